@@ -75,7 +75,9 @@ class Alertmanager:
         was = self._firing.pop(key, None)
         ended = [self._firing.pop((asset, "no_data"), None) for asset in notice.assets if outage]
         changes = [alert._replace(firing=False) for alert in (was, *ended) if alert]
-        standing = alarm.active and alarm.state in ("unacknowledged", "acknowledged")
+        # Were it resolved by a stop, Alertmanager would notify of the same fault at every start.
+        through_a_stop = alarm.state == "suppressed" and was is not None
+        standing = alarm.active and (alarm.state in ("unacknowledged", "acknowledged") or through_a_stop)
         if standing and (was or notice.announced or alarm.kind == "no_data"):
             labels = {"alertname": f"stream_ad_{key[1]}", "severity": _SEVERITY[alarm.priority], "alarm_id": alarm.id}
             if not outage:

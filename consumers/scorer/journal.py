@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
+from stream_ad.alarms import lifecycle
 from stream_ad.alarms.commands import Kind
 from stream_ad.alarms.records import Alarm, Transition
 
@@ -32,8 +33,7 @@ class Journal:
         self._published = {}
         after = {(alarm.asset, alarm.kind): alarm for alarm in current}
         for key, alarm in before.items():
-            ended = {"state": "normal", "active": False, "stale": False, "shelved_until_ms": None}
-            after.setdefault(key, alarm.model_copy(update=ended | {"cleared_ms": clock_ms}))
+            after.setdefault(key, lifecycle.retired(alarm, clock_ms))
         return [
             Transition(
                 sequence=0,

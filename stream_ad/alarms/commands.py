@@ -24,7 +24,11 @@ Action = Literal[
     "comment",  # changes nothing; `reason` goes into the journal
 ]
 
+Verdict = Literal["fault", "false_alarm"]
+VERDICTS: dict[Action, Verdict] = {"confirm": "fault", "dismiss": "false_alarm"}
+
 LONGEST_SHELF_S = 30 * 86_400
+NO_SUCH_ASSET = "there is no such asset"  # why a command is refused for one that is retired, or never reported
 
 
 class Command(BaseModel):
@@ -37,7 +41,7 @@ class Command(BaseModel):
     asset: str
     action: Action
     kind: Kind = "anomaly"  # which of the asset's alarms, where the action concerns one
-    alarm_id: str | None = None  # the alarm that the operator saw; the command is refused if another replaced it
+    alarm_id: str | None = None  # the alarm that the operator saw; once another replaced it, only a verdict applies
     sensor: str | None = None
     duration_s: float | None = Field(None, gt=0, le=LONGEST_SHELF_S)
     user: str = Field("", max_length=200)

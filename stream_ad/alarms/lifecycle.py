@@ -1,11 +1,15 @@
 """The life of one alarm, modelled on ISA-18.2. Each function is pure: an alarm in, the next one out."""
 
-from typing import Any, Literal
+from typing import Any
 
+from stream_ad.alarms.commands import Command, Verdict
 from stream_ad.alarms.records import Alarm, Explanation, Priority, State
+from stream_ad.alarms.sentences import worded
 
 SILENCED: tuple[State, ...] = ("shelved", "suppressed", "out_of_service")
 PRIORITIES: tuple[Priority, ...] = ("low", "medium", "high")
+
+_UNSILENCED = {"shelved_until_ms": None, "silenced_by": "", "silence_reason": ""}
 
 
 class NotApplicable(Exception):
@@ -13,18 +17,20 @@ class NotApplicable(Exception):
 
 
 def raised(alarm: Alarm, time_ms: int, new_id: str, priority: Priority, explanation: Explanation) -> Alarm:
-    """The condition has begun. If its last occurrence was never acknowledged, it is still the same alarm."""
-    if alarm.state == "returned":
-        priority = max(priority, alarm.priority, key=PRIORITIES.index)
-    elif alarm.state != "shelved":
-        alarm = _with(alarm, id=new_id, verdict=None)
-    alarm = _with(alarm, active=True, priority=priority, raised_ms=time_ms, cleared_ms=None, explanation=explanation)
-    return _calling(alarm)
+    """A new fault. Of the one before it, only a shelf or a service order carries over."""
+    began_ms = time_ms if explanation.onset_ms is None else explanation.onset_ms
+    fault = _with(alarm, id=new_id, verdict=None, priority=priority, began_ms=began_ms)
+    return relapsed(fault, time_ms, priority, explanation)
+
+
+def relapsed(alarm: Alarm, time_ms: int, priority: Priority, explanation: Explanation) -> Alarm:
+    """The same fault is back. It keeps its id, its verdict and the highest priority that it has had."""
+    return worsened(_with(alarm, active=True, raised_ms=time_ms, cleared_ms=None), priority, explanation)
 
 
 def updated(alarm: Alarm, priority: Priority, explanation: Explanation) -> Alarm:
     """More is known of the same trouble. It calls again only if its priority rises."""
-    if PRIORITIES.index(priority) > PRIORITIES.index(alarm.priority):
+    if outranks(priority, alarm.priority):
         return worsened(alarm, priority, explanation)
     return _with(alarm, explanation=explanation)
 
@@ -36,17 +42,25 @@ def worsened(alarm: Alarm, priority: Priority, explanation: Explanation) -> Alar
 
 def cleared(alarm: Alarm, time_ms: int) -> Alarm:
     after: dict[State, State] = {"unacknowledged": "returned", "acknowledged": "normal"}
-    return _with(alarm, state=after.get(alarm.state, alarm.state), active=False, stale=False, cleared_ms=time_ms)
+    cleared_ms = max(time_ms, alarm.raised_ms or 0)
+    return _with(
+        alarm,
+        state=after.get(alarm.state, alarm.state),
+        active=False,
+        stale=False,
+        cleared_ms=cleared_ms,
+        explanation=worded(alarm.kind, alarm.explanation, cleared_ms),
+    )
 
 
 def ended(alarm: Alarm, time_ms: int) -> Alarm:
     """An operator has done away with the condition, so nothing is left to acknowledge."""
     alarm = cleared(alarm, time_ms) if alarm.active else alarm
-    return alarm if alarm.state == "out_of_service" else _with(alarm, state="normal", shelved_until_ms=None)
+    return alarm if alarm.state == "out_of_service" else _with(alarm, state="normal", **_UNSILENCED)
 
 
 def retired(alarm: Alarm, time_ms: int) -> Alarm:
-    return _with(ended(alarm, time_ms), state="normal")
+    return _with(ended(alarm, time_ms), state="normal", **_UNSILENCED)
 
 
 def marked_stale(alarm: Alarm, stale: bool) -> Alarm:
@@ -60,16 +74,16 @@ def acknowledged(alarm: Alarm) -> Alarm:
     return _with(alarm, state=after[alarm.state])
 
 
-def judged(alarm: Alarm, verdict: Literal["fault", "false_alarm"]) -> Alarm:
+def judged(alarm: Alarm, verdict: Verdict) -> Alarm:
     if alarm.raised_ms is None:
         raise NotApplicable("there has been no such alarm")
     return _with(acknowledged(alarm) if alarm.state in ("unacknowledged", "returned") else alarm, verdict=verdict)
 
 
-def shelved(alarm: Alarm, until_ms: int) -> Alarm:
+def shelved(alarm: Alarm, until_ms: int, command: Command) -> Alarm:
     if alarm.state in ("normal", "suppressed", "out_of_service"):
         raise NotApplicable(f"the alarm is {_spelt(alarm.state)}, so there is nothing to shelve")
-    return _with(alarm, state="shelved", shelved_until_ms=until_ms)
+    return _with(alarm, state="shelved", shelved_until_ms=until_ms, **_signed(command))
 
 
 def suppressed(alarm: Alarm) -> Alarm:
@@ -80,15 +94,23 @@ def resumed(alarm: Alarm, before: State) -> Alarm:
     return _with(alarm, state=before if alarm.active else "normal")
 
 
-def out_of_service(alarm: Alarm) -> Alarm:
-    return _with(alarm, state="out_of_service", shelved_until_ms=None)
+def out_of_service(alarm: Alarm, command: Command) -> Alarm:
+    return _with(alarm, state="out_of_service", shelved_until_ms=None, **_signed(command))
 
 
 def released(alarm: Alarm, silence: State) -> Alarm:
     """A shelf or service order is over: the alarm calls again if its condition still holds."""
     if alarm.state != silence:
         raise NotApplicable(f"the alarm is not {_spelt(silence)}")
-    return _with(alarm, state="unacknowledged" if alarm.active else "normal", shelved_until_ms=None)
+    return _with(alarm, state="unacknowledged" if alarm.active else "normal", **_UNSILENCED)
+
+
+def outranks(priority: Priority, other: Priority) -> bool:
+    return PRIORITIES.index(priority) > PRIORITIES.index(other)
+
+
+def _signed(command: Command) -> dict[str, str]:
+    return {"silenced_by": command.user, "silence_reason": command.reason}
 
 
 def _calling(alarm: Alarm) -> Alarm:

@@ -28,7 +28,8 @@ class Outage:
         """The one alarm that stands for them. It is active while any member is, and has the most urgent state."""
         silent = [member for member in self.members if member.active]
         onset_ms = _silent_since_ms(self.members[0])
-        shelves = [member.shelved_until_ms for member in self.members if member.shelved_until_ms is not None]
+        shelved = [member for member in self.members if member.shelved_until_ms is not None]
+        first_shelf = min(shelved, key=lambda member: member.shelved_until_ms or 0, default=self.members[0])
         return Alarm(
             asset=f"{len(self.members):,} assets",
             kind="no_data",
@@ -36,9 +37,12 @@ class Outage:
             state=min((member.state for member in self.members), key=_BY_URGENCY.index),
             active=bool(silent),
             priority=max((member.priority for member in self.members), key=get_args(Priority).index),
+            began_ms=onset_ms,
             raised_ms=min(member.raised_ms or 0 for member in self.members),
             cleared_ms=None if silent else max(member.cleared_ms or 0 for member in self.members),
-            shelved_until_ms=min(shelves, default=None),
+            shelved_until_ms=first_shelf.shelved_until_ms,
+            silenced_by=first_shelf.silenced_by,
+            silence_reason=first_shelf.silence_reason,
             explanation=Explanation(message=self._sentence(silent), onset_ms=onset_ms),
         )
 

@@ -1,25 +1,19 @@
 """One asset's alarms, and the numbered journal of what happens to them."""
 
-from typing import Literal, NamedTuple, get_args
+from typing import get_args
 
 from pydantic import BaseModel
 
 from stream_ad.alarms import lifecycle
-from stream_ad.alarms.commands import Command, Kind
+from stream_ad.alarms.commands import VERDICTS, Command, Kind
+from stream_ad.alarms.findings import Finding, milder, not_before, same_fault
 from stream_ad.alarms.lifecycle import NotApplicable
-from stream_ad.alarms.records import Alarm, Event, Explanation, Priority, State, Transition
+from stream_ad.alarms.records import Alarm, Event, Explanation, State, Transition
+from stream_ad.alarms.sentences import moment
 
 KINDS: tuple[Kind, ...] = get_args(Kind)
 REMEMBERED_COMMANDS = 64
-
-
-class Finding(NamedTuple):
-    """What has become of a condition."""
-
-    kind: Kind
-    event: Literal["raised", "updated", "worsened", "sensor_joined", "cleared"]
-    priority: Priority = "low"
-    explanation: Explanation = Explanation()
+REMEMBERED_FAULTS = 100  # earlier anomalies that can still be given a verdict
 
 
 class Panel(BaseModel):
@@ -32,41 +26,40 @@ class Panel(BaseModel):
     can_undo_accept: bool = False
     off: bool = False  # the machine is stopped, or has not settled since
     suppressed: dict[Kind, State] = {}  # the state that each alarm had when the stop suppressed it
+    called_before_stop: tuple[Kind, ...] = ()  # those of them that have no news for an operator since
+    gravest: dict[Kind, Explanation] = {}  # of each active alarm; it is what the alarm says once it is over
+    earlier_faults: dict[str, int] = {}  # when each began, by id, oldest first
+    journalled_ms: dict[Kind, int] = {}  # the time of each alarm's last transition
     commands: dict[str, int] = {}  # when each of the latest was issued, by id
     forgotten_ms: int | None = None  # when the newest forgotten one was
 
     def alarm(self, kind: Kind) -> Alarm:
         return self.alarms.get(kind) or Alarm(asset=self.asset, kind=kind)
 
-    def note(self, finding: Finding, time_ms: int) -> list[Transition]:
-        kind, event, priority, explanation = finding
-        alarm = self.alarm(kind)
-        if alarm.active == (event == "raised"):
+    def note(self, finding: Finding, time_ms: int, arrived_ms: int | None = None) -> list[Transition]:
+        """`time_ms` is the reading's own, and `arrived_ms` the log's clock when that reading came."""
+        if self.alarm(finding.kind).active == (finding.event == "raised"):
             return []
-        if event == "raised":
-            alarm = lifecycle.raised(alarm, time_ms, f"{kind}-{time_ms}-{self.sequence + 1}", priority, explanation)
-        elif event == "cleared":
-            alarm = lifecycle.cleared(alarm, time_ms)
-        elif event == "updated":
-            alarm = lifecycle.updated(alarm, priority, explanation)
-        else:
-            alarm = lifecycle.worsened(alarm, priority, explanation)
-        transitions = [self.record(alarm, event, time_ms)]
-        if kind == "no_data":
+        alarm = self._found(finding, time_ms)
+        transitions = [self.record(alarm, finding.event, self._journal_time(alarm.kind, time_ms, arrived_ms))]
+        if alarm.kind == "no_data":
             silent = alarm.active
-            for other in [a for a in self.alarms.values() if a.active and a.kind != kind and a.stale != silent]:
+            for other in [a for a in self.alarms.values() if a.active and a.kind != "no_data" and a.stale != silent]:
                 marked = lifecycle.marked_stale(other, silent)
                 transitions.append(self.record(marked, "stale" if silent else "fresh", time_ms))
         return transitions
 
-    def switch(self, off: bool, time_ms: int) -> list[Transition]:
+    def switch(self, off: bool, time_ms: int, arrived_ms: int | None = None) -> list[Transition]:
         """A stop suppresses what stands. Afterwards it stands as before, until rows show that it has been mended."""
         self.off = off
         if off:
-            return [self.record(alarm, "suppressed", time_ms) for alarm in [*self.alarms.values()] if _by_design(alarm)]
-        before, self.suppressed = self.suppressed, {}
-        waiting = [alarm for alarm in self.alarms.values() if alarm.state == "suppressed"]
-        return [self.record(lifecycle.resumed(a, before[a.kind]), "unsuppressed", time_ms) for a in waiting]
+            alarms = [alarm for alarm in self.alarms.values() if _by_design(alarm)]
+            self.called_before_stop = tuple(alarm.kind for alarm in alarms)
+        else:
+            before, self.suppressed = self.suppressed, {}
+            alarms = [lifecycle.resumed(a, before[a.kind]) for a in self.alarms.values() if a.state == "suppressed"]
+        event: Event = "suppressed" if off else "unsuppressed"
+        return [self.record(alarm, event, self._journal_time(alarm.kind, time_ms, arrived_ms)) for alarm in alarms]
 
     def expire_shelves(self, clock_ms: int) -> list[Transition]:
         shelves = sorted((a.shelved_until_ms, a.kind) for a in self.alarms.values() if a.shelved_until_ms is not None)
@@ -86,6 +79,14 @@ class Panel(BaseModel):
             self.forgotten_ms = self.commands.pop(min(self.commands, key=self.commands.__getitem__))
         return True
 
+    def judge_earlier(self, command: Command, clock_ms: int) -> Transition | None:
+        """Record a verdict on a fault that another has replaced, if the command is one. The alarm stays as it is."""
+        began_ms = self.earlier_faults.get(command.alarm_id or "")
+        if began_ms is None or command.action not in VERDICTS or command.kind != "anomaly":
+            return None
+        note = f"on the earlier fault, which began at {moment(began_ms)}"
+        return self.record(self.alarm("anomaly"), "applied", clock_ms, command, note)
+
     def after(self, command: Command, clock_ms: int) -> list[Alarm]:
         """The alarms that a command concerns, as it would leave them. Changes nothing; may be `NotApplicable`."""
         alarm = self.alarm(command.kind)
@@ -96,13 +97,13 @@ class Panel(BaseModel):
             case "acknowledge":
                 return [lifecycle.acknowledged(alarm)]
             case "confirm" | "dismiss":
-                return [lifecycle.judged(alarm, "fault" if command.action == "confirm" else "false_alarm")]
+                return [lifecycle.judged(alarm, VERDICTS[command.action])]
             case "shelve":
-                return [lifecycle.shelved(alarm, clock_ms + round(1000 * (command.duration_s or 0)))]
+                return [lifecycle.shelved(alarm, clock_ms + round(1000 * (command.duration_s or 0)), command)]
             case "unshelve":
                 return [lifecycle.released(alarm, "shelved")]
             case "take_out_of_service":
-                return [lifecycle.out_of_service(each) for each in (alarm, *others)]
+                return [lifecycle.out_of_service(each, command) for each in (alarm, *others)]
             case "return_to_service":
                 return [lifecycle.released(each, "out_of_service") for each in (alarm, *others)]
         return [alarm]
@@ -110,22 +111,61 @@ class Panel(BaseModel):
     def record(
         self, alarm: Alarm, event: Event, time_ms: int, command: Command | None = None, note: str = ""
     ) -> Transition:
-        if self.off and _by_design(alarm):
-            self.suppressed[alarm.kind], alarm = alarm.state, lifecycle.suppressed(alarm)
-        before, self.alarms[alarm.kind] = self.alarm(alarm.kind), alarm
-        self.sequence += 1
+        """Make this the alarm of its kind, and give the journal's entry for the change."""
+        kind, before = alarm.kind, self.alarm(alarm.kind)
         news = before.state != alarm.state or event in ("worsened", "sensor_joined")
+        if event == "unsuppressed" and kind in self.called_before_stop:
+            news = False  # that the machine runs again is no news of its fault
+        if self.off and _by_design(alarm):
+            self.suppressed[kind], alarm = alarm.state, lifecycle.suppressed(alarm)
+            if news:
+                self.called_before_stop = tuple(other for other in self.called_before_stop if other != kind)
+        escalated = alarm.id == before.id and lifecycle.outranks(alarm.priority, before.priority)
+        self.alarms[kind] = alarm
+        self.journalled_ms[kind] = self._journal_time(kind, time_ms)
+        self.sequence += 1
         return Transition(
             sequence=self.sequence,
-            time_ms=time_ms,
+            time_ms=self.journalled_ms[kind],
             event=event,
             announced=news and alarm.state == "unacknowledged",
+            escalated=escalated,
             alarm=alarm,
             command=command,
-            note=note,
+            note=f"the priority rose from {before.priority} to {alarm.priority}" if escalated else note,
             ignored_sensors=self.ignored_sensors,
             can_undo_accept=self.can_undo_accept,
         )
+
+    def _found(self, finding: Finding, time_ms: int) -> Alarm:
+        """The alarm as a finding leaves it."""
+        kind, alarm = finding.kind, self.alarm(finding.kind)
+        if finding.event == "cleared":
+            gravest = self.gravest.pop(kind, alarm.explanation)
+            return lifecycle.cleared(lifecycle.updated(alarm, alarm.priority, gravest), time_ms)
+        finding = not_before(finding, alarm.cleared_ms)
+        if finding.event == "raised" or not milder(finding.explanation, self.gravest.get(kind)):
+            self.gravest[kind] = finding.explanation
+        if finding.event == "updated":
+            return lifecycle.updated(alarm, finding.priority, finding.explanation)
+        if finding.event != "raised":
+            return lifecycle.worsened(alarm, finding.priority, finding.explanation)
+        if same_fault(alarm, finding, time_ms):
+            return lifecycle.relapsed(alarm, time_ms, finding.priority, finding.explanation)
+        self._remember(alarm)
+        new_id = f"{kind}-{time_ms}-{self.sequence + 1}"
+        return lifecycle.raised(alarm, time_ms, new_id, finding.priority, finding.explanation)
+
+    def _remember(self, replaced: Alarm) -> None:
+        if replaced.kind == "anomaly" and replaced.raised_ms is not None:
+            self.earlier_faults[replaced.id] = replaced.began_ms or replaced.raised_ms
+        if len(self.earlier_faults) > REMEMBERED_FAULTS:
+            del self.earlier_faults[next(iter(self.earlier_faults))]
+
+    def _journal_time(self, kind: Kind, time_ms: int, arrived_ms: int | None = None) -> int:
+        """An alarm's entries never go back in time. What a late reading shows is entered when that reading came."""
+        last_ms = self.journalled_ms.get(kind, time_ms)
+        return time_ms if time_ms >= last_ms else max(last_ms, arrived_ms or last_ms)
 
 
 def _by_design(alarm: Alarm) -> bool:

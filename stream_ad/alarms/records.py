@@ -4,14 +4,14 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from stream_ad.alarms.commands import Command, Kind
+from stream_ad.alarms.commands import Command, Kind, Verdict
 
 State = Literal["normal", "unacknowledged", "acknowledged", "returned", "shelved", "suppressed", "out_of_service"]
 Priority = Literal["low", "medium", "high"]
 
 Event = Literal[
     "raised",
-    "updated",  # more rows have sharpened the explanation
+    "updated",  # more rows have sharpened the explanation, or its figures have changed
     "worsened",
     "sensor_joined",
     "cleared",
@@ -35,6 +35,12 @@ class Deviation(Record):
     sensor: str
     actual: float
     expected: float
+    swing: float | None = None  # the standard deviation around `expected`, if it is unsteady rather than off its level
+
+    @property
+    def size(self) -> float:
+        """The figure that a sentence gives."""
+        return abs(self.actual - self.expected) if self.swing is None else self.swing
 
 
 class Explanation(Record):
@@ -52,15 +58,18 @@ class Alarm(Record):
 
     asset: str
     kind: Kind
-    id: str = ""  # the same from a raise until the return to normal; empty before the first raise
+    id: str = ""  # of one fault, however often it chatters; empty before the first raise
     state: State = "normal"
     active: bool = False  # the condition, whatever an operator did
     priority: Priority = "low"
     stale: bool = False  # active, but no readings arrive to confirm it
-    verdict: Literal["fault", "false_alarm"] | None = None  # an operator's
+    verdict: Verdict | None = None  # an operator's
+    began_ms: int | None = None  # the onset of the fault's first raise; the explanation has that of the latest
     raised_ms: int | None = None
     cleared_ms: int | None = None
     shelved_until_ms: int | None = None
+    silenced_by: str = ""  # who shelved it or took it out of service, for as long as that lasts
+    silence_reason: str = ""
     explanation: Explanation = Explanation()
 
 
@@ -69,9 +78,10 @@ class Transition(Record):
 
     version: Literal[1] = 1
     sequence: int  # counts the asset's transitions from 1, so that with the asset it is a stable id
-    time_ms: int  # the reading's time; the log's clock for a command or a tick
+    time_ms: int  # the reading's time; the log's clock for a command, a tick, or a reading that came after either
     event: Event
     announced: bool  # it calls for an operator's attention anew
+    escalated: bool = False  # the fault's priority has risen
     alarm: Alarm
     command: Command | None = None
     note: str = ""

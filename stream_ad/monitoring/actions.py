@@ -1,11 +1,12 @@
 """Operators' commands: on an asset's alarms, and on what it has learnt."""
 
 from stream_ad.alarms import lifecycle
-from stream_ad.alarms.commands import Command, Kind
+from stream_ad.alarms.commands import NO_SUCH_ASSET, Command, Kind
 from stream_ad.alarms.lifecycle import NotApplicable
 from stream_ad.alarms.panel import KINDS, Panel
-from stream_ad.alarms.records import Alarm, Transition
-from stream_ad.monitoring.asset import WarmUp
+from stream_ad.alarms.records import Alarm, Explanation, Transition
+from stream_ad.alarms.sentences import worded
+from stream_ad.monitoring.asset import Asset, WarmUp
 from stream_ad.monitoring.commissioning import outdated
 from stream_ad.monitoring.fleet import Fleet
 from stream_ad.results import Status
@@ -17,16 +18,13 @@ def apply(fleet: Fleet, command: Command, clock_ms: int) -> list[Transition]:
     number = fleet.numbers.get(command.asset)
     if number is None:
         panel = Panel(asset=command.asset)
-        return [panel.record(panel.alarm(command.kind), "refused", clock_ms, command, "there is no such asset")]
+        return [panel.record(panel.alarm(command.kind), "refused", clock_ms, command, NO_SUCH_ASSET)]
     panel = fleet.occupant(number).panel
     if not panel.is_new(command):
         return []
     transitions = panel.expire_shelves(clock_ms)
     try:
-        alarms = {alarm.kind: alarm for alarm in panel.after(command, clock_ms)}
-        alarms |= {alarm.kind: alarm for alarm in _teach(fleet, number, command)}
-        changed = [alarm for alarm in alarms.values() if alarm.kind == command.kind or alarm != panel.alarm(alarm.kind)]
-        transitions += [panel.record(alarm, "applied", clock_ms, command) for alarm in changed]
+        transitions += _carry_out(fleet, number, command, clock_ms)
     except NotApplicable as reason:
         transitions.append(panel.record(panel.alarm(command.kind), "refused", clock_ms, command, str(reason)))
     fleet.mirror(number)
@@ -35,9 +33,19 @@ def apply(fleet: Fleet, command: Command, clock_ms: int) -> list[Transition]:
     return transitions
 
 
+def _carry_out(fleet: Fleet, number: int, command: Command, clock_ms: int) -> list[Transition]:
+    panel = fleet.occupant(number).panel
+    if verdict := panel.judge_earlier(command, clock_ms):
+        return [verdict]
+    alarms = {alarm.kind: alarm for alarm in panel.after(command, clock_ms)}
+    alarms |= {alarm.kind: alarm for alarm in _teach(fleet, number, command)}
+    changed = [alarm for alarm in alarms.values() if alarm.kind == command.kind or alarm != panel.alarm(alarm.kind)]
+    return [panel.record(alarm, "applied", clock_ms, command) for alarm in changed]
+
+
 def _teach(fleet: Fleet, number: int, command: Command) -> list[Alarm]:
-    """Carry out a command that changes what is learnt or watched, and return the alarms that it ends."""
-    asset, place = fleet.occupant(number), fleet.place(number)
+    """Carry out a command that changes what is learnt or watched, and return the alarms that it ends or changes."""
+    asset = fleet.occupant(number)
     panel, ended = asset.panel, tuple[Kind, ...]()
     match command.action:
         case "accept":
@@ -51,11 +59,7 @@ def _teach(fleet: Fleet, number: int, command: Command) -> list[Alarm]:
             asset.before_accept, ended = None, LEARNT_KINDS
             asset.warmup = WarmUp() if outdated(fleet, number) else None
         case "ignore_sensor":
-            if command.sensor not in asset.sensors:
-                raise NotApplicable(f"the asset has no sensor called {command.sensor!r}")
-            panel.ignored_sensors = tuple(s for s in asset.sensors if s in (*panel.ignored_sensors, command.sensor))
-            if place and command.sensor in (watched := place[0].occupant(place[1])):
-                place[0].instruments.equal[place[1], watched.index(command.sensor)] = 0
+            return _ignore(fleet, number, command.sensor or "")
         case "watch_sensor":
             if command.sensor not in panel.ignored_sensors:
                 raise NotApplicable(f"{command.sensor!r} is not out of monitoring")
@@ -84,3 +88,39 @@ def _accept(fleet: Fleet, number: int, kind: Kind) -> None:
         cohort.recommission(slot)
     else:
         cohort.instruments.allow_rest(slot, cohort.instruments.stuck[slot].copy())
+
+
+def _ignore(fleet: Fleet, number: int, sensor: str) -> list[Alarm]:
+    """Take a sensor out of monitoring, and out of the active alarms. One that had no other cause ends."""
+    asset, place = fleet.occupant(number), fleet.place(number)
+    panel = asset.panel
+    if sensor not in asset.sensors:
+        raise NotApplicable(f"the asset has no sensor called {sensor!r}")
+    panel.ignored_sensors = tuple(each for each in asset.sensors if each in (*panel.ignored_sensors, sensor))
+    if place is None or sensor not in place[0].occupant(place[1]):
+        return []
+    cohort, slot = place
+    remaining: dict[Kind, Explanation | None] = {
+        "anomaly": cohort.ignore(slot, cohort.occupant(slot).index(sensor)),
+        "stuck_sensor": _without(sensor, "stuck_sensor", asset),
+        "drifted_baseline": _without(sensor, "drifted_baseline", asset),
+    }
+    cohort.drifted[slot] &= remaining["drifted_baseline"] is not None
+    alarms = []
+    for kind, explanation in remaining.items():
+        if (held := asset.unannounced.pop(kind, None)) and explanation:
+            asset.unannounced[kind] = held._replace(explanation=explanation)
+        if (alarm := panel.alarm(kind)).active:
+            panel.gravest.pop(kind, None)
+            if explanation:
+                alarms.append(lifecycle.updated(alarm, alarm.priority, explanation))
+            else:
+                alarms.append(lifecycle.ended(alarm, int(fleet.clocks.last_ms[number])))
+    return alarms
+
+
+def _without(sensor: str, kind: Kind, asset: Asset) -> Explanation | None:
+    """What is left of a notice's explanation once a sensor is taken from it, if anything."""
+    explanation = (asset.unannounced.get(kind) or asset.panel.alarm(kind)).explanation
+    others = tuple(deviation for deviation in explanation.sensors if deviation.sensor != sensor)
+    return worded(kind, explanation.model_copy(update={"sensors": others})) if others else None

@@ -4,7 +4,7 @@ from collections import defaultdict
 
 import numpy as np
 
-from stream_ad.alarms.panel import Finding
+from stream_ad.alarms.findings import Finding
 from stream_ad.alarms.records import Transition
 from stream_ad.monitoring import explain
 from stream_ad.monitoring.asset import Asset
@@ -30,18 +30,20 @@ def announce(fleet: Fleet, sheet: Sheet, gaps: dict[int, tuple[int, int]]) -> li
     transitions: list[Transition] = []
     for row in sorted(news):
         asset, time_ms = fleet.occupant(int(sheet.numbers[sheet.owner[row]])), int(sheet.times_ms[row])
+        arrived_ms = int(sheet.clock_ms[row])
         if row in sheet.switches:
-            transitions += asset.panel.expire_shelves(int(sheet.clock_ms[row]))
-            transitions += asset.panel.switch(sheet.switches[row], time_ms)
+            transitions += asset.panel.expire_shelves(arrived_ms)
+            transitions += asset.panel.switch(sheet.switches[row], time_ms, arrived_ms)
         if sheet.history[row]:
             _hold_back(asset, findings[row])
             continue
         if row in gaps:
             heard_ms, due_ms = gaps[row]
             transitions += asset.panel.expire_shelves(due_ms) + asset.panel.note(explain.no_data(heard_ms), due_ms)
-        transitions += asset.panel.expire_shelves(int(sheet.clock_ms[row]))
-        for finding in (HEARD, *asset.unannounced.values(), *findings[row]):
-            transitions += asset.panel.note(finding, time_ms)
+        transitions += asset.panel.expire_shelves(arrived_ms)
+        transitions += asset.panel.note(HEARD, arrived_ms)  # silence is a matter of the log's clock, at both its ends
+        for finding in (*asset.unannounced.values(), *findings[row]):
+            transitions += asset.panel.note(finding, time_ms, arrived_ms)
         asset.unannounced.clear()
     for owner in {*eventful.tolist(), *sheet.owner[list(news)].tolist()}:
         number = int(sheet.numbers[owner])

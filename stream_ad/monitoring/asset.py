@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stream_ad.alarms.commands import Kind
-from stream_ad.alarms.panel import Finding, Panel
+from stream_ad.alarms.findings import Finding
+from stream_ad.alarms.panel import Panel
 from stream_ad.arrays import Floats, Integers
 from stream_ad.monitoring.model import Design
 from stream_ad.settings.monitor import MonitorSettings

@@ -111,6 +111,11 @@ class Baseline(Stacked):
         spread = np.sqrt(1 / self.precision[slot].diagonal() + self.spread[slot] ** 2 - 1)
         return centred * ~missing / self.spread[slot], surprise * ~(missing | blamed) / spread
 
+    def noise(self, slot: int) -> Floats:
+        """`[sensor]`: the standard deviation of each, given the others, in plant units."""
+        noise: Floats = self.scale[slot] / np.sqrt(self.precision[slot].diagonal())
+        return noise
+
     def levels(self, slot: int, sensor: int) -> tuple[float, float]:
         """The learnt and the commissioned level in the first mode, in plant units."""
         centre, scale = self.modes.centres[slot, 0, sensor], self.scale[slot, sensor]

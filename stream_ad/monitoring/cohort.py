@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 
-from stream_ad.alarms.panel import Finding
-from stream_ad.alarms.records import Deviation
+from stream_ad.alarms.findings import Finding
+from stream_ad.alarms.records import Deviation, Explanation
 from stream_ad.arrays import Flags, Floats, Integers
 from stream_ad.learners.membership_patterns import Patterns
 from stream_ad.monitoring import explain
-from stream_ad.monitoring.incidents import REVIEW_ROWS, Incidents
+from stream_ad.monitoring.incidents import RECENT_ROWS, AlarmRow, Incidents, due_for_a_look
 from stream_ad.monitoring.instruments import Conditioned, Instruments, find_totalisers
 from stream_ad.monitoring.latch import Latch
 from stream_ad.monitoring.model import Assessment, Design, Model
@@ -37,9 +37,8 @@ class Cohort(Slots[tuple[str, ...]]):
         self.columns = np.zeros((0, sensors), np.int64)  # of the watched sensors, among all that the asset reports
         self.instruments = Instruments(sensors)
         self.model = Model(design, device)
-        self.latch = Latch(
-            settings.raise_after, settings.clear_after, settings.clear_below, RELAPSE * settings.clear_after
-        )
+        self._relapse_rows = RELAPSE * settings.clear_after
+        self.latch = Latch(settings.raise_after, settings.clear_after, settings.clear_below, self._relapse_rows)
         self.changing = Latch(1, 1, 0.5)
         self.quarantine = Quarantine(sensors, self.model.limits.limit.shape[1], settings.warmup)
         self.incidents = Incidents(sensors, self.model, self.quarantine)
@@ -81,7 +80,7 @@ class Cohort(Slots[tuple[str, ...]]):
 
     def accept(self, slot: int) -> None:
         """End the standing anomaly, and adopt its rows as soon as there are enough of them."""
-        self.latch.clear(slot)
+        self._end_anomaly(slot)
         self.adopt_at[slot] = self.incidents.raised[slot] + self._adopted_rows
         if self.adopt_at[slot] <= self.quarantine.rows[slot]:
             self._adopt(slot)
@@ -97,8 +96,25 @@ class Cohort(Slots[tuple[str, ...]]):
 
     def reopen(self, slot: int) -> None:
         """Forget the conditions, so that any that still holds is raised anew."""
-        self.latch.clear(slot)
+        self._end_anomaly(slot)
         self.instruments.stuck[slot], self.drifted[slot] = False, False
+
+    def ignore(self, slot: int, sensor: int) -> Explanation | None:
+        """Forget what a sensor has shown. Returns what still explains a standing anomaly; if nothing does, it ends."""
+        self.instruments.equal[slot, sensor], self.instruments.stuck[slot, sensor] = 0, False
+        self.quarantine.forget_sensor(slot, sensor)
+        if not self.latch.on[slot]:
+            return None
+        newest = int(self.quarantine.rows[slot]) - 1
+        values = self.quarantine.recent(slot, newest, self._adopted_rows)
+        found = self.model.reassess(slot, values)
+        scored = np.flatnonzero(found.mode >= 0)[-RECENT_ROWS:]
+        if not len(scored) or found.score[scored].max() < 1:
+            self._end_anomaly(slot)
+            return None
+        last = scored[-1]
+        number = max(newest - int(len(values) - 1 - last), int(self.incidents.raised[slot]))
+        return self.incidents.explain(self._alarm_row(slot, number, values, found, last))
 
     def recommission(self, slot: int) -> None:
         self.model.baseline.commissioned[slot], self.drifted[slot] = self.model.baseline.mean[slot], False
@@ -117,7 +133,10 @@ class Cohort(Slots[tuple[str, ...]]):
         change = flipped | (changing & change_flipped)
         sheet.write(rows, seats, self.columns, self.model.names, read.actual, found, alarm, change)
         if len(eventful := (alarm | flipped).nonzero()[0]):
-            self._follow_anomalies(eventful, seats, sheet, rows, numbers, found, alarm, flipped)
+            for place in self._due_for_a_look(eventful, seats, numbers, found, flipped).tolist():
+                row = self._alarm_row(int(seats[place]), int(numbers[place]), read.values, found, place)
+                if finding := self._follow_anomaly(row, alarm[place], flipped[place]):
+                    sheet.findings.append((int(rows[place]), finding))
         if read.news:
             self._follow_stuck(seats, sheet, rows, read)
         if len(adopting):
@@ -126,22 +145,29 @@ class Cohort(Slots[tuple[str, ...]]):
             for slot in seats[adopting[left == 0]].tolist():
                 self._adopt(slot)
 
-    def _follow_anomalies(
-        self, places: Integers, seats: Integers, sheet: Sheet, rows: Integers, numbers: Integers,
-        found: Assessment, alarm: Flags, flipped: Flags,
-    ) -> None:  # fmt: skip
+    def _due_for_a_look(
+        self, places: Integers, seats: Integers, numbers: Integers, found: Assessment, flipped: Flags
+    ) -> Integers:
+        """Of the places in a step that are in alarm or have just left it, those at which there may be news."""
         latest = np.maximum.accumulate(np.where(flipped[places], places, -1))  # the flip that each row follows
         own = (latest >= 0) & (seats[latest] == seats[places])
-        since = numbers[places] - np.where(own, numbers[latest], self.incidents.raised[seats[places]])
-        for place in places[(since % REVIEW_ROWS == 0) & (found.mode[places] >= 0)].tolist():
-            slot, finding = int(seats[place]), Finding("anomaly", "cleared")
-            if alarm[place]:
-                look = self.incidents.open if flipped[place] else self.incidents.review
-                news = look(slot, int(numbers[place]), self.occupant(slot), found.learners[place], found.shares[place])
-                if news is None:
-                    continue
-                finding = news
-            sheet.findings.append((int(rows[place]), finding))
+        age = numbers[places] - np.where(own, numbers[latest], self.incidents.raised[seats[places]])
+        return places[due_for_a_look(age) & (found.mode[places] >= 0)]
+
+    def _alarm_row(self, slot: int, number: int, values: Floats, found: Assessment, place: int) -> AlarmRow:
+        gaps = values[place] - found.expected[place]
+        return AlarmRow(slot, number, self.occupant(slot), found.learners[place], found.shares[place], gaps)
+
+    def _follow_anomaly(self, row: AlarmRow, alarm: bool, flipped: bool) -> Finding | None:
+        if not alarm:
+            return self.incidents.close(row.slot, row.number)
+        if flipped:
+            return self.incidents.open(row, chatter_ms=self._relapse_rows * self.instruments.period_ms[row.slot])
+        return self.incidents.look(row)
+
+    def _end_anomaly(self, slot: int) -> None:
+        self.latch.clear(slot)
+        self.incidents.end(slot)
 
     def _follow_stuck(self, seats: Integers, sheet: Sheet, rows: Integers, read: Conditioned) -> None:
         for place in np.flatnonzero((read.stuck != read.was_stuck).any(1)).tolist():
@@ -159,7 +185,8 @@ class Cohort(Slots[tuple[str, ...]]):
     def _learn(self, slots: Integers, sheet: Sheet, last_rows: Integers) -> None:
         for block in self.quarantine.release(slots, self._learn_values):
             self.model.learn(*block)
-        drift = np.abs(self.model.baseline.drift(slots))
+        ignored = np.take_along_axis(sheet.ignored[sheet.owner[last_rows]], self.columns[slots], axis=1)
+        drift = np.where(ignored, 0, np.abs(self.model.baseline.drift(slots)))
         drifted = drift.max(1) > np.where(self.drifted[slots], DRIFTED_BACK, DRIFTED)
         for asset in np.flatnonzero(drifted != self.drifted[slots]):
             slot, sensor, finding = slots[asset], drift[asset].argmax(), Finding("drifted_baseline", "cleared")

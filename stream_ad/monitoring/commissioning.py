@@ -5,7 +5,7 @@ from collections import defaultdict
 
 import numpy as np
 
-from stream_ad.alarms.panel import Finding
+from stream_ad.alarms.findings import Finding
 from stream_ad.learners.membership import FIRST_ROWS
 from stream_ad.monitoring import stops
 from stream_ad.monitoring.asset import Asset

@@ -1,11 +1,13 @@
-"""Alarms in words and plant units."""
+"""From what the Monitor measured to what an alarm says: its priority, and the figures of its explanation."""
 
-import math
 from collections.abc import Sequence
-from datetime import UTC, datetime
 
-from stream_ad.alarms.panel import Finding
+import numpy as np
+
+from stream_ad.alarms.findings import Finding
 from stream_ad.alarms.records import Deviation, Explanation, Priority
+from stream_ad.alarms.sentences import worded
+from stream_ad.arrays import Floats
 
 MEDIUM_SCORE, HIGH_SCORE = 8.0, 24.0
 
@@ -14,41 +16,42 @@ def priority(score: float) -> Priority:
     return "high" if score >= HIGH_SCORE else "medium" if score >= MEDIUM_SCORE else "low"
 
 
-def off_level(deviation: Deviation, onset_ms: int) -> str:
-    gap = deviation.actual - deviation.expected
-    side = "above" if gap > 0 else "below"
-    size, expected = _in_units(gap, abs(gap), deviation.expected)
-    return f"{deviation.sensor} is {size} {side} the expected {expected} since {_clock(onset_ms)}"
+def deviation(sensor: str, actual: Floats, expected: Floats, tolerance: float) -> Deviation:
+    """How a sensor's latest rows differ from what was expected. Gaps within `tolerance` of each other are noise.
 
-
-def unsteady(deviation: Deviation, swing: float, onset_ms: int) -> str:
-    size, expected = _in_units(swing, swing, deviation.expected)
-    return f"{deviation.sensor} swings by {size} around the expected {expected} since {_clock(onset_ms)}"
+    A level is that of the newest rows that agree. A mean over all would dilute a trip with the rows before it.
+    """
+    gaps = actual - expected
+    if _swings(gaps):
+        return Deviation(sensor=sensor, actual=actual.mean(), expected=expected.mean(), swing=gaps.std())
+    rows = _newest_level(gaps, tolerance)
+    return Deviation(sensor=sensor, actual=actual[rows].mean(), expected=expected[rows].mean())
 
 
 def no_data(heard_ms: int) -> Finding:
-    explanation = Explanation(message=f"no readings since {_clock(heard_ms)}", onset_ms=heard_ms)
-    return Finding("no_data", "raised", "medium", explanation)
+    return Finding("no_data", "raised", "medium", worded("no_data", Explanation(onset_ms=heard_ms)))
 
 
 def stuck(sensors: Sequence[Deviation], onset_ms: int) -> Explanation:
-    message = " and ".join(f"{each.sensor} is stuck at {each.actual:.6g}" for each in sensors[:3])
-    more = f", as are {len(sensors) - 3} more," if len(sensors) > 3 else ""
-    return Explanation(message=f"{message}{more} since {_clock(onset_ms)}", onset_ms=onset_ms, sensors=tuple(sensors))
+    return worded("stuck_sensor", Explanation(onset_ms=onset_ms, sensors=tuple(sensors)))
 
 
 def drifted(deviation: Deviation) -> Explanation:
-    gap = deviation.actual - deviation.expected
-    learnt, commissioned = _in_units(gap, deviation.actual, deviation.expected)
-    message = f"the normal level of {deviation.sensor} has drifted to {learnt} from the commissioned {commissioned}"
-    return Explanation(message=message, sensors=(deviation,))
+    return worded("drifted_baseline", Explanation(sensors=(deviation,)))
 
 
-def _in_units(gap: float, *numbers: float) -> list[str]:
-    """With as many decimals as show two digits of the gap."""
-    decimals = min(max(1 - math.floor(math.log10(abs(gap))), 0), 12) if gap else 2
-    return [f"{number:.{decimals}f}" if abs(number) < 1e12 else f"{number:.3g}" for number in numbers]
+def _swings(gaps: Floats) -> bool:
+    """Whether the large gaps go to and fro. One step or one spike has a wide spread too, but does not."""
+    large = gaps[np.abs(gaps) > np.abs(gaps).max() / 3]
+    crossings = np.count_nonzero(np.diff(np.sign(large)))
+    return bool(crossings >= 2 and gaps.std() > abs(gaps.mean()))
 
 
-def _clock(time_ms: int) -> str:
-    return datetime.fromtimestamp(time_ms / 1000, UTC).strftime("%H:%M:%S UTC")
+def _newest_level(gaps: Floats, tolerance: float) -> slice:
+    """The last row that is clearly off, and those before it that are as far off."""
+    sizes = np.abs(gaps)
+    end = int(np.flatnonzero(sizes >= min(tolerance, sizes.max() / 2))[-1]) + 1
+    start = end - 1
+    while start and abs(gaps[start - 1] - gaps[start:end].mean()) <= tolerance:
+        start -= 1
+    return slice(start, end)

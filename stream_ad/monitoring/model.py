@@ -110,6 +110,12 @@ class Model(Stacked):
             statistics, learners, score, change, mode, attribute(learners, blames, doubt, jumps), expected
         )
 
+    def reassess(self, slot: int, values: Floats) -> Assessment:
+        """Score an asset's latest `[row, sensor]` again, so that what they first showed leaves the moving averages."""
+        seats = np.full(len(values), slot)
+        self.assess(seats, values.copy())
+        return self.assess(seats, values.copy())
+
     def learn(self, slots: Integers, values: Floats, statistics: Floats, trusted: Flags, calm: Flags) -> None:
         """From `[asset, row, ...]`. Limits learn the trusted rows; the rest only those also under the limit."""
         rows, gate = (
@@ -128,10 +134,8 @@ class Model(Stacked):
         self.baseline.adopt(slot, values)
         if self.membership:
             self.membership.adopt(slot, values)
-        seats = np.full(len(values), slot)
-        self.assess(seats, values.copy())  # lets the moving averages forget the alarm
-        statistics = self.assess(seats, values.copy()).statistics
-        scores = self.limits.scores(seats, statistics, np.arange(len(self._groups)))
+        statistics = self.reassess(slot, values).statistics
+        scores = self.limits.scores(np.full(len(values), slot), statistics, np.arange(len(self._groups)))
         high = np.quantile(scores, 0.95, axis=0) > calm_below * self._limit_factor
         self.limits.widen(slot, statistics, high)
         return bool(high[:-1].any())

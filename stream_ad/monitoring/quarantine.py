@@ -95,14 +95,28 @@ class Quarantine(Stacked):
         """Where in the ring the `count` rows that end with number `row` are, or as many as it surely holds."""
         return np.arange(max(row + 1 - min(count, self._wait), 0), row + 1) % self._size
 
-    def onset(self, slot: int, row: int) -> int:
-        """The row from which the score up to `row` has been elevated, by a cumulative sum backwards."""
-        scores = self.score[slot, self.places(row, self._wait)]
-        return row - int(np.argmax(np.cumsum(np.minimum(scores[::-1], 1) - ELEVATED)))
+    def time_ms(self, slot: int, row: int) -> int:
+        return int(self.times_ms[slot, row % self._size])
 
-    def distrust(self, slot: int, onset: int, row: int) -> None:
+    def onset(self, slot: int, row: int, earliest: int) -> int:
+        """Where the trouble began that raises an alarm at `row`, but not before the row `earliest`.
+
+        The higher the score that raises it, the more counts as elevated. So a trip does not date from a mere unrest.
+        """
+        raising = float(np.clip(self.score[slot, row % self._size], 1, 1 / ELEVATED))
+        return row - self._elevated_rows(slot, row, row - earliest + 1, raising)
+
+    def distrust_lead_up(self, slot: int, row: int) -> None:
         """Drop the lead-up to an alarm. A fault that took long to show had probably begun as long before again."""
-        self.trusted[slot, self.places(row, 2 * (row - onset) + MARGIN)] = False
+        self.trusted[slot, self.places(row, 2 * self._elevated_rows(slot, row, self._wait, 1) + MARGIN)] = False
+
+    def forget_sensor(self, slot: int, sensor: int) -> None:
+        self.values[slot, :, sensor] = np.nan
+
+    def _elevated_rows(self, slot: int, row: int, most: int, level: float) -> int:
+        """For how many rows before `row` the score has been a fair part of `level`, by a cumulative sum backwards."""
+        scores = self.score[slot, self.places(row, most)]
+        return int(np.argmax(np.cumsum(np.minimum(scores[::-1] / level, 1) - ELEVATED)))
 
 
 @compiled

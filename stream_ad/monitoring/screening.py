@@ -19,6 +19,7 @@ def screen(fleet: Fleet, sheet: Sheet) -> None:
     for owner in fleet.eventful[sheet.numbers].nonzero()[0]:
         asset = fleet.occupant(int(sheet.numbers[owner]))
         ignored = [asset.sensors.index(sensor) for sensor in asset.panel.ignored_sensors]
+        sheet.ignored[owner, ignored] = True
         sheet.usable[sheet.bounds[owner] : sheet.bounds[owner + 1], ignored] = np.nan
     rows = sheet.owner, sheet.times_ms, sheet.clock_ms, sheet.usable
     _screen(sheet.numbers, *rows, 1000.0 * fleet.settings.limits.future_s, fleet.clocks.next_ms, sheet.status)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_ad.alarms.panel import Finding
+from stream_ad.alarms.findings import Finding
 from stream_ad.arrays import Flags, Floats, Integers
 from stream_ad.learners.catalogue import column_names
 from stream_ad.learners.compiled import compiled
@@ -47,7 +47,8 @@ class Sheet:
     def __post_init__(self) -> None:
         rows = len(self.owner)
         self.learner_names = column_names(self.settings)
-        self.usable = self.actual.copy()  # without the sensors that operators have taken out
+        self.ignored = np.zeros((len(self.numbers), self.actual.shape[1]), bool)  # [asset, sensor]: by an operator
+        self.usable = self.actual.copy()  # without those
         self.status, self.mode = np.zeros(rows, np.uint8), np.zeros(rows, np.int8)
         self.progress = np.ones(rows, np.float32)
         self.learners = np.full((rows, len(self.learner_names)), np.nan, np.float32)
@@ -154,7 +155,7 @@ def _write(
         for sensor in range(columns.shape[1]):
             column, share, rank = columns[slot, sensor], its_shares[place, sensor], RANKED - 1
             shares[row, column], expected[row, column] = share, its_expected[place, sensor]
-            if share > best[rank]:
+            if share > max(best[rank], 0):  # a missing or ignored sensor has no share, and is never named
                 while rank and share > best[rank - 1]:
                     best[rank], ranking[row, rank] = best[rank - 1], ranking[row, rank - 1]
                     rank -= 1

@@ -15,7 +15,8 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, TypeAdapter
 
 from stream_ad.alarms.commands import Kind
-from stream_ad.alarms.panel import Finding, Panel
+from stream_ad.alarms.findings import Finding
+from stream_ad.alarms.panel import Panel
 from stream_ad.errors import StreamAdError
 from stream_ad.learners.catalogue import BUILT_IN
 from stream_ad.monitoring.actions import LEARNT_KINDS
@@ -23,6 +24,7 @@ from stream_ad.monitoring.asset import SavedModel, WarmUp
 from stream_ad.monitoring.commissioning import SHAPING, outdated
 from stream_ad.monitoring.fleet import Fleet
 from stream_ad.monitoring.model import Design
+from stream_ad.monitoring.quarantine import MARGIN
 from stream_ad.results import Status
 from stream_ad.settings.monitor import MonitorSettings
 
@@ -167,7 +169,15 @@ def _model(fleet: Fleet, present: MonitorSettings, stored: StoredModel, arrays: 
     if not set(former.learners) <= {*BUILT_IN, *present.learners}:
         return None
     settings = present.model_copy(update={key: getattr(former, key) for key in SHAPING})
+    arrays = _added_within_format_1(arrays) | arrays
     saved = SavedModel(Design(len(arrays["columns"]), settings, stored.patterns, stored.borrowed), arrays)
     if not fleet.can_seat(saved):
         raise StreamAdError("the snapshot's arrays do not fit the learners that its settings name")
     return saved
+
+
+def _added_within_format_1(arrays: Arrays) -> Arrays:
+    """Stand-ins for the arrays that the first release did not save. Its quarantine shows where an alarm last was."""
+    unknown = ("cleared_ms", "stated_row", "stated_sensor", "stated_gap", "stated_slack")
+    ended = np.maximum(arrays["quarantine.trusted_from"] - MARGIN + 1, 0)
+    return {"incidents.ended": np.asarray(ended)} | {f"incidents.{name}": np.zeros(()) for name in unknown}

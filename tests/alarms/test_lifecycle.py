@@ -6,8 +6,9 @@ from hypothesis import strategies as st
 
 from stream_ad import Command
 from stream_ad.alarms import lifecycle
+from stream_ad.alarms.findings import Finding
 from stream_ad.alarms.lifecycle import NotApplicable
-from stream_ad.alarms.panel import Finding, Panel
+from stream_ad.alarms.panel import Panel
 
 CONDITIONS = ("raised", "cleared", "worsened", "updated", "sensor_joined")
 ACTIONS = ("acknowledge", "shelve", "unshelve", "confirm", "take_out_of_service", "return_to_service")

@@ -6,7 +6,8 @@ from contextlib import closing, contextmanager
 import httpx
 import numpy as np
 
-from stream_ad.alarms.panel import Finding, Panel
+from stream_ad.alarms.findings import Finding
+from stream_ad.alarms.panel import Panel
 from stream_ad.alarms.records import Deviation, Explanation
 from stream_ad.broker import Message, Topic
 from stream_ad.broker.memory import MemoryBroker

@@ -33,7 +33,7 @@ def test_an_alarm_explains_itself():
     flow = explanation.sensors[0]
     assert (flow.sensor, flow.actual - flow.expected) == ("flow", pytest.approx(-5, abs=0.5))
     assert explanation.message.startswith(
-        f"flow is {flow.expected - flow.actual:.1f} below the expected {flow.expected:.1f} since 08:"
+        f"flow is {flow.expected - flow.actual:.1f} below the expected {flow.expected:.1f} since 2026-03-01 08:"
     )
 
 
@@ -82,7 +82,7 @@ def test_a_frozen_sensor_is_one_notice_and_the_others_are_still_watched():
     values[1200:, 3] += 5
     watch = Watch(values)
     [stuck] = watch.raised("stuck_sensor")
-    assert stuck.alarm.explanation.message == f"pressure is stuck at {values[600, 1]:.6g} since 08:10:00 UTC"
+    assert stuck.alarm.explanation.message == f"pressure is stuck at {values[600, 1]:.6g} since 2026-03-01 08:10:00 UTC"
     assert watch.events("stuck_sensor") == ["raised"]
     assert [t.alarm.explanation.sensors[0].sensor for t in watch.raised()] == ["speed"]
 

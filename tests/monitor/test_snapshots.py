@@ -7,7 +7,7 @@ import pytest
 import torch
 
 from stream_ad import Monitor, Readings, StreamAdError
-from tests.plants import Watch, plant, readings, settings
+from tests.plants import Watch, plant, readings, settings, time_of
 
 SAMPLE = Path(__file__).with_name("snapshot-1.bin")
 
@@ -112,6 +112,17 @@ def test_a_snapshot_of_format_1_still_loads():
     ]
     [scores] = monitor.process(readings(sample_story()[150:], 150)).scores
     assert scores.alarm.all()
+
+
+def test_after_a_snapshot_of_format_1_the_next_fault_is_its_own():
+    monitor = Monitor(settings(warmup=60))
+    monitor.restore(SAMPLE.read_bytes())
+    [standing] = monitor.alarms()
+    values = plant(500, sensors=3)
+    values[450:, 0] += 100
+    cleared, raised, *_ = monitor.process(readings(values[150:], 150)).transitions
+    assert (cleared.alarm.id, cleared.alarm.explanation.message[:8]) == (standing.id, "flow was")
+    assert (raised.alarm.id != standing.id, raised.alarm.began_ms) == (True, time_of(450))
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA card")

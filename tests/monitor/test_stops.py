@@ -59,6 +59,7 @@ def test_a_fault_that_stood_before_a_stop_stands_after_it(acknowledged, state):
     assert states(watch)[-2:] == [("suppressed", "suppressed"), ("unsuppressed", state)]
     assert watch.alarm[720:].all()
     assert len({t.alarm.id for t in watch.transitions}) == 1
+    assert sum(t.announced for t in watch.transitions) == 1
 
 
 def test_a_fault_that_was_mended_during_the_stop_clears_without_calling_again():
@@ -78,6 +79,7 @@ def test_a_shelf_that_ends_during_a_stop_calls_after_it():
     watch.do("shelve", duration_s=100)
     watch.feed(stopped(values, 800, 1200)[790:])
     assert states(watch)[-2:] == [("shelf_expired", "suppressed"), ("unsuppressed", "unacknowledged")]
+    assert watch.transitions[-1].announced
 
 
 def test_a_speed_that_drops_but_not_to_off_is_a_fault():

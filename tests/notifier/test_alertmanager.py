@@ -83,6 +83,23 @@ def test_an_alarm_pages_when_announced_and_resolves_when_it_ends(alertmanager, b
         wait_for(lambda: alertmanager.pages() == ["firing", "firing", "resolved"])
 
 
+def test_a_fault_pages_once_however_often_its_machine_stops(alertmanager, broker):
+    def shown_as(state):
+        return wait_for(lambda: [alert["annotations"]["state"] for alert in alertmanager.alerts()] == [state])
+
+    with notifier(broker, alertmanager.url):
+        journal(broker, transition(1))
+        wait_for(lambda: alertmanager.pages() == ["firing"])
+        labels = alertmanager.labelled("announcement")
+        journal(broker, transition(2, event="suppressed", state="suppressed"))
+        shown_as("suppressed")
+        journal(broker, transition(3, event="unsuppressed"))
+        shown_as("unacknowledged")
+        assert alertmanager.labelled("announcement") == labels
+        journal(broker, transition(4, event="cleared"))
+        wait_for(lambda: alertmanager.pages() == ["firing", "resolved"])
+
+
 def test_only_alarms_that_want_attention_fire(alertmanager, broker):
     journal(broker, transition(1, asset="history", announced=False), transition(1, 10**9, asset="ahead", since=10**9))
     journal(broker, transition(1, asset="shelved"), transition(1, asset="urgent", priority="high"))

@@ -1,0 +1,68 @@
+"""An alarm in one plain sentence, in plant units: in the present tense while it stands, and in the past afterwards.
+
+Times are spelt as `2026-03-01 08:10:00 UTC`. The console finds that form, and shows it in the operator's zone.
+"""
+
+import math
+from collections.abc import Sequence
+from datetime import UTC, datetime
+
+from stream_ad.alarms.commands import Kind
+from stream_ad.alarms.records import Deviation, Explanation
+
+NAMED_STUCK = 3
+
+
+def worded(kind: Kind, explanation: Explanation, ended_ms: int | None = None) -> Explanation:
+    """The explanation with a message made from its figures. One that names no sensor where it should is unchanged."""
+    sensors, standing = explanation.sensors, ended_ms is None
+    if kind == "no_data":
+        trouble = "no readings"
+    elif not sensors:
+        return explanation
+    elif kind == "stuck_sensor":
+        trouble = _stuck(sensors, standing)
+    elif kind == "drifted_baseline":
+        trouble = _drifted(sensors[0], standing)
+    else:
+        trouble = _deviating(sensors[0], standing)
+    return explanation.model_copy(update={"message": trouble + _when(explanation.onset_ms, ended_ms)})
+
+
+def moment(time_ms: int) -> str:
+    return datetime.fromtimestamp(time_ms // 1000, UTC).strftime("%Y-%m-%d %H:%M:%S UTC")
+
+
+def _when(onset_ms: int | None, ended_ms: int | None) -> str:
+    if onset_ms is None:
+        return "" if ended_ms is None else f" until {moment(ended_ms)}"
+    if ended_ms is None:
+        return f" since {moment(onset_ms)}"
+    return f" from {moment(onset_ms)} to {moment(ended_ms)}"
+
+
+def _deviating(deviation: Deviation, standing: bool) -> str:
+    size, expected = _in_units(deviation.size, deviation.size, deviation.expected)
+    if deviation.swing is not None:
+        return f"{deviation.sensor} {'swings' if standing else 'swung'} by {size} around the expected {expected}"
+    side = "above" if deviation.actual > deviation.expected else "below"
+    return f"{deviation.sensor} {'is' if standing else 'was'} {size} {side} the expected {expected}"
+
+
+def _stuck(sensors: Sequence[Deviation], standing: bool) -> str:
+    one_is, more_are = ("is", "are") if standing else ("was", "were")
+    named = " and ".join(f"{each.sensor} {one_is} stuck at {each.actual:.6g}" for each in sensors[:NAMED_STUCK])
+    others = len(sensors) - NAMED_STUCK
+    return f"{named}, as {more_are} {others} more," if others > 0 else named
+
+
+def _drifted(deviation: Deviation, standing: bool) -> str:
+    learnt, commissioned = _in_units(deviation.size, deviation.actual, deviation.expected)
+    drifted = "has drifted" if standing else "had drifted"
+    return f"the normal level of {deviation.sensor} {drifted} to {learnt} from the commissioned {commissioned}"
+
+
+def _in_units(gap: float, *numbers: float) -> list[str]:
+    """With as many decimals as show two digits of the gap."""
+    decimals = min(max(1 - math.floor(math.log10(gap)), 0), 12) if gap else 2
+    return [f"{number:z.{decimals}f}" if abs(number) < 1e12 else f"{number:.3g}" for number in numbers]
