@@ -71,6 +71,8 @@ def _entry(transition: Transition) -> dict[str, Any]:
     said = filter(None, (command.user, command.reason, transition.note)) if command else [alarm.explanation.message]
     return {
         "time": transition.time_ms,
+        "onset": alarm.explanation.onset_ms if command is None else None,
+        "sensors": [deviation.sensor for deviation in alarm.explanation.sensors],
         "kind": alarm.kind,
         "event": f"{command.action} {transition.event}" if command else transition.event,
         "priority": alarm.priority if transition.announced else "",

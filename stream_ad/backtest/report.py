@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import jinja2
 import numpy as np
 
+from stream_ad.backtest.summary import causes
 from stream_ad.backtest.trial import Trial
 from stream_ad.wording import counted, duration
 
@@ -36,8 +37,17 @@ FIGURES = {
     "alarms": Figure("Anomaly alarms", "Unbroken stretches in alarm", 0, ","),
     "alarms_per_day": Figure("Alarms per day", "For one asset, over its watched time", 0, ",.3g"),
     "share_in_alarm": Figure("Rows in alarm", "Of the scored rows", 0, ".1%"),
+    "share_not_watched": Figure("Time not watched", "Warm-ups, acceptances, stops and gaps", 0, ".1%"),
 }
-HEADLINES = ("events_caught", "mean_delay_s", "false_alarms_per_day", "precision", "recall", "auprc")
+HEADLINES = (
+    "events_caught",
+    "mean_delay_s",
+    "false_alarms_per_day",
+    "precision",
+    "recall",
+    "auprc",
+    "share_not_watched",
+)
 
 
 def render(summary: dict[str, Any], trials: Sequence[Trial]) -> Iterator[str]:
@@ -46,17 +56,21 @@ def render(summary: dict[str, Any], trials: Sequence[Trial]) -> Iterator[str]:
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     results = [result for result in (summary, summary["compared"]) if result]
-    rows = {key: _row(key, [result["metrics"] for result in results]) for key in FIGURES if key in summary["metrics"]}
+    metrics = [result["metrics"] for result in results]
+    comparable = results[-1].get("same_rows", False)
+    rows = {key: _row(key, metrics, comparable) for key in FIGURES if any(key in each for each in metrics)}
     assets = summary["assets"]
     return environment.from_string((page / "report.html").read_text(encoding="utf-8")).generate(
         summary=summary,
         results=results,
         counted=counted,
+        causes=causes,
+        comparable=comparable,
         start=min(asset["start"] for asset in assets.values())[:16].replace("T", " "),
         end=max(asset["end"] for asset in assets.values())[:16].replace("T", " "),
         accept_after=summary["accept_after_s"] and duration(summary["accept_after_s"] * 1000),
         rows=rows,
-        headlines=[rows[key] for key in HEADLINES if key in rows] or list(rows.values()),
+        headlines=[rows[key] for key in (HEADLINES if "events_caught" in rows else rows) if key in rows],
         settings=_settings([result["settings"] for result in results]),
         overview={
             "curves": [_curve(trial) for trial in trials],
@@ -71,7 +85,8 @@ def render(summary: dict[str, Any], trials: Sequence[Trial]) -> Iterator[str]:
     )
 
 
-def _row(key: str, metrics: list[dict[str, Any]]) -> dict[str, Any]:
+def _row(key: str, metrics: list[dict[str, Any]], comparable: bool) -> dict[str, Any]:
+    """One figure of each configuration. Only if they scored the same rows can one be called the better."""
     figure = FIGURES[key]
     values = [each.get(key) for each in metrics]
     texts = [
@@ -80,7 +95,7 @@ def _row(key: str, metrics: list[dict[str, Any]]) -> dict[str, Any]:
         for value, each in zip(values, metrics, strict=True)
     ]
     merits = [figure.better * value for value in values if value is not None]
-    winner = merits.index(max(merits)) if len(set(merits)) == len(set(texts)) == 2 else None
+    winner = merits.index(max(merits)) if comparable and len(set(merits)) == len(set(texts)) == 2 else None
     return {"figure": figure, "texts": texts, "winner": winner}
 
 

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from stream_ad.backtest.metrics import Tally, figures
+from stream_ad.backtest.metrics import Tally, figures, not_watched
 from stream_ad.backtest.trial import Plan, Trial
 from stream_ad.results import Status
 from stream_ad.wording import counted, duration, instant, listed
@@ -25,14 +25,9 @@ def summarise(plan: Plan, trials: Sequence[Trial]) -> dict[str, Any]:
         "assumed_timezone": recordings.settings.recording.timezone if assumed else None,
         "labels": plan.labels.source,
         "accept_after_s": None if plan.accept_after_ms is None else plan.accept_after_ms / 1000,
-        "warnings": [
-            *recordings.warnings,
-            *plan.labels.warnings,
-            *_warnings(plan, trials[0]),
-            *(f"with {trial.name}: {warning}" for trial in trials[1:] for warning in trial.warnings),
-        ],
+        "warnings": [*_unlike_rows(trials), *recordings.warnings, *plan.labels.warnings, *_of_each(plan, trials)],
         **main,
-        "compared": others[0] if others else None,
+        "compared": others[0] | {"same_rows": not _scored_unlike(trials)} if others else None,
     }
 
 
@@ -45,6 +40,7 @@ def _of_trial(trial: Trial) -> dict[str, Any]:
         "metrics": metrics,
         "suggested_setting": None if factor is None else f"[monitor]\nlimit_factor = {factor}",
         "statuses": dict(sum((tally.statuses for tally in trial.tallies.values()), Counter())),
+        "not_watched": not_watched(list(trial.tallies.values())),
         "raised": dict(sorted(trial.raised.items())),
         "assets": {asset: _of_asset(tally) for asset, tally in trial.tallies.items()},
     }
@@ -55,9 +51,30 @@ def _of_asset(tally: Tally) -> dict[str, Any]:
         "metrics": figures([tally]),
         "highest_score": float(f"{min(tally.highest_score, 1e38):.4g}"),
         "statuses": dict(tally.statuses),
+        "not_watched": not_watched([tally]),
         "modes": {str(mode): rows for mode, rows in sorted(tally.modes.items())},
         "off": [{"start": instant(stop.start_ms), "end": instant(stop.end_ms)} for stop in tally.stops.first],
     }
+
+
+def _scored_unlike(trials: Sequence[Trial]) -> list[str]:
+    """The assets of which the trials did not score the same rows."""
+    return [asset for asset in trials[0].tallies if len({trial.tallies[asset].watched_digest for trial in trials}) > 1]
+
+
+def _unlike_rows(trials: Sequence[Trial]) -> Iterator[str]:
+    if assets := _scored_unlike(trials):
+        names = " and ".join(trial.name for trial in trials)
+        yield f"{names} scored different rows of {listed(assets)}, so their figures are not comparable"
+
+
+def _of_each(plan: Plan, trials: Sequence[Trial]) -> Iterator[str]:
+    """The trials' own warnings. One that does not hold for all says for which it does."""
+    each = [list(_warnings(plan, trial)) for trial in trials]
+    common = set(each[0]).intersection(*each)
+    yield from (warning for warning in each[0] if warning in common)
+    for trial, warnings in zip(trials, each, strict=True):
+        yield from (f"with {trial.name}: {warning}" for warning in warnings if warning not in common)
 
 
 def _warnings(plan: Plan, trial: Trial) -> Iterator[str]:
@@ -82,6 +99,12 @@ def _warnings(plan: Plan, trial: Trial) -> Iterator[str]:
                     yield f"{asset}: {counted(rows, 'row')} set aside as {status.name}"
 
 
+def causes(shares: dict[str, float]) -> str:
+    """Why time was not watched, as in `adopting 40.1%, warming up 5.9%`."""
+    spelt = {cause: f"{share:.1%}" if share >= 0.001 else "under 0.1%" for cause, share in shares.items()}
+    return ", ".join(f"{cause.replace('_', ' ')} {share}" for cause, share in spelt.items())
+
+
 def headlines(summary: dict[str, Any]) -> Iterator[str]:
     rows, scored = summary["metrics"]["rows"], summary["metrics"]["rows_scored"]
     yield f"{counted(rows, 'row')} of {counted(len(summary['assets']), 'asset')}; {scored:,} were scored."
@@ -96,6 +119,8 @@ def headlines(summary: dict[str, Any]) -> Iterator[str]:
         )
         share = f", on {metrics['share_in_alarm']:.1%} of the watched rows" if metrics["share_in_alarm"] else ""
         yield f"  Anomaly alarms: {metrics['alarms']:,}{share}{others}."
+        if metrics["share_not_watched"]:
+            yield f"  Not watched: {metrics['share_not_watched']:.1%} of the time ({causes(trial['not_watched'])})."
         if modes := [f"{asset} ({n})" for asset, found in trial["assets"].items() if (n := len(found["modes"])) > 1]:
             yield f"  Operating modes: {listed(modes)}."
         if metrics["stops"]:

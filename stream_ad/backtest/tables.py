@@ -15,9 +15,6 @@ from stream_ad.alarms.records import Transition
 from stream_ad.results import Scores, Status
 from stream_ad.spreadsheet import as_cell
 
-COMPARED = "compared"  # the folder of a second configuration's tables
-_TABLES = ("scores.csv", "alarms.csv")
-OUTPUTS = (*_TABLES, "summary.json", "report.html", *(f"{COMPARED}/{name}" for name in _TABLES))
 LEARNERS = ("t2", "rcae", "vmf")
 REFUSED = "refused"
 PENDING_ROWS = 50_000

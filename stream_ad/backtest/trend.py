@@ -86,7 +86,7 @@ class Trend:
         self._blame += np.nansum(scored.shares[scored.alarm][:, columns], axis=0)
 
     def packed(self) -> dict[str, Any] | None:
-        """As the report's script reads it: scores as logarithms, and sensors most responsible first."""
+        """As the report's script reads it: scores as logarithms, and the most responsible sensors."""
         used = ~np.isnan(self._times_ms)
         if not used.any():
             return None
@@ -94,8 +94,8 @@ class Trend:
         scores = {name: values[used] for name, values in self._highest.items() if name not in _FLAGS}
         scores = {name: values for name, values in scores.items() if name == "score" or not np.isnan(values).all()}
         score, *learners = _pack(np.log10(np.clip(list(scores.values()), 1e-3, 1e12)))
-        # Rows in alarm decide the order of the sensors; the others break ties.
-        columns = np.lexsort((-self._sums[1].sum(axis=0), -self._blame))[:CHARTED_SENSORS]
+        # A sensor that leads any one fault is charted. Then rows in alarm decide, and the others break ties.
+        columns = np.lexsort((-self._sums[1].sum(axis=0), -self._blame, ~self._leaders()))[:CHARTED_SENSORS]
         with np.errstate(invalid="ignore"):
             expected, shares = self._sums / self._counts
         series = {"low": self._low, "expected": expected, "share": shares}
@@ -113,6 +113,15 @@ class Trend:
                 for rank, column in enumerate(columns.tolist())
             ],
         }
+
+    def _leaders(self) -> NDArray[np.bool_]:
+        """[sensor]: whether it has the largest share of some alarm, or of some labelled fault."""
+        leaders = np.zeros(len(self._sensors), bool)
+        for flag in ("alarm", "faulty") if self._sensors else ():
+            edges = np.flatnonzero(np.diff(self._highest[flag] > 0, prepend=False, append=False))
+            for start, end in edges.reshape(-1, 2).tolist():
+                leaders[self._sums[1, start:end].sum(axis=0).argmax()] = True
+        return leaders
 
 
 def _pack(series: NDArray[Any]) -> list[dict[str, Any]]:

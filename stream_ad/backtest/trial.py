@@ -101,7 +101,7 @@ class Trial:
             tables.write_refused(asset, times_ms := chunks[asset].times_ms)
             if not self.tallies[asset].statuses[REFUSED]:
                 self._warn(f"{asset}: rows from {instant(times_ms[0])} were refused: {refusal.reason}")
-            self.tallies[asset].statuses[REFUSED] += len(times_ms)
+            self.tallies[asset].see_refused(REFUSED, len(times_ms))
         return len(readings.times_ms)
 
     def _rank(self, asset: str, scores: NDArray[np.float32], truth: NDArray[np.int8]) -> None:

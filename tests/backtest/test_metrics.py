@@ -45,6 +45,7 @@ def test_a_timeline(rows_a_call):
             "alarms": 4,
             "alarms_per_day": 4 * 24 / 23,
             "share_in_alarm": 8 / 23,
+            "share_not_watched": 3 / 26,
             "stops": 0,
             "events": 2,
             "events_caught": 1,

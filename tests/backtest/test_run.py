@@ -13,6 +13,7 @@ from stream_ad import Readings, Settings
 from stream_ad.backtest.labels import Labels
 from stream_ad.backtest.operator import read_commands
 from stream_ad.backtest.run import backtest
+from stream_ad.backtest.summary import headlines
 from stream_ad.backtest.trial import Plan
 from stream_ad.monitoring.monitor import Monitor
 from stream_ad.recordings.reader import read_recordings
@@ -20,6 +21,7 @@ from stream_ad.results import Refusal, Results
 from stream_ad.storage.influx_server import InfluxServer
 
 SETTINGS = Settings(monitor={"warmup": 200, "learners": ["t2"]})
+EARLIER_SCORES = "asset,time,status,t2,rcae,vmf,score,alarm,change,sensors,mode\n"
 
 
 @pytest.fixture
@@ -47,7 +49,7 @@ def test_the_command(pump, tmp_path):
     (tmp_path / "deaf.toml").write_text("[monitor]\nlimit_factor = 1e6\n")
     out = tmp_path / "out"
     out.mkdir()
-    (out / "scores.csv").write_text("of an earlier run, in the folder of recordings")
+    (out / "scores.csv").write_text(EARLIER_SCORES)  # in the folder of recordings, and not to be taken for one
     done = stream_ad(
         "backtest", tmp_path, "--out", out, "--warmup=200", "--labels=anomaly", "--compare", tmp_path / "deaf.toml"
     )
@@ -185,3 +187,29 @@ def test_names_do_not_become_formulas(run, pump):
     _, scores, journal = run(pump(names=("a", "=1+1", "c")).with_columns(asset=pl.lit("@pump")))
     assert (scores["asset"][450], scores["sensors"][450][:5]) == ("'@pump", "'=1+1")
     assert journal["message"][0].startswith("'=1+1")
+
+
+def test_time_that_was_not_watched_is_stated_and_does_not_dilute_the_share_in_alarm(run, pump):
+    summary, scores, _ = run(pl.concat([pump(until=700)[:300], pump(until=700)[350:]]), accept_after_ms=50_000)
+    watched, statuses = scores.filter(status="watching"), summary["statuses"]
+    assert statuses["adopting"] > 100
+    assert summary["metrics"]["share_in_alarm"] == pytest.approx(watched["alarm"].mean(), rel=1e-5)
+    assert summary["metrics"]["alarms_per_day"] == pytest.approx(86_400 / len(watched), rel=1e-5)
+    assert summary["metrics"]["share_not_watched"] == pytest.approx(1 - len(watched) / 700, rel=1e-5)
+    unwatched = {"warming_up": 200 / 700, "adopting": statuses["adopting"] / 700, "no_readings": 50 / 700}
+    assert summary["not_watched"] == pytest.approx(unwatched, rel=1e-5)
+    assert any(line.endswith("no readings 7.1%).") for line in headlines(summary))
+
+
+@pytest.mark.parametrize(("other", "same_rows"), [({"limit_factor": 1e6}, True), ({"warmup": 450}, False)])
+def test_a_comparison_has_the_warnings_of_both_and_a_winner_only_on_the_same_rows(pump, tmp_path, other, same_rows):
+    pump().write_csv(tmp_path / "pump.csv")
+    configurations = [("a", SETTINGS), ("b", Settings(monitor=SETTINGS.monitor.model_dump() | other))]
+    with read_recordings([tmp_path / "pump.csv"], SETTINGS, "anomaly") as recordings:
+        summary = backtest(Plan(recordings, Labels(recordings)), configurations, tmp_path / "out")
+    unlike = [
+        "a and b scored different rows of pump, so their figures are not comparable",
+        "with b: rows labelled as faulty were learnt as normal in the warm-up of pump",
+    ]
+    assert (summary["compared"]["same_rows"], summary["warnings"]) == (same_rows, [] if same_rows else unlike)
+    assert ('class="number better"' in (tmp_path / "out" / "report.html").read_text(encoding="utf-8")) == same_rows

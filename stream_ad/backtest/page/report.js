@@ -40,6 +40,7 @@ const COLUMNS = [
   ["Rows", (m) => m.rows, whole],
   ["Alarms", (m) => m.alarms, whole],
   ["In alarm", (m) => m.share_in_alarm, percent],
+  ["Not watched", (m) => m.share_not_watched, percent],
   ["Highest score", (m) => m.highest_score || null, (score) => (score < 1e6 ? whole(+score.toPrecision(3)) : score.toExponential(1))],
   ...(someAsset(({ modes }) => Object.keys(modes).length > 1) ? [["Modes", (m) => m.modes, whole]] : []),
   ...(someAsset(({ off }) => off.length) ? [["Stops", (m) => m.stops, whole]] : []),
@@ -98,11 +99,10 @@ function choose(asset) {
   byId("charted").hidden = byId("reset").hidden = byId("resolution").hidden = !stored;
   if (!stored) return;
   const charts = JSON.parse(stored.textContent).filter(Boolean);
-  const { rowsPerBucket, sensors } = charts[0];
-  trends = new Trends(byId("trends"), charts, labelled);
+  const { rowsPerBucket } = charts[0];
+  trends = new Trends(byId("trends"), charts, labelled, listSensors);
   trends.zoom();
   byId("resolution").textContent = `Drag to zoom${rowsPerBucket > 1 ? `, down to ${whole(rowsPerBucket)} rows a point; peaks are kept` : ""}.`;
-  byId("sensors").replaceChildren(element("span", { className: "note" }, "Sensors, most responsible first:"), ...sensors.map(toggle));
   listJournal(charts[0].journal);
   if (labelled) listEvents(charts);
   listStops(asset.result.off);
@@ -115,27 +115,31 @@ function running({ modes, statuses }) {
   return parts.length > 1 ? `Share of rows: ${parts.map(([name, rows]) => `${name}: ${percent(rows / total)}`).join(" · ")}` : "";
 }
 
+function listSensors() {
+  const note = element("span", { className: "note" }, "Sensors, most responsible in this period first:");
+  byId("sensors").replaceChildren(note, ...trends.ranked.map(toggle));
+}
+
 function toggle(sensor) {
   const onclick = () => {
-    if (!trends.shown.delete(sensor)) trends.shown.add(sensor);
-    button.ariaPressed = trends.shown.has(sensor);
-    trends.zoom(trends.range);
+    trends.toggle(sensor);
+    button.ariaPressed = trends.shows(sensor);
   };
-  const button = element("button", { ariaPressed: trends.shown.has(sensor), onclick }, sensor.name);
+  const button = element("button", { ariaPressed: trends.shows(sensor), onclick }, sensor.name);
   return button;
 }
 
-function show(start, end) {
+function show(start, end, named) {
   const margin = Math.max((end - start) / 2, (60 * (trends.whole[1] - trends.whole[0])) / trends.times[0].length);
-  trends.zoom([start - margin, end + margin]);
+  trends.zoom([start - margin, end + margin], { focus: [start, end], named });
   byId("trends").scrollIntoView({ block: "nearest" });
 }
 
 function listJournal(journal) {
   const words = (name) => name.replaceAll("_", " ");
-  const rows = journal.map(({ time, kind, event, priority, text }) => [
+  const rows = journal.map(({ time, onset, sensors, kind, event, priority, text }) => [
     [[utc(time), "brief"], [words(kind), "brief"], [words(event), priority ? "brief bad" : "brief"], [priority], [text]],
-    () => show(time, time),
+    () => show(Math.min(onset ?? time, time), time, sensors),
   ]);
   fill(byId("journal"), [["Time"], ["Kind"], ["Event"], ["Priority"], [""]], rows, "No alarm was raised.");
   if (rows.length === KEPT_ENTRIES) byId("journal").prepend(element("caption", { className: "note" }, "The first entries; alarms.csv has all."));

@@ -12,6 +12,8 @@ const MODE_COLOURS = ["#a9c9e8", "#8fcdb8", "#c9b6e4", "#d9cf9b", "#6f9fcf", "#5
 const UNSCORED = { "-2": ["off", "#52606d"], "-1": ["settling", "#b4bdc7"] };
 const POINTS = 1000;
 const HEAT_ROWS = 16;
+const DRAWN_SENSORS = 4;
+const CALM_WEIGHT = 1e-6; // of a bucket that is not in alarm, so that it only breaks ties in the ranking
 
 const bytes = (base64) => Uint8Array.from(atob(base64), (character) => character.charCodeAt(0)).buffer;
 
@@ -67,19 +69,49 @@ function spans(flags, parts) {
 }
 
 class Trends {
-  // `charts` has one entry for each configuration.
-  constructor(element, charts, labelled) {
-    Object.assign(this, { element, charts, labelled });
+  // `charts` has one entry for each configuration. `onRanked` is called whenever the sensors' order may have changed.
+  constructor(element, charts, labelled, onRanked) {
+    Object.assign(this, { element, charts, labelled, onRanked });
     this.times = charts.map((chart) => new Float64Array(bytes(chart.times)));
-    this.shown = new Set(charts[0].sensors.slice(0, 4));
+    this.picked = new Map(); // the sensors that the reader has switched on or off
     // A last row with a stray date would squeeze all the others into one pixel.
     const times = this.times[0];
     const stray = times.length > 10 && times.at(-1) - times.at(-2) > 10 * (times.at(-2) - times[0]);
     this.whole = this.range = [times[0], Math.max(times.at(stray ? -2 : -1), times[0] + 1000)];
   }
 
-  async zoom(range) {
-    this.range = range ?? this.whole;
+  // The sensors are ranked over `focus`, after any that are `named`.
+  zoom(range = this.whole, { focus = range, named = [] } = {}) {
+    this.range = range;
+    this.ranked = this.rank(focus, named);
+    this.onRanked();
+    return this.draw();
+  }
+
+  rank([start, end], named) {
+    const [times] = this.times;
+    const alarm = unpack(this.charts[0].flags.alarm);
+    const first = Math.max(0, times.findLastIndex((time) => time <= start));
+    const last = times.findLastIndex((time) => time <= end);
+    const weighted = (sum, share, i) => sum + (share || 0) * (alarm[first + i] > 0.5 ? 1 : CALM_WEIGHT);
+    const scored = this.charts[0].sensors.map((sensor) => ({
+      sensor,
+      place: named.includes(sensor.name) ? named.indexOf(sensor.name) : named.length,
+      blame: unpack(sensor.share).subarray(first, last + 1).reduce(weighted, 0),
+    }));
+    return scored.sort((a, b) => a.place - b.place || b.blame - a.blame).map(({ sensor }) => sensor);
+  }
+
+  shows(sensor) {
+    return this.picked.get(sensor) ?? this.ranked.indexOf(sensor) < DRAWN_SENSORS;
+  }
+
+  toggle(sensor) {
+    this.picked.set(sensor, !this.shows(sensor));
+    return this.draw();
+  }
+
+  async draw() {
     this.traces = [];
     this.panels = [];
     this.parts = this.times.map((times) => stretches(times, this.range));
@@ -87,7 +119,7 @@ class Trends {
     this.bands();
     this.scores();
     this.heat();
-    this.charts[0].sensors.filter((sensor) => this.shown.has(sensor)).forEach((sensor) => this.sensor(sensor));
+    this.ranked.filter((sensor) => this.shows(sensor)).forEach((sensor) => this.sensor(sensor));
     await Plotly.react(this.element, this.traces, this.layout(), { ...PLOT, doubleClick: "autosize" });
     this.element.removeAllListeners("plotly_relayout");
     this.element.on("plotly_relayout", (change) => {
@@ -150,7 +182,7 @@ class Trends {
   }
 
   heat() {
-    const sensors = this.charts[0].sensors.filter((sensor, rank) => rank < HEAT_ROWS || this.shown.has(sensor));
+    const sensors = this.ranked.filter((sensor, rank) => rank < HEAT_ROWS || this.shows(sensor));
     const names = sensors.map(({ name }) => literal(name.length > 24 ? `${name.slice(0, 11)}…${name.slice(-12)}` : name));
     const axis = { range: [sensors.length - 0.5, -0.5], tickvals: [...sensors.keys()], ticktext: names, showgrid: false };
     const title = "Responsibility <span style='color:#5f6b7a'>· darker is a larger share of the score; faded below the limit</span>";

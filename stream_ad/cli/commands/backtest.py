@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from stream_ad.cli.options import Brokers, Config, Ignore, InfluxUrl, Timezone, Warmup
+from stream_ad.cli.running import unwinding_on_sigterm
 from stream_ad.cli.sources import End, Start, sources
 from stream_ad.errors import StreamAdError
 from stream_ad.settings import Settings
@@ -45,9 +46,9 @@ def command(
     from rich.console import Console
     from rich.progress import Progress
 
+    from stream_ad.backtest.folder import OUTPUTS, refuse_others_files
     from stream_ad.backtest.labels import Labels
     from stream_ad.backtest.operator import read_commands
-    from stream_ad.backtest.tables import OUTPUTS
     from stream_ad.recordings.formats import SUFFIXES, suffix
     from stream_ad.recordings.reader import read_recordings
     from stream_ad.wording import parse_duration
@@ -66,9 +67,13 @@ def command(
     for path in (*map(Path, files), *side_files):
         if path.resolve() in outputs:
             raise StreamAdError(f"{path} would be overwritten; choose another --out")
+    refuse_others_files(out, comparing=compare is not None)
 
     terminal = Console(stderr=True)
-    with Progress(console=terminal, transient=True, disable=not terminal.is_terminal) as progress:
+    with (
+        unwinding_on_sigterm(),
+        Progress(console=terminal, transient=True, disable=not terminal.is_terminal) as progress,
+    ):
         task = progress.add_task("Reading", total=None)
         given = sources(files, settings, start, end)
         with read_recordings(given, settings, None if ranges else labels, skip=outputs + side_files) as recordings:

@@ -1,0 +1,79 @@
+"""The folder of results. They appear there whole or not at all, and replace nothing but an earlier backtest's."""
+
+import re
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from stream_ad.errors import StreamAdError
+
+COMPARED = "compared"  # the folder of a second configuration's tables
+_UNFINISHED = ".unfinished-backtest"
+
+# How each file begins, in every release. The console exports alarms.csv's columns too, but after a byte-order mark.
+_BEGINNINGS = {
+    "scores.csv": rb"asset,time,status,t2,rcae,vmf,score,alarm,change,sensors,",
+    "alarms.csv": rb"asset,time,kind,event,state,priority,announced,alarm_id,",
+    "report.html": rb"<!doctype html>.*<title>Backtest \S+ stream-ad</title>",
+    "summary.json": rb'\{\s+"version": \d+,\s+"sources":',
+}
+_BEGINNING_BYTES = 1000
+
+_OF_A_COMPARISON = (f"{COMPARED}/scores.csv", f"{COMPARED}/alarms.csv")
+OUTPUTS = (*_OF_A_COMPARISON, *_BEGINNINGS)  # in the order in which they appear
+
+
+def refuse_others_files(out: Path, comparing: bool) -> None:
+    """Raises `StreamAdError` if a result would take the place of a file that no backtest wrote."""
+    for path in (out / name for name in (OUTPUTS if comparing else _BEGINNINGS)):
+        if (path.exists() or path.is_symlink()) and not _is_a_result(path):
+            raise StreamAdError(f"{path} would be overwritten, and no backtest wrote it; choose another --out")
+    if comparing and (out / COMPARED).exists() and not (out / COMPARED).is_dir():
+        raise StreamAdError(f"{out / COMPARED} is no folder, so B's tables cannot go there; choose another --out")
+
+
+@contextmanager
+def publishing(out: Path, comparing: bool) -> Iterator[Path]:
+    """Gives a hidden folder to write in. Its files move to `out` if the block ends well, and are dropped otherwise."""
+    unfinished = out / _UNFINISHED
+    unfinished.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = FileLock(unfinished / "lock").acquire(blocking=False)
+    except Timeout:
+        raise StreamAdError(f"another backtest is writing to {out}; wait for it, or choose another --out") from None
+    with lock:
+        try:
+            draft = unfinished / "draft"
+            shutil.rmtree(draft, ignore_errors=True)  # of a run that was killed
+            draft.mkdir()
+            refuse_others_files(out, comparing)
+            yield draft
+            refuse_others_files(out, comparing)  # a run can take hours
+            _replace(out, draft)
+        finally:
+            shutil.rmtree(unfinished, ignore_errors=True)
+
+
+def _replace(out: Path, draft: Path) -> None:
+    """summary.json leaves first and comes last. So two runs' files never mix, and where it is, all the others are."""
+    for path in (out / name for name in reversed(OUTPUTS)):
+        if _is_a_result(path):
+            path.unlink()
+            if path.parent != out:
+                with suppress(OSError):  # it still holds something
+                    path.parent.rmdir()
+    for name in OUTPUTS:
+        if (draft / name).exists():
+            (out / name).parent.mkdir(exist_ok=True)
+            shutil.move(draft / name, out / name)
+
+
+def _is_a_result(path: Path) -> bool:
+    try:
+        with path.open("rb") as file:
+            return re.match(_BEGINNINGS[path.name], file.read(_BEGINNING_BYTES), re.DOTALL) is not None
+    except OSError:
+        return False

@@ -1,0 +1,100 @@
+"""Results appear whole or not at all, and replace only results."""
+
+import signal
+import subprocess
+import sys
+
+import polars as pl
+import pytest
+
+from stream_ad import Settings, StreamAdError
+from stream_ad.backtest.labels import Labels
+from stream_ad.backtest.run import backtest
+from stream_ad.backtest.trial import Plan
+from stream_ad.console.exports import journal_csv
+from stream_ad.recordings.reader import read_recordings
+from tests.servers import wait_for
+
+SETTINGS = Settings(monitor={"warmup": 200, "learners": ["t2"]})
+RESULTS = {"scores.csv", "alarms.csv", "summary.json", "report.html"}
+
+
+@pytest.fixture
+def out(tmp_path):
+    (folder := tmp_path / "out").mkdir()
+    return folder
+
+
+@pytest.fixture
+def run(pump, tmp_path, out):
+    pump().write_csv(tmp_path / "pump.csv")
+
+    def run(configurations=1, advance=lambda rows: None):
+        with read_recordings([tmp_path / "pump.csv"], SETTINGS, "anomaly") as recordings:
+            backtest(Plan(recordings, Labels(recordings)), [("a", SETTINGS)] * configurations, out, advance)
+
+    return run
+
+
+def contents(folder):
+    return {str(path.relative_to(folder)): path.is_file() and path.read_bytes() for path in folder.rglob("*")}
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [*((name, "tag,limit\n") for name in [*sorted(RESULTS), "compared/scores.csv"]), ("alarms.csv", journal_csv([]))],
+)
+def test_a_users_file_with_a_results_name_stops_the_run(run, out, name, text):
+    (out / name).parent.mkdir(exist_ok=True)
+    (out / name).write_text(text, encoding="utf-8")
+    before = contents(out)
+    with pytest.raises(StreamAdError, match=f"{name} would be overwritten, and no backtest wrote it"):
+        run(configurations=2)
+    assert contents(out) == before
+
+
+def test_an_earlier_comparison_goes_and_the_users_files_stay(run, out):
+    run(configurations=2)
+    run()
+    assert set(contents(out)) == RESULTS
+    (out / "compared").mkdir()
+    (out / "compared" / "scores.csv").write_text("mine")
+    run()
+    assert contents(out)["compared/scores.csv"] == b"mine"
+
+
+def test_a_second_run_into_one_folder_is_refused_and_the_first_goes_on(run, out):
+    def second(rows):
+        with pytest.raises(StreamAdError, match="another backtest is writing"):
+            run()
+
+    run(advance=second)
+    assert set(contents(out)) == RESULTS
+    assert len(pl.read_csv(out / "scores.csv", infer_schema=False)) == 700
+
+
+@pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL])
+def test_a_run_that_is_stopped_leaves_the_earlier_results(run, out, tmp_path, how):
+    run()
+    before = contents(out)
+    (tmp_path / "slow.py").write_text(
+        "import pathlib, time\n"
+        "from river import anomaly\n"
+        "class Slow(anomaly.HalfSpaceTrees):\n"
+        "    def learn_one(self, x):\n"
+        "        pathlib.Path('scoring').touch()\n"
+        "        time.sleep(1)\n"
+        "slow = Slow()\n"
+    )
+    (tmp_path / "slow.toml").write_text('[monitor]\nwarmup = 200\nlearners = ["slow.py:slow"]')
+    command = [sys.executable, "-m", "stream_ad", "backtest", "pump.csv", "--config=slow.toml", "--out=out"]
+    with subprocess.Popen(command, cwd=tmp_path) as process:
+        try:
+            wait_for((tmp_path / "scoring").exists)
+        finally:
+            process.send_signal(how)
+    assert process.returncode != 0
+    after = contents(out)
+    assert {name: after[name] for name in after if how == signal.SIGTERM or not name.startswith(".")} == before
+    run()
+    assert set(contents(out)) == RESULTS

@@ -1,0 +1,68 @@
+"""The report of a wide asset with several faults: every control works, and a fault brings its own sensor."""
+
+import numpy as np
+import polars as pl
+import pytest
+from playwright.sync_api import expect
+
+from stream_ad import Settings
+from stream_ad.backtest.labels import Labels
+from stream_ad.backtest.run import backtest
+from stream_ad.backtest.trial import Plan
+from stream_ad.recordings.reader import read_recordings
+from tests.browsers import SCREENS, chromium, watched_page
+from tests.plants import plant, time_of
+
+SENSORS = 60  # more than a report charts
+
+
+@pytest.fixture(scope="module")
+def report(tmp_path_factory):
+    """A long fault moves every sensor but the last, and a short one moves only that."""
+    values, faulty = plant(3000, sensors=SENSORS), np.zeros(3000, int)
+    values[700:2000, :-1] += np.random.default_rng(0).normal(0, 5, (1300, SENSORS - 1))
+    values[2600:2605, -1] += 10
+    faulty[700:2000] = faulty[2600:2605] = 1
+    frame = pl.DataFrame(values, schema=[f"s{n}" for n in range(SENSORS)]).with_columns(
+        time=pl.Series(time_of(np.arange(3000))).cast(pl.Datetime("ms")), anomaly=faulty
+    )
+    folder = tmp_path_factory.mktemp("report")
+    frame.write_csv(folder / "press.csv")
+    frame[:800].write_csv(folder / "other.csv")
+    settings = Settings(monitor={"warmup": 600, "learners": ["t2"]})
+    with read_recordings([folder], settings, "anomaly") as recordings:
+        backtest(Plan(recordings, Labels(recordings)), [("defaults", settings)], folder)
+    return folder / "report.html"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture(params=SCREENS, ids=str)
+def page(request, browser, report):
+    with watched_page(browser, request.param) as page:
+        page.goto(report.as_uri())
+        page.click("#assets td:text-is('press')")
+        yield page
+
+
+def test_zooming_to_a_fault_draws_its_own_sensor_and_every_control_works(page):
+    drawn, own = page.locator("#trends .annotation-text"), f"s{SENSORS - 1}"
+    for fault in ("#events tbody tr", "#journal tbody tr"):
+        page.click("#reset")
+        expect(drawn.filter(has_text=own)).to_have_count(0)
+        page.locator(fault).last.click()
+        expect(drawn.nth(2)).to_have_text(own)
+        expect(page.locator("#sensors button").first).to_have_text(own)
+
+    page.locator("#sensors button").first.click()
+    expect(drawn.filter(has_text=own)).to_have_count(0)
+    for heading in range(page.locator("#assets th").count()):
+        page.locator("#assets th button").nth(heading).click()
+    page.fill("#search", "oth")
+    page.click("#assets tbody tr")
+    expect(page.locator("#asset-name")).to_have_text("Asset other")
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
