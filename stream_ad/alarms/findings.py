@@ -40,8 +40,8 @@ def same_fault(alarm: Alarm, raising: Finding, time_ms: int) -> bool:
 
 
 def milder(explanation: Explanation, other: Explanation | None) -> bool:
-    """Whether both lead with the same sensor, and the first has it nearer to the expected."""
-    if not (other and other.sensors and explanation.sensors):
+    """Whether one anomaly's explanation tells of less trouble than another. Two sensors compare only by the score."""
+    if not (other and other.sensors and other.score and explanation.sensors and explanation.score):
         return False
     new, old = explanation.sensors[0], other.sensors[0]
-    return new.sensor == old.sensor and new.size < old.size
+    return new.size < old.size if new.sensor == old.sensor else explanation.score <= other.score

@@ -84,7 +84,7 @@ class Panel(BaseModel):
         began_ms = self.earlier_faults.get(command.alarm_id or "")
         if began_ms is None or command.action not in VERDICTS or command.kind != "anomaly":
             return None
-        note = f"on the earlier fault, which began at {moment(began_ms)}"
+        note = f"on the earlier fault {command.alarm_id}, which began at {moment(began_ms)}"
         return self.record(self.alarm("anomaly"), "applied", clock_ms, command, note)
 
     def after(self, command: Command, clock_ms: int) -> list[Alarm]:

@@ -9,15 +9,28 @@ from typing import Literal, NamedTuple, get_args
 import numpy as np
 from pydantic import BaseModel, Field
 
+from stream_ad.alarms.commands import NO_SUCH_ASSET
 from stream_ad.alarms.records import Alarm, Priority, State, Transition
 from stream_ad.results import Scores, Status
 
 TREND_POINTS = 60
 TREND_STEP_MS = 5_000
+_ONE_TRANSACTION_MS = 1000  # within which a scorer's rows and transitions can be appended out of order
 
-# Worst first. `unheard`: known from before the console started, with no reading since.
+# Worst first. `returned`: its alarms are over, but not yet acknowledged.
+# `unheard`: no reading since the console started, or since an acceptance changed its model.
 Condition = Literal[
-    "alarm", "no_data", "not_scored", "shelved", "out_of_service", "unheard", "off", "settling", "warming_up", "normal"
+    "alarm",
+    "no_data",
+    "not_scored",
+    "returned",
+    "shelved",
+    "out_of_service",
+    "unheard",
+    "off",
+    "settling",
+    "warming_up",
+    "normal",
 ]
 
 CALLS_FOR_ATTENTION: tuple[State, ...] = ("unacknowledged", "acknowledged", "returned")
@@ -61,7 +74,7 @@ def _finite(score: float) -> float | None:
 class AssetSummary(BaseModel):
     name: str
     condition: Condition
-    alarms: list[Alarm] = Field(description="The current ones, most urgent first.")
+    alarms: list[Alarm] = Field(description="The current ones, worst first.")
     time_ms: int | None = Field(description="Of the newest reading.")
     status: str | None = Field(description="Of the newest reading: `warming_up`, `watching` or why it has no score.")
     progress: float | None = Field(description="Of the warm-up, or of learning what was accepted; 0 to 1.")
@@ -78,6 +91,11 @@ def urgency(alarm: Alarm) -> tuple[int, int, int]:
     return _STATES.index(alarm.state), _PRIORITIES.index(alarm.priority), -(alarm.raised_ms or 0)
 
 
+def severity(alarm: Alarm) -> tuple[bool, bool, int]:
+    """Sorts the worst first. That an operator has seen an alarm makes it less urgent, but no less bad."""
+    return not alarm.active, alarm.state not in CALLS_FOR_ATTENTION, _PRIORITIES.index(alarm.priority)
+
+
 def _is_listed(alarm: Alarm) -> bool:
     if alarm.state == "out_of_service":  # all kinds at once, so one stands for those with nothing to report
         return alarm.active or alarm.kind == "anomaly"
@@ -88,17 +106,21 @@ class Asset:
     def __init__(self, name: str) -> None:
         self.name = name
         self.order = re.sub(r"\d+", lambda digits: digits[0].zfill(12), name.casefold())  # pump-2 before pump-10
-        self.alarms: list[Alarm] = []  # current, most urgent first
-        self.retired_ms: int | None = None  # by the log's clock
+        self.alarms: list[Alarm] = []  # current, worst first
+        self.retired = False
+        self._outdated_ms = -1  # rows appended to the log until then were scored by a model that it no longer has
+        self._row_appended_ms = -1
+        self._warms_up = False  # by a command, which no row has shown yet
         self._last: Transition | None = None
         self._row: Row | None = None
         self._several_modes = False
         self._trend = array("f")
 
     def see_row(self, row: Row, appended_ms: int) -> None:
-        if self.retired_ms is not None and appended_ms <= self.retired_ms:
+        if appended_ms <= self._outdated_ms:
             return
-        self.retired_ms = None
+        self._row_appended_ms = appended_ms
+        self.retired = self._warms_up = False
         previous, self._row = self._row, row
         self._several_modes = row.mode > 1 or (self._several_modes and row.status != Status.warming_up)
         if row.peak is None:
@@ -109,20 +131,36 @@ class Asset:
             self._trend.append(row.peak)
             del self._trend[:-TREND_POINTS]
 
-    def see_transition(self, transition: Transition) -> None:
+    def see_transition(self, transition: Transition, appended_ms: int) -> None:
         self._last, alarm = transition, transition.alarm
-        retired = transition.event == "applied" and transition.command and transition.command.action == "retire"
-        self.retired_ms = transition.time_ms if retired else None
         alarms = (*(other for other in self.alarms if other.kind != alarm.kind), alarm)
-        self.alarms = sorted((alarm for alarm in alarms if _is_listed(alarm)), key=urgency)
+        self.alarms = sorted(filter(_is_listed, alarms), key=lambda each: (severity(each), urgency(each)))
+        action = transition.command.action if transition.command and transition.event == "applied" else None
+        gone = action == "retire" or transition.note == NO_SUCH_ASSET
+        self.retired = gone or (self.retired and transition.event == "refused")
+        if gone or action == "relearn":
+            self._outdate_rows(appended_ms, warms_up=True)
+        elif action == "undo_accept" or (action == "accept" and alarm.kind == "anomaly"):
+            self._outdate_rows(appended_ms, warms_up=False)
 
     @property
     def condition(self) -> Condition:
-        by_status = _BY_STATUS.get(self._row.status, "not_scored") if self._row else "unheard"
+        by_status = self._by_status()
         if not self.alarms or (self.alarms[0].state == "suppressed" and by_status == "settling"):
             return by_status
         worst = self.alarms[0]
-        return _QUIETED.get(worst.state, "no_data" if worst.kind == "no_data" and worst.active else "alarm")
+        if worst.state in _QUIETED:
+            return _QUIETED[worst.state]
+        if not worst.active:
+            return "returned" if by_status in ("normal", "unheard") else by_status
+        return "no_data" if worst.kind == "no_data" else "alarm"
+
+    @property
+    def badness(self) -> tuple[tuple[bool, bool, int], float, tuple[int, int, int]]:
+        """Of an asset with an alarm; sorts the worst first. The alarm's score goes before the row's, which jitters."""
+        worst = self.alarms[0]
+        score = worst.explanation.score or (self._row and self._row.score) or 0
+        return severity(worst), -score, urgency(worst)
 
     def summary(self) -> AssetSummary:
         row = self._row
@@ -131,8 +169,8 @@ class Asset:
             condition=self.condition,
             alarms=self.alarms,
             time_ms=row.time_ms if row else None,
-            status=row.status.name if row else None,
-            progress=row.progress if row else None,
+            status=Status.warming_up.name if self._warms_up else row.status.name if row else None,
+            progress=0 if self._warms_up else row.progress if row else None,
             mode=row.mode if row and row.mode else None,
             several_modes=self._several_modes,
             score=row.score if row else None,
@@ -140,3 +178,20 @@ class Asset:
             ignored_sensors=self._last.ignored_sensors if self._last else (),
             can_undo_accept=self._last.can_undo_accept if self._last else False,
         )
+
+    def _by_status(self) -> Condition:
+        if self._warms_up:
+            return "warming_up"
+        condition = _BY_STATUS.get(self._row.status, "not_scored") if self._row else "unheard"
+        return "unheard" if condition == "normal" and self._row and self._row.score is None else condition
+
+    def _outdate_rows(self, appended_ms: int, warms_up: bool) -> None:
+        """Its model has changed. Rows are read on a thread of their own, so a later one may be here already."""
+        self._outdated_ms = appended_ms
+        if self._row_appended_ms > appended_ms + _ONE_TRANSACTION_MS:
+            self.retired = False
+            return
+        self._warms_up = warms_up
+        self._row = self._row and self._row._replace(score=None, mode=0)
+        if warms_up:
+            del self._trend[:]

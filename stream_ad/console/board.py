@@ -49,11 +49,11 @@ class Board:
                 if len(self._assets) < MOST_ASSETS:
                     self._asset(name)
 
-    def see_transitions(self, transitions: Iterable[Transition]) -> None:
-        """Take each asset's transitions in the log's order."""
+    def see_transitions(self, transitions: Iterable[tuple[Transition, int]]) -> None:
+        """Take each asset's transitions in the log's order, with the times at which they were appended."""
         with self._lock:
-            for transition in transitions:
-                self._asset(transition.alarm.asset).see_transition(transition)
+            for transition, appended_ms in transitions:
+                self._asset(transition.alarm.asset).see_transition(transition, appended_ms)
                 self._shown = None
                 self.version += 1
 
@@ -79,7 +79,7 @@ class Board:
     def asset(self, name: str) -> AssetSummary | None:
         with self._lock:
             asset = self._assets.get(name)
-            return asset.summary() if asset and asset.retired_ms is None else None
+            return asset.summary() if asset and not asset.retired else None
 
     def overview(self, search: str, condition: Condition | None, offset: int, limit: int) -> Overview:
         search = search.strip().casefold()
@@ -88,9 +88,10 @@ class Board:
             if len(self._by_name) != len(self._assets):
                 self._by_name = sorted(self._assets.values(), key=attrgetter("order"))
             for asset in self._by_name:
-                if asset.retired_ms is None and search in asset.name.casefold():
+                if not asset.retired and search in asset.name.casefold():
                     groups[asset.condition].append(asset)
-            groups["alarm"].sort(key=lambda asset: urgency(asset.alarms[0]))
+            groups["alarm"].sort(key=attrgetter("badness"))
+            groups["returned"].sort(key=attrgetter("badness"))
             chosen = [groups[condition]] if condition else groups.values()
             return Overview(
                 counts={condition: len(group) for condition, group in groups.items()},

@@ -3,10 +3,12 @@
 import csv
 import io
 from collections.abc import Iterable, Sequence
-from operator import attrgetter
+from dataclasses import dataclass, field
 
 from stream_ad.alarm_tables import ALARM_COLUMNS, JOURNAL_COLUMNS, alarm_row, journal_row
+from stream_ad.alarms.commands import VERDICTS, Verdict
 from stream_ad.alarms.records import Alarm, Transition
+from stream_ad.console.journal import Selection, fault_id
 from stream_ad.spreadsheet import as_cell
 from stream_ad.wording import instant
 
@@ -19,22 +21,45 @@ def journal_csv(journal: Iterable[Transition]) -> str:
     return _table(JOURNAL_COLUMNS, map(journal_row, journal))
 
 
-def labels_csv(journal: Iterable[Transition], now_ms: int) -> str:
-    """A range for each anomaly with a verdict, from its onset until it cleared, or until now if it still stands."""
-    occurrences: dict[tuple[str, str, int], Alarm] = {}  # an alarm that returns unacknowledged can be raised again
-    verdicts: dict[tuple[str, str], str] = {}
-    for alarm in (entry.alarm for entry in sorted(journal, key=attrgetter("sequence"))):
-        if alarm.kind == "anomaly" and alarm.raised_ms is not None:
-            occurrences[alarm.asset, alarm.id, alarm.raised_ms] = alarm
-            if alarm.verdict:
-                verdicts[alarm.asset, alarm.id] = alarm.verdict
+def labels_csv(journal: Iterable[Transition], selection: Selection, now_ms: int) -> str:
+    """A range for each anomaly that has a verdict, and an entry that `selection` admits."""
     rows = []
-    for (asset, alarm_id, raised_ms), alarm in occurrences.items():
-        if verdict := verdicts.get((asset, alarm_id)):
-            start_ms = alarm.explanation.onset_ms or raised_ms
-            end_ms = max(start_ms, alarm.cleared_ms or now_ms)
-            rows.append((as_cell(asset), instant(start_ms), instant(end_ms), "1" if verdict == "fault" else "0"))
+    for fault in _faults(journal):
+        if fault.verdict and any(map(selection.admits, fault.entries)):
+            end_ms = max(fault.began_ms, fault.alarm.cleared_ms or now_ms)
+            label = "1" if fault.verdict == "fault" else "0"
+            rows.append((as_cell(fault.alarm.asset), instant(fault.began_ms), instant(end_ms), label))
     return _table(("asset", "start", "end", "label"), sorted(rows))
+
+
+@dataclass
+class _Fault:
+    began_ms: int
+    alarm: Alarm  # as it last stood
+    verdict: Verdict | None = None
+    entries: list[Transition] = field(default_factory=list)
+
+
+def _faults(journal: Iterable[Transition]) -> list[_Fault]:
+    """The anomalies of a journal. The first release gave many faults one id, so a fault is known by its start too."""
+    faults: list[_Fault] = []
+    latest: dict[tuple[str, str], _Fault] = {}  # by asset and id
+    for entry in sorted(journal, key=lambda entry: (entry.alarm.raised_ms or 0, entry.sequence)):
+        alarm = entry.alarm
+        if alarm.kind != "anomaly" or alarm.raised_ms is None or entry.event == "refused":
+            continue
+        fault = latest.get((alarm.asset, fault_id(entry)))
+        if fault_id(entry) == alarm.id:
+            began_ms = alarm.began_ms or alarm.explanation.onset_ms or alarm.raised_ms
+            if fault is None or fault.began_ms != began_ms:
+                fault = latest[alarm.asset, alarm.id] = _Fault(began_ms, alarm)
+                faults.append(fault)
+            fault.alarm, fault.verdict = alarm, alarm.verdict
+        elif fault and entry.command:
+            fault.verdict = VERDICTS.get(entry.command.action, fault.verdict)
+        if fault:
+            fault.entries.append(entry)
+    return faults
 
 
 def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:

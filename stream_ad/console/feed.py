@@ -111,7 +111,8 @@ class Feed:
         room = self._room
         for (topic, _), records in polled.items():
             if topic == Topic.current_alarms:
-                room.board.see_transitions(entry for entry, _ in self._decoded(topic, records, alarms.decode))
+                current = self._decoded(topic, records, alarms.decode)
+                room.board.see_transitions((entry, record.time_ms) for entry, record in current)
             elif topic == Topic.alarms:
                 entries = [entry for entry, _ in self._decoded(topic, records, alarms.decode)]
                 room.journal.see(entries)

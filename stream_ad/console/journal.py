@@ -2,15 +2,15 @@
 
 import threading
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import groupby
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from pydantic import BaseModel, Field
 
-from stream_ad.alarms.commands import Kind
-from stream_ad.alarms.outages import FEWEST_ASSETS, LONGEST_GAP_MS
-from stream_ad.alarms.records import Priority, Transition
+from stream_ad.alarms.commands import Action, Kind
+from stream_ad.alarms.outages import LONGEST_GAP_MS
+from stream_ad.alarms.records import Event, Priority, Transition
+from stream_ad.console.folding import fold, order
 from stream_ad.storage.store import LATEST_MS, Store, StoreUnavailable
 
 DEEPEST = 100_000  # entries that one question may read
@@ -27,6 +27,10 @@ class Selection(BaseModel):
     kind: Kind | None = None
     priority: Priority | None = None
     entries: Literal["announcements", "actions", "comments"] | None = None
+    event: Event | Action | Literal["escalated"] | None = Field(
+        None, description="An event, an action that was applied, or `escalated` for any rise in priority."
+    )
+    alarm_id: str | None = Field(None, description="One fault.")
 
     def admits(self, entry: Transition) -> bool:
         alarm, command = entry.alarm, entry.command
@@ -36,6 +40,9 @@ class Selection(BaseModel):
             "actions": command is not None,
             "comments": command is not None and command.action == "comment",
         }
+        events = [None, entry.event, entry.escalated and "escalated"]
+        if command and entry.event == "applied":
+            events.append(command.action)
         words = (alarm.asset, alarm.explanation.message, *((command.user, command.reason) if command else ()))
         return (
             self.start_ms <= entry.time_ms <= self.end_ms
@@ -43,8 +50,15 @@ class Selection(BaseModel):
             and self.kind in (None, alarm.kind)
             and self.priority in (None, alarm.priority)
             and sorts[self.entries]
+            and self.event in events
+            and self.alarm_id in (None, fault_id(entry))
             and self.search.strip().casefold() in "\n".join(words).casefold()
         )
+
+
+def fault_id(entry: Transition) -> str:
+    """The fault that an entry is about. A verdict on an earlier one comes with the alarm that has replaced it."""
+    return (entry.command and entry.command.alarm_id) or entry.alarm.id
 
 
 class Entry(Transition):
@@ -83,7 +97,7 @@ class Journal:
         if len(stored) == depth:
             found = [entry for entry in found if entry.time_ms >= stored[-1].time_ms]
             gap = _too_deep(depth)
-        unique = {(e.time_ms, e.alarm.asset, e.sequence): e for e in (*stored, *found) if selection.admits(e)}
+        unique = {order(entry): entry for entry in (*stored, *found) if selection.admits(entry)}
         return Excerpt([unique[key] for key in sorted(unique, reverse=True)], gap)
 
     def newest(self, selection: Selection, count: int) -> tuple[list[Entry], str | None]:
@@ -91,11 +105,12 @@ class Journal:
         depth = 2 * count
         while True:
             transitions, gap = self.read(selection, depth)
-            once = {(e.command.id if e.command else index): e for index, e in enumerate(transitions)}
-            runs = list(_runs(once.values()))  # a command that touched several alarms is one entry
-            if gap != _too_deep(depth) or len(runs) > count or depth == DEEPEST:
-                entries = [Entry(**vars(run[0]), together=len(run)) for run in runs[:count]]
-                return entries, None if gap == _too_deep(depth) and len(runs) > count else gap
+            events = fold(transitions)
+            cut_short = gap == _too_deep(depth)
+            enough = len(events) > count and not _may_reach_further(events[:count], transitions[-1].time_ms)
+            if enough or not cut_short or depth == DEEPEST:
+                entries = [Entry(**vars(event[0]), together=len(event)) for event in events[:count]]
+                return entries, None if cut_short and enough else gap
             depth = min(8 * depth, DEEPEST)
 
 
@@ -103,21 +118,7 @@ def _too_deep(depth: int) -> str:
     return f"Only the newest {depth:,} entries were read. Choose a shorter period."
 
 
-def _runs(transitions: Iterable[Transition]) -> Iterator[list[Transition]]:
-    """Each transition alone, but for the same no-data event on many assets in quick succession."""
-
-    def likeness(entry: Transition) -> object:
-        deed = (entry.command.action, entry.command.user, entry.command.reason) if entry.command else None
-        return entry.alarm.kind, entry.event, deed
-
-    for _, alike in groupby(transitions, likeness):
-        runs: list[list[Transition]] = []
-        for entry in alike:
-            if not runs or runs[-1][-1].time_ms - entry.time_ms > LONGEST_GAP_MS:
-                runs.append([])
-            runs[-1].append(entry)
-        for run in runs:
-            if run[0].alarm.kind == "no_data" and len({entry.alarm.asset for entry in run}) >= FEWEST_ASSETS:
-                yield run
-            else:
-                yield from ([entry] for entry in run)
+def _may_reach_further(events: list[list[Transition]], oldest_read_ms: int) -> bool:
+    """Whether one of them may be an outage with more entries than have been read."""
+    oldest = (event[-1] for event in events)
+    return any(entry.alarm.kind == "no_data" and entry.time_ms - oldest_read_ms <= LONGEST_GAP_MS for entry in oldest)

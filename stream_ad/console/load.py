@@ -3,12 +3,13 @@
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 from pydantic import BaseModel, Field
 
 from stream_ad.alarms.commands import Kind
-from stream_ad.alarms.outages import gather
 from stream_ad.alarms.records import Alarm, Priority, Transition
+from stream_ad.console.folding import fold, order
 
 HOUR_MS = 3_600_000
 FLOOD_WINDOW_MS = 600_000
@@ -46,29 +47,42 @@ class Load(BaseModel):
     start_ms: int
     end_ms: int
     alarms: int
-    per_hour: float
+    watched_ms: int = Field(description="The part of the period since the plant's first score or alarm in it.")
+    per_hour: float = Field(description="Over the watched time, or over ten minutes if that is shorter.")
     hours: list[tuple[int, int]] = Field(description="The start of each hour, and its alarms.")
-    priorities: dict[Priority, int]
+    priorities: dict[Priority, int] = Field(
+        description="Each alarm at the highest that it reached before calling anew."
+    )
     floods: list[Flood] = Field(description="Newest first. This list and the next two hold 100 at most.")
     chattering: list[Chatter]
     stale: list[Alarm] = Field(description="Active for 24 hours or more, oldest first.")
     worst: list[AssetLoad]
 
 
-def measure(journal: Sequence[Transition], current: Iterable[Alarm], start_ms: int, end_ms: int) -> Load:
-    """`journal` holds the transitions between the two times, in any order."""
-    announced = _announcements(journal)
-    times = [time_ms for time_ms, _ in announced]
+class _Call(NamedTuple):
+    time_ms: int
+    asset: str | None  # None for an outage
+    priority: Priority
+
+
+def measure(
+    journal: Sequence[Transition], current: Iterable[Alarm], start_ms: int, end_ms: int, since_ms: int = 0
+) -> Load:
+    """`journal` holds the transitions between the two times, in any order. Nothing was watched before `since_ms`."""
+    calls = _calls(journal)
+    times = [call.time_ms for call in calls]
     hours = Counter(time_ms // HOUR_MS for time_ms in times)
-    assets = Counter(alarm.asset for _, alarm in announced if not alarm.id.startswith("outage-"))
+    assets = Counter(call.asset for call in calls if call.asset is not None)
+    watched_ms = end_ms - max(start_ms, since_ms)
     stale = [a for a in current if a.active and a.raised_ms is not None and end_ms - a.raised_ms >= STALE_AFTER_MS]
     return Load(
         start_ms=start_ms,
         end_ms=end_ms,
         alarms=len(times),
-        per_hour=len(times) * HOUR_MS / max(end_ms - start_ms, HOUR_MS),
+        watched_ms=watched_ms,
+        per_hour=len(times) * HOUR_MS / max(watched_ms, FLOOD_WINDOW_MS),
         hours=[(hour * HOUR_MS, hours[hour]) for hour in range(start_ms // HOUR_MS, end_ms // HOUR_MS + 1)],
-        priorities={"low": 0, "medium": 0, "high": 0, **Counter(alarm.priority for _, alarm in announced)},
+        priorities={"low": 0, "medium": 0, "high": 0, **Counter(call.priority for call in calls)},
         floods=_floods(times, end_ms)[::-1][:LONGEST_LIST],
         chattering=_chattering(journal)[:LONGEST_LIST],
         stale=sorted(stale, key=lambda alarm: alarm.raised_ms or 0)[:LONGEST_LIST],
@@ -76,13 +90,29 @@ def measure(journal: Sequence[Transition], current: Iterable[Alarm], start_ms: i
     )
 
 
-def _announcements(journal: Sequence[Transition]) -> list[tuple[int, Alarm]]:
-    announced = [entry for entry in journal if entry.announced]
-    outages, _ = gather(entry.alarm for entry in announced if entry.event == "raised")
-    gathered = {id(member) for outage in outages for member in outage.members}
-    alone = [(entry.time_ms, entry.alarm) for entry in announced if id(entry.alarm) not in gathered]
-    together = [(alarm.raised_ms or 0, alarm) for alarm in (outage.alarm for outage in outages)]
-    return sorted(alone + together, key=lambda pair: pair[0])
+def _calls(journal: Sequence[Transition]) -> list[_Call]:
+    """The announcements that the history shows, oldest first."""
+    reached = _priorities_reached(journal)
+    return sorted(
+        (
+            _Call(event[-1].time_ms, event[-1].alarm.asset if len(event) == 1 else None, reached[order(event[-1])])
+            for event in fold([entry for entry in journal if entry.announced])
+        ),
+        key=lambda call: call.time_ms,
+    )
+
+
+def _priorities_reached(journal: Sequence[Transition]) -> dict[tuple[int, str, int], Priority]:
+    """For each announcement. An alarm that is still unacknowledged rises in priority without a new one."""
+    reached: dict[tuple[int, str, int], Priority] = {}
+    last_call: dict[tuple[str, str], tuple[int, str, int]] = {}  # by asset and fault
+    for entry in sorted(journal, key=order):
+        fault = entry.alarm.asset, entry.alarm.id
+        if entry.announced:
+            last_call[fault] = order(entry)
+        if entry.announced or (fault in last_call and entry.alarm.state == "unacknowledged"):
+            reached[last_call[fault]] = entry.alarm.priority
+    return reached
 
 
 def _floods(times: list[int], now_ms: int) -> list[Flood]:

@@ -10,7 +10,20 @@ from stream_ad.settings.storage import InfluxSettings
 from stream_ad.storage.influx_server import InfluxServer
 from stream_ad.storage.line_protocol import score_lines, sensor_lines, tag, transition_lines, unescape
 from stream_ad.storage.rows import storable
-from stream_ad.storage.store import LATEST_MS, LatestScore, Rejection, ScoreTrend, SensorTrend, interval_ms
+from stream_ad.storage.store import (
+    LATEST_MS,
+    RECENT_ROWS,
+    LastValues,
+    LatestScore,
+    Rejection,
+    ScoreTrend,
+    SensorTrend,
+    SensorValue,
+    interval_ms,
+    recent_ms,
+)
+
+_NOT_LEARNERS = ("time", "asset", "status", "score", "alarm", "change", "mode", "sensors")  # the columns of `score`
 
 
 class InfluxStore:
@@ -66,6 +79,24 @@ class InfluxStore:
             for series in found
             for time, status, score, alarm, sensors, mode in series["values"]
         }
+
+    def last_values(self, asset: str, end_ms: int) -> LastValues:
+        where = _where(*_between(0, end_ms), asset=asset)
+        found = self._server.query(f"SELECT * FROM score{where} ORDER BY time DESC LIMIT {RECENT_ROWS}")
+        if not found:
+            return LastValues()
+        rows = _columns(found[0])
+        scores = {unescape(name): column[0] for name, column in rows.items() if name not in _NOT_LEARNERS}
+        learners = {name: score for name, score in scores.items() if score is not None}
+        found = self._server.query(
+            f"SELECT actual, expected FROM sensor{where} GROUP BY sensor ORDER BY time DESC LIMIT 1"
+        )
+        sensors = {unescape(series["tags"]["sensor"]): SensorValue(*series["values"][0]) for series in found}
+        return LastValues(rows["time"][0], recent_ms(rows["time"]), learners, sensors)
+
+    def first_score_ms(self, start_ms: int, end_ms: int) -> int | None:
+        found = self._server.query(f"SELECT first(score) FROM score{_where(*_between(start_ms, end_ms))}")
+        return int(_columns(found[0])["time"][0]) if found else None
 
     def transitions(
         self, start_ms: int, end_ms: int, *, asset: str | None = None, kind: Kind | None = None, limit: int

@@ -14,7 +14,18 @@ from stream_ad.alarms.records import Transition
 from stream_ad.errors import StreamAdError
 from stream_ad.results import Scores, Status
 from stream_ad.storage.rows import STATUS_NAMES, sensor_values, storable
-from stream_ad.storage.store import LatestScore, Rejection, ScoreTrend, SensorTrend, StoreUnavailable, interval_ms
+from stream_ad.storage.store import (
+    RECENT_ROWS,
+    LastValues,
+    LatestScore,
+    Rejection,
+    ScoreTrend,
+    SensorTrend,
+    SensorValue,
+    StoreUnavailable,
+    interval_ms,
+    recent_ms,
+)
 
 APPLICATION_ID = int.from_bytes(b"StAD")
 VERSION = 1
@@ -115,6 +126,26 @@ class SqliteStore:
             name: LatestScore(time_ms, Status[status], score, bool(alarm), sensors, mode)
             for name, time_ms, status, score, alarm, sensors, mode in rows
         }
+
+    def last_values(self, asset: str, end_ms: int) -> LastValues:
+        rows = self._select(
+            "SELECT time_ms, learners FROM score WHERE asset = ? AND time_ms <= ? ORDER BY time_ms DESC LIMIT ?",
+            (asset, end_ms, RECENT_ROWS),
+        )
+        if not rows:
+            return LastValues()
+        times_ms, learners = zip(*rows, strict=True)
+        values = self._select(
+            "SELECT sensor, max(time_ms), actual, expected FROM sensor WHERE asset = ? AND time_ms <= ? GROUP BY 1",
+            (asset, end_ms),
+        )
+        sensors = {name: SensorValue(*value) for name, *value in values}
+        return LastValues(times_ms[0], recent_ms(times_ms), json.loads(learners[0]), sensors)
+
+    def first_score_ms(self, start_ms: int, end_ms: int) -> int | None:
+        query = "SELECT min(time_ms) FROM score WHERE score IS NOT NULL AND time_ms BETWEEN ? AND ?"
+        first_ms: int | None = self._select(query, (start_ms, end_ms))[0][0]
+        return first_ms
 
     def transitions(
         self, start_ms: int, end_ms: int, *, asset: str | None = None, kind: Kind | None = None, limit: int

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
+from statistics import median_low
 from typing import Protocol
 
 from stream_ad.alarms.commands import Kind
@@ -10,6 +12,7 @@ from stream_ad.errors import TryLater
 from stream_ad.results import Scores, Status
 
 LATEST_MS = 9_000_000_000_000  # in the year 2255, shortly before InfluxDB's clock ends
+RECENT_ROWS = 60  # that are enough to show a trend
 
 
 class StoreUnavailable(TryLater):
@@ -56,6 +59,23 @@ class LatestScore:
     mode: int
 
 
+@dataclass(frozen=True)
+class SensorValue:
+    time_ms: int
+    actual: float
+    expected: float | None
+
+
+@dataclass(frozen=True)
+class LastValues:
+    """An asset's last row, and each sensor's last value, which can be older."""
+
+    time_ms: int | None = None
+    recent_ms: int = 0  # the time that its last 60 rows take, with any gap counted as a usual step
+    learners: dict[str, float] = field(default_factory=dict)  # those with a score on that row
+    sensors: dict[str, SensorValue] = field(default_factory=dict)
+
+
 class Store(Protocol):
     """Every call blocks, is safe from any thread, and may raise `StoreUnavailable`.
 
@@ -85,12 +105,24 @@ class Store(Protocol):
     def latest_scores(self, asset: str | None = None) -> dict[str, LatestScore]:
         """The newest row of one asset, or of each."""
 
+    def last_values(self, asset: str, end_ms: int) -> LastValues:
+        """The last that are stored up to a time."""
+
+    def first_score_ms(self, start_ms: int, end_ms: int) -> int | None:
+        """When any asset first had a score in a range."""
+
     def transitions(
         self, start_ms: int, end_ms: int, *, asset: str | None = None, kind: Kind | None = None, limit: int
     ) -> list[Transition]:
         """The newest `limit` that match, newest first."""
 
     def close(self) -> None: ...
+
+
+def recent_ms(times_ms: Sequence[int]) -> int:
+    """`LastValues.recent_ms`, of times that are given newest first."""
+    steps_ms = [later - earlier for later, earlier in pairwise(times_ms)]
+    return len(steps_ms) * median_low(steps_ms) if steps_ms else 0
 
 
 def interval_ms(start_ms: int, end_ms: int, points: int) -> int:

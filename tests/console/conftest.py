@@ -1,6 +1,6 @@
 import pytest
 
-from tests.browsers import PATIENCE_MS, chromium
+from tests.browsers import SCREENS, chromium, watched_page
 from tests.console.staged import staged
 
 
@@ -18,13 +18,12 @@ def browser():
 
 @pytest.fixture
 def page(browser):
-    """A page that fails its test if a script fails, or if it asks for anything from another host."""
-    problems = []
-    with browser.new_context(viewport={"width": 1440, "height": 900}, timezone_id="Asia/Kolkata") as context:
-        context.set_default_timeout(PATIENCE_MS)
-        page = context.new_page()
-        page.on("pageerror", problems.append)
-        page.on("request", lambda request: request.url.startswith("http://127.0.0.1:") or problems.append(request.url))
-        page.on("console", lambda line: "Content Security Policy" in line.text and problems.append(line.text))
+    with watched_page(browser, SCREENS[0]) as page:
         yield page
-    assert problems == []
+
+
+@pytest.fixture(params=SCREENS, ids=str)
+def any_page(request, browser):
+    """`page`, once in each zone at each width."""
+    with watched_page(browser, request.param) as page:
+        yield page

@@ -19,6 +19,7 @@ from stream_ad.results import Scores, Status
 from stream_ad.settings import Settings
 from stream_ad.storage.sqlite import SqliteStore
 from tests.servers import wait_for
+from tests.storage import results
 
 SECRET = "a secret for tests only"
 PASSWORD = "correct horse"
@@ -66,8 +67,14 @@ class Stage:
     def cleared(self, asset, time_ms=None, kind="anomaly"):
         return self.panel(asset).note(Finding(kind, "cleared"), time_ms or now_ms())
 
+    def risen(self, asset, priority):
+        panel = self.panel(asset)
+        return panel.note(Finding("anomaly", "updated", priority, panel.alarm("anomaly").explanation), now_ms())
+
     def applied(self, command):
         panel = self.panel(command.asset)
+        if verdict := panel.judge_earlier(command, now_ms()):
+            return [verdict]
         return [panel.record(alarm, "applied", now_ms(), command) for alarm in panel.after(command, now_ms())]
 
     def commands(self):
@@ -81,8 +88,28 @@ class Stage:
     def answer(self):
         self.publish([entry for command in self.commands() for entry in self.applied(command)])
 
+    def past(self, asset, end_ms, period_ms, rows, sensors=("flow", "current")):
+        """Rows that wander, up to a last one at `end_ms`."""
+        times_ms = end_ms - period_ms * np.arange(rows - 1, 0, -1)
+        wave = np.sin(np.arange(rows - 1) / 20)
+        stored = results.scores(
+            (times_ms - results.T0) / 1000, 10**wave, assets=[asset], sensors=sensors, actual=30 + 5 * wave[:, None]
+        )
+        self.store.write_scores([stored])
+        self.store.write_sensors([stored])
+        self.score([asset], sensors=sensors, time_ms=end_ms)
+
     def score(
-        self, assets, score=0.3, status=Status.watching, progress=1.0, sensors=("flow", "current"), time_ms=None, mode=1
+        self,
+        assets,
+        score=0.3,
+        status=Status.watching,
+        progress=1.0,
+        sensors=("flow", "current"),
+        time_ms=None,
+        mode=1,
+        actual=28.0,
+        expected=32.0,
     ):
         """One row for each asset."""
         rows = len(assets)
@@ -102,8 +129,8 @@ class Stage:
             change=np.zeros(rows, bool),
             shares=np.full((rows, len(sensors)), 1 / len(sensors), np.float32),
             ranking=np.zeros((rows, 1), np.int16),
-            actual=np.full((rows, len(sensors)), 28.0),
-            expected=np.full((rows, len(sensors)), 32.0),
+            actual=np.full((rows, len(sensors)), actual, float),
+            expected=np.full((rows, len(sensors)), expected, float),
         )
         self.store.write_scores([batch])
         self.store.write_sensors([batch])

@@ -6,7 +6,7 @@ import json
 
 import pytest
 
-from stream_ad import Command, Settings
+from stream_ad import Command, Monitor, Readings, Settings
 from stream_ad.backtest.labels import Labels
 from stream_ad.broker import Message, Topic
 from stream_ad.console.feed import now_ms
@@ -16,8 +16,10 @@ from stream_ad.results import Status
 from stream_ad.storage.sqlite import SqliteStore
 from tests.console.staged import staged
 from tests.servers import wait_for
+from tests.storage.results import T0, transition
 
 NOON = 1_772_366_400_000
+HOUR = 3_600_000
 
 
 def act(stage, action, asset="pump", **fields):
@@ -238,3 +240,110 @@ def test_openapi_describes_every_route(stage):
     paths = stage.client.get("/openapi.json").json()["paths"]
     assert all(route["description"] for methods in paths.values() for route in methods.values())
     assert paths["/api/alarms"]["get"]["responses"]["200"]["content"]["application/json"]["schema"]["type"] == "array"
+
+
+def test_each_fault_has_one_label_and_chatter_does_not_split_it(stage):
+    def fault(start_ms, *commands):
+        entries = stage.raised("pump", start_ms)
+        entries += [entry for action in commands for entry in stage.applied(Command(asset="pump", action=action))]
+        return entries + stage.cleared("pump", start_ms + 10_000)
+
+    stage.publish(unjudged := fault(NOON))
+    stage.publish(fault(NOON + HOUR) + fault(NOON + HOUR + 30_000, "dismiss") + fault(NOON + 2 * HOUR, "confirm"))
+    stage.publish(stage.applied(Command(asset="pump", action="confirm", alarm_id=unjudged[0].alarm.id)))
+    assert [(row["start"][11:], row["end"][11:], row["label"]) for row in rows(stage, "labels")] == [
+        ("11:59:55Z", "12:00:10Z", "1"),
+        ("12:59:55Z", "13:00:40Z", "0"),
+        ("13:59:55Z", "14:00:10Z", "1"),
+    ]
+
+
+def test_faults_that_the_first_release_stored_under_one_id_keep_their_own_labels(stage):
+    shared = {"id": "anomaly-0", "event": "cleared"}
+    stage.store.write_transitions(
+        [
+            transition(1, 60, since=0, cleared_ms=T0 + 60_000, verdict="false_alarm", **shared),
+            transition(2, 3660, since=3600, cleared_ms=T0 + 3_660_000, verdict="fault", **shared),
+        ]
+    )
+    assert [(row["start"][11:], row["label"]) for row in rows(stage, "labels")] == [
+        ("08:00:00Z", "0"),
+        ("09:00:00Z", "1"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("filters", "assets"),
+    [
+        ({}, ["pump-1", "pump-10"]),
+        ({"asset": "pump-1"}, ["pump-1"]),
+        ({"search": "P-10"}, ["pump-10"]),
+        ({"priority": "high"}, ["pump-10"]),
+        ({"event": "dismiss"}, ["pump-1"]),
+        ({"end_ms": NOON + 1000}, ["pump-1"]),
+        ({"start_ms": NOON + HOUR, "event": "raised"}, ["pump-10"]),
+        ({"kind": "no_data"}, []),
+    ],
+)
+def test_labels_follow_the_historys_filters(stage, filters, assets):
+    stage.publish(stage.raised("pump-1", NOON) + stage.applied(Command(asset="pump-1", action="dismiss")))
+    stage.publish(stage.raised("pump-10", NOON + HOUR, priority="high"))
+    stage.publish(stage.applied(Command(asset="pump-10", action="confirm")))
+    assert [row["asset"] for row in rows(stage, "labels", **filters)] == assets
+    assert sorted({row["asset"] for row in rows(stage, "history", **filters)}) == assets
+
+
+def test_the_worst_asset_is_first_whether_or_not_its_alarm_was_seen(stage):
+    for asset, priority, score in (("a", "high", 0.2), ("b", "low", 3), ("c", "medium", 9), ("d", "medium", 16)):
+        stage.score([asset], score)
+        stage.publish(stage.raised(asset, priority=priority))
+    stage.publish(stage.cleared("a") + stage.applied(Command(asset="d", action="acknowledge")))
+    stage.publish(stage.raised("d", kind="stuck_sensor", priority="low"))
+    overview = stage.get("assets")
+    assert [asset["name"] for asset in overview["assets"]] == ["d", "c", "b", "a"]
+    assert {key: number for key, number in overview["counts"].items() if number} == {"alarm": 3, "returned": 1}
+
+
+@pytest.mark.parametrize(("action", "condition"), [("relearn", "warming_up"), ("undo_accept", "unheard")])
+def test_an_asset_whose_model_has_changed_is_not_called_normal_before_its_next_reading(stage, action, condition):
+    stage.score(["pump"])
+    stage.publish(stage.applied(Command(asset="pump", action=action)))
+    stage.publish(stage.applied(Command(asset="pump", action="comment")))
+    asset = stage.get("asset", asset="pump")
+    assert (asset["condition"], asset["score"]) == (condition, None)
+    stage.score(["pump"])
+    assert stage.get("asset", asset="pump")["condition"] == "normal"
+
+
+def test_a_command_does_not_bring_a_retired_asset_back(stage):
+    monitor = Monitor()
+    monitor.process(Readings.of_asset("pump", ["flow"], [NOON], [[1.0]]))
+    stage.score(["pump"])
+    for action in ("retire", "comment"):
+        stage.publish(monitor.apply(Command(asset="pump", action=action), now_ms()))
+    assert stage.get("assets")["assets"] == []
+    with staged(broker=stage.broker, store=stage.store) as restarted:
+        assert restarted.get("assets")["assets"] == []
+
+
+def test_the_load_and_the_history_count_an_unshelved_outage_once(stage):
+    link = [f"pump-{n}" for n in range(30)]
+    stage.publish([entry for asset in link for entry in stage.raised(asset, kind="no_data")])
+    (alarm,) = stage.get("alarms")
+    act(stage, "shelve", alarm["asset"], alarm_id=alarm["id"], duration_s=60, user="Ana", reason="new switch")
+    stage.answer()
+    assert [(each["silenced_by"], each["silence_reason"]) for each in stage.get("alarms")] == [("Ana", "new switch")]
+    act(stage, "unshelve", alarm["asset"], alarm_id=alarm["id"])
+    for number, command in enumerate(stage.commands()):
+        stage.publish(stage.applied(command) + (stage.raised("belt") if number == 12 else []))
+    announcements = stage.get("history", entries="announcements")["entries"]
+    assert (sorted(entry["together"] for entry in announcements), stage.get("load")["alarms"]) == ([1, 30, 30], 3)
+
+
+def test_the_load_counts_over_the_time_watched_and_at_the_priority_reached(stage):
+    stage.score(["pump"], float("nan"), Status.warming_up, time_ms=now_ms() - 5 * HOUR)
+    stage.score(["pump"], time_ms=now_ms() - HOUR // 3)
+    stage.publish(stage.raised("pump", priority="low") + stage.risen("pump", "high") + stage.raised("belt"))
+    load = stage.get("load", hours=24)
+    assert load["per_hour"] == pytest.approx(6, rel=0.1)
+    assert load["priorities"] == {"low": 0, "medium": 1, "high": 1}

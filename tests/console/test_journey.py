@@ -7,15 +7,21 @@ import subprocess
 import sys
 import time
 
+import httpx
+import numpy as np
+import pytest
 from playwright.sync_api import expect
 
 from producers.simulator import Plant
-from stream_ad import Settings
+from stream_ad import Readings, Settings
 from stream_ad.broker.kafka import KafkaBroker
 from stream_ad.broker.sending import reading_messages
+from tests.browsers import SCREENS, watched_page
 from tests.console.commands import address, started
+from tests.console.looking import expect_sound_page, visit
 from tests.console.staged import SECRET
-from tests.servers import free_port
+from tests.plants import plant
+from tests.servers import free_port, wait_for
 
 WARMUP = 200
 
@@ -65,9 +71,10 @@ def test_in_the_demo(page):
         expect(page.locator("#health")).to_contain_text("Not live: connection lost")
 
 
-def test_over_kafka_and_influxdb_with_the_scorer_killed_midway(page, kafka, kafka_table, influx, namespace):
-    settings = Settings(kafka=kafka_table)
-    variables = {f"KAFKA__{key.upper()}": value for key, value in kafka_table.items()} | {
+@pytest.fixture
+def variables(kafka_table, influx, namespace):
+    """Of the scorer and the console."""
+    return {f"KAFKA__{key.upper()}": value for key, value in kafka_table.items()} | {
         "KAFKA__SESSION_TIMEOUT_S": 6,
         "INFLUX__URL": influx.url,
         "INFLUX__DATABASE": namespace,
@@ -77,16 +84,20 @@ def test_over_kafka_and_influxdb_with_the_scorer_killed_midway(page, kafka, kafk
         "CONSOLE__STALE_AFTER_S": 5,
         "CONSOLE__PORT": free_port(),
     }
+
+
+def test_over_kafka_and_influxdb_with_the_scorer_killed_midway(page, kafka, kafka_table, variables):
+    settings = Settings(kafka=kafka_table)
     healthy = WARMUP + 50
-    plant = Plant(size=2, healthy_rows=healthy, start_ms=(int(time.time()) - healthy - 40) * 1000)
+    simulated = Plant(size=2, healthy_rows=healthy, start_ms=(int(time.time()) - healthy - 40) * 1000)
     banner = page.locator("#health")
 
     with KafkaBroker(settings) as broker, started("console", **variables) as console:
         page.goto(address(console))
         with started("run", **variables):
-            broker.send(reading_messages(plant.readings(0, healthy), settings.limits))
+            broker.send(reading_messages(simulated.readings(0, healthy), settings.limits))
             expect(page.locator(".card .condition")).to_have_text(["Normal", "Normal"])
-            broker.send(reading_messages(plant.readings(healthy, healthy + 40), settings.limits))
+            broker.send(reading_messages(simulated.readings(healthy, healthy + 40), settings.limits))
             open_the_alarm(page)
             act(page, "Acknowledge")
             expect_state(page, "Acknowledged")
@@ -111,6 +122,60 @@ def test_over_kafka_and_influxdb_with_the_scorer_killed_midway(page, kafka, kafk
                 expect_accepted(page)
                 kafka.stop(kill=True)
                 expect(banner).to_contain_text(re.compile(f"Not live: broker unreachable.*{kafka.address}"))
+
+
+@pytest.mark.usefixtures("kafka")
+def test_accept_ignore_and_out_of_service_survive_a_restart_of_scorer_and_console(browser, kafka_table, variables):
+    """From row 300 on, each asset's flow is far too high, and from row 700 on its heat too."""
+    settings, names = Settings(kafka=kafka_table), ("flow", "pressure", "current", "heat")
+    values, start_ms = plant(800, sensors=4), (int(time.time()) - 800) * 1000
+    values[300:, 0] += 20
+    values[700:, 3] += 20
+
+    def send(start, end):
+        times_ms = start_ms + 1000 * np.arange(start, end)
+        for asset in ("accepted", "ignored", "parked"):
+            broker.send(reading_messages(Readings.of_asset(asset, names, times_ms, values[start:end]), settings.limits))
+        for asset in ("accepted", "ignored", "parked"):
+            wait_for(
+                lambda asset=asset: httpx.get(f"{url}api/asset?asset={asset}").json().get("time_ms") == times_ms[-1]
+            )
+
+    def do(asset, place, label, submit=None):
+        visit(page, url, f"asset?name={asset}")
+        page.locator(place).get_by_role("button", name=label).first.click()
+        page.get_by_label("Reason").fill("agreed with maintenance")
+        page.locator("dialog").get_by_role("button", name=submit or label).click()
+        expect(page.locator(".journal")).to_contain_text("agreed with maintenance")
+
+    with KafkaBroker(settings) as broker, watched_page(browser, SCREENS[-1]) as page:
+        with started("console", **variables) as console, started("run", **variables) as scorer:
+            url = address(console)
+            send(0, 550)
+            do("accepted", ".verdict", "Accept as normal")
+            do("ignored", ".blamed figure:has-text('flow')", "Ignore", "Ignore sensor")
+            do("parked", ".heading", "Take out of service")
+            scorer.terminate()  # it saves its state, where the scorer of the test above has to reread its log
+            assert scorer.wait(120) == 0
+
+        with started("console", **variables) as console, started("run", **variables):
+            url = address(console)
+            send(550, 700)
+            visit(page, url, "overview")
+            expect(page.locator(".card .condition")).to_have_text(["Out of service", "Normal", "Normal"])
+            for asset, place, words in (
+                ("accepted", ".heading", "Undo accept"),
+                ("ignored", ".ignored", "flow"),
+                ("parked", ".verdict", "Taken out by operator: “agreed with maintenance”"),
+            ):
+                visit(page, url, f"asset?name={asset}")
+                expect(page.locator(place)).to_contain_text(words)
+                expect_sound_page(page)
+
+            send(700, 800)
+            visit(page, url, "alarms?state=unacknowledged")
+            expect(page.locator("td.sentence")).to_contain_text(["heat is", "heat is"])
+            expect(page.locator("tbody")).not_to_contain_text("parked")
 
 
 def test_a_port_in_use_gives_one_line():

@@ -14,7 +14,7 @@ from stream_ad.alarms.records import Explanation
 from stream_ad.results import Status
 from stream_ad.storage.influx import InfluxStore
 from stream_ad.storage.sqlite import SqliteStore
-from stream_ad.storage.store import LatestScore, ScoreTrend, SensorTrend
+from stream_ad.storage.store import LastValues, LatestScore, ScoreTrend, SensorTrend, SensorValue
 from tests.storage.results import T0, scores, transition
 
 NAN = float("nan")
@@ -175,3 +175,20 @@ def test_threads_read_and_write_at_once(store):
 
     with ThreadPoolExecutor(4) as threads:
         assert list(threads.map(write_then_read, "abcdefgh")) == [200] * 8
+
+
+def test_the_last_values_are_readings_and_not_means(store):
+    actual = [[124, 20], [124, 21], [88, NAN], [87, 19]]
+    rows = scores([0, 600, 1200, 9000], [1, 1, 4, NAN], actual=actual, expected=[124.5, NAN], sensors=('6" a', "b"))
+    assert store.write_scores([rows]) == store.write_sensors([rows]) == []
+    sensors = {'6" a': SensorValue(T0 + 1_200_000, 88, 124.5), "b": SensorValue(T0 + 600_000, 21, None)}
+    learners = {"t2": 4, "rcae": 2}
+    assert store.last_values("pump", T0 + 1_200_000) == LastValues(T0 + 1_200_000, 1_200_000, learners, sensors)
+    assert (store.last_values("pump", END).recent_ms, store.last_values("pump", END).learners) == (1_800_000, {})
+    assert store.last_values("pump", T0 - 1) == store.last_values("other", END) == LastValues()
+
+
+def test_the_first_score_is_not_the_warm_up(store):
+    assert store.first_score_ms(T0, END) is None
+    store.write_scores([scores([0, 5, 9], [NAN, 1, 1]), scores([3, 7], assets=["other"])])
+    assert [store.first_score_ms(T0 + since, END) for since in (0, 4000, 9001)] == [T0 + 3000, T0 + 5000, None]

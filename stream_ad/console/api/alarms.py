@@ -16,6 +16,7 @@ from stream_ad.console.journal import Entry, Excerpt, Selection
 from stream_ad.console.load import HOUR_MS, Load, measure
 from stream_ad.errors import StreamAdError
 from stream_ad.settings import describe
+from stream_ad.storage.store import StoreUnavailable
 
 router = APIRouter()
 
@@ -77,7 +78,8 @@ def act(order: Order, room: TheRoom, user: Asker) -> Ticket:
         raise HTTPException(404, "No such asset or outage is known.")
     name = order.user.strip() if user.through == "loopback" else ""
     try:
-        return room.desk.submit(order.model_copy(update={"user": name or user.name}), outage)
+        signed = order.model_copy(update={"user": name or user.name, "reason": order.reason.strip()})
+        return room.desk.submit(signed, outage)
     except ValueError as error:
         raise HTTPException(422, describe(error) if isinstance(error, ValidationError) else str(error)) from error
 
@@ -96,10 +98,13 @@ def history_file(room: TheRoom, selection: Annotated[Selection, Query()]) -> Csv
 
 
 @router.get("/labels.csv", response_class=Csv)
-def labels_file(room: TheRoom, asset: str | None = None) -> Csv:
-    """Confirmed faults (label 1) and false alarms (0) as `asset,start,end,label`, for `stream-ad backtest`."""
-    excerpt = _whole(room.journal.read(Selection(asset=asset, kind="anomaly")))
-    return Csv(labels_csv(excerpt.transitions, now_ms()), "labels")
+def labels_file(room: TheRoom, selection: Annotated[Selection, Query()]) -> Csv:
+    """Confirmed faults (label 1) and false alarms (0) as `asset,start,end,label`, for `stream-ad backtest`.
+
+    A fault is given whole if the history has any entry of it under these filters.
+    """
+    anomalies = Selection(start_ms=selection.start_ms, asset=selection.asset, kind="anomaly")
+    return Csv(labels_csv(_whole(room.journal.read(anomalies)).transitions, selection, now_ms()), "labels")
 
 
 @router.get("/load")
@@ -108,7 +113,12 @@ def load(room: TheRoom, hours: Annotated[int, Query(ge=1, le=90 * 24)] = 24) -> 
     end_ms = now_ms()
     start_ms = end_ms - hours * HOUR_MS
     journal, gap = room.journal.read(Selection(start_ms=start_ms, end_ms=end_ms))
-    return LoadReport(**vars(measure(journal, room.board.alarms(), start_ms, end_ms)), gap=gap)
+    try:
+        first_score_ms = room.store.first_score_ms(start_ms, end_ms)
+    except StoreUnavailable:  # `gap` says so
+        first_score_ms = None
+    since_ms = min(first_score_ms or end_ms, journal[-1].time_ms if journal else end_ms)
+    return LoadReport(**vars(measure(journal, room.board.alarms(), start_ms, end_ms, since_ms)), gap=gap)
 
 
 def _whole(excerpt: Excerpt) -> Excerpt:

@@ -10,7 +10,7 @@ from stream_ad.console.assets import AssetSummary, Condition
 from stream_ad.console.board import Overview
 from stream_ad.console.feed import now_ms
 from stream_ad.console.room import Room
-from stream_ad.storage.store import LATEST_MS, ScoreTrend, SensorTrend
+from stream_ad.storage.store import LATEST_MS, LastValues, ScoreTrend, SensorTrend
 
 router = APIRouter()
 
@@ -73,6 +73,12 @@ def trends(room: TheRoom, question: Annotated[TrendQuestion, Query()]) -> Trends
         sensors=[NamedTrend(name=name, trend=found[name]) for name in shown],
         sensor_names=names,
     )
+
+
+@router.get("/values")
+def values(room: TheRoom, asset: str, end_ms: Annotated[int, Query(ge=0, le=LATEST_MS)] = LATEST_MS) -> LastValues:
+    """An asset's last stored readings up to a time, as they were read. A trend has only each interval's mean."""
+    return room.store.last_values(asset, end_ms)
 
 
 def _newest_ms(room: Room, name: str) -> int:

@@ -1,8 +1,11 @@
 // What an operator can do: the buttons, the dialog that says what will happen and asks why, and sending it.
 
 import { request } from "./api.js";
+import { closeDialog, dialogButtons, field, openDialog } from "./dialog.js";
 import { h } from "./dom.js";
-import { changed, prefer, preference, state } from "./state.js";
+import { count } from "./format.js";
+import { preference, reportFailure, state } from "./state.js";
+import { nameField, rememberName } from "./user.js";
 
 export const ACTIONS = {
   acknowledge: { label: "Acknowledge", done: "Acknowledged" },
@@ -40,7 +43,7 @@ export const ACTIONS = {
     label: "Ignore sensor",
     done: "Ignored sensor",
     needsReason: true,
-    effect: ["This sensor raises no alarm until somebody watches it again. The asset's other sensors are still watched."],
+    effect: ["This sensor raises no alarm until somebody watches it again, and an alarm that has no other cause ends. The asset's other sensors are still watched."],
   },
   watch_sensor: { label: "Watch again", done: "Watched sensor again" },
   relearn: {
@@ -72,8 +75,6 @@ const ACCEPTING = {
 };
 
 const SHELVES = [[900, "15 minutes"], [3600, "1 hour"], [8 * 3600, "8 hours"], [86_400, "1 day"], [7 * 86_400, "7 days"], [30 * 86_400, "30 days"]];
-
-const dialog = document.getElementById("dialog");
 
 export const mayAct = () => state.live?.user.role === "operator";
 
@@ -107,6 +108,7 @@ export function actionButton(action, on, label = ACTIONS[action].label) {
     action === "acknowledge" ? "button.primary" : "button",
     {
       key: action,
+      "data-order": JSON.stringify(order),
       disabled: state.live.cannot_act !== null,
       "aria-busy": pending && "true",
       onclick: () => pending || (ACTIONS[action].effect ? ask(order) : sendNow(order)),
@@ -117,45 +119,49 @@ export function actionButton(action, on, label = ACTIONS[action].label) {
 
 /** A button that offers `actions` in a dialog. */
 export function moreButton(actions, on) {
-  const offer = () => open(on.asset, h("div.choices", null, actions.map((action) => actionButton(action, on))), buttons());
-  return mayAct() && h("button", { key: "more", "aria-label": `More actions for ${on.asset}`, onclick: offer }, "More…");
+  const offer = () => openDialog(on.asset, h("div.choices", null, actions.map((action) => actionButton(action, on))), dialogButtons());
+  return mayAct() && h("button", { key: "more", "data-order": JSON.stringify(on), "aria-label": `More actions for ${on.asset}`, onclick: offer }, "More…");
 }
 
+/** Such as "ignore sensor flow, pump-1". */
+export const spelt = ({ action, sensor, asset }) => `${ACTIONS[action].label.toLowerCase()}${sensor ? ` ${sensor}` : ""}, ${asset}`;
+
+/** Sends orders that need no dialog, up to the first that fails. */
 export async function sendNow(...orders) {
-  dialog.close();
-  try {
-    for (const order of orders) await send(order);
-  } catch (error) {
-    state.failure = error.message;
-    changed();
+  closeDialog();
+  for (const [index, order] of orders.entries()) {
+    try {
+      await send(order);
+    } catch (error) {
+      const others = orders.length - index - 1;
+      return reportFailure(`Not sent: ${spelt(order)}${others ? ` and ${count(others)} more` : ""}. ${error.message}`);
+    }
   }
 }
 
 async function send(order) {
   await request("api/actions", { method: "POST", body: { ...order, user: preference("user") } });
-  state.failure = null;
+  if (state.failure) reportFailure(null);
 }
 
 function ask(order) {
   const { label, effect, needsReason } = ACTIONS[order.action];
-  const field = (text, control) => h("label.field", null, text, control);
   const shelves = SHELVES.map(([value, text]) => h("option", { value, selected: value === 3600 }, text));
+  const reasonLabel = order.action === "comment" ? "Comment" : "Reason";
   const problem = h("p.problem", { role: "alert" });
   const submit = h("button.primary", null, label);
 
   async function onsubmit(event) {
     event.preventDefault();
     const { user, ...answers } = Object.fromEntries(new FormData(event.target));
-    if (user !== undefined) prefer("user", user.trim());
+    if (needsReason && !answers.reason.trim()) return problem.replaceChildren(`A ${reasonLabel.toLowerCase()} needs more than spaces.`);
+    if (user !== undefined) rememberName(user);
     submit.disabled = true;
-    await send({ ...order, ...answers }).then(
-      () => dialog.close(),
-      (error) => problem.replaceChildren(error.message),
-    );
+    await send({ ...order, ...answers }).then(closeDialog, (error) => problem.replaceChildren(`Not sent. ${error.message}`));
     submit.disabled = false;
   }
 
-  open(
+  openDialog(
     `${label}: ${order.sensor ? `${order.sensor} of ` : ""}${order.asset}`,
     h(
       "form",
@@ -164,21 +170,12 @@ function ask(order) {
       effect.map((text) => h("p", null, text)),
       order.action === "shelve" && field("For", h("select", { name: "duration_s" }, shelves)),
       field(
-        order.action === "comment" ? "Comment" : needsReason ? "Reason" : "Reason (optional)",
+        needsReason ? reasonLabel : `${reasonLabel} (optional)`,
         h("input", { name: "reason", required: needsReason, maxlength: 2000, autocomplete: "off", autofocus: true }),
       ),
-      state.live.user.through === "loopback" &&
-        field("Your name, for the journal", h("input", { name: "user", value: preference("user"), maxlength: 200 })),
+      state.live.user.through === "loopback" && nameField(),
       problem,
-      buttons(submit),
+      dialogButtons(submit),
     ),
   );
-}
-
-const buttons = (submit) => h("div.buttons", null, h("button", { type: "button", onclick: () => dialog.close() }, "Cancel"), submit);
-
-function open(title, ...content) {
-  dialog.close();
-  dialog.replaceChildren(h("h2", { id: "dialog-title" }, title), ...content);
-  dialog.showModal();
 }

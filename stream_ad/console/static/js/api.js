@@ -7,8 +7,14 @@ export function address(path, query = {}) {
   return text ? `${path}?${text}` : path;
 }
 
-/** The JSON answer. A failure throws an error with a sentence for the operator, and the `status` if there was one. */
-export async function request(url, { method = "GET", body, timeoutMs = 60_000 } = {}) {
+/** The JSON answer. */
+export async function request(url, options) {
+  const response = await answer(url, options);
+  return response.status === 204 ? null : response.json();
+}
+
+/** A good response. A failure throws an error with a sentence for the operator, and the `status` if there was one. */
+export async function answer(url, { method = "GET", body, timeoutMs = 60_000 } = {}) {
   const response = await fetch(url, {
     method,
     headers: body && { "Content-Type": "application/json" },
@@ -17,7 +23,7 @@ export async function request(url, { method = "GET", body, timeoutMs = 60_000 } 
   }).catch(() => {
     throw new Error("The console's server does not answer.");
   });
-  if (response.ok) return response.status === 204 ? null : response.json();
+  if (response.ok) return response;
   const { detail } = await response.json().catch(() => ({}));
   throw Object.assign(new Error(detail ?? `The server answered ${response.status}.`), { status: response.status });
 }

@@ -26,9 +26,10 @@ export const CONDITIONS = {
   alarm: "In alarm",
   no_data: "No data",
   not_scored: "Not scored",
+  returned: "Recovered",
   shelved: "Shelved",
   out_of_service: "Out of service",
-  unheard: "No reading yet",
+  unheard: "Awaits a reading",
   off: "Off",
   settling: "Settling",
   warming_up: "Warming up",
@@ -53,10 +54,25 @@ export const zone = (ms) =>
 /** Such as "14:05:09 CET", with the date unless that is today. */
 export function time(ms) {
   const [date, clock] = wallClock(ms);
-  return `${date === wallClock(now())[0] ? "" : `${date} `}${clock} ${zone(ms)}`;
+  return date === wallClock(now())[0] ? `${clock} ${zone(ms)}` : dated(ms);
 }
 
-const wallClock = (ms) => new Date(ms + offsetMs(ms)).toISOString().slice(0, -5).split("T");
+/** Always with the date, for where another time stands beside it. */
+export const dated = (ms) => `${wallClock(ms).join(" ")} ${zone(ms)}`;
+
+/** The date and the time of day in the shown zone. */
+export const wallClock = (ms) => new Date(ms + offsetMs(ms)).toISOString().slice(0, -5).split("T");
+
+/** A text from the scorer, with its times moved from UTC to the shown zone. */
+export const localised = (text) =>
+  text.replace(/(?<= (?:since|from|to|until|at) )(\d{4}-\d\d-\d\d) (\d\d:\d\d:\d\d) UTC/g, (spelt, date, clock) => {
+    const ms = Date.parse(`${date}T${clock}Z`);
+    return Number.isNaN(ms) ? spelt : dated(ms);
+  });
+
+/** What an alarm says. One that the first release stored has only the time of day in it. */
+export const sentence = ({ explanation: { message, onset_ms } }) =>
+  localised(message).replace(/(?<= since )\d\d:\d\d:\d\d UTC$/, (spelt) => (onset_ms === null ? spelt : dated(onset_ms)));
 
 export function duration(ms) {
   if (ms < MINUTE) return `${Math.max(0, Math.floor(ms / 1000))} s`;
@@ -65,15 +81,24 @@ export function duration(ms) {
 }
 
 const whole = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
-const precise = new Intl.NumberFormat("en", { maximumSignificantDigits: 4 });
 
 export const count = (number) => whole.format(number);
 export const plural = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
 
-export function quantity(number) {
-  if (number === null) return "–";
-  const size = Math.abs(number);
-  return size >= 1e7 || (size > 0 && size < 1e-4) ? number.toExponential(2) : precise.format(number);
+const FEWEST_DIGITS = 4;
+const MOST_DIGITS = 9; // to which an expected value is stored
+
+/** A reading and what was expected of it, with as many digits as show two of their difference. */
+export function quantities(actual, expected) {
+  const power = (number) => Math.floor(Math.log10(Math.abs(number)));
+  const size = power(Math.max(Math.abs(actual), Math.abs(expected)) || 1);
+  const gap = expected === null ? 0 : actual - expected;
+  const extreme = size >= MOST_DIGITS || size < -4;
+  const needed = Math.max(FEWEST_DIGITS, extreme ? 0 : size + 1, gap ? size - power(gap) + 2 : 0);
+  const digits = Math.min(needed, MOST_DIGITS);
+  const spell = (number) =>
+    extreme ? number.toExponential(digits - 1) : number.toLocaleString("en", { maximumFractionDigits: digits - size - 1, signDisplay: "negative" });
+  return [spell(actual), expected === null ? null : spell(expected)];
 }
 
 export function score(number) {

@@ -2,8 +2,8 @@
 
 import { ACTIONS } from "./actions.js";
 import { h } from "./dom.js";
-import { KINDS, count, duration, time } from "./format.js";
-import { mark } from "./marks.js";
+import { KINDS, PRIORITIES, count, duration, localised, sentence, time } from "./format.js";
+import { breakable, mark } from "./marks.js";
 import { link } from "./state.js";
 import { table } from "./widgets.js";
 
@@ -25,20 +25,23 @@ export const journalTable = (entries, { withAssets }) =>
 
 function row(entry, withAssets) {
   const { alarm, command, together } = entry;
-  const href = link("asset", { name: alarm.asset, at: alarm.raised_ms && entry.time_ms, entry: alarm.raised_ms && entry.sequence });
+  const hasTrends = alarm.raised_ms && (command?.alarm_id ?? alarm.id) === alarm.id;
+  const href = link("asset", { name: alarm.asset, ...(hasTrends && { at: entry.time_ms, entry: entry.sequence }) });
   return h(
     "tr",
     { key: `${entry.sequence} ${entry.time_ms} ${alarm.asset}` },
-    h("td.when", null, withAssets || !alarm.raised_ms ? time(entry.time_ms) : h("a", { href }, time(entry.time_ms))),
-    withAssets && h("td.asset", null, together > 1 ? h("b", null, `${count(together)} assets`) : h("a.name", { href }, alarm.asset)),
-    h("td.event", null, h("span.marked", null, event(entry), entry.announced && mark({ ...alarm, state: "announced" }))),
-    h("td.kind", null, (!command || command.alarm_id) && KINDS[alarm.kind]),
+    h("td.when", null, withAssets || !hasTrends ? time(entry.time_ms) : h("a", { href }, time(entry.time_ms))),
+    withAssets && h("td.asset", null, together > 1 ? h("b", null, `${count(together)} assets`) : h("a.name", { href }, breakable(alarm.asset))),
+    h("td.event", null, h("span.marked", null, event(entry), (entry.announced || entry.escalated) && mark({ ...alarm, state: "announced" }))),
+    h("td.kind", null, (!command || command.alarm_id || entry.announced) && KINDS[alarm.kind]),
     h("td.details", null, details(entry)),
     h("td.by", null, command?.user),
   );
 }
 
-function event({ event, command }) {
+function event({ event, command, escalated, alarm }) {
+  if (escalated) return `${event === "updated" ? "Rose" : `${EVENTS[event]}, and rose`} to ${PRIORITIES[alarm.priority]}`;
+  if (event === "raised" && alarm.began_ms !== null && alarm.began_ms < alarm.explanation.onset_ms) return "Raised again";
   if (!command) return EVENTS[event];
   const { label, done } = ACTIONS[command.action];
   if (event === "refused") return `Refused: ${label.toLowerCase()}`;
@@ -46,8 +49,8 @@ function event({ event, command }) {
 }
 
 function details({ alarm, command, note, announced, event, together }) {
-  if (command) return [command.reason && h("q", null, command.reason), note && ` ${note}`];
+  if (command) return [command.reason && h("q", null, command.reason), note && ` ${localised(note)}`];
   if (together > 1) return `${alarm.asset} and ${count(together - 1)} more, at about the same time.`;
-  if (event === "cleared" && alarm.cleared_ms) return note || `After ${duration(alarm.cleared_ms - alarm.raised_ms)}.`;
-  return announced || ["raised", "updated"].includes(event) ? alarm.explanation.message : note;
+  if (event === "cleared" && alarm.cleared_ms) return note || `After ${duration(alarm.cleared_ms - alarm.raised_ms)}: ${sentence(alarm)}`;
+  return announced || ["raised", "updated", "worsened", "sensor_joined"].includes(event) ? sentence(alarm) : note;
 }

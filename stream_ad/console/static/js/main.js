@@ -4,7 +4,6 @@
 // It is fetched again at that interval and whenever an alarm changes, but never sooner than its `restMs`.
 
 import { request } from "./api.js";
-import { paintCharts } from "./charts.js";
 import { patch } from "./dom.js";
 import { follow } from "./live.js";
 import * as alarms from "./pages/alarms.js";
@@ -14,6 +13,8 @@ import * as history from "./pages/history.js";
 import * as load from "./pages/load.js";
 import * as overview from "./pages/overview.js";
 import * as signIn from "./pages/sign-in.js";
+import { paintCharts } from "./painting.js";
+import { guardPointer } from "./pointer.js";
 import { drawShell } from "./shell.js";
 import { route, state } from "./state.js";
 
@@ -34,6 +35,7 @@ function draw() {
   if (!state.lost) for (const [name, source] of Object.entries(page.sources(query, shown.data))) if (source) refresh(shown, name, source);
   patch(main, page.view(query, shown.data, shown.errors));
   paintCharts(main);
+  guardPointer();
 }
 
 async function refresh({ data, errors, asked }, name, { url, everyMs, restMs = 0 }) {

@@ -27,12 +27,20 @@ export function stateLine(alarm) {
   const details = [
     alarm.state === "shelved" && alarm.shelved_until_ms && `until ${time(alarm.shelved_until_ms)}`,
     alarm.state === "shelved" && !alarm.active && "condition has ended",
+    silencedBy(alarm),
     alarm.stale && "stale: no readings confirm it",
     { fault: "confirmed fault", false_alarm: "false alarm" }[alarm.verdict],
   ];
   return [h("span.state", null, STATES[alarm.state]), details.map((text) => text && h("span.detail", null, text))];
 }
 
+/** Who shelved an alarm or took it out of service, and why. */
+export const silencedBy = ({ silenced_by, silence_reason }) =>
+  [silenced_by && `by ${silenced_by}`, silence_reason && `“${silence_reason}”`].filter(Boolean).join(": ");
+
+/** A name breaks after its slashes, so that it is shown whole: its end is often all that tells it from others. */
+export const breakable = (name) => name.split(/(?<=\/)/).flatMap((part, index) => (index ? [h("wbr"), part] : [part]));
+
 /** An outage leads to its silent assets. */
 export const assetLink = (alarm) =>
-  h("a.name", { href: alarm.members ? link("overview", { condition: "no_data" }) : link("asset", { name: alarm.asset }) }, alarm.asset);
+  h("a.name", { href: alarm.members ? link("overview", { condition: "no_data" }) : link("asset", { name: alarm.asset }) }, breakable(alarm.asset));

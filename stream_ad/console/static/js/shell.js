@@ -1,12 +1,12 @@
 // What surrounds every page: navigation, alarm counts, whether the data is live, and the state of actions.
 
-import { ACTIONS, actionButton, mayAct, target } from "./actions.js";
-import { request } from "./api.js";
+import { ACTIONS, actionButton, mayAct, spelt, target } from "./actions.js";
 import { h, patch } from "./dom.js";
-import { PRIORITIES, count, duration, time } from "./format.js";
+import { PRIORITIES, count, duration, localised, sentence, time } from "./format.js";
 import { assetLink, mark, tint } from "./marks.js";
 import { soundIsBlocked, soundIsOn, toggleSound } from "./sound.js";
-import { changed, isLive, link, now, prefer, preference, route, state } from "./state.js";
+import { isLive, link, now, prefer, preference, reportFailure, route, state } from "./state.js";
+import { userControls } from "./user.js";
 import { icon } from "./widgets.js";
 
 const TABS = { overview: "Overview", alarms: "Alarms", history: "History", load: "Alarm load" };
@@ -62,35 +62,28 @@ const counts = (live) =>
 function status({ user }) {
   const sound = soundIsBlocked() ? "Allow sound" : soundIsOn() ? "Sound on" : "Sound off";
   const switchZone = () => prefer("utc", preference("utc") ? "" : "on");
-  const signOut = () => request("api/session", { method: "DELETE" }).then(() => location.reload());
   return h(
     "div.status",
     null,
     h("span.pulse", null, isLive() ? "Live" : "Not live"),
     h("button.clock", { onclick: switchZone, title: "Switch between your time zone and UTC" }, time(now())),
     h("button.sound", { onclick: toggleSound, title: sound }, icon(sound === "Sound on" ? "sound" : "muted"), h("span", null, sound)),
-    user.through !== "loopback" && h("span.user", null, `${user.name} · ${user.role}`),
-    user.through === "password" && h("button.sign-out", { onclick: signOut }, "Sign out"),
+    userControls(user),
   );
 }
 
 function ticket({ id, order, state: outcome, note }) {
-  const { label, done } = ACTIONS[order.action];
   const [symbol, text] = {
-    pending: ["clock", `Pending: ${label.toLowerCase()}, ${order.asset}. Waiting for the scorer.`],
-    applied: ["check", `${done}: ${order.asset}`],
-    refused: ["warning", `Refused: ${label.toLowerCase()}, ${order.asset}. ${note}`],
+    pending: ["clock", `Pending: ${spelt(order)}. Waiting for the scorer.`],
+    applied: ["check", `${ACTIONS[order.action].done}: ${order.asset}, by ${order.user}`],
+    refused: ["warning", `Refused: ${spelt(order)}. ${localised(note)}`],
   }[outcome];
   return h(`div.ticket.${outcome}`, { key: id }, icon(symbol), h("span", null, text));
 }
 
 function failure() {
-  const dismiss = () => {
-    state.failure = null;
-    changed();
-  };
-  const text = h("span", null, `Not sent: ${state.failure}`);
-  return state.failure && h("div.ticket.refused", { key: "failure" }, icon("warning"), text, h("button", { onclick: dismiss }, "Close"));
+  const close = h("button", { onclick: () => reportFailure(null) }, "Close");
+  return state.failure && h("div.ticket.refused", { key: "failure" }, icon("warning"), h("span", null, state.failure), close);
 }
 
 function alarmBar({ first, unacknowledged }) {
@@ -103,7 +96,7 @@ function alarmBar({ first, unacknowledged }) {
     { key: `${first.id} ${first.asset}`, ...tint(first) },
     mark(first),
     assetLink(first),
-    h("span.sentence", { role: "alert" }, first.explanation.message),
+    h("span.sentence", { role: "alert" }, sentence(first)),
     h("span.age", null, `${duration(now() - first.raised_ms)} ago`),
     unacknowledged > 1 && h("a.rest", { href: link("alarms") }, `${count(unacknowledged - 1)} more`),
     actionButton("acknowledge", target(first)),

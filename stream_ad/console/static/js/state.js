@@ -2,15 +2,27 @@
 
 import { address } from "./api.js";
 
+const FAILURE_SHOWN_MS = 20_000;
+
 export const state = {
   live: null, // the newest answer of api/live
   receivedMs: 0, // when it came, by this browser's clock
   lost: false,
   signedOut: false,
-  failure: null, // why the last action could not be sent
+  failure: null, // what the operator last asked for in vain, and why
 };
 
 export const changed = () => dispatchEvent(new Event("changed"));
+
+let failureTimer;
+
+/** Shows a sentence for a while. With none, it takes the last one away. */
+export function reportFailure(sentence = null) {
+  clearTimeout(failureTimer);
+  state.failure = sentence;
+  if (sentence) failureTimer = setTimeout(reportFailure, FAILURE_SHOWN_MS);
+  changed();
+}
 
 /** The server's time, which a wall screen's own clock may not match. */
 export const now = () => (state.live ? state.live.time_ms + Date.now() - state.receivedMs : Date.now());

@@ -4,11 +4,12 @@ import { actionButton } from "./actions.js";
 import { address } from "./api.js";
 import { scoreChart, sensorChart } from "./charts.js";
 import { h } from "./dom.js";
-import { DAY, HOUR, MINUTE, quantity, score, time, zone } from "./format.js";
-import { setQuery } from "./state.js";
-import { empty, filter, panel } from "./widgets.js";
+import { dated, quantities, score, time, zone } from "./format.js";
+import { breakable } from "./marks.js";
+import { periodButtons } from "./period.js";
+import { empty, filter, icon, panel } from "./widgets.js";
 
-const SPANS = [[5 * MINUTE, "5 min"], [15 * MINUTE, "15 min"], [HOUR, "1 h"], [8 * HOUR, "8 h"], [DAY, "24 h"], [7 * DAY, "7 days"], [30 * DAY, "30 days"]];
+const FRESH_MS = 2900;
 const MOST_RESPONSIBLE = 6;
 const LEARNERS = {
   t2: ["Hotelling T²", "levels and relations"],
@@ -19,92 +20,95 @@ const LEARNERS = {
 
 const responsible = (alarm) => alarm?.explanation.sensors.slice(0, MOST_RESPONSIBLE).map(({ sensor }) => sensor) ?? [];
 
-/** The chosen span, or else the shortest that shows the onset with some calm before it. */
-function spanMs(query, asset, alarm) {
-  if (query.span) return Number(query.span);
-  const end = query.at ? (alarm?.cleared_ms ?? alarm?.raised_ms) : asset.time_ms;
-  const needed = alarm?.explanation.onset_ms ? (end - alarm.explanation.onset_ms) * (query.at ? 2 : 1.3) : 0;
-  return (SPANS.find(([span]) => span >= needed) ?? SPANS.at(-1))[0];
-}
+/** An asset's last readings, up to a time or without one. */
+export const valueSource = (name, end_ms) => ({ url: address("api/values", { asset: name, end_ms }), everyMs: FRESH_MS, restMs: FRESH_MS / 3 });
 
-export function trendSource(query, asset, alarm) {
-  const span_ms = spanMs(query, asset, alarm);
-  const around = query.at && (alarm?.cleared_ms ?? alarm?.raised_ms ?? Number(query.at)) + Math.round(span_ms * 0.4);
+export function trendSource(query, { span_ms, end_ms }, alarm) {
   const sensor = [...responsible(alarm), query.sensor];
-  const everyMs = Math.max(2900, span_ms / 600);
-  return { url: address("api/trends", { asset: asset.name, span_ms, end_ms: query.end ?? around, sensor }), everyMs, restMs: everyMs };
+  const everyMs = Math.max(FRESH_MS, span_ms / 600);
+  return { url: address("api/trends", { asset: query.name, span_ms, end_ms, sensor }), everyMs, restMs: everyMs };
 }
 
-export function trendPanels(query, asset, alarm, trends) {
+/** `values` are the last readings of the period. Without `trends` there are still the buttons that lead to others. */
+export function trendPanels(asset, period, alarm, trends, values) {
+  const scorePanel = (...content) => panel("Score", periodButtons(period), content, period.end_ms !== null && paused(period));
+  if (!trends) return h("div.scores", null, scorePanel());
   const { scores } = trends;
   const frame = { ...trends, source: trends, times: scores.times_ms, onset_ms: alarm?.explanation.onset_ms, alarmed: alarmed(scores), modes: modes(scores) };
-  const blamed = responsible(alarm).filter((name) => trends.sensors.some((trend) => trend.name === name));
-  const sensor = (size) => (trend) => sensorFigure(asset, frame, trend, size);
-  const others = trends.sensors.filter(({ name }) => !blamed.includes(name));
+  const isBlamed = ({ name }) => responsible(alarm).includes(name) && !asset.ignored_sensors.includes(name);
+  const { blamed, others } = Object.groupBy(trends.sensors, (sensor) => (isBlamed(sensor) ? "blamed" : "others"));
+  const readings = readingsIn(trends, values);
+  const figure = (size) => (sensor) => sensorFigure(asset, frame, sensor, readings, size);
   const unseen = trends.sensor_names.length > trends.sensors.length;
   const picker = unseen && filter("sensor", "Another sensor", [["", "Another sensor…"], ...trends.sensor_names.map((name) => [name, name])]);
+  const range = h("span.until", null, `${dated(trends.start_ms)} to ${dated(trends.end_ms)}`);
   return [
     h(
       "div.scores",
       null,
-      panel(
-        "Score",
-        rangeButtons(query, trends, spanMs(query, asset, alarm)),
+      scorePanel(
         scores.times_ms.length ? scoreChart("The score against its limit", frame, scores.score, "large") : empty("No reading in this period."),
-        h("p.legend", null, key("limit", "limit"), key("alarmed", "in alarm"), key("onset", "onset"), h("span.until", null, `until ${time(trends.end_ms)}`)),
+        h("p.legend", null, key("limit", "limit"), key("alarmed", "in alarm"), key("onset", "onset"), range),
       ),
-      panel("Learners", "× limit", learners(frame, scores, alarm)),
+      panel("Learners", "× limit", learners(frame, scores, alarm, values)),
     ),
-    blamed.length > 0 && panel("Responsible sensors", legend(trends), h("div.sensors.blamed", null, trends.sensors.filter(({ name }) => blamed.includes(name)).map(sensor("medium")))),
-    others.length > 0 && panel(blamed.length ? "Other sensors" : "Sensors", [legend(trends), picker], h("div.sensors", null, others.map(sensor("small")))),
+    blamed && panel("Responsible sensors", legend(trends, readings), h("div.sensors.blamed", null, blamed.map(figure("medium")))),
+    others && panel(blamed ? "Other sensors" : "Sensors", [legend(trends, readings), picker], h("div.sensors", null, others.map(figure("small")))),
     asset.ignored_sensors.length > 0 &&
       panel("Ignored sensors", null, h("ul.ignored", null, asset.ignored_sensors.map((name) => h("li", { key: name }, name, actionButton("watch_sensor", { asset: asset.name, sensor: name }))))),
   ];
 }
 
-const key = (name, label) => h("span.key", { "data-key": name }, label);
-const legend = ({ end_ms }) => h("span.legend", null, key("actual", "actual"), key("expected", "expected"), `times in ${zone(end_ms)}`);
-// Never an earlier value, which beside a stopped asset's readings would pass for a current one.
-const newest = (values) => values.at(-1) ?? null;
-
-function rangeButtons(query, { end_ms }, chosen) {
-  const move = (label, title, end, disabled) => h("button", { key: title, title, "aria-label": title, disabled, onclick: () => setQuery({ end }) }, label);
-  return [
-    h("div.segments", null, SPANS.map(([span, label]) => h("button", { "aria-pressed": String(span === chosen), onclick: () => setQuery({ span }) }, label))),
-    h("div.segments", null, move("‹", "Earlier", end_ms - chosen / 2), move("›", "Later", end_ms + chosen / 2, !query.end && !query.at), query.end && move("Reset", "Reset", null)),
-  ];
+/** {bySensor, newest_ms}: the last values that lie in the shown period. */
+function readingsIn({ start_ms }, values) {
+  const shown = Object.entries(values?.sensors ?? {}).filter(([, { time_ms }]) => time_ms >= start_ms);
+  return { bySensor: new Map(shown), newest_ms: Math.max(0, ...shown.map(([, { time_ms }]) => time_ms)) };
 }
 
-function learners(frame, scores, alarm) {
+const key = (name, label) => h("span.key", { "data-key": name }, label);
+
+const legend = ({ end_ms }, { newest_ms }) =>
+  h("span.legend", null, key("actual", "actual"), key("expected", "expected"), newest_ms ? `figures at ${time(newest_ms)}` : `times in ${zone(end_ms)}`);
+
+const paused = ({ end_ms }) => h("p.paused", null, icon("pause"), `These charts end at ${time(end_ms)}, and do not follow new readings.`);
+
+function learners(frame, scores, alarm, values) {
   const order = Object.keys(LEARNERS);
-  const figures = Object.entries(scores.learners).sort(([a], [b]) => order.indexOf(a) - order.indexOf(b)).map(([name, values]) => {
+  const figures = Object.entries(scores.learners).sort(([a], [b]) => order.indexOf(a) - order.indexOf(b)).map(([name, trend]) => {
     const [label, purpose] = LEARNERS[name] ?? [name];
     const agrees = alarm?.explanation.learners.includes(name);
+    const last = h("span.values", null, h("b", null, score(values?.learners[name] ?? null)));
     return h(
       "figure",
       { key: name },
-      h("figcaption", null, h("b", null, label), h("span.detail", null, purpose), agrees && h("span.tag", null, "agrees"), h("span.values", null, h("b", null, score(newest(values))))),
-      scoreChart(`The score of ${label}`, frame, values, "tiny"),
+      h("figcaption", null, h("b", null, label), h("span.detail", null, purpose), agrees && h("span.tag", null, "agrees"), last),
+      scoreChart(`The score of ${label}`, frame, trend, "tiny"),
     );
   });
   return figures.length ? h("div.learners", null, figures) : empty("No learner has a score in this period.");
 }
 
-function sensorFigure(asset, frame, { name, trend }, size) {
+function sensorFigure(asset, frame, { name, trend }, readings, size) {
   const ignored = asset.ignored_sensors.includes(name);
-  const expected = newest(trend.expected);
   return h(
     "figure",
     { key: name },
     h(
       "figcaption",
       null,
-      h("b.name", { title: name }, name),
+      h("b.name", null, breakable(name)),
       ignored ? h("span.tag", null, "ignored") : actionButton("ignore_sensor", { asset: asset.name, sensor: name }, "Ignore"),
-      h("span.values", null, h("b", null, quantity(newest(trend.actual))), expected !== null && ` expected ${quantity(expected)}`),
+      lastReading(readings.bySensor.get(name), readings.newest_ms),
     ),
-    sensorChart(`Actual and expected values of ${name}`, frame, trend, size),
+    trend.times_ms.length ? sensorChart(`Actual and expected values of ${name}`, frame, trend, size) : empty("No value in this period."),
   );
+}
+
+/** One that is older than the other sensors' says so, or it would pass for a current one. */
+function lastReading(reading, newest_ms) {
+  if (!reading) return h("span.values", null, h("b", null, "–"));
+  const [actual, expected] = quantities(reading.actual, reading.expected);
+  return h("span.values", null, h("b", null, actual), expected && ` expected ${expected}`, reading.time_ms < newest_ms && ` at ${time(reading.time_ms)}`);
 }
 
 /** [start, end, value] for each unbroken run of one value. */

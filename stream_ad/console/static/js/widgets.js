@@ -1,9 +1,11 @@
 // Small parts that several pages use.
 
+import { answer } from "./api.js";
 import { h } from "./dom.js";
 import { count } from "./format.js";
-import { route, setQuery } from "./state.js";
+import { reportFailure, route, setQuery } from "./state.js";
 
+const EXPORT_PATIENCE_MS = 300_000;
 const ICONS = {
   sound: "M2.5 6v4H5l3.5 3V3L5 6zM11 5.5a3.5 3.5 0 0 1 0 5M12.8 3.7a6 6 0 0 1 0 8.6",
   muted: "M2.5 6v4H5l3.5 3V3L5 6zM11 6l4 4M15 6l-4 4",
@@ -28,15 +30,32 @@ export const notice = (text) => text && h("p.notice", null, icon("warning"), h("
 
 export const empty = (text) => h("p.empty", null, text);
 
-export const download = (label, href) => h("a.button", { href, download: true }, icon("download"), label);
+/** A link to a file. It is fetched here, because a browser that is refused a download tells nobody why. */
+export function download(label, href) {
+  const name = href.split("?")[0].split("/").at(-1);
+  async function onclick(event) {
+    event.preventDefault();
+    try {
+      const file = URL.createObjectURL(await (await answer(href, { timeoutMs: EXPORT_PATIENCE_MS })).blob());
+      h("a", { href: file, download: name }).click();
+      setTimeout(() => URL.revokeObjectURL(file), EXPORT_PATIENCE_MS);
+    } catch (error) {
+      reportFailure(`Not exported: ${name}. ${error.message}`);
+    }
+  }
+  return h("a.button", { key: label, href, download: name, onclick }, icon("download"), label);
+}
 
-export const table = (name, columns, rows) =>
-  h(
+/** Each cell knows its column's title, for a screen that has no room for columns. */
+export function table(name, columns, rows) {
+  for (const row of rows) columns.forEach((column, index) => (row.cells[index].dataset.title = column));
+  return h(
     `table.${name}`,
     null,
     h("thead", null, h("tr", null, columns.map((column) => h("th", { scope: "col" }, column)))),
     h("tbody", null, rows),
   );
+}
 
 export const searchBox = (label) =>
   h("input.search", {
@@ -57,6 +76,9 @@ export const filter = (name, label, choices, chosen = route().query[name] ?? "")
   );
 
 export const anyOf = (label, words) => [["", label], ...Object.entries(words)];
+
+/** Where the shown page of a list begins. If the list has shrunk to less than `offset`, its last page is shown. */
+export const pageStart = (offset, size, total) => Math.max(0, Math.min(Number(offset) || 0, (Math.ceil(total / size) - 1) * size));
 
 export function pager(offset, size, total) {
   if (!offset && total <= size) return null;

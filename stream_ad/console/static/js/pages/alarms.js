@@ -3,10 +3,10 @@
 import { actionButton, actionsFor, mayAct, moreButton, sendNow, target } from "../actions.js";
 import { address } from "../api.js";
 import { h } from "../dom.js";
-import { KINDS, PRIORITIES, STATES, duration, time } from "../format.js";
+import { KINDS, PRIORITIES, STATES, duration, sentence, time } from "../format.js";
 import { assetLink, mark, stateLine, tint } from "../marks.js";
 import { isLive, now, state } from "../state.js";
-import { anyOf, download, empty, filter, heading, notice, pager, searchBox, table } from "../widgets.js";
+import { anyOf, download, empty, filter, heading, notice, pageStart, pager, searchBox, table } from "../widgets.js";
 
 const PAGE_SIZE = 100;
 const IN_THE_ROW = ["acknowledge", "shelve", "unshelve", "return_to_service"];
@@ -18,7 +18,7 @@ export const title = () => "Alarms";
 export const sources = (query) => ({ alarms: { url: address("api/alarms", filters(query)), everyMs: 30_000 } });
 
 export function view(query, { alarms }, errors) {
-  const offset = Number(query.offset ?? 0);
+  const offset = pageStart(query.offset, PAGE_SIZE, alarms?.length ?? 0);
   const page = alarms?.slice(offset, offset + PAGE_SIZE) ?? [];
   const nothing = Object.values(filters(query)).some(Boolean) ? "No alarm matches." : isLive() ? "No current alarms." : "No alarm is known.";
   return [
@@ -40,7 +40,7 @@ export function view(query, { alarms }, errors) {
 function acknowledgeAll(alarms) {
   const orders = alarms.filter((alarm) => actionsFor(alarm).includes("acknowledge")).map((alarm) => ({ ...target(alarm), action: "acknowledge" }));
   const disabled = !orders.length || state.live.cannot_act !== null;
-  return mayAct() && h("button", { disabled, onclick: () => sendNow(...orders) }, "Acknowledge page");
+  return mayAct() && h("button", { "data-order": "acknowledge page", disabled, onclick: () => sendNow(...orders) }, "Acknowledge page");
 }
 
 function row(alarm) {
@@ -50,7 +50,7 @@ function row(alarm) {
     "tr",
     { key: `${alarm.kind} ${alarm.id} ${alarm.asset}`, ...tint(alarm) },
     h("td.asset", null, h("span.marked", null, mark(alarm), h("span", null, assetLink(alarm), h("span.detail", null, alarm.members ? "Link silent" : KINDS[alarm.kind])))),
-    h("td.sentence", null, idle ? h("span.detail", null, "Nothing abnormal") : alarm.explanation.message),
+    h("td.sentence", null, idle ? h("span.detail", null, "Nothing abnormal") : sentence(alarm)),
     h("td.states", null, stateLine(alarm)),
     h("td.when", null, !idle && alarm.raised_ms && [time(alarm.raised_ms), h("span.detail", null, `${duration(now() - alarm.raised_ms)} ago`)]),
     h("td.acts", null, h("div.buttons", null, actions.usual?.map((action) => actionButton(action, target(alarm))), moreButton(actions.other, target(alarm)))),

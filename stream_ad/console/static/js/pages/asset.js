@@ -3,22 +3,30 @@
 import { actionButton, actionsFor, moreButton, target } from "../actions.js";
 import { address } from "../api.js";
 import { h } from "../dom.js";
-import { CONDITIONS, KINDS, PRIORITIES, STATUSES, duration, time } from "../format.js";
+import { CONDITIONS, KINDS, PRIORITIES, STATUSES, duration, sentence, time } from "../format.js";
 import { journalTable } from "../journal.js";
-import { mark, stateLine, tint } from "../marks.js";
+import { breakable, mark, silencedBy, stateLine, tint } from "../marks.js";
+import { shownPeriod } from "../period.js";
 import { isLive, link, now } from "../state.js";
-import { trendSource, trendPanels } from "../trends.js";
+import { trendPanels, trendSource, valueSource } from "../trends.js";
 import { empty, heading, icon, notice, panel } from "../widgets.js";
 import { warmUp } from "./overview.js";
+
+const VERDICTS = { confirm: "fault", dismiss: "false_alarm" };
 
 export const title = ({ name }) => name ?? "Asset";
 
 export function sources(query, data) {
   const { name, at } = query;
+  const alarm = subject(query, data);
+  const shown = period(query, data);
   return {
     asset: { url: address("api/asset", { asset: name }), everyMs: 900 },
+    newest: valueSource(name),
     past: at && { url: address("api/history", { asset: name, start_ms: at, end_ms: at }), everyMs: 60_000, restMs: 60_000 },
-    trends: data.asset && (!at || data.past) && trendSource(query, data.asset, subject(query, data)),
+    sequel: at && alarm && { url: address("api/history", { asset: name, start_ms: at, alarm_id: alarm.id }), everyMs: 60_000, restMs: 2000 },
+    trends: shown && trendSource(query, shown, alarm),
+    earlier: shown?.end_ms && valueSource(name, shown.end_ms),
     journal: { url: address("api/history", { asset: name, limit: 12 }), everyMs: 30_000, restMs: 500 },
   };
 }
@@ -26,7 +34,24 @@ export function sources(query, data) {
 /** The alarm that the trends explain: the journal entry's that the address names, or else the current one. */
 function subject({ at, entry }, { asset, past }) {
   if (at) return past?.entries.find(({ sequence }) => sequence === Number(entry))?.alarm;
-  return asset.alarms.find((alarm) => alarm.explanation.sensors.length);
+  return asset?.alarms.find((alarm) => alarm.explanation.sensors.length);
+}
+
+/** The fault that is looked back at, as it last stood, and with a verdict that came after another had replaced it. */
+function fault({ sequel }) {
+  const own = ({ alarm, command }) => (command?.alarm_id ?? alarm.id) === alarm.id;
+  const alarm = sequel?.entries.find(own)?.alarm;
+  const judged = sequel?.entries.find((entry) => entry.event === "applied" && !own(entry));
+  return alarm && { ...alarm, verdict: judged ? VERDICTS[judged.command.action] : alarm.verdict };
+}
+
+/** Null until every answer has come on which the period depends. An answer that failed is null, and not undefined. */
+function period(query, data) {
+  const { asset, newest, past, sequel } = data;
+  const alarm = subject(query, data);
+  if (!asset || newest === undefined || (query.at && (past === undefined || (alarm && sequel === undefined)))) return null;
+  const newest_ms = asset.time_ms ?? newest?.time_ms ?? now();
+  return shownPeriod(query, fault(data) ?? alarm, { newest_ms, recent_ms: newest?.recent_ms ?? 0 });
 }
 
 export function view(query, data, errors) {
@@ -34,14 +59,16 @@ export function view(query, data, errors) {
   if (!asset) return [heading(title(query)), notice(errors.asset)];
   const alarms = asset.alarms.filter((alarm) => alarm.state !== "out_of_service");
   const entries = journal?.entries ?? [];
+  const shown = period(query, data);
+  const trendError = errors.trends ?? errors.newest;
   return [
-    heading(asset.name, lastReading(asset), assetButtons(asset)),
+    heading(breakable(asset.name), lastReading(asset), assetButtons(asset)),
     notice(errors.asset),
-    alarms.every((alarm) => alarm.state === "suppressed") && quietPanel(asset),
+    quietPanel(asset),
     alarms.map(alarmPanel),
-    query.at && lookingBack(query, subject(query, data)),
-    notice(errors.trends && `Trends are not up to date: ${errors.trends}`),
-    trends && trendPanels(query, asset, subject(query, data), trends),
+    query.at && lookingBack(query, subject(query, data), fault(data)),
+    notice(trendError && `Trends are not up to date: ${trendError}`),
+    shown && trendPanels(asset, shown, subject(query, data), trends, shown.end_ms === null ? data.newest : data.earlier),
     panel(
       "Journal",
       h("a", { href: link("history", { asset: asset.name }) }, "Whole history"),
@@ -63,7 +90,7 @@ function assetButtons({ name, alarms, can_undo_accept }) {
 }
 
 function alarmPanel(alarm) {
-  const { message, onset_ms } = alarm.explanation;
+  const { onset_ms } = alarm.explanation;
   const facts = [
     `${KINDS[alarm.kind]}, ${PRIORITIES[alarm.priority].toLowerCase()} priority`,
     onset_ms && `onset ${time(onset_ms)}`,
@@ -73,13 +100,14 @@ function alarmPanel(alarm) {
     "section.verdict.panel",
     { key: alarm.kind, ...tint(alarm) },
     mark(alarm),
-    h("div.words", null, h("p.sentence", null, message || KINDS[alarm.kind]), h("p.states", null, stateLine(alarm), facts.map((fact) => fact && h("span.detail", null, fact)))),
+    h("div.words", null, h("p.sentence", null, sentence(alarm) || KINDS[alarm.kind]), h("p.states", null, stateLine(alarm), facts.map((fact) => fact && h("span.detail", null, fact)))),
     h("div.buttons", null, actionsFor(alarm).map((action) => action !== "comment" && actionButton(action, target(alarm)))),
   );
 }
 
+/** What the asset is doing, unless an alarm's panel says it. */
 function quietPanel(asset) {
-  const [symbol, sentence] = {
+  const [symbol, words] = {
     normal: isLive()
       ? ["check", asset.score > 1 ? "No alarm. The score is above its limit, but has not stayed there." : "Behaving normally."]
       : ["unknown", "Unknown. It was normal when last scored."],
@@ -87,22 +115,28 @@ function quietPanel(asset) {
     not_scored: ["unknown", `${CONDITIONS.not_scored}. ${STATUSES[asset.status]}.`],
     off: ["pause", "Off. It is not scored, and nothing is learnt, until it runs again."],
     settling: ["rising", "Settling after a start or a change of mode. It is not scored until that is over."],
-    unheard: ["unknown", "No reading has come since the console started."],
+    unheard: ["unknown", asset.time_ms === null ? "No reading has come since the console started." : "Not scored yet by its changed model. Its next reading will show."],
     out_of_service: ["barred", "Out of service. It announces no alarm until it is returned to service."],
-  }[asset.condition];
-  const remark = ({ state, explanation }) =>
-    state === "suppressed" ? "The alarm below is suppressed until the asset runs and has settled." : `Not announced: ${explanation.message}`;
+  }[asset.condition] ?? [];
+  if (!words) return null;
+  const remark = (alarm) =>
+    alarm.state === "suppressed" ? "The alarm below is suppressed until the asset runs and has settled." : `Not announced: ${sentence(alarm)}`;
   const remarks = new Set(asset.alarms.filter((alarm) => alarm.active).map(remark));
+  if (asset.condition === "out_of_service" && silencedBy(asset.alarms[0])) remarks.add(`Taken out ${silencedBy(asset.alarms[0])}`);
   const unannounced = [...remarks].map((text) => h("p.detail", null, text));
-  return h("section.verdict.panel", null, icon(symbol), h("div.words", null, h("p.sentence", null, sentence), asset.condition === "warming_up" && warmUp(asset), unannounced));
+  return h("section.verdict.panel", null, icon(symbol), h("div.words", null, h("p.sentence", null, words), asset.condition === "warming_up" && warmUp(asset), unannounced));
 }
 
-const lookingBack = ({ name, at }, alarm) =>
-  h(
+function lookingBack({ name, at }, alarm, latest) {
+  const verdict = { fault: "Confirmed as a fault.", false_alarm: "Marked as a false alarm." }[latest?.verdict];
+  const judgements = Object.keys(VERDICTS).filter((action) => alarm?.kind === "anomaly" && VERDICTS[action] !== latest?.verdict);
+  const words = [h("b", null, `Looking back at ${time(Number(at))}. `), alarm && `${sentence(latest ?? alarm)}. `, verdict];
+  return h(
     "p.looking-back",
     null,
     icon("clock"),
-    h("span", null, h("b", null, `Looking back at ${time(Number(at))}. `), alarm?.explanation.message),
-    alarm?.kind === "anomaly" && ["confirm", "dismiss"].map((action) => actionButton(action, target(alarm))),
+    h("span", null, words),
+    judgements.map((action) => actionButton(action, target(alarm))),
     h("a", { href: link("asset", { name }) }, "Back to now"),
   );
+}

@@ -1,9 +1,10 @@
 // The journal of all assets, newest first.
 
+import { ACTIONS } from "../actions.js";
 import { address } from "../api.js";
 import { h } from "../dom.js";
 import { DAY, HOUR, KINDS, MINUTE, PRIORITIES } from "../format.js";
-import { journalTable } from "../journal.js";
+import { EVENTS, journalTable } from "../journal.js";
 import { now, setQuery } from "../state.js";
 import { anyOf, download, empty, filter, heading, notice, searchBox } from "../widgets.js";
 
@@ -11,10 +12,17 @@ const PAGE_SIZE = 100;
 const LONGEST_LIST = 1000;
 const PERIODS = [["", "Any time"], [HOUR, "Last hour"], [8 * HOUR, "Last 8 hours"], [DAY, "Last 24 hours"], [7 * DAY, "Last 7 days"], [30 * DAY, "Last 30 days"]];
 const ENTRIES = { announcements: "Announcements", actions: "Operators' actions", comments: "Comments" };
+const ANY_EVENT = {
+  ...EVENTS,
+  escalated: "Priority rose",
+  ...Object.fromEntries(Object.entries(ACTIONS).map(([action, { done }]) => [action, done])),
+  refused: "Refused",
+};
+const SUGGESTED_ASSETS = 20; // of each condition
 
-function selection({ search, asset, kind, priority, entries, period }) {
+function selection({ search, asset, kind, priority, entries, event, period }) {
   const start_ms = period && Math.floor((now() - period) / MINUTE) * MINUTE;
-  return { search, asset, kind, priority, entries, start_ms };
+  return { search, asset, kind, priority, entries, event, start_ms };
 }
 
 const limit = (query) => Number(query.limit ?? PAGE_SIZE);
@@ -23,21 +31,24 @@ export const title = () => "History";
 
 export const sources = (query) => ({
   history: { url: address("api/history", { ...selection(query), limit: limit(query) }), everyMs: 30_000, restMs: 1000 },
+  suggested: { url: address("api/assets", { search: query.asset, limit: SUGGESTED_ASSETS }), everyMs: 60_000, restMs: 60_000 },
 });
 
-export function view(query, { history }, errors) {
+export function view(query, { history, suggested }, errors) {
   const entries = history?.entries ?? [];
   const more = () => setQuery({ limit: limit(query) + PAGE_SIZE });
   return [
     heading(
-      query.asset ? `History of ${query.asset}` : "History",
+      "History",
       searchBox("Search the journal"),
+      assetFilter(query.asset, suggested?.assets ?? []),
       filter("period", "Period", PERIODS),
       filter("entries", "Entries", anyOf("All entries", ENTRIES)),
+      filter("event", "Event", anyOf("Any event", ANY_EVENT)),
       filter("priority", "Priority", anyOf("Any priority", PRIORITIES)),
       filter("kind", "Kind", anyOf("Any kind", KINDS)),
       download("CSV", address("api/history.csv", selection(query))),
-      download("Labels", address("api/labels.csv", { asset: query.asset })),
+      download("Labels", address("api/labels.csv", selection(query))),
     ),
     notice(errors.history ?? history?.gap),
     history && h("section.panel", null, entries.length ? journalTable(entries, { withAssets: true }) : empty("No entry matches.")),
@@ -45,3 +56,9 @@ export function view(query, { history }, errors) {
       h("div.pager", null, limit(query) < LONGEST_LIST ? h("button", { onclick: more }, "Show older") : "For older entries, narrow the filters or take the CSV."),
   ];
 }
+
+/** One asset by its whole name, where the search would find pump-10 with pump-1. */
+const assetFilter = (name = "", suggested) => [
+  h("input.exact", { type: "search", list: "assets", placeholder: "Exact asset", "aria-label": "Exact asset", value: name, oninput: (event) => setQuery({ asset: event.target.value }) }),
+  h("datalist", { id: "assets" }, suggested.map((asset) => h("option", { key: asset.name, value: asset.name }))),
+];

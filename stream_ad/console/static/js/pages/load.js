@@ -27,7 +27,7 @@ export function view({ hours = 24 }, { load }, errors) {
     h(
       "div.measures",
       null,
-      measure("Alarms an hour", load.per_hour.toFixed(1), `${count(load.alarms)} in all; aim for ${MANAGEABLE} an hour`, load.per_hour > MANAGEABLE),
+      measure("Alarms an hour", load.per_hour.toFixed(1), `${count(load.alarms)} in ${watched(load)}; aim for ${MANAGEABLE} an hour`, load.per_hour > MANAGEABLE),
       measure("Busiest hour", count(busiest), `one operator handles ${MOST}`, busiest > MOST),
       measure("Floods", size(load.floods), "over 10 in ten minutes", load.floods.length > 0),
       measure("Chattering", size(load.chattering), "3 raises in a minute", load.chattering.length > 0),
@@ -49,6 +49,7 @@ export function view({ hours = 24 }, { load }, errors) {
   ];
 }
 
+const watched = ({ watched_ms, start_ms, end_ms }) => (watched_ms > 0.97 * (end_ms - start_ms) ? "all" : `the ${duration(watched_ms)} watched`);
 const size = (list) => (list.length < 100 ? list.length : "100+");
 const cells = (row) => h("tr", null, row.map((cell) => h("td", null, cell)));
 const flood = ({ start_ms, end_ms, alarms, peak }) => [time(start_ms), end_ms ? duration(end_ms - start_ms) : h("b", null, "still going"), count(alarms), count(peak)];

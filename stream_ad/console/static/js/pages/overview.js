@@ -2,37 +2,40 @@
 
 import { address } from "../api.js";
 import { h } from "../dom.js";
-import { CONDITIONS, KINDS, PRIORITIES, STATUSES, count, duration, plural, score } from "../format.js";
-import { mark, stateLine, tint } from "../marks.js";
+import { CONDITIONS, KINDS, PRIORITIES, STATUSES, count, duration, plural, score, sentence } from "../format.js";
+import { breakable, mark, silencedBy, stateLine, tint } from "../marks.js";
 import { isLive, link, now, setQuery } from "../state.js";
-import { empty, heading, icon, notice, pager, searchBox } from "../widgets.js";
+import { empty, heading, icon, notice, pageStart, pager, searchBox } from "../widgets.js";
 
 const PAGE_SIZE = 120;
 const MOST_CARDS = 24; // more than this are shown as tiles
 const GLIMPSE = 14; // tiles of a condition that has others below it, so that a dead link hides nothing
-const OWN_GROUP = ["alarm", "no_data", "normal"];
+const OWN_GROUP = ["alarm", "no_data", "returned", "normal"];
 const QUIET_MS = 60_000; // an older reading shows its age
 const ICONS = { not_scored: "unknown", shelved: "clock", out_of_service: "barred", unheard: "unknown", off: "pause", settling: "rising", warming_up: "rising" };
 const ALWAYS_COUNTED = ["alarm", "no_data", "shelved", "warming_up", "normal"];
 
 export const title = () => "Overview";
 
-export const sources = ({ search, condition, offset }) => ({
-  overview: { url: address("api/assets", { search, condition, offset, limit: PAGE_SIZE }), everyMs: 900 },
+export const sources = (query, { overview }) => ({
+  overview: { url: address("api/assets", { search: query.search, condition: query.condition, offset: offset(query, overview), limit: PAGE_SIZE }), everyMs: 900 },
 });
+
+/** Only the assets of one condition have pages. */
+const offset = (query, overview) => (query.condition ? pageStart(query.offset, PAGE_SIZE, overview?.counts[query.condition] ?? Number(query.offset ?? 0) + 1) : 0);
 
 export function view(query, { overview }, errors) {
   const top = [heading("Overview", searchBox("Search assets")), notice(errors.overview)];
   if (!overview) return top;
   const { counts, assets } = overview;
   const nothing = query.search || query.condition ? "No asset matches." : "No readings yet. Each asset appears with its first reading.";
-  const few = !query.offset && assets.length <= MOST_CARDS;
+  const few = !offset(query, overview) && assets.length <= MOST_CARDS;
   return [
     top,
     fleet(overview, query.condition),
     few ? h("div.cards", null, assets.map(card)) : groups(query, overview),
-    !assets.length && empty(nothing),
-    query.condition && pager(Number(query.offset ?? 0), PAGE_SIZE, counts[query.condition]),
+    !assets.length && !counts[query.condition] && empty(nothing),
+    query.condition && pager(offset(query, overview), PAGE_SIZE, counts[query.condition]),
   ];
 }
 
@@ -87,8 +90,8 @@ function card(asset) {
   return h(
     "a.card",
     { key: name, href: link("asset", { name }), ...(alarm && tint(alarm)) },
-    h("header", null, symbol(asset), h("span.name", { title: name }, name), h("span.age", null, corner)),
-    h("p", null, alarm ? alarm.explanation.message : remark(asset)),
+    h("header", null, symbol(asset), h("span.name", null, breakable(name)), h("span.age", null, corner)),
+    h("p", null, alarm ? sentence(alarm) : remark(asset)),
     trend(asset),
     h(
       "footer",
@@ -105,13 +108,13 @@ function tile(asset) {
   return h(
     "a.tile",
     { key: name, href: link("asset", { name }), title: name, ...(alarm && tint(alarm)) },
-    h("header", null, symbol(asset), h("span.name", null, name)),
+    h("header", null, symbol(asset), h("span.name", null, breakable(name))),
     trend(asset) && h("footer", null, trend(asset), isScored(asset) && h("span.score", null, score(asset.score))),
     h("small", null, remark(asset) || (OWN_GROUP.includes(condition) ? isScored(asset) && asset.several_modes && `Mode ${asset.mode}` : word(condition))),
   );
 }
 
-const calling = ({ condition, alarms }) => ["alarm", "no_data"].includes(condition) && alarms[0];
+const calling = ({ condition, alarms }) => ["alarm", "no_data", "returned"].includes(condition) && alarms[0];
 const symbol = (asset) => (calling(asset) ? mark(calling(asset)) : ICONS[asset.condition] && icon(ICONS[asset.condition]));
 const isScored = (asset) => asset.condition !== "no_data" && asset.score !== null;
 const trend = (asset) => (asset.condition === "warming_up" ? warmUp(asset) : isScored(asset) && sparkline(asset.trend));
@@ -122,8 +125,8 @@ export const warmUp = ({ progress }) =>
 function remark({ condition, status, time_ms, alarms, ignored_sensors }) {
   if (condition === "not_scored") return STATUSES[status];
   if (condition === "no_data") return `Silent for ${duration(now() - (alarms[0].explanation.onset_ms ?? alarms[0].raised_ms))}`;
-  if (condition === "shelved") return `Shelved for another ${duration(alarms[0].shelved_until_ms - now())}`;
-  if (alarms[0]?.state === "suppressed") return `Alarm suppressed: ${alarms[0].explanation.message}`;
+  if (condition === "shelved") return `Shelved for another ${duration(alarms[0].shelved_until_ms - now())} ${silencedBy(alarms[0])}`.trim();
+  if (alarms[0]?.state === "suppressed") return `Alarm suppressed: ${sentence(alarms[0])}`;
   if (condition === "warming_up" && status === "adopting") return "Learning what was accepted";
   if (time_ms !== null && now() - time_ms > QUIET_MS) return `Last reading ${duration(now() - time_ms)} ago`;
   return ignored_sensors.length > 0 && `${plural(ignored_sensors.length, "sensor")} ignored`;
