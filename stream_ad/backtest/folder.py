@@ -1,8 +1,10 @@
 """The folder of results. They appear there whole or not at all, and replace nothing but an earlier backtest's."""
 
+import json
 import re
 import shutil
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -16,7 +18,7 @@ _UNFINISHED = ".unfinished-backtest"
 # How each file begins, in every release. The console exports alarms.csv's columns too, but after a byte-order mark.
 _BEGINNINGS = {
     "scores.csv": rb"asset,time,status,t2,rcae,vmf,score,alarm,change,sensors,",
-    "alarms.csv": rb"asset,time,kind,event,state,priority,announced,alarm_id,",
+    "alarms.csv": rb"asset,time,kind,event,state,priority,announced,alarm_id,[a-z,]*,reason,note\r?\n",
     "report.html": rb"<!doctype html>.*<title>Backtest \S+ stream-ad</title>",
     "summary.json": rb'\{\s+"version": \d+,\s+"sources":',
 }
@@ -27,10 +29,11 @@ OUTPUTS = (*_OF_A_COMPARISON, *_BEGINNINGS)  # in the order in which they appear
 
 
 def refuse_others_files(out: Path, comparing: bool) -> None:
-    """Raises `StreamAdError` if a result would take the place of a file that no backtest wrote."""
+    """Raises `StreamAdError` if a result would take the place of a file that is not an earlier backtest's."""
+    earlier = _earlier_results(out)
     for path in (out / name for name in (OUTPUTS if comparing else _BEGINNINGS)):
-        if (path.exists() or path.is_symlink()) and not _is_a_result(path):
-            raise StreamAdError(f"{path} would be overwritten, and no backtest wrote it; choose another --out")
+        if (path.exists() or path.is_symlink()) and path not in earlier:
+            raise StreamAdError(f"{path} would be overwritten, and no backtest left it so; choose another --out")
     if comparing and (out / COMPARED).exists() and not (out / COMPARED).is_dir():
         raise StreamAdError(f"{out / COMPARED} is no folder, so B's tables cannot go there; choose another --out")
 
@@ -52,28 +55,43 @@ def publishing(out: Path, comparing: bool) -> Iterator[Path]:
             refuse_others_files(out, comparing)
             yield draft
             refuse_others_files(out, comparing)  # a run can take hours
-            _replace(out, draft)
+            with ThreadPoolExecutor(1) as apart:  # a signal interrupts only the main thread, which waits for this one
+                apart.submit(_replace, out, draft).result()
         finally:
             shutil.rmtree(unfinished, ignore_errors=True)
 
 
 def _replace(out: Path, draft: Path) -> None:
     """summary.json leaves first and comes last. So two runs' files never mix, and where it is, all the others are."""
-    for path in (out / name for name in reversed(OUTPUTS)):
-        if _is_a_result(path):
-            path.unlink()
-            if path.parent != out:
-                with suppress(OSError):  # it still holds something
-                    path.parent.rmdir()
+    for path in reversed(_earlier_results(out)):
+        path.unlink()
+        if path.parent != out:
+            with suppress(OSError):  # it still holds something
+                path.parent.rmdir()
     for name in OUTPUTS:
         if (draft / name).exists():
             (out / name).parent.mkdir(exist_ok=True)
             shutil.move(draft / name, out / name)
 
 
+def _earlier_results(out: Path) -> list[Path]:
+    """Tables in `compared` belong to them only if their summary tells of a comparison."""
+    names = OUTPUTS if _tells_of_a_comparison(out / "summary.json") else _BEGINNINGS
+    return [out / name for name in names if _is_a_result(out / name)]
+
+
+def _tells_of_a_comparison(summary: Path) -> bool:
+    try:
+        return _is_a_result(summary) and bool(json.loads(summary.read_bytes()).get("compared"))
+    except ValueError:
+        return False
+
+
 def _is_a_result(path: Path) -> bool:
+    """An empty file counts: the first release left one when it was stopped, and there is nothing in it to lose."""
     try:
         with path.open("rb") as file:
-            return re.match(_BEGINNINGS[path.name], file.read(_BEGINNING_BYTES), re.DOTALL) is not None
+            beginning = file.read(_BEGINNING_BYTES)
     except OSError:
         return False
+    return not beginning or re.match(_BEGINNINGS[path.name], beginning, re.DOTALL) is not None

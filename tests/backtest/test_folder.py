@@ -1,8 +1,10 @@
 """Results appear whole or not at all, and replace only results."""
 
+import shutil
 import signal
 import subprocess
 import sys
+import threading
 
 import polars as pl
 import pytest
@@ -11,6 +13,7 @@ from stream_ad import Settings, StreamAdError
 from stream_ad.backtest.labels import Labels
 from stream_ad.backtest.run import backtest
 from stream_ad.backtest.trial import Plan
+from stream_ad.cli.running import unwinding_on_sigterm
 from stream_ad.console.exports import journal_csv
 from stream_ad.recordings.reader import read_recordings
 from tests.servers import wait_for
@@ -48,7 +51,7 @@ def test_a_users_file_with_a_results_name_stops_the_run(run, out, name, text):
     (out / name).parent.mkdir(exist_ok=True)
     (out / name).write_text(text, encoding="utf-8")
     before = contents(out)
-    with pytest.raises(StreamAdError, match=f"{name} would be overwritten, and no backtest wrote it"):
+    with pytest.raises(StreamAdError, match=f"{name} would be overwritten, and no backtest left it so"):
         run(configurations=2)
     assert contents(out) == before
 
@@ -61,6 +64,42 @@ def test_an_earlier_comparison_goes_and_the_users_files_stay(run, out):
     (out / "compared" / "scores.csv").write_text("mine")
     run()
     assert contents(out)["compared/scores.csv"] == b"mine"
+
+
+def test_a_copy_of_results_that_the_user_keeps_in_compared_stays(run, out):
+    run()
+    (out / "compared").mkdir()
+    shutil.copy(out / "scores.csv", out / "compared")
+    run()
+    with pytest.raises(StreamAdError, match=r"compared/scores\.csv would be overwritten"):
+        run(configurations=2)
+    assert contents(out)["compared/scores.csv"] == contents(out)["scores.csv"]
+
+
+def test_a_journal_to_which_the_user_has_added_a_column_stays(run, out):
+    run()
+    journal = pl.read_csv(out / "alarms.csv", infer_schema=False)
+    journal.with_columns(cause=pl.lit("valve")).write_csv(out / "alarms.csv")
+    with pytest.raises(StreamAdError, match=r"alarms\.csv would be overwritten"):
+        run()
+
+
+def test_the_empty_file_of_a_stopped_first_release_is_replaced(run, out):
+    (out / "alarms.csv").touch()
+    run()
+    assert (out / "alarms.csv").read_text().startswith("asset,time,")
+
+
+def test_a_signal_while_the_files_are_moved_still_leaves_whole_results(run, out, monkeypatch):
+    def interrupted_move(source, target, move=shutil.move):
+        if target.name == "alarms.csv":
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGTERM)
+        move(source, target)
+
+    monkeypatch.setattr(shutil, "move", interrupted_move)
+    with pytest.raises(SystemExit), unwinding_on_sigterm():
+        run()
+    assert set(contents(out)) == RESULTS
 
 
 def test_a_second_run_into_one_folder_is_refused_and_the_first_goes_on(run, out):
