@@ -1,6 +1,6 @@
 """Alarms and their journal as rows of a CSV file: the same for a backtest's results and the console's exports."""
 
-from stream_ad.alarms.records import Alarm, Transition
+from stream_ad.alarms.records import Alarm, Transition, fault_id, on_an_earlier_fault
 from stream_ad.spreadsheet import as_cell
 from stream_ad.wording import instant
 
@@ -19,8 +19,11 @@ def alarm_row(alarm: Alarm) -> list[str]:
 
 def journal_row(entry: Transition) -> list[str]:
     alarm = entry.alarm
+    standing: tuple[str, str] = alarm.state, alarm.priority
+    if on_an_earlier_fault(entry):  # of which the entry has only the id
+        alarm, standing = Alarm(asset=alarm.asset, kind=alarm.kind, id=fault_id(entry)), ("", "")
     return [
-        *(as_cell(alarm.asset), instant(entry.time_ms), alarm.kind, entry.event, alarm.state, alarm.priority),
+        *(as_cell(alarm.asset), instant(entry.time_ms), alarm.kind, entry.event, *standing),
         f"{entry.announced:d}",
         *_condition(alarm),
         *(as_cell(getattr(entry.command, field, None) or "") for field in _OF_THE_COMMAND),

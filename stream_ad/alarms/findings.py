@@ -3,10 +3,12 @@
 from typing import Literal, NamedTuple
 
 from stream_ad.alarms.commands import Kind
+from stream_ad.alarms.lifecycle import outranks
 from stream_ad.alarms.records import Alarm, Explanation, Priority
 from stream_ad.alarms.sentences import worded
 
 CHATTER_MS = 60_000  # a calm that is no longer than this does not part two faults, at any sampling period
+WORSE = 2.5  # times an alarm's score, from which the trouble is no longer the one that it told of
 
 
 class Finding(NamedTuple):
@@ -29,14 +31,8 @@ def not_before(finding: Finding, ended_ms: int | None) -> Finding:
 
 
 def same_fault(alarm: Alarm, raising: Finding, time_ms: int) -> bool:
-    """Whether the condition merely chatters: it is back without a lasting calm, and on a sensor that it had named."""
-    if alarm.cleared_ms is None:
-        return False
-    onset_ms = raising.explanation.onset_ms or time_ms
-    back_while_listed = alarm.state != "normal" and onset_ms - alarm.cleared_ms <= CHATTER_MS
-    named = {deviation.sensor for deviation in alarm.explanation.sensors}
-    named_again = not named or any(deviation.sensor in named for deviation in raising.explanation.sensors)
-    return (raising.relapse or back_while_listed) and named_again
+    """Whether the condition merely chatters: it is back soon, on a sensor that it had named, and no far graver."""
+    return _back_soon(alarm, raising, time_ms) and _named_again(alarm, raising) and not _far_graver(alarm, raising)
 
 
 def milder(explanation: Explanation, other: Explanation | None) -> bool:
@@ -45,3 +41,23 @@ def milder(explanation: Explanation, other: Explanation | None) -> bool:
         return False
     new, old = explanation.sensors[0], other.sensors[0]
     return new.size < old.size if new.sensor == old.sensor else explanation.score <= other.score
+
+
+def _back_soon(alarm: Alarm, raising: Finding, time_ms: int) -> bool:
+    if alarm.cleared_ms is None:
+        return False
+    # Silence and a stuck sensor are raised long after they are back. An anomaly's onset is in `relapse`.
+    back_ms = time_ms if alarm.kind == "anomaly" else raising.explanation.onset_ms or time_ms
+    back_while_listed = alarm.state != "normal" and back_ms - alarm.cleared_ms <= CHATTER_MS
+    return raising.relapse or back_while_listed
+
+
+def _named_again(alarm: Alarm, raising: Finding) -> bool:
+    named = {deviation.sensor for deviation in alarm.explanation.sensors}
+    return not named or any(deviation.sensor in named for deviation in raising.explanation.sensors)
+
+
+def _far_graver(alarm: Alarm, raising: Finding) -> bool:
+    """Such as a trip soon after a small deviation. A score that only straddles two priorities is not."""
+    old, new = alarm.explanation.score or 0, raising.explanation.score or 0
+    return outranks(raising.priority, alarm.priority) and new > WORSE * old

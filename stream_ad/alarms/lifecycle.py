@@ -25,19 +25,21 @@ def raised(alarm: Alarm, time_ms: int, new_id: str, priority: Priority, explanat
 
 def relapsed(alarm: Alarm, time_ms: int, priority: Priority, explanation: Explanation) -> Alarm:
     """The same fault is back. It keeps its id, its verdict and the highest priority that it has had."""
-    return worsened(_with(alarm, active=True, raised_ms=time_ms, cleared_ms=None), priority, explanation)
+    return _calling(_with(alarm, active=True, raised_ms=time_ms, cleared_ms=None), priority, explanation)
 
 
 def updated(alarm: Alarm, priority: Priority, explanation: Explanation) -> Alarm:
     """More is known of the same trouble. It calls again only if its priority rises."""
     if outranks(priority, alarm.priority):
-        return worsened(alarm, priority, explanation)
+        return _calling(alarm, priority, explanation)
     return _with(alarm, explanation=explanation)
 
 
 def worsened(alarm: Alarm, priority: Priority, explanation: Explanation) -> Alarm:
-    priority = max(priority, alarm.priority, key=PRIORITIES.index)
-    return _calling(_with(alarm, priority=priority, explanation=explanation))
+    """If that raises its priority, it is no longer what an operator called false, and must not be labelled healthy."""
+    if alarm.verdict == "false_alarm" and outranks(priority, alarm.priority):
+        alarm = _with(alarm, verdict=None)
+    return _calling(alarm, priority, explanation)
 
 
 def cleared(alarm: Alarm, time_ms: int) -> Alarm:
@@ -113,8 +115,10 @@ def _signed(command: Command) -> dict[str, str]:
     return {"silenced_by": command.user, "silence_reason": command.reason}
 
 
-def _calling(alarm: Alarm) -> Alarm:
-    return alarm if alarm.state in SILENCED else _with(alarm, state="unacknowledged")
+def _calling(alarm: Alarm, priority: Priority, explanation: Explanation) -> Alarm:
+    state = alarm.state if alarm.state in SILENCED else "unacknowledged"
+    priority = max(priority, alarm.priority, key=PRIORITIES.index)
+    return _with(alarm, state=state, priority=priority, explanation=explanation)
 
 
 def _with(alarm: Alarm, **changes: Any) -> Alarm:

@@ -41,6 +41,9 @@ class Panel(BaseModel):
         if self.alarm(finding.kind).active == (finding.event == "raised"):
             return []
         alarm = self._found(finding, time_ms)
+        new_fault = alarm.id != self.alarm(alarm.kind).id
+        if new_fault and (arrived_ms or time_ms) < self.journalled_ms.get(alarm.kind, time_ms):
+            self.journalled_ms.pop(alarm.kind, None)  # it was by another clock, as a command's can be in a replay
         transitions = [self.record(alarm, finding.event, self._journal_time(alarm.kind, time_ms, arrived_ms))]
         if alarm.kind == "no_data":
             silent = alarm.active

@@ -87,3 +87,16 @@ class Transition(Record):
     note: str = ""
     ignored_sensors: tuple[str, ...] = ()  # the asset's, afterwards
     can_undo_accept: bool = False  # likewise
+
+
+def fault_id(entry: Transition) -> str:
+    """The fault that an entry is about. A command names one, but may change the asset's alarms of other kinds too."""
+    command = entry.command
+    if command and command.alarm_id and command.kind == entry.alarm.kind:
+        return command.alarm_id
+    return entry.alarm.id
+
+
+def on_an_earlier_fault(entry: Transition) -> bool:
+    """Whether it is a verdict on a fault that is over. Its `alarm` is then the one that has replaced that fault."""
+    return entry.event == "applied" and fault_id(entry) != entry.alarm.id

@@ -24,6 +24,8 @@ def worded(kind: Kind, explanation: Explanation, ended_ms: int | None = None) ->
         trouble = _stuck(sensors, standing)
     elif kind == "drifted_baseline":
         trouble = _drifted(sensors[0], standing)
+    elif sensors[0].swing is None and explanation.message.startswith(f"{sensors[0].sensor} swings by "):
+        return explanation  # of the first release, which kept that figure in the sentence alone
     else:
         trouble = _deviating(sensors[0], standing)
     return explanation.model_copy(update={"message": trouble + _when(explanation.onset_ms, ended_ms)})

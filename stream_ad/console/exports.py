@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 
 from stream_ad.alarm_tables import ALARM_COLUMNS, JOURNAL_COLUMNS, alarm_row, journal_row
 from stream_ad.alarms.commands import VERDICTS, Verdict
-from stream_ad.alarms.records import Alarm, Transition
-from stream_ad.console.journal import Selection, fault_id
+from stream_ad.alarms.records import Alarm, Transition, fault_id, on_an_earlier_fault
+from stream_ad.console.journal import Selection
 from stream_ad.spreadsheet import as_cell
 from stream_ad.wording import instant
 
@@ -49,7 +49,7 @@ def _faults(journal: Iterable[Transition]) -> list[_Fault]:
         if alarm.kind != "anomaly" or alarm.raised_ms is None or entry.event == "refused":
             continue
         fault = latest.get((alarm.asset, fault_id(entry)))
-        if fault_id(entry) == alarm.id:
+        if not on_an_earlier_fault(entry):
             began_ms = alarm.began_ms or alarm.explanation.onset_ms or alarm.raised_ms
             if fault is None or fault.began_ms != began_ms:
                 fault = latest[alarm.asset, alarm.id] = _Fault(began_ms, alarm)

@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 
 from stream_ad.alarms.commands import Action, Kind
 from stream_ad.alarms.outages import LONGEST_GAP_MS
-from stream_ad.alarms.records import Event, Priority, Transition
+from stream_ad.alarms.records import Event, Priority, Transition, fault_id, on_an_earlier_fault
 from stream_ad.console.folding import fold, order
 from stream_ad.storage.store import LATEST_MS, Store, StoreUnavailable
 
@@ -43,22 +43,18 @@ class Selection(BaseModel):
         events = [None, entry.event, entry.escalated and "escalated"]
         if command and entry.event == "applied":
             events.append(command.action)
-        words = (alarm.asset, alarm.explanation.message, *((command.user, command.reason) if command else ()))
+        priority, message = (None, "") if on_an_earlier_fault(entry) else (alarm.priority, alarm.explanation.message)
+        words = (alarm.asset, message, *((command.user, command.reason) if command else ()))
         return (
             self.start_ms <= entry.time_ms <= self.end_ms
             and self.asset in (None, alarm.asset)
             and self.kind in (None, alarm.kind)
-            and self.priority in (None, alarm.priority)
+            and self.priority in (None, priority)
             and sorts[self.entries]
             and self.event in events
             and self.alarm_id in (None, fault_id(entry))
             and self.search.strip().casefold() in "\n".join(words).casefold()
         )
-
-
-def fault_id(entry: Transition) -> str:
-    """The fault that an entry is about. A verdict on an earlier one comes with the alarm that has replaced it."""
-    return (entry.command and entry.command.alarm_id) or entry.alarm.id
 
 
 class Entry(Transition):

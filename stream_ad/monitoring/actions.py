@@ -2,11 +2,12 @@
 
 from stream_ad.alarms import lifecycle
 from stream_ad.alarms.commands import NO_SUCH_ASSET, Command, Kind
+from stream_ad.alarms.findings import Finding
 from stream_ad.alarms.lifecycle import NotApplicable
 from stream_ad.alarms.panel import KINDS, Panel
 from stream_ad.alarms.records import Alarm, Explanation, Transition
 from stream_ad.alarms.sentences import worded
-from stream_ad.monitoring.asset import Asset, WarmUp
+from stream_ad.monitoring.asset import WarmUp
 from stream_ad.monitoring.commissioning import outdated
 from stream_ad.monitoring.fleet import Fleet
 from stream_ad.results import Status
@@ -100,27 +101,41 @@ def _ignore(fleet: Fleet, number: int, sensor: str) -> list[Alarm]:
     if place is None or sensor not in place[0].occupant(place[1]):
         return []
     cohort, slot = place
-    remaining: dict[Kind, Explanation | None] = {
-        "anomaly": cohort.ignore(slot, cohort.occupant(slot).index(sensor)),
-        "stuck_sensor": _without(sensor, "stuck_sensor", asset),
-        "drifted_baseline": _without(sensor, "drifted_baseline", asset),
-    }
-    cohort.drifted[slot] &= remaining["drifted_baseline"] is not None
+    cohort.ignore(slot, cohort.occupant(slot).index(sensor))
+    _forget_at_its_worst(panel, sensor)
     alarms = []
-    for kind, explanation in remaining.items():
-        if (held := asset.unannounced.pop(kind, None)) and explanation:
-            asset.unannounced[kind] = held._replace(explanation=explanation)
-        if (alarm := panel.alarm(kind)).active:
-            panel.gravest.pop(kind, None)
-            if explanation:
-                alarms.append(lifecycle.updated(alarm, alarm.priority, explanation))
-            else:
-                alarms.append(lifecycle.ended(alarm, int(fleet.clocks.last_ms[number])))
+    for kind in LEARNT_KINDS:
+        alarm, held = panel.alarm(kind), asset.unannounced.get(kind)
+        before = (held or alarm).explanation
+        if sensor not in _named(before):
+            continue
+        led_an_anomaly = kind == "anomaly" and sensor == _named(before)[0]
+        remaining = cohort.reconsider(slot) if led_an_anomaly else _without(sensor, kind, before)
+        if kind == "drifted_baseline" and not remaining:
+            cohort.drifted[slot] = False
+        if held:
+            asset.unannounced[kind] = held._replace(explanation=remaining) if remaining else Finding(kind, "cleared")
+        if alarm.active and remaining:
+            alarms.append(lifecycle.updated(alarm, alarm.priority, remaining))
+        elif alarm.active:
+            alarms.append(lifecycle.ended(alarm, int(fleet.clocks.last_ms[number])))
     return alarms
 
 
-def _without(sensor: str, kind: Kind, asset: Asset) -> Explanation | None:
-    """What is left of a notice's explanation once a sensor is taken from it, if anything."""
-    explanation = (asset.unannounced.get(kind) or asset.panel.alarm(kind)).explanation
+def _forget_at_its_worst(panel: Panel, sensor: str) -> None:
+    """What an alarm will say once it is over must not blame the sensor either."""
+    for kind, gravest in list(panel.gravest.items()):
+        if _named(gravest)[:1] == [sensor]:
+            del panel.gravest[kind]
+        elif remaining := _without(sensor, kind, gravest):
+            panel.gravest[kind] = remaining
+
+
+def _named(explanation: Explanation) -> list[str]:
+    return [deviation.sensor for deviation in explanation.sensors]
+
+
+def _without(sensor: str, kind: Kind, explanation: Explanation) -> Explanation | None:
+    """What is left of an explanation once a sensor is taken from it, if anything."""
     others = tuple(deviation for deviation in explanation.sensors if deviation.sensor != sensor)
     return worded(kind, explanation.model_copy(update={"sensors": others})) if others else None

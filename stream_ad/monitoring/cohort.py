@@ -99,10 +99,13 @@ class Cohort(Slots[tuple[str, ...]]):
         self._end_anomaly(slot)
         self.instruments.stuck[slot], self.drifted[slot] = False, False
 
-    def ignore(self, slot: int, sensor: int) -> Explanation | None:
-        """Forget what a sensor has shown. Returns what still explains a standing anomaly; if nothing does, it ends."""
+    def ignore(self, slot: int, sensor: int) -> None:
+        """Forget what a sensor has shown."""
         self.instruments.equal[slot, sensor], self.instruments.stuck[slot, sensor] = 0, False
         self.quarantine.forget_sensor(slot, sensor)
+
+    def reconsider(self, slot: int) -> Explanation | None:
+        """What explains a standing anomaly once its leading sensor is ignored. If nothing does, it ends."""
         if not self.latch.on[slot]:
             return None
         newest = int(self.quarantine.rows[slot]) - 1

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stream_ad.alarms.findings import CHATTER_MS, Finding
+from stream_ad.alarms.findings import CHATTER_MS, WORSE, Finding
 from stream_ad.alarms.records import Deviation, Explanation
 from stream_ad.alarms.sentences import worded
 from stream_ad.arrays import Flags, Floats, Integers
@@ -17,13 +17,13 @@ from stream_ad.monitoring.quarantine import Quarantine
 REVIEW_ROWS = 32  # between two reviews of a standing alarm
 FILLED_ROWS = 64  # until which the score of a steady fault rises, as the learners' averages fill
 RECENT_ROWS = 16  # that a look takes in
-WORSE, GRAVER = 2.5, 1.5  # times the score last announced; the latter is enough if the priority rises
+GRAVER = 1.5  # times the score last announced, which is enough in place of WORSE if the priority rises
 JOINS, BELONGS = 3.2, 2.0  # a sensor's median deviation, in healthy spreads
 AGREES = 0.8  # the score from which a learner counts as agreeing
 NAMED, MINOR = 3, 0.2  # sensors in an explanation at most, and the least share of one beside the first
 NOISE = 3.0  # standard deviations of a sensor, given the others, within which two of its gaps are the same
 OUTDATED = 0.15  # the share by which the figure in a sentence may be off before it is restated
-RESTATED_AFTER = 0.25  # of the alarm's age, so that a restless fault adds ever fewer entries to the journal
+AGEING = 4 / 3  # growth of an alarm's age that earns a restatement, so that a restless fault cannot fill the journal
 
 SHIFT_MS = 8 * 3_600_000  # a calm that is longer parts two faults, however few rows it has
 LONGEST_PAUSE = 10  # times the longest calm, that an alarm may be off within one fault
@@ -56,7 +56,7 @@ class Incidents(Stacked):
         self.involved = np.zeros((0, sensors), bool)
         self.ended = np.zeros(0, np.int64)  # the first row after the last alarm
         self.cleared_ms = np.zeros(0, np.int64)  # when that alarm cleared; 0 if an operator ended it
-        self.stated_row = np.zeros(0, np.int64)  # at which the sentence was last made
+        self.restatements = np.zeros(0, np.int64)  # of the sentence, since the raise
         self.stated_sensor = np.zeros(0, np.int64)  # the one that it names
         self.stated_gap = np.zeros(0)  # and how far from the expected it puts that one
         self.stated_slack = np.zeros(0)  # by how much a row may differ from that without belying it
@@ -70,6 +70,7 @@ class Incidents(Stacked):
         self.onset_ms[slot] = self._quarantine.time_ms(slot, onset)
         self.level[slot] = row.learners.max()
         self.involved[slot] = False
+        self.restatements[slot] = 0
         relapse = self._is_relapse(row, chatter_ms)
         return Finding("anomaly", "raised", explain.priority(self.level[slot]), self.explain(row), relapse)
 
@@ -150,7 +151,7 @@ class Incidents(Stacked):
     def _restate(self, row: AlarmRow) -> Finding | None:
         """A new sentence, if this row belies the figure in the last one. A fault that is ending keeps its own."""
         slot = row.slot
-        if row.number - self.stated_row[slot] < RESTATED_AFTER * (row.number - self.raised[slot]):
+        if row.number - self.raised[slot] < AGEING ** self.restatements[slot]:
             return None
         sensor = self.stated_sensor[slot]
         if not abs(row.gaps[sensor] - self.stated_gap[slot]) > self.stated_slack[slot]:
@@ -161,12 +162,12 @@ class Incidents(Stacked):
         leading = shares.argmax()
         if row.learners.max() < 1 or not abs(row.gaps[leading]) > self._tolerances(slot)[leading]:
             return None
+        self.restatements[slot] += 1
         explanation = self.explain(row._replace(shares=shares))
         return Finding("anomaly", "updated", explain.priority(self.level[slot]), explanation)
 
     def _note_stated(self, row: AlarmRow, leading: Deviation) -> None:
         slot, sensor = row.slot, row.names.index(leading.sensor)
-        self.stated_row[slot] = row.number
         self.stated_sensor[slot] = sensor
         self.stated_gap[slot] = leading.actual - leading.expected
         allowed = OUTDATED if leading.swing is None else NOISE

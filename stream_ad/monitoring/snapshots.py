@@ -178,6 +178,6 @@ def _model(fleet: Fleet, present: MonitorSettings, stored: StoredModel, arrays: 
 
 def _added_within_format_1(arrays: Arrays) -> Arrays:
     """Stand-ins for the arrays that the first release did not save. Its quarantine shows where an alarm last was."""
-    unknown = ("cleared_ms", "stated_row", "stated_sensor", "stated_gap", "stated_slack")
+    unknown = ("cleared_ms", "restatements", "stated_sensor", "stated_gap", "stated_slack")
     ended = np.maximum(arrays["quarantine.trusted_from"] - MARGIN + 1, 0)
     return {"incidents.ended": np.asarray(ended)} | {f"incidents.{name}": np.zeros(()) for name in unknown}

@@ -258,6 +258,23 @@ def test_each_fault_has_one_label_and_chatter_does_not_split_it(stage):
     ]
 
 
+def test_a_verdict_on_an_earlier_fault_is_exported_as_that_faults(stage):
+    stage.publish(earlier := stage.raised("pump", NOON) + stage.cleared("pump", NOON + 10_000))
+    stage.publish(stage.raised("pump", NOON + HOUR, priority="high"))
+    stage.publish(stage.applied(Command(asset="pump", action="confirm", alarm_id=earlier[0].alarm.id)))
+    [verdict] = rows(stage, "history", start_ms=NOON + 2 * HOUR)
+    assert (verdict["alarm_id"], verdict["priority"], verdict["message"]) == (earlier[0].alarm.id, "", "")
+    assert [row["event"] for row in rows(stage, "history", priority="high")] == ["raised"]
+    assert [row["start"][11:] for row in rows(stage, "labels", start_ms=NOON + 2 * HOUR)] == ["11:59:55Z"]
+
+
+def test_a_command_that_changes_several_alarms_is_an_entry_of_each_fault(stage):
+    stage.publish(raises := stage.raised("pump", NOON) + stage.raised("pump", NOON, kind="stuck_sensor"))
+    anomaly, stuck = (entry.alarm.id for entry in raises)
+    stage.publish(stage.applied(Command(asset="pump", action="take_out_of_service", alarm_id=anomaly)))
+    assert [row["state"] for row in rows(stage, "history", alarm_id=stuck)] == ["out_of_service", "unacknowledged"]
+
+
 def test_faults_that_the_first_release_stored_under_one_id_keep_their_own_labels(stage):
     shared = {"id": "anomaly-0", "event": "cleared"}
     stage.store.write_transitions(

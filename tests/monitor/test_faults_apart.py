@@ -101,3 +101,22 @@ def test_a_trip_does_not_date_from_the_unrest_before_it():
     watch = Watch(values[:950])
     assert np.mean(watch.score[620:900]) > 0.3
     assert [transition.alarm.began_ms for transition in watch.raised()] == [time_of(900)]
+
+
+def test_a_trip_soon_after_a_false_alarm_on_the_same_sensor_is_another_fault():
+    values = with_faults((600, 610, 0, 3))
+    values[660:, 0] = 0
+    watch = Watch(values[:650])
+    watch.do("dismiss")
+    small, trip = (transition.alarm for transition in watch.feed(values[650:700]).raised())
+    assert trip.began_ms - watch.transitions[-2].time_ms < 60_000
+    assert (trip.id != small.id, trip.priority, trip.verdict) == (True, "high", None)
+
+
+@pytest.mark.parametrize(("action", "verdict"), [("dismiss", None), ("confirm", "fault")])
+def test_an_alarm_that_worsens_into_a_higher_priority_is_no_longer_called_false(action, verdict):
+    values = with_faults((600, 900, 0, 3), (900, 1000, 0, -50))
+    watch = Watch(values[:800])
+    judged = watch.do(action).alarm
+    [alarm] = watch.feed(values[800:1000]).monitor.alarms()
+    assert (alarm.id, alarm.priority, alarm.verdict) == (judged.id, "high", verdict)

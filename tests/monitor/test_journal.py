@@ -41,3 +41,13 @@ def test_a_shelf_says_who_and_why_for_as_long_as_it_lasts():
     [alarm] = watch.feed(values[700:]).monitor.alarms()
     assert (alarm.active, alarm.silenced_by, alarm.silence_reason) == (False, "Ana", "bearing on order")
     assert watch.do("unshelve").alarm.silenced_by == ""
+
+
+def test_a_command_by_the_wall_clock_does_not_redate_a_replays_later_faults():
+    values = plant(1500)
+    values[600:700, 0] += 8
+    values[1200:1300, 1] += 8
+    watch = Watch(values[:650])
+    watch.monitor.apply(Command(asset="pump", action="acknowledge"), time_of(10_000_000))
+    raised, cleared = watch.feed(values[650:]).raised()[-1], watch.transitions[-1]
+    assert time_of(1200) <= raised.time_ms == raised.alarm.raised_ms < cleared.time_ms == cleared.alarm.cleared_ms

@@ -66,6 +66,18 @@ def test_a_fault_that_eases_says_so_and_is_remembered_at_its_worst():
     assert (over.message[:8], over.sensors[0].size) == ("flow was", pytest.approx(30, abs=1))
 
 
+def test_an_old_alarm_follows_each_change_of_its_fault():
+    values = plant(4900)
+    values[600:, 0] += np.repeat([30, 20, 6], [4000, 100, 200])
+    watch = Watch(values)
+    assert [said_at(watch, row).sensors[0].size for row in (4599, 4699, 4799)] == pytest.approx([30, 20, 6], abs=1)
+
+
+def test_a_swing_that_the_first_release_stored_keeps_its_figure():
+    stored = Explanation(message="flow is low swings by 10 around the expected 32 since 08:00:00 UTC", sensors=[FLOW])
+    assert worded("anomaly", stored, START_MS) == stored
+
+
 def test_a_restless_fault_does_not_fill_the_journal():
     values = plant(9000)
     values[600:, 0] += 30 + 20 * np.sin(np.arange(8400) / 40)
@@ -95,6 +107,19 @@ def test_an_alarm_with_two_causes_goes_on_with_the_one_that_is_still_watched():
         assert transition.alarm.explanation.message.startswith("heat is")
         assert "flow" not in [each.sensor for each in transition.alarm.explanation.sensors]
     assert watch.alarm[900:].all()
+
+
+@pytest.mark.parametrize("eased_to", [5, 1.5])
+def test_ignoring_a_bystander_neither_ends_an_alarm_nor_forgets_its_worst(eased_to):
+    values = plant(1500)
+    values[600:800, 2] += 35
+    values[800:1200, 2] += eased_to
+    watch = Watch(values[:900])
+    [before] = watch.monitor.alarms()
+    after = watch.do("ignore_sensor", sensor="noise").alarm
+    assert (after.active, after.explanation.message) == (True, before.explanation.message)
+    over = next(t.alarm.explanation for t in watch.feed(values[900:]).transitions if t.event == "cleared")
+    assert over.sensors[0].size == pytest.approx(35, abs=1)
 
 
 def test_an_ignored_sensor_leaves_the_notice_of_stuck_ones_at_once():

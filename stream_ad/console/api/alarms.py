@@ -6,7 +6,7 @@ from fastapi import APIRouter, HTTPException, Query, Response
 from pydantic import BaseModel, Field, ValidationError
 
 from stream_ad.alarms.commands import Kind
-from stream_ad.alarms.records import Priority, State
+from stream_ad.alarms.records import Priority, State, on_an_earlier_fault
 from stream_ad.console.api.given import Asker, TheRoom
 from stream_ad.console.board import ShownAlarm
 from stream_ad.console.desk import Order, Ticket
@@ -104,7 +104,12 @@ def labels_file(room: TheRoom, selection: Annotated[Selection, Query()]) -> Csv:
     A fault is given whole if the history has any entry of it under these filters.
     """
     anomalies = Selection(start_ms=selection.start_ms, asset=selection.asset, kind="anomaly")
-    return Csv(labels_csv(_whole(room.journal.read(anomalies)).transitions, selection, now_ms()), "labels")
+    journal = _whole(room.journal.read(anomalies)).transitions
+    if selection.start_ms:  # a fault that was judged in the period may lie before it
+        for asset in {entry.alarm.asset for entry in journal if on_an_earlier_fault(entry)}:
+            before = Selection(end_ms=selection.start_ms - 1, asset=asset, kind="anomaly")
+            journal += _whole(room.journal.read(before)).transitions
+    return Csv(labels_csv(journal, selection, now_ms()), "labels")
 
 
 @router.get("/load")

@@ -20,12 +20,15 @@ export const EVENTS = {
   fresh: "Readings came back",
 };
 
+/** False of a verdict on an earlier fault, whose entry comes with the alarm that has replaced it. */
+export const isOfItsAlarm = ({ alarm, command }) => command?.kind !== alarm.kind || (command.alarm_id ?? alarm.id) === alarm.id;
+
 export const journalTable = (entries, { withAssets }) =>
   table("journal", ["Time", withAssets && "Asset", "Event", "Alarm", "Details", "By"].filter(Boolean), entries.map((entry) => row(entry, withAssets)));
 
 function row(entry, withAssets) {
   const { alarm, command, together } = entry;
-  const hasTrends = alarm.raised_ms && (command?.alarm_id ?? alarm.id) === alarm.id;
+  const hasTrends = alarm.raised_ms && isOfItsAlarm(entry);
   const href = link("asset", { name: alarm.asset, ...(hasTrends && { at: entry.time_ms, entry: entry.sequence }) });
   return h(
     "tr",

@@ -4,7 +4,7 @@ import { actionButton, actionsFor, moreButton, target } from "../actions.js";
 import { address } from "../api.js";
 import { h } from "../dom.js";
 import { CONDITIONS, KINDS, PRIORITIES, STATUSES, duration, sentence, time } from "../format.js";
-import { journalTable } from "../journal.js";
+import { isOfItsAlarm, journalTable } from "../journal.js";
 import { breakable, mark, silencedBy, stateLine, tint } from "../marks.js";
 import { shownPeriod } from "../period.js";
 import { isLive, link, now } from "../state.js";
@@ -39,9 +39,8 @@ function subject({ at, entry }, { asset, past }) {
 
 /** The fault that is looked back at, as it last stood, and with a verdict that came after another had replaced it. */
 function fault({ sequel }) {
-  const own = ({ alarm, command }) => (command?.alarm_id ?? alarm.id) === alarm.id;
-  const alarm = sequel?.entries.find(own)?.alarm;
-  const judged = sequel?.entries.find((entry) => entry.event === "applied" && !own(entry));
+  const alarm = sequel?.entries.find(isOfItsAlarm)?.alarm;
+  const judged = sequel?.entries.find((entry) => entry.event === "applied" && !isOfItsAlarm(entry));
   return alarm && { ...alarm, verdict: judged ? VERDICTS[judged.command.action] : alarm.verdict };
 }
 
