@@ -75,6 +75,6 @@ def _entry(transition: Transition) -> dict[str, Any]:
         "sensors": [deviation.sensor for deviation in alarm.explanation.sensors],
         "kind": alarm.kind,
         "event": f"{command.action} {transition.event}" if command else transition.event,
-        "priority": alarm.priority if transition.announced else "",
+        "priority": alarm.priority if transition.announced or transition.escalated else "",
         "text": "" if transition.event == "cleared" else ": ".join(said),
     }

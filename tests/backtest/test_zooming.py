@@ -66,3 +66,9 @@ def test_zooming_to_a_fault_draws_its_own_sensor_and_every_control_works(page):
     page.click("#assets tbody tr")
     expect(page.locator("#asset-name")).to_have_text("Asset other")
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+
+
+def test_the_journals_sentences_are_in_view_and_have_room(page):
+    sentence = page.locator("#journal tbody td:last-child").first.bounding_box()
+    assert sentence["width"] > 200
+    assert sentence["x"] + sentence["width"] <= page.screen.width

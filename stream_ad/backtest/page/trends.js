@@ -185,7 +185,7 @@ class Trends {
     const sensors = this.ranked.filter((sensor, rank) => rank < HEAT_ROWS || this.shows(sensor));
     const names = sensors.map(({ name }) => literal(name.length > 24 ? `${name.slice(0, 11)}…${name.slice(-12)}` : name));
     const axis = { range: [sensors.length - 0.5, -0.5], tickvals: [...sensors.keys()], ticktext: names, showgrid: false };
-    const title = "Responsibility <span style='color:#5f6b7a'>· darker is a larger share of the score; faded below the limit</span>";
+    const title = "Responsibility <span style='color:#5f6b7a'>· faded below the limit</span>";
     const shares = sensors.map((sensor) => reduce(sensor.share, this.parts[0], mean));
     this.panel(title, 16 * sensors.length, axis)({
       type: "heatmap", x: [...this.x[0], utc(this.parts[0].at(-1).end)], y: [...sensors.keys()],
