@@ -36,6 +36,23 @@ def report(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
+def comparison(tmp_path_factory):
+    """The report of two configurations on a labelled recording."""
+    values, faulty = plant(1000), np.zeros(1000, int)
+    values[800:850, 0] += 10
+    faulty[800:850] = 1
+    frame = pl.DataFrame(values).with_columns(
+        time=pl.Series(time_of(np.arange(1000))).cast(pl.Datetime("ms")), anomaly=faulty
+    )
+    folder = tmp_path_factory.mktemp("comparison")
+    frame.write_csv(folder / "press.csv")
+    now, proposed = Settings(monitor={"warmup": 600}), Settings(monitor={"warmup": 600, "limit_factor": 1.42})
+    with read_recordings([folder], now, "anomaly") as recordings:
+        backtest(Plan(recordings, Labels(recordings)), [("now", now), ("proposed", proposed)], folder)
+    return folder / "report.html"
+
+
+@pytest.fixture(scope="module")
 def browser():
     with chromium() as browser:
         yield browser
@@ -72,3 +89,17 @@ def test_the_journals_sentences_are_in_view_and_have_room(page):
     sentence = page.locator("#journal tbody td:last-child").first.bounding_box()
     assert sentence["width"] > 200
     assert sentence["x"] + sentence["width"] <= page.screen.width
+
+
+@pytest.mark.parametrize("screen", SCREENS, ids=str)
+def test_both_columns_of_a_comparison_are_in_view(browser, comparison, screen):
+    with watched_page(browser, screen) as page:
+        page.goto(comparison.as_uri())
+        for title in ("Accuracy", "Settings"):
+            section = page.locator(f"section:has(> h2:text-is('{title}'))")
+            frame = section.bounding_box()
+            column = section.locator("th:has(.tag.b)").bounding_box()
+            assert column["x"] + column["width"] <= frame["x"] + frame["width"] <= screen.width, title
+
+        faults, room = page.locator("#events").bounding_box(), page.locator(".lists").bounding_box()
+        assert faults["x"] + faults["width"] <= room["x"] + room["width"] + 1
