@@ -16,6 +16,21 @@ from tests.plants import plant, time_of
 SENSORS = 60  # more than a report charts
 
 
+def labelled(values, faulty):
+    """A recording of the values, with their times and a column that marks the faulty rows."""
+    times = pl.Series(time_of(np.arange(len(values)))).cast(pl.Datetime("ms"))
+    sensors = [f"s{n}" for n in range(values.shape[1])]
+    return pl.DataFrame(values, schema=sensors).with_columns(time=times, anomaly=faulty)
+
+
+def report_on(folder, **configurations):
+    """Backtest the folder's recordings under each named configuration."""
+    first, *_ = configurations.values()
+    with read_recordings([folder], first, "anomaly") as recordings:
+        backtest(Plan(recordings, Labels(recordings)), list(configurations.items()), folder)
+    return folder / "report.html"
+
+
 @pytest.fixture(scope="module")
 def report(tmp_path_factory):
     """A long fault moves every sensor but the last, and a short one moves only that."""
@@ -23,16 +38,11 @@ def report(tmp_path_factory):
     values[700:2000, :-1] += np.random.default_rng(0).normal(0, 5, (1300, SENSORS - 1))
     values[2600:2605, -1] += 10
     faulty[700:2000] = faulty[2600:2605] = 1
-    frame = pl.DataFrame(values, schema=[f"s{n}" for n in range(SENSORS)]).with_columns(
-        time=pl.Series(time_of(np.arange(3000))).cast(pl.Datetime("ms")), anomaly=faulty
-    )
+    frame = labelled(values, faulty)
     folder = tmp_path_factory.mktemp("report")
     frame.write_csv(folder / "press.csv")
     frame[:800].write_csv(folder / "other.csv")
-    settings = Settings(monitor={"warmup": 600, "learners": ["t2"]})
-    with read_recordings([folder], settings, "anomaly") as recordings:
-        backtest(Plan(recordings, Labels(recordings)), [("defaults", settings)], folder)
-    return folder / "report.html"
+    return report_on(folder, defaults=Settings(monitor={"warmup": 600, "learners": ["t2"]}))
 
 
 @pytest.fixture(scope="module")
@@ -41,15 +51,11 @@ def comparison(tmp_path_factory):
     values, faulty = plant(1000), np.zeros(1000, int)
     values[800:850, 0] += 10
     faulty[800:850] = 1
-    frame = pl.DataFrame(values).with_columns(
-        time=pl.Series(time_of(np.arange(1000))).cast(pl.Datetime("ms")), anomaly=faulty
-    )
     folder = tmp_path_factory.mktemp("comparison")
-    frame.write_csv(folder / "press.csv")
-    now, proposed = Settings(monitor={"warmup": 600}), Settings(monitor={"warmup": 600, "limit_factor": 1.42})
-    with read_recordings([folder], now, "anomaly") as recordings:
-        backtest(Plan(recordings, Labels(recordings)), [("now", now), ("proposed", proposed)], folder)
-    return folder / "report.html"
+    labelled(values, faulty).write_csv(folder / "press.csv")
+    now = Settings(monitor={"warmup": 600})
+    proposed = Settings(monitor={"warmup": 600, "limit_factor": 1.42})
+    return report_on(folder, now=now, proposed=proposed)
 
 
 @pytest.fixture(scope="module")
