@@ -16,13 +16,6 @@ from tests.plants import plant, time_of
 SENSORS = 60  # more than a report charts
 
 
-def labelled(values, faulty):
-    """A recording of the values, with their times and a column that marks the faulty rows."""
-    times = pl.Series(time_of(np.arange(len(values)))).cast(pl.Datetime("ms"))
-    sensors = [f"s{n}" for n in range(values.shape[1])]
-    return pl.DataFrame(values, schema=sensors).with_columns(time=times, anomaly=faulty)
-
-
 def report_on(folder, **configurations):
     """Backtest the folder's recordings under each named configuration."""
     first, *_ = configurations.values()
@@ -38,7 +31,9 @@ def report(tmp_path_factory):
     values[700:2000, :-1] += np.random.default_rng(0).normal(0, 5, (1300, SENSORS - 1))
     values[2600:2605, -1] += 10
     faulty[700:2000] = faulty[2600:2605] = 1
-    frame = labelled(values, faulty)
+    times = pl.Series(time_of(np.arange(len(values)))).cast(pl.Datetime("ms"))
+    sensors = [f"s{n}" for n in range(SENSORS)]
+    frame = pl.DataFrame(values, schema=sensors).with_columns(time=times, anomaly=faulty)
     folder = tmp_path_factory.mktemp("report")
     frame.write_csv(folder / "press.csv")
     frame[:800].write_csv(folder / "other.csv")
@@ -46,15 +41,12 @@ def report(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def comparison(tmp_path_factory):
+def comparison(pump, tmp_path_factory):
     """The report of two configurations on a labelled recording."""
-    values, faulty = plant(1000), np.zeros(1000, int)
-    values[800:850, 0] += 10
-    faulty[800:850] = 1
     folder = tmp_path_factory.mktemp("comparison")
-    labelled(values, faulty).write_csv(folder / "press.csv")
-    now = Settings(monitor={"warmup": 600})
-    proposed = Settings(monitor={"warmup": 600, "limit_factor": 1.42})
+    pump().write_csv(folder / "pump.csv")
+    now = Settings(monitor={"warmup": 200})
+    proposed = Settings(monitor={"warmup": 200, "limit_factor": 1.42})
     return report_on(folder, now=now, proposed=proposed)
 
 
