@@ -33,6 +33,7 @@ _CHARTS = """() => [...document.querySelectorAll(".chart")].filter((chart) => ch
   const boxes = labels.map((label) => label.getBoundingClientRect());
   return {
     name: chart.ariaLabel,
+    span_ms: xaxis.range[1] - xaxis.range[0],
     places: places.map((place) => place.map((share) => Math.round(1000 * share) / 1000)),
     labels: labels.map((label) => label.textContent),
     label_times: xaxis._vals.map(({ x }) => x),
@@ -80,7 +81,7 @@ def at_rest(page):
 
 
 def charts(page):
-    """Each chart's `places`, as shares of its axes, and the `labels` of its time axis at their `label_times`."""
+    """Each chart's `places`, as shares of its axes, and its time axis: `span_ms`, and `labels` at `label_times`."""
     at_rest(page)
     return page.evaluate(_CHARTS)
 

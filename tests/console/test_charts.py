@@ -22,6 +22,10 @@ def button(page, name):
     return page.get_by_role("button", name=name, exact=True)
 
 
+def spans(page):
+    return [chart["span_ms"] for chart in charts(page)]
+
+
 def expect_true_labels(chart, zone):
     assert len(chart["labels"]) >= 2
     for label, time_ms in zip(chart["labels"], chart["label_times"], strict=True):
@@ -120,22 +124,22 @@ def test_the_figure_beside_a_sensor_is_its_last_reading_with_enough_digits(stage
 
 @pytest.mark.parametrize("failure", ["throw new Error('no ink')", "return Promise.reject(new Error('no ink'))"])
 def test_one_charts_failure_shows_and_stops_no_other(stage, page, failure):
-    stage.past("pump", now_ms(), period_ms=1000, rows=600)
+    stage.past("pump", utc_ms(2026, 3, 1, 12, 0, 3), period_ms=1000, rows=600)
     page.set_viewport_size({"width": 1440, "height": 1400})
     visit(page, stage.url, "asset?name=pump")
     page.evaluate(f"""() => {{
       window.react = Plotly.react;
       Plotly.react = (chart, ...rest) => {{ if (chart.matches(".large")) {failure}; return react(chart, ...rest); }};
     }}""")
-    before = charts(page)[1:]
+    _, *others = charts(page)
     button(page, "1 h").click()
     expect(page.locator(".failed")).to_have_text("This chart could not be drawn: no ink")
-    assert all(old["places"] != new["places"] for old, new in zip(before, charts(page), strict=True))
+    assert spans(page) == [HOUR] * len(others)
 
     page.evaluate("() => { Plotly.react = react; }")
     button(page, "15 min").click()
     expect_sound_page(page)
-    assert len(charts(page)) == len(before) + 1
+    assert spans(page) == [15 * MINUTE] * (len(others) + 1)
     assert all("no ink" in problem for problem in page.problems)
     page.problems.clear()
 
