@@ -10,12 +10,9 @@ import polars as pl
 import pytest
 
 from stream_ad import Settings, StreamAdError
-from stream_ad.backtest.labels import Labels
-from stream_ad.backtest.run import backtest
-from stream_ad.backtest.trial import Plan
 from stream_ad.cli.running import unwinding_on_sigterm
 from stream_ad.console.exports import journal_csv
-from stream_ad.recordings.reader import read_recordings
+from tests.backtest.backtesting import backtest_of
 from tests.servers import wait_for
 
 SETTINGS = Settings(monitor={"warmup": 200, "learners": ["t2"]})
@@ -33,8 +30,7 @@ def run(pump, tmp_path, out):
     pump().write_csv(tmp_path / "pump.csv")
 
     def run(configurations=1, advance=lambda rows: None):
-        with read_recordings([tmp_path / "pump.csv"], SETTINGS, "anomaly") as recordings:
-            backtest(Plan(recordings, Labels(recordings)), [("a", SETTINGS)] * configurations, out, advance)
+        backtest_of(tmp_path / "pump.csv", [("a", SETTINGS)] * configurations, out, advance=advance)
 
     return run
 

@@ -5,10 +5,7 @@ import pytest
 from playwright.sync_api import expect
 
 from stream_ad import Settings
-from stream_ad.backtest.labels import Labels
-from stream_ad.backtest.run import backtest
-from stream_ad.backtest.trial import Plan
-from stream_ad.recordings.reader import read_recordings
+from tests.backtest.backtesting import backtest_of
 from tests.browsers import PATIENCE_MS, chromium
 
 ASSET, SENSOR = "</script><b>pump</b>", "<i>pressure</i> & co"
@@ -40,8 +37,7 @@ def page(pump, tmp_path_factory):
     ]
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("stream_ad.backtest.charts.PAGE_NUMBERS", 6400)  # room for one asset, at four rows a bucket
-        with read_recordings([folder / "plant.csv"], Settings(), "anomaly") as recordings:
-            backtest(Plan(recordings, Labels(recordings)), configurations, folder)
+        backtest_of(folder / "plant.csv", configurations, folder)
     with chromium() as browser:
         page = browser.new_page(timezone_id="Asia/Tokyo", offline=True)
         page.set_default_timeout(PATIENCE_MS)

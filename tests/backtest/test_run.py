@@ -19,6 +19,7 @@ from stream_ad.monitoring.monitor import Monitor
 from stream_ad.recordings.reader import read_recordings
 from stream_ad.results import Refusal, Results
 from stream_ad.storage.influx_server import InfluxServer
+from tests.backtest.backtesting import backtest_of
 
 SETTINGS = Settings(monitor={"warmup": 200, "learners": ["t2"]})
 EARLIER_SCORES = "asset,time,status,t2,rcae,vmf,score,alarm,change,sensors,mode\n"
@@ -205,8 +206,7 @@ def test_time_that_was_not_watched_is_stated_and_does_not_dilute_the_share_in_al
 def test_a_comparison_has_the_warnings_of_both_and_a_winner_only_on_the_same_rows(pump, tmp_path, other, same_rows):
     pump().write_csv(tmp_path / "pump.csv")
     configurations = [("a", SETTINGS), ("b", Settings(monitor=SETTINGS.monitor.model_dump() | other))]
-    with read_recordings([tmp_path / "pump.csv"], SETTINGS, "anomaly") as recordings:
-        summary = backtest(Plan(recordings, Labels(recordings)), configurations, tmp_path / "out")
+    summary = backtest_of(tmp_path / "pump.csv", configurations, tmp_path / "out")
     unlike = [
         "a and b scored different rows of pump, so their figures are not comparable",
         "with b: rows labelled as faulty were learnt as normal in the warm-up of pump",

@@ -6,22 +6,11 @@ import pytest
 from playwright.sync_api import expect
 
 from stream_ad import Settings
-from stream_ad.backtest.labels import Labels
-from stream_ad.backtest.run import backtest
-from stream_ad.backtest.trial import Plan
-from stream_ad.recordings.reader import read_recordings
+from tests.backtest.backtesting import backtest_of
 from tests.browsers import SCREENS, chromium, watched_page
 from tests.plants import plant, time_of
 
 SENSORS = 60  # more than a report charts
-
-
-def report_on(folder, **configurations):
-    """Backtest the folder's recordings under each named configuration."""
-    first, *_ = configurations.values()
-    with read_recordings([folder], first, "anomaly") as recordings:
-        backtest(Plan(recordings, Labels(recordings)), list(configurations.items()), folder)
-    return folder / "report.html"
 
 
 @pytest.fixture(scope="module")
@@ -37,7 +26,8 @@ def report(tmp_path_factory):
     folder = tmp_path_factory.mktemp("report")
     frame.write_csv(folder / "press.csv")
     frame[:800].write_csv(folder / "other.csv")
-    return report_on(folder, defaults=Settings(monitor={"warmup": 600, "learners": ["t2"]}))
+    backtest_of(folder, [("defaults", Settings(monitor={"warmup": 600, "learners": ["t2"]}))], folder)
+    return folder / "report.html"
 
 
 @pytest.fixture(scope="module")
@@ -47,7 +37,8 @@ def comparison(pump, tmp_path_factory):
     pump().write_csv(folder / "pump.csv")
     now = Settings(monitor={"warmup": 200})
     proposed = Settings(monitor={"warmup": 200, "limit_factor": 1.42})
-    return report_on(folder, now=now, proposed=proposed)
+    backtest_of(folder, [("now", now), ("proposed", proposed)], folder)
+    return folder / "report.html"
 
 
 @pytest.fixture(scope="module")

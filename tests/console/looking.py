@@ -76,6 +76,10 @@ def visit(page, url, address):
     at_rest(page)
 
 
+def button(within, name):
+    return within.get_by_role("button", name=name, exact=True)
+
+
 def at_rest(page):
     page.evaluate(_AT_REST)
 

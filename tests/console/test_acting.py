@@ -10,14 +10,10 @@ from stream_ad.alarms.findings import Finding
 from stream_ad.alarms.records import Explanation
 from stream_ad.console.feed import now_ms
 from stream_ad.monitoring import explain
-from tests.console.looking import visit
+from tests.console.looking import button, visit
 from tests.console.staged import PASSWORD, USERS, staged
 
 NOON = 1_772_366_400_000
-
-
-def button(within, name):
-    return within.get_by_role("button", name=name, exact=True)
 
 
 def ordered(stage):

@@ -9,17 +9,13 @@ from playwright.sync_api import expect
 
 from stream_ad.console.feed import now_ms
 from tests.browsers import Screen, watched_page
-from tests.console.looking import at_rest, charts, expect_sound_page, visit
+from tests.console.looking import at_rest, button, charts, expect_sound_page, visit
 
 MINUTE, HOUR, DAY = 60_000, 3_600_000, 86_400_000
 
 
 def utc_ms(*parts):
     return round(datetime(*parts, tzinfo=UTC).timestamp() * 1000)
-
-
-def button(page, name):
-    return page.get_by_role("button", name=name, exact=True)
 
 
 def spans(page):
