@@ -5,10 +5,10 @@ import json
 from typing import Literal, Self
 
 from stream_ad.alarms.commands import Command
-from stream_ad.alarms.records import Alarm, Event, Record, Transition
+from stream_ad.alarms.records import Alarm, Event, FrozenModel, Transition
 
 
-class Notice(Record):
+class Notice(FrozenModel):
     """The body of the plain format."""
 
     version: Literal[1] = 1

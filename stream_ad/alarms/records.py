@@ -25,11 +25,11 @@ Event = Literal[
 ]
 
 
-class Record(BaseModel):
+class FrozenModel(BaseModel):
     model_config = ConfigDict(frozen=True)
 
 
-class Deviation(Record):
+class Deviation(FrozenModel):
     """A responsible sensor, in plant units."""
 
     sensor: str
@@ -43,7 +43,7 @@ class Deviation(Record):
         return abs(self.actual - self.expected) if self.swing is None else self.swing
 
 
-class Explanation(Record):
+class Explanation(FrozenModel):
     """Why a condition is abnormal."""
 
     message: str = ""  # one plain sentence, with any time in UTC
@@ -53,7 +53,7 @@ class Explanation(Record):
     sensors: tuple[Deviation, ...] = ()  # most responsible first
 
 
-class Alarm(Record):
+class Alarm(FrozenModel):
     """An asset has one alarm of each kind. It is current while its state is not `normal`."""
 
     asset: str
@@ -73,7 +73,7 @@ class Alarm(Record):
     explanation: Explanation = Explanation()
 
 
-class Transition(Record):
+class Transition(FrozenModel):
     """One entry in an asset's journal: what happened, and the alarm as it stands afterwards."""
 
     version: Literal[1] = 1

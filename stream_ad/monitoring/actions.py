@@ -4,7 +4,7 @@ from stream_ad.alarms import lifecycle
 from stream_ad.alarms.commands import NO_SUCH_ASSET, Command, Kind
 from stream_ad.alarms.findings import Finding
 from stream_ad.alarms.lifecycle import NotApplicable
-from stream_ad.alarms.panel import KINDS, Panel
+from stream_ad.alarms.asset_alarms import KINDS, AssetAlarms
 from stream_ad.alarms.records import Alarm, Explanation, Transition
 from stream_ad.alarms.sentences import worded
 from stream_ad.monitoring.asset import WarmUp
@@ -18,7 +18,7 @@ LEARNT_KINDS: tuple[Kind, ...] = ("anomaly", "stuck_sensor", "drifted_baseline")
 def apply(fleet: Fleet, command: Command, clock_ms: int) -> list[Transition]:
     number = fleet.numbers.get(command.asset)
     if number is None:
-        panel = Panel(asset=command.asset)
+        panel = AssetAlarms(asset=command.asset)
         return [panel.record(panel.alarm(command.kind), "refused", clock_ms, command, NO_SUCH_ASSET)]
     panel = fleet.occupant(number).panel
     if not panel.is_new(command):
@@ -122,7 +122,7 @@ def _ignore(fleet: Fleet, number: int, sensor: str) -> list[Alarm]:
     return alarms
 
 
-def _forget_at_its_worst(panel: Panel, sensor: str) -> None:
+def _forget_at_its_worst(panel: AssetAlarms, sensor: str) -> None:
     """What an alarm will say once it is over must not blame the sensor either."""
     for kind, gravest in list(panel.gravest.items()):
         if _named(gravest)[:1] == [sensor]:

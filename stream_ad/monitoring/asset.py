@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from stream_ad.alarms.commands import Kind
 from stream_ad.alarms.findings import Finding
-from stream_ad.alarms.panel import Panel
+from stream_ad.alarms.asset_alarms import AssetAlarms
 from stream_ad.arrays import Floats, Integers
 from stream_ad.monitoring.model import Design
 from stream_ad.settings.monitor import MonitorSettings
@@ -51,7 +51,7 @@ class SavedModel:
 class Asset:
     name: str
     settings: MonitorSettings
-    panel: Panel
+    panel: AssetAlarms
     sensors: tuple[str, ...] = ()  # all that it has reported, in order of first appearance
     warmup: WarmUp | None = field(default_factory=WarmUp)
     unannounced: dict[Kind, Finding] = field(default_factory=dict)  # conditions as a history has left them

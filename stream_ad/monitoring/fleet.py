@@ -5,7 +5,7 @@ from functools import lru_cache
 import numpy as np
 import torch
 
-from stream_ad.alarms.panel import Panel
+from stream_ad.alarms.asset_alarms import AssetAlarms
 from stream_ad.arrays import Integers
 from stream_ad.errors import StreamAdError
 from stream_ad.learners.catalogue import check_names
@@ -67,7 +67,7 @@ class Fleet(Slots[Asset]):
 
     def admit(self, name: str) -> int:
         settings = self.settings.for_asset(name)
-        number = self._numbers[name] = self.take(Asset(name, settings, Panel(asset=name)))
+        number = self._numbers[name] = self.take(Asset(name, settings, AssetAlarms(asset=name)))
         self.profile[number] = self._profiles.setdefault(settings, len(self._profiles))
         self.no_data_ms[number] = 1000 * (settings.no_data_s or 0)
         self.mirror(number)

@@ -16,7 +16,7 @@ from pydantic import BaseModel, TypeAdapter
 
 from stream_ad.alarms.commands import Kind
 from stream_ad.alarms.findings import Finding
-from stream_ad.alarms.panel import Panel
+from stream_ad.alarms.asset_alarms import AssetAlarms
 from stream_ad.errors import StreamAdError
 from stream_ad.learners.catalogue import BUILT_IN
 from stream_ad.monitoring.actions import LEARNT_KINDS
@@ -52,7 +52,7 @@ class StoredModel(BaseModel):
 
 
 class Entry(BaseModel):
-    panel: Panel
+    panel: AssetAlarms
     sensors: tuple[str, ...]
     unannounced: dict[Kind, Finding]
     clocks: Part

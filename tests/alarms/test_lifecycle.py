@@ -8,7 +8,7 @@ from stream_ad import Command
 from stream_ad.alarms import lifecycle
 from stream_ad.alarms.findings import Finding
 from stream_ad.alarms.lifecycle import NotApplicable
-from stream_ad.alarms.panel import Panel
+from stream_ad.alarms.asset_alarms import AssetAlarms
 
 CONDITIONS = ("raised", "cleared", "worsened", "updated", "sensor_joined")
 ACTIONS = ("acknowledge", "shelve", "unshelve", "confirm", "take_out_of_service", "return_to_service")
@@ -53,7 +53,7 @@ def step(panel, what, now=0):
     ],
 )
 def test_timelines(timeline, state, announcements):
-    panel = Panel(asset="pump")
+    panel = AssetAlarms(asset="pump")
     transitions = [transition for what in timeline.split() for transition in step(panel, what)]
     assert (panel.alarm("anomaly").state, sum(t.announced for t in transitions)) == (state, announcements)
 
@@ -61,11 +61,11 @@ def test_timelines(timeline, state, announcements):
 @pytest.mark.parametrize("action", ["acknowledge", "shelve", "unshelve", "confirm", "return_to_service"])
 def test_a_normal_alarm_refuses(action):
     with pytest.raises(NotApplicable):
-        step(Panel(asset="pump"), action)
+        step(AssetAlarms(asset="pump"), action)
 
 
 def test_an_id_lasts_until_the_return_to_normal():
-    panel = Panel(asset="pump")
+    panel = AssetAlarms(asset="pump")
     ids = [
         step(panel, what)[0].alarm.id for what in ["raised", "cleared", "raised", "acknowledge", "cleared", "raised"]
     ]
@@ -76,7 +76,7 @@ def test_an_id_lasts_until_the_return_to_normal():
 @settings(max_examples=200, derandomize=True, deadline=None)
 @given(st.lists(st.sampled_from([*CONDITIONS, *ACTIONS, "expire", "stop", "start"]), max_size=30))
 def test_an_active_condition_is_never_shown_as_over(timeline):
-    panel, sequences = Panel(asset="pump"), []
+    panel, sequences = AssetAlarms(asset="pump"), []
     for now, what in enumerate(timeline):
         try:
             sequences += [transition.sequence for transition in step(panel, what, now)]

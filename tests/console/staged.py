@@ -7,7 +7,7 @@ import httpx
 import numpy as np
 
 from stream_ad.alarms.findings import Finding
-from stream_ad.alarms.panel import Panel
+from stream_ad.alarms.asset_alarms import AssetAlarms
 from stream_ad.alarms.records import Deviation, Explanation
 from stream_ad.broker import Message, Topic
 from stream_ad.broker.memory import MemoryBroker
@@ -41,7 +41,7 @@ class Stage:
         return self.client.get(f"/api/{path}", params=query).raise_for_status().json()
 
     def panel(self, asset):
-        return self._panels.setdefault(asset, Panel(asset=asset))
+        return self._panels.setdefault(asset, AssetAlarms(asset=asset))
 
     def publish(self, transitions):
         self.store.write_transitions(transitions)

@@ -16,7 +16,7 @@ REMEMBERED_COMMANDS = 64
 REMEMBERED_FAULTS = 100  # earlier anomalies that can still be given a verdict
 
 
-class Panel(BaseModel):
+class AssetAlarms(BaseModel):
     """The methods change the panel, and return the transitions that record the change."""
 
     asset: str
