@@ -9,6 +9,7 @@ from typing import Protocol
 
 from stream_ad.broker import BrokerError
 from stream_ad.errors import StreamAdError
+from stream_ad.retrying import Backoff, RepeatFilter, keep_running
 
 log = logging.getLogger(__name__)
 
@@ -26,16 +27,14 @@ class Service(Protocol):
 
 
 def _outlasting_outages(service: Service, stop: threading.Event) -> None:
-    reported = ""
-    while not stop.is_set():
-        try:
-            return service.run(stop)
-        except BrokerError as error:
-            if str(error) != reported:
-                log.warning("%s; the %s will go on from its last commit", error, threading.current_thread().name)
-            reported = str(error)
-            stop.wait(_RETRY_S)
-    return None
+    """Run a service, and run it again whenever the broker fails it."""
+    repeats = RepeatFilter()
+
+    def report(error: BrokerError) -> None:
+        if repeats.is_new(error):
+            log.warning("%s; the %s will go on from its last commit", error, threading.current_thread().name)
+
+    keep_running(lambda: service.run(stop), on=BrokerError, backoff=Backoff(_RETRY_S), stop=stop, report=report)
 
 
 def run_together(services: Mapping[str, Service], stop: threading.Event) -> None:

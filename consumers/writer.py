@@ -10,12 +10,13 @@ from typing import TypeVar
 from prometheus_client import Counter, Gauge
 
 from consumers.decoding import decoded
-from consumers.retrying import Retrying, Stopped
+from consumers.outages import OutageWaiter
 from consumers.thinning import Thinning
 from stream_ad.alarms.records import Transition
 from stream_ad.broker import Broker, BrokerError, Consumer, Partition, Record, Topic
 from stream_ad.messages import alarms, scores
 from stream_ad.results import Scores
+from stream_ad.retrying import Stopped
 from stream_ad.settings import Settings
 from stream_ad.storage.store import Rejection, Store
 
@@ -49,14 +50,14 @@ class Writer:
         self._broker = broker
         self._store = store
         self._settings = settings.writer
-        self._retrying = Retrying(GROUP)
+        self._outages = OutageWaiter(GROUP)
         self._in_group = False
         self._followed: dict[Partition, _Followed] = {}
         self._stored: dict[Partition, int] = {}  # offsets that are safe to commit
 
     @property
     def ready(self) -> bool:
-        return self._in_group and not self._retrying.waiting
+        return self._in_group and not self._outages.waiting
 
     def run(self, stop: threading.Event) -> None:
         """Until `stop`. After a `BrokerError` it can be called again."""
@@ -137,7 +138,7 @@ class Writer:
     def _write(
         self, write: Callable[[Sequence[T]], list[Rejection]], items: Sequence[T], stop: threading.Event
     ) -> None:
-        if items and (rejections := self._retrying.until_done(lambda: write(items), stop)):
+        if items and (rejections := self._outages.until_done(lambda: write(items), stop)):
             points = sum(rejection.points for rejection in rejections)
             _REJECTED.inc(points)
             log.error("the store refused %d points for good, and took the rest: %s", points, rejections[0].reason)

@@ -7,6 +7,7 @@ from threading import Event
 from producers.tally import log
 from stream_ad.broker.interface import Broker, BrokerError, Message
 from stream_ad.errors import StreamAdError
+from stream_ad.retrying import Backoff, keep_running
 
 Deliver = Callable[[Sequence[Message]], None]
 """Returns once the messages are safe."""
@@ -22,20 +23,36 @@ def persistently(broker: Broker, stop: Event) -> Deliver:
     """
 
     def deliver(messages: Sequence[Message]) -> None:
-        failed_s = None
-        while messages:
-            last_attempt = stop.is_set()
-            try:
-                broker.send(messages, ATTEMPT_S)
-                break
-            except BrokerError as error:
-                if last_attempt:
-                    raise StreamAdError(f"stopped with readings unsent: {error}") from error
-                if failed_s is None:
-                    failed_s = time.monotonic()
-                    log.warning("%s; trying again", error)
-                stop.wait(PAUSE_S)
-        if failed_s is not None:
-            log.info("Kafka is back after %.0f s", time.monotonic() - failed_s)
+        if messages:
+            _Delivery(broker, messages).complete(stop)
 
     return deliver
+
+
+class _Delivery:
+    """The attempts to send one batch of messages."""
+
+    def __init__(self, broker: Broker, messages: Sequence[Message]) -> None:
+        self._broker = broker
+        self._messages = messages
+        self._sent = False
+        self._first_failed_s: float | None = None
+
+    def complete(self, stop: Event) -> None:
+        keep_running(self._send, on=BrokerError, backoff=Backoff(PAUSE_S), stop=stop, report=self._report_outage)
+        if not self._sent:
+            try:
+                self._send()
+            except BrokerError as error:
+                raise StreamAdError(f"stopped with readings unsent: {error}") from error
+        if self._first_failed_s is not None:
+            log.info("Kafka is back after %.0f s", time.monotonic() - self._first_failed_s)
+
+    def _send(self) -> None:
+        self._broker.send(self._messages, ATTEMPT_S)
+        self._sent = True
+
+    def _report_outage(self, error: BrokerError) -> None:
+        if self._first_failed_s is None:
+            self._first_failed_s = time.monotonic()
+            log.warning("%s; trying again", error)

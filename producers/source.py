@@ -7,6 +7,7 @@ from collections.abc import Generator
 from producers.batch import Batch, Intake
 from producers.tally import log
 from stream_ad.producer import Producer
+from stream_ad.retrying import Backoff, keep_running
 
 BATCH_NUMBERS = 200_000  # beyond them, the producer is held at its `yield`
 FIRST_PAUSE_S, LONGEST_PAUSE_S = 0.5, 15.0
@@ -29,7 +30,7 @@ class Source:
         self._changed = threading.Condition()
         self._halted = threading.Event()
         self._closed = threading.Event()
-        self._pause_s = 0.0  # before the next attempt; 0 while the source is well
+        self._backoff = Backoff(FIRST_PAUSE_S, LONGEST_PAUSE_S)
         self._thread = threading.Thread(target=self._run, name="producer", daemon=True)
         self._thread.start()
 
@@ -58,26 +59,25 @@ class Source:
 
     def _run(self) -> None:
         try:
-            while not self._halted.wait(self._pause_s):
-                try:
-                    return self._read()
-                except OSError as error:
-                    if not self._pause_s or self._pause_s == LONGEST_PAUSE_S:
-                        log.warning("%s; trying again", str(error) or type(error).__name__)
-                    self._pause_s = min(max(2 * self._pause_s, FIRST_PAUSE_S), LONGEST_PAUSE_S)
+            keep_running(self._read, on=OSError, backoff=self._backoff, stop=self._halted, report=self._report_outage)
         except BaseException as error:  # the sending thread raises it, after it has sent what came before
             self.failure = error
         finally:
             self.ended.set()
+
+    def _report_outage(self, error: OSError) -> None:
+        """Log the first failure, and then none until the pauses have reached their longest."""
+        if self._backoff.last_s in (0, LONGEST_PAUSE_S):
+            log.warning("%s; trying again", str(error) or type(error).__name__)
 
     def _read(self) -> None:
         items = iter(self._producer.read())
         try:
             for item in items:
                 if item is not None:
-                    if self._pause_s:
+                    if self._backoff.last_s:
                         log.info("the source is back")
-                        self._pause_s = 0
+                        self._backoff.reset()
                     with self._changed:
                         self._intake.put(item, self._batch, now_ms())
                         while self._batch.size >= BATCH_NUMBERS and not self._halted.is_set():

@@ -13,10 +13,11 @@ from consumers.notifier.formats import Alertmanager, Format, Plain
 from consumers.notifier.notices import Notice
 from consumers.notifier.silences import Silences
 from consumers.notifier.webhook import Webhook
-from consumers.retrying import Retrying, Stopped
+from consumers.outages import OutageWaiter
 from stream_ad.alarms.records import Transition
 from stream_ad.broker import Broker, BrokerError, Consumer, Partition, Record, Topic
 from stream_ad.messages import alarms
+from stream_ad.retrying import Stopped
 from stream_ad.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -36,12 +37,12 @@ class Notifier:
         self._broker = broker
         self._settings = settings.notifier
         self._webhook = Webhook(settings.notifier)
-        self._retrying = Retrying(GROUP)
+        self._outages = OutageWaiter(GROUP)
         self._forget()
 
     @property
     def ready(self) -> bool:
-        return self._owned is not None and not self._retrying.waiting
+        return self._owned is not None and not self._outages.waiting
 
     def run(self, stop: threading.Event) -> None:
         """Until `stop`. After a `BrokerError` it can be called again."""
@@ -129,7 +130,7 @@ class Notifier:
 
     def _deliver(self, notices: Sequence[Notice], stop: threading.Event) -> None:
         for request in self._format.requests(notices, time.monotonic()):
-            self._retrying.until_done(request, stop)
+            self._outages.until_done(request, stop)
 
     def _commit(self, consumer: Consumer) -> None:
         if self._held or self._owned is None or consumer.assignment() != self._owned:

@@ -12,6 +12,7 @@ from consumers.scorer.pulse import Pulse
 from consumers.scorer.session import Session
 from stream_ad.broker import Broker, BrokerError, Topic
 from stream_ad.monitoring.rehearsal import rehearse
+from stream_ad.retrying import Backoff, RepeatFilter, keep_running
 from stream_ad.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -31,6 +32,7 @@ class Scorer:
         self._holdings: dict[int, Holding] = {}
         self._pulse = Pulse(broker, settings.scorer, self._holdings)
         self._scoring = False
+        self._repeats = RepeatFilter()
 
     @property
     def ready(self) -> bool:
@@ -49,21 +51,24 @@ class Scorer:
         log.info("loading the compiled loops, which takes half a minute the first time on a host")
         rehearse()  # before joining, so that no partition waits for it
         self._pulse.start()
-        reported = ""
         try:
-            while not stop.is_set():
-                try:
-                    self._take_part(stop)
-                except BrokerError as error:
-                    if self._scoring or str(error) != reported:
-                        log.warning("%s; the scorer will go on from its last commit", error)
-                    self._scoring, reported = False, str(error)
-                    self._pulse.stepped_at = time.monotonic()
-                    stop.wait(_RETRY_S)
+            keep_running(
+                lambda: self._take_part(stop),
+                on=BrokerError,
+                backoff=Backoff(_RETRY_S),
+                stop=stop,
+                report=self._report_outage,
+            )
         finally:
             self._scoring = False
             self._pulse.finished.set()
             self._pulse.join()
+
+    def _report_outage(self, error: BrokerError) -> None:
+        if self._repeats.is_new(error) or self._scoring:
+            log.warning("%s; the scorer will go on from its last commit", error)
+        self._scoring = False
+        self._pulse.stepped_at = time.monotonic()  # waiting for the broker is not being stalled
 
     def _take_part(self, stop: threading.Event) -> None:
         gc.collect()  # the last session's Monitor, before another is loaded

@@ -16,6 +16,7 @@ from stream_ad.messages import alarms, scores
 from stream_ad.messages.dead_letters import DeadLetter
 from stream_ad.messages.envelope import Unreadable
 from stream_ad.messages.heartbeats import Heartbeat
+from stream_ad.retrying import Backoff, RepeatFilter, keep_running
 
 log = logging.getLogger(__name__)
 
@@ -58,17 +59,20 @@ class Feed:
                     thread.join(RETRY_S)
 
     def _keep_trying(self, job: Callable[[], None], *, once: bool = False) -> threading.Thread:
-        def run() -> None:
-            said = ""
+        """Start a thread that repeats `job` through any outage until the feed stops, or until it succeeds `once`."""
+        repeats = RepeatFilter()
+
+        def report(error: StreamAdError) -> None:
+            if repeats.is_new(error) and not self._stop.is_set():
+                log.warning("%s", error)
+
+        def repeat() -> None:
             while not self._stop.is_set():
-                try:
-                    job()
-                    if once:
-                        return
-                except StreamAdError as error:
-                    if str(error) != said and not self._stop.is_set():
-                        log.warning("%s", said := str(error))
-                    self._stop.wait(RETRY_S)
+                job()
+
+        def run() -> None:
+            work = job if once else repeat
+            keep_running(work, on=StreamAdError, backoff=Backoff(RETRY_S), stop=self._stop, report=report)
 
         thread = threading.Thread(target=run, daemon=True)
         thread.start()
