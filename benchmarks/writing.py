@@ -12,16 +12,17 @@ from stream_ad.settings.storage import WriterSettings
 from stream_ad.storage.line_protocol import score_lines, sensor_lines
 
 ASSETS, SENSORS, SECONDS = 1000, 8, 60
-NAMES = [f"pump-{number}" for number in range(ASSETS)]
+NAMES = [f"pump-{index}" for index in range(ASSETS)]
 LEARNERS = ("t2", "rcae", "vmf")
 
 
 def fleet_row(second: int) -> Scores:
+    """Random results for one row of every asset."""
     random = np.random.default_rng(second)
     shares = random.random((ASSETS, SENSORS), np.float32)
     return Scores(
         assets=NAMES,
-        sensors=[tuple(f"sensor-{number}" for number in range(SENSORS))] * ASSETS,
+        sensors=[tuple(f"sensor-{index}" for index in range(SENSORS))] * ASSETS,
         learner_names=LEARNERS,
         owner=np.arange(ASSETS),
         source=np.arange(ASSETS),
@@ -41,14 +42,14 @@ def fleet_row(second: int) -> Scores:
 
 
 def with_the_clients_point(scores: Scores) -> list[str]:
+    """The lines of `score_lines`, built as influxdb-client would have them built."""
     rows = zip(NAMES, scores.learners.tolist(), scores.score.tolist(), scores.responsible(), strict=True)
     lines = []
     for asset, (t2, rcae, vmf), score, sensors in rows:
         point = Point("score").tag("asset", asset).field("t2", t2).field("rcae", rcae).field("vmf", vmf)
-        point.field("score", score).field("alarm", 0.0).field("change", 0.0).field("mode", 1.0).field(
-            "status", "watching"
-        )
-        lines.append(point.field("sensors", sensors).time(1_772_352_000_000_000_000).to_line_protocol())
+        point.field("score", score).field("alarm", 0.0).field("change", 0.0).field("mode", 1.0)
+        point.field("status", "watching").field("sensors", sensors)
+        lines.append(point.time(1_772_352_000_000_000_000).to_line_protocol())
     return lines
 
 

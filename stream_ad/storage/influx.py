@@ -8,7 +8,7 @@ from stream_ad.alarms.records import Transition
 from stream_ad.results import Scores, Status
 from stream_ad.settings.storage import InfluxSettings
 from stream_ad.storage.influx_server import InfluxServer
-from stream_ad.storage.line_protocol import score_lines, sensor_lines, tag, transition_lines, unescape
+from stream_ad.storage.line_protocol import NS_PER_MS, score_lines, sensor_lines, tag_value, transition_lines, unescape
 from stream_ad.storage.rows import storable
 from stream_ad.storage.store import (
     LATEST_MS,
@@ -23,11 +23,12 @@ from stream_ad.storage.store import (
     recent_ms,
 )
 
-_NOT_LEARNERS = ("time", "asset", "status", "score", "alarm", "change", "mode", "sensors")  # the columns of `score`
+# Every other column of the measurement `score` is a learner's.
+_FIXED_COLUMNS = ("time", "asset", "status", "score", "alarm", "change", "mode", "sensors")
 
 
 class InfluxStore:
-    """A `Store`. It connects when first used, and a write creates the database if it is absent."""
+    """A `Store` in InfluxDB. It connects when first used, and a write creates the database if it is absent."""
 
     def __init__(self, settings: InfluxSettings) -> None:
         self._server = InfluxServer(settings)
@@ -46,22 +47,28 @@ class InfluxStore:
         return self._server.write(transition_lines(transitions))
 
     def score_trend(self, asset: str, start_ms: int, end_ms: int, points: int) -> ScoreTrend:
-        found = self._reduced("max(*) FROM score", start_ms, end_ms, points, asset=asset)
-        if not found:
+        columns = self._by_interval("max(*) FROM score", start_ms, end_ms, points, asset=asset)
+        if not columns:
             return ScoreTrend()
-        times = found.pop("time")
-        peaks = {unescape(name.removeprefix("max_")): values for name, values in found.items()}
-        score, alarm, mode = peaks.pop("score", [None] * len(times)), peaks.pop("alarm"), peaks.pop("mode")
+        times_ms = columns.pop("time")
+        peaks = {unescape(name.removeprefix("max_")): values for name, values in columns.items()}
+        score = peaks.pop("score", [None] * len(times_ms))
+        alarm = [bool(flag) for flag in peaks.pop("alarm")]
+        mode = [int(mode) for mode in peaks.pop("mode")]
         del peaks["change"]
         learners = {name: values for name, values in peaks.items() if any(value is not None for value in values)}
-        return ScoreTrend(times, score, [bool(flag) for flag in alarm], learners, list(map(int, mode)))
+        return ScoreTrend(times_ms=times_ms, score=score, alarm=alarm, learners=learners, mode=mode)
 
     def sensor_trends(
         self, asset: str, sensors: Sequence[str], start_ms: int, end_ms: int, points: int
     ) -> dict[str, SensorTrend]:
+        # After the time, which always comes first, the columns are in the order of the fields of `SensorTrend`.
         selection = "mean(actual) AS actual, mean(expected) AS expected, min(actual), max(actual) FROM sensor"
-        found = {name: self._reduced(selection, start_ms, end_ms, points, asset=asset, sensor=name) for name in sensors}
-        return {name: SensorTrend(*columns.values()) for name, columns in found.items()}
+        trends = {}
+        for sensor in sensors:
+            columns = self._by_interval(selection, start_ms, end_ms, points, asset=asset, sensor=sensor)
+            trends[sensor] = SensorTrend(*columns.values())
+        return trends
 
     def sensor_names(self, asset: str) -> list[str]:
         found = self._server.query(f"SHOW TAG VALUES FROM sensor WITH KEY = sensor{_where(asset=asset)}")
@@ -72,27 +79,36 @@ class InfluxStore:
             f"SELECT status, score, alarm, sensors, mode FROM score{_where(asset=asset)}"
             " GROUP BY asset ORDER BY time DESC LIMIT 1"
         )
-        return {
-            unescape(series["tags"]["asset"]): LatestScore(
-                time, Status[status], score, bool(alarm), unescape(sensors), int(mode)
-            )
-            for series in found
-            for time, status, score, alarm, sensors, mode in series["values"]
-        }
+        latest = {}
+        for series in found:
+            for time_ms, status, score, alarm, sensors, mode in series["values"]:
+                latest[unescape(series["tags"]["asset"])] = LatestScore(
+                    time_ms=time_ms,
+                    status=Status[status],
+                    score=score,
+                    alarm=bool(alarm),
+                    sensors=unescape(sensors),
+                    mode=int(mode),
+                )
+        return latest
 
     def last_values(self, asset: str, end_ms: int) -> LastValues:
         where = _where(*_between(0, end_ms), asset=asset)
-        found = self._server.query(f"SELECT * FROM score{where} ORDER BY time DESC LIMIT {RECENT_ROWS}")
-        if not found:
+        recent_rows = self._server.query(f"SELECT * FROM score{where} ORDER BY time DESC LIMIT {RECENT_ROWS}")
+        if not recent_rows:
             return LastValues()
-        rows = _columns(found[0])
-        scores = {unescape(name): column[0] for name, column in rows.items() if name not in _NOT_LEARNERS}
-        learners = {name: score for name, score in scores.items() if score is not None}
-        found = self._server.query(
+        columns = _columns(recent_rows[0])
+        learners = {
+            unescape(name): values[0]
+            for name, values in columns.items()
+            if name not in _FIXED_COLUMNS and values[0] is not None
+        }
+        by_sensor = self._server.query(
             f"SELECT actual, expected FROM sensor{where} GROUP BY sensor ORDER BY time DESC LIMIT 1"
         )
-        sensors = {unescape(series["tags"]["sensor"]): SensorValue(*series["values"][0]) for series in found}
-        return LastValues(rows["time"][0], recent_ms(rows["time"]), learners, sensors)
+        sensors = {unescape(series["tags"]["sensor"]): SensorValue(*series["values"][0]) for series in by_sensor}
+        times_ms = columns["time"]
+        return LastValues(time_ms=times_ms[0], recent_ms=recent_ms(times_ms), learners=learners, sensors=sensors)
 
     def first_score_ms(self, start_ms: int, end_ms: int) -> int | None:
         found = self._server.query(f"SELECT first(score) FROM score{_where(*_between(start_ms, end_ms))}")
@@ -108,24 +124,39 @@ class InfluxStore:
     def close(self) -> None:
         self._server.close()
 
-    def _reduced(self, selection: str, start_ms: int, end_ms: int, points: int, **tags: str) -> dict[str, list[Any]]:
+    def _by_interval(
+        self, selection: str, start_ms: int, end_ms: int, points: int, **tags: str
+    ) -> dict[str, list[Any]]:
+        """The columns of an aggregating `selection`, with a value for each interval of a range that has points."""
         where = _where(*_between(start_ms, end_ms), **tags)
-        width = interval_ms(start_ms, end_ms, points)
-        found = self._server.query(f"SELECT {selection}{where} GROUP BY time({width:d}ms) fill(none)")
+        width_ms = interval_ms(start_ms, end_ms, points)
+        found = self._server.query(f"SELECT {selection}{where} GROUP BY time({width_ms:d}ms) fill(none)")
         return _columns(found[0]) if found else {}
 
 
 def _between(start_ms: int, end_ms: int) -> tuple[str, str]:
-    start_ms, end_ms = (max(-1, min(time_ms, LATEST_MS)) for time_ms in (start_ms, end_ms))
-    return f"time >= {start_ms * 1_000_000:d}", f"time < {(end_ms + 1) * 1_000_000:d}"
+    """The conditions for a range of time. It includes all of its last millisecond, within which transitions lie."""
+    start_ns = _on_influx_clock(start_ms) * NS_PER_MS
+    after_end_ns = (_on_influx_clock(end_ms) + 1) * NS_PER_MS
+    return f"time >= {start_ns:d}", f"time < {after_end_ns:d}"
+
+
+def _on_influx_clock(time_ms: int) -> int:
+    """Clamp a time to what InfluxDB can count in nanoseconds. Nothing is stored outside that."""
+    return max(-1, min(time_ms, LATEST_MS))
 
 
 def _where(*conditions: str, **tags: str | None) -> str:
-    """A stored name holds no backslash or line break, so only its quotes need escaping."""
-    quoted = {key: tag(name).replace("'", r"\'") for key, name in tags.items() if name is not None}
-    every = [*conditions, *(f"{key} = '{name}'" for key, name in quoted.items())]
-    return " WHERE " + " AND ".join(every) if every else ""
+    """A WHERE clause, with a leading space, for `conditions` and for each tag that is not `None`."""
+    required = list(conditions)
+    for tag, name in tags.items():
+        if name is not None:
+            # A stored name holds no backslash or line break, so only its quotes need escaping.
+            literal = tag_value(name).replace("'", r"\'")
+            required.append(f"{tag} = '{literal}'")
+    return " WHERE " + " AND ".join(required) if required else ""
 
 
 def _columns(series: dict[str, Any]) -> dict[str, list[Any]]:
+    """A series of a query's answer, which comes row by row, as a list for each column."""
     return {name: [row[index] for row in series["values"]] for index, name in enumerate(series["columns"])}

@@ -1,4 +1,8 @@
-"""The layout of results in InfluxDB, as lines of its protocol. A row always gives the same line."""
+"""How results are laid out in InfluxDB, as lines of its write protocol. A row always gives the same line.
+
+Formatting each line by itself takes twice as long as this does: it builds one *text column* for each part of a line,
+which holds that part for every point, and then joins the columns point by point.
+"""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -14,130 +18,173 @@ from stream_ad.alarms.records import Transition
 from stream_ad.results import Scores
 from stream_ad.storage.rows import STATUS_NAMES
 
-_NS_PER_MS = 1_000_000
-_POWERS = np.array([float(f"1e{power}") for power in range(-50, 51)])
-_EMPTY = "%FF"  # a tag cannot be empty
-_ALTERED = re.compile(r'[\x00-\x1f\x7f\\"]|%(?=[0-9A-F]{2})')
+TextColumn = Iterable[str]  # [point]; endless if every point has the same text
+
+NS_PER_MS = 1_000_000
+_MS_TO_NS = "000000"  # appended to the digits of a time
+_SCORE_DIGITS = 7
+_EXPECTED_DIGITS = 9
+_LARGEST_EXPONENT = 50
+_POWERS_OF_TEN = np.array([float(f"1e{power}") for power in range(-_LARGEST_EXPONENT, _LARGEST_EXPONENT + 1)])
+
+_EMPTY_NAME = "%FF"  # a tag cannot be empty
+_UNSAFE = re.compile(r'[\x00-\x1f\x7f\\"]|%(?=[0-9A-F]{2})')
 _ESCAPED = re.compile(r"%([0-7][0-9A-F])")
 _SEPARATORS = str.maketrans({",": r"\,", "=": r"\=", " ": r"\ "})
 
 
 def escape(name: str) -> str:
     """Percent-encode what InfluxDB would alter or misread. Other names, `load %` among them, stay as they are."""
-    return _ALTERED.sub(lambda found: f"%{ord(found[0]):02X}", name)
+    return _UNSAFE.sub(lambda found: f"%{ord(found[0]):02X}", name)
 
 
 def unescape(stored: str) -> str:
-    return "" if stored == _EMPTY else _ESCAPED.sub(lambda found: chr(int(found[1], 16)), stored)
+    """The original of a name that `escape` or `tag_value` gave."""
+    if stored == _EMPTY_NAME:
+        return ""
+    return _ESCAPED.sub(lambda found: chr(int(found[1], 16)), stored)
 
 
-def tag(name: str) -> str:
+def tag_value(name: str) -> str:
     """A name as queries see it in a tag."""
-    return escape(name) or _EMPTY
+    return escape(name) or _EMPTY_NAME
 
 
 def score_lines(scores: Scores) -> list[str]:
-    """One point for each row. Lines are joined from columns of text, since formatting each takes twice as long."""
-    pieces: list[Iterable[str]] = [np.array(list(map(_score_key, scores.assets)), object)[scores.owner].tolist()]
-    for name, column in zip((*scores.learner_names, "score"), (*scores.learners.T, scores.score), strict=True):
-        pieces += _field(f"{_key(name)}=", _rounded(column, 7), ",")
-    states = (
-        scores.status.astype(np.int64) << 16 | scores.mode.astype(np.int64) << 2 | scores.alarm << 1 | scores.change
-    )
-    pieces.append(map(_state, states.tolist()))
-    pieces += _responsible(scores)
-    return _joined(*pieces, repeat('" '), _spelt(scores.times_ms), repeat("000000"))
+    """One point of the measurement `score` for each row."""
+    line_starts = np.array(list(map(_score_line_start, scores.assets)), object)  # [asset]
+    columns: list[TextColumn] = [line_starts[scores.owner].tolist()]
+    for learner, learner_scores in zip(scores.learner_names, scores.learners.T, strict=True):
+        columns += _optional_field(f"{_key(learner)}=", _rounded(learner_scores, _SCORE_DIGITS), ",")
+    columns += _optional_field("score=", _rounded(scores.score, _SCORE_DIGITS), ",")
+    columns.append(map(_state_fields, _packed_states(scores).tolist()))
+    columns += _responsible_sensors(scores)
+    return _joined(*columns, repeat('" '), _as_text(scores.times_ms), repeat(_MS_TO_NS))
 
 
 def sensor_lines(scores: Scores) -> list[str]:
-    """One point for each value. A sensor is a tag and not a field, since InfluxDB 3 allows a table 500 columns."""
+    """One point of the measurement `sensor` for each value that is not missing.
+
+    A sensor is a tag and not a field, since InfluxDB 3 allows a table 500 columns.
+    """
     rows, columns = np.nonzero(np.isfinite(scores.actual))
-    owners, (names, layout) = scores.owner[rows], _sensor_names(scores)
+    owners = scores.owner[rows]
+    names, layout_of_asset = _sensor_layouts(scores)
+    assets = map(scores.assets.__getitem__, owners.tolist())
+    sensors = names[layout_of_asset[owners], columns].tolist()
+    expected = _rounded(scores.expected[rows, columns], _EXPECTED_DIGITS)
     return _joined(
         repeat("sensor,asset="),
-        map(_key, map(scores.assets.__getitem__, owners.tolist())),
+        map(_key, assets),
         repeat(",sensor="),
-        map(_key, names[layout[owners], columns].tolist()),
+        map(_key, sensors),
         repeat(" actual="),
-        _spelt(scores.actual[rows, columns]),
-        *_field(",expected=", _rounded(scores.expected[rows, columns], 9), ""),
+        _as_text(scores.actual[rows, columns]),
+        *_optional_field(",expected=", expected, ""),
         repeat(" "),
-        _spelt(scores.times_ms[rows]),
-        repeat("000000"),
+        _as_text(scores.times_ms[rows]),
+        repeat(_MS_TO_NS),
     )
 
 
 def transition_lines(transitions: Sequence[Transition]) -> Iterator[str]:
-    """The sequence number fills the nanoseconds below the millisecond, which keeps transitions of one instant apart."""
+    """One point of the measurement `alarm` for each transition.
+
+    The sequence number fills the nanoseconds below the millisecond, which keeps transitions of one instant apart.
+    """
     for transition in transitions:
         alarm = transition.alarm
         record = transition.model_dump_json().replace("\\", "\\\\").replace('"', '\\"')
+        time_ns = transition.time_ms * NS_PER_MS + transition.sequence % NS_PER_MS
         yield (
             f"alarm,asset={_key(alarm.asset)},kind={alarm.kind} sequence={transition.sequence},"
             f'event="{transition.event}",announced={transition.announced:d},id="{escape(alarm.id)}",'
             f'state="{alarm.state}",active={alarm.active:d},priority="{alarm.priority}",'
-            f'message="{escape(alarm.explanation.message)}",record="{record}" '
-            f"{transition.time_ms * _NS_PER_MS + transition.sequence % _NS_PER_MS}"
+            f'message="{escape(alarm.explanation.message)}",record="{record}" {time_ns}'
         )
 
 
 @lru_cache(maxsize=1 << 18)
 def _key(name: str) -> str:
-    return tag(name).translate(_SEPARATORS)
+    """A name as a line spells it in a tag's value or a field's key."""
+    return tag_value(name).translate(_SEPARATORS)
 
 
 @lru_cache(maxsize=1 << 16)
-def _score_key(asset: str) -> str:
+def _score_line_start(asset: str) -> str:
     return f"score,asset={_key(asset)} "
 
 
+def _packed_states(scores: Scores) -> NDArray[np.int64]:
+    """Each row's status, mode and flags in one integer. Few combinations occur, so their text can be cached."""
+    status = scores.status.astype(np.int64)
+    mode = scores.mode.astype(np.int64)
+    return status << 16 | mode << 2 | scores.alarm << 1 | scores.change
+
+
 @lru_cache(maxsize=1 << 12)
-def _state(code: int) -> str:
-    flags = f"alarm={code >> 1 & 1},change={code & 1},mode={code >> 2 & 0xFF}"
-    return f'{flags},status="{STATUS_NAMES[code >> 16]}",sensors="'
+def _state_fields(packed: int) -> str:
+    """The fields for one of `_packed_states`, followed by the opening of the field `sensors`."""
+    status = STATUS_NAMES[packed >> 16]
+    mode = packed >> 2 & 0xFF
+    alarm = packed >> 1 & 1
+    change = packed & 1
+    return f'alarm={alarm},change={change},mode={mode},status="{status}",sensors="'
 
 
-def _responsible(scores: Scores) -> Iterator[Iterable[str]]:
-    """Columns of text that together spell `Scores.responsible`."""
-    names, layout = _sensor_names(scores)
-    if _ALTERED.search("|".join(names.ravel().tolist())):
+def _responsible_sensors(scores: Scores) -> Iterator[TextColumn]:
+    """Text columns that together spell `Scores.responsible`: for each rank, a separator and a name."""
+    names, layout_of_asset = _sensor_layouts(scores)
+    if _UNSAFE.search("|".join(names.ravel().tolist())):
         names = np.vectorize(escape, otypes=[object])(names)
-    layout, named, follows = layout[scores.owner], names.astype(bool), np.zeros(len(scores.owner), bool)
+    is_named = names.astype(bool)
+    layout_of_row = layout_of_asset[scores.owner]
+    separators = np.array(["", "|"], object)
+    has_earlier_name = np.zeros(len(scores.owner), bool)
     for columns in scores.ranking.T:
-        if (present := named[layout, columns]).any():
-            yield np.array(["", "|"], object)[(present & follows).astype(np.intp)].tolist()
-            yield names[layout, columns].tolist()
-            follows |= present
+        has_name = is_named[layout_of_row, columns]
+        if has_name.any():
+            yield separators[(has_name & has_earlier_name).astype(np.intp)].tolist()
+            yield names[layout_of_row, columns].tolist()
+            has_earlier_name |= has_name
 
 
-def _sensor_names(scores: Scores) -> tuple[NDArray[np.object_], NDArray[np.intp]]:
-    """The distinct lists of sensors, and each asset's index into them. An empty name ends each, to pad a ranking."""
+def _sensor_layouts(scores: Scores) -> tuple[NDArray[np.object_], NDArray[np.intp]]:
+    """The distinct lists of sensor names as `[layout, sensor]`, and each asset's index into them.
+
+    Each list ends with an empty name, which is what the -1 that pads a ranking picks.
+    """
     layouts: dict[tuple[str, ...], int] = {}
-    layout = np.array([layouts.setdefault(sensors, len(layouts)) for sensors in scores.sensors])
-    return np.array([(*sensors, "") for sensors in layouts], object), layout
+    layout_of_asset = np.array([layouts.setdefault(sensors, len(layouts)) for sensors in scores.sensors])
+    names = np.array([(*sensors, "") for sensors in layouts], object)
+    return names, layout_of_asset
 
 
-def _field(before: str, numbers: NDArray[np.float64], after: str) -> list[Iterable[str]]:
-    """Columns of text that are empty in the rows where the number is missing."""
-    present = np.isfinite(numbers)
+def _optional_field(before: str, values: NDArray[np.float64], after: str) -> list[TextColumn]:
+    """Text columns with each value between two texts. A point whose value is missing gets none of the three."""
+    present = np.isfinite(values)
     if present.all():
-        return [repeat(before), _spelt(numbers), repeat(after)]
-    texts = np.full(len(numbers), "", object)
-    texts[present] = [before + number + after for number in _spelt(numbers[present])]
+        return [repeat(before), _as_text(values), repeat(after)]
+    texts = np.full(len(values), "", object)
+    texts[present] = [before + value + after for value in _as_text(values[present])]
     return [texts.tolist()]
 
 
-def _rounded(numbers: NDArray[Any], digits: int) -> NDArray[np.float64]:
-    """By table and not by logarithm, so that every processor gives the same."""
-    magnitude = np.searchsorted(_POWERS, np.abs(numbers), side="right") - 50  # digits before the point
-    scale = _POWERS[np.clip(digits - magnitude, 0, 50) + 50]
-    return np.asarray(np.rint(numbers * scale) / scale)
+def _rounded(values: NDArray[Any], digits: int) -> NDArray[np.float64]:
+    """Round to significant digits. A table is used and not a logarithm, so that every processor gives the same."""
+    digits_before_point = np.searchsorted(_POWERS_OF_TEN, np.abs(values), side="right") - _LARGEST_EXPONENT
+    decimals = np.clip(digits - digits_before_point, 0, _LARGEST_EXPONENT)
+    scale = _POWERS_OF_TEN[decimals + _LARGEST_EXPONENT]
+    return np.asarray(np.rint(values * scale) / scale)
 
 
-def _spelt(numbers: NDArray[Any]) -> list[str]:
-    """JSON spells finite numbers as the protocol does."""
-    return msgspec.json.encode(numbers.tolist()).decode()[1:-1].split(",") if len(numbers) else []
+def _as_text(values: NDArray[Any]) -> list[str]:
+    """The text of each finite value. JSON spells numbers as the protocol does, and its encoder is fast."""
+    if not len(values):
+        return []
+    json_list = msgspec.json.encode(values.tolist()).decode()
+    return json_list[1:-1].split(",")
 
 
-def _joined(*columns: Iterable[str]) -> list[str]:
+def _joined(*columns: TextColumn) -> list[str]:
     return list(map("".join, zip(*columns, strict=False)))

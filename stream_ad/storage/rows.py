@@ -1,6 +1,5 @@
-"""Choosing the rows and values of `Scores` that are stored."""
+"""Chooses the rows of `Scores` that are stored."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -9,12 +8,12 @@ from numpy.typing import NDArray
 
 from stream_ad.results import Scores, Status
 
-STATUS_NAMES = np.array([Status(code).name for code in range(len(Status))], dtype=object)
-_SET_ASIDE = np.array([Status(code).set_aside for code in range(len(Status))])
+STATUS_NAMES = np.array([Status(code).name for code in range(len(Status))], dtype=object)  # [status]
+_SET_ASIDE = np.array([Status(code).set_aside for code in range(len(Status))])  # [status]
 
 
 def take(scores: Scores, chosen: NDArray[np.bool_]) -> Scores:
-    """The same assets, with the chosen rows only."""
+    """The scores of the chosen rows. The list of assets stays whole, even if one is left with no row."""
     if chosen.all():
         return scores
     columns: dict[str, Any] = {
@@ -24,20 +23,5 @@ def take(scores: Scores, chosen: NDArray[np.bool_]) -> Scores:
 
 
 def storable(scores: Scores) -> Scores:
-    """Without the rows that were set aside, which would overwrite what is stored for their times."""
+    """The scores without the rows that were set aside, which would overwrite what is stored for their times."""
     return take(scores, ~_SET_ASIDE[scores.status])
-
-
-def sensor_values(scores: Scores) -> Iterator[tuple[str, str, int, float, float | None]]:
-    """Asset, sensor, time, actual and expected value, for each value that is not missing."""
-    rows, columns = np.nonzero(np.isfinite(scores.actual))
-    expected = scores.expected[rows, columns]
-    owners = scores.owner[rows].tolist()
-    return zip(
-        [scores.assets[owner] for owner in owners],
-        [scores.sensors[owner][column] for owner, column in zip(owners, columns.tolist(), strict=True)],
-        scores.times_ms[rows].tolist(),
-        scores.actual[rows, columns].tolist(),
-        np.where(np.isfinite(expected), expected.astype(object), np.array(None)).tolist(),
-        strict=True,
-    )

@@ -9,11 +9,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from stream_ad.alarms.commands import Kind
 from stream_ad.alarms.records import Transition
 from stream_ad.errors import StreamAdError
 from stream_ad.results import Scores, Status
-from stream_ad.storage.rows import STATUS_NAMES, sensor_values, storable
+from stream_ad.storage.rows import STATUS_NAMES, storable
 from stream_ad.storage.store import (
     RECENT_ROWS,
     LastValues,
@@ -61,57 +63,65 @@ class SqliteStore:
         except sqlite3.Error as error:
             raise StreamAdError(f"cannot open {path}: {error}") from error
         try:
-            self._prepare()
+            self._create_or_check()
         except StreamAdError:
             self.close()
             raise
 
     def write_scores(self, batches: Sequence[Scores]) -> list[Rejection]:
         rows = [row for scores in batches for row in _score_rows(storable(scores))]
-        return self._insert("score", rows, self._max_rows)
+        return self._insert("score", rows, keep=self._max_rows)
 
     def write_sensors(self, batches: Sequence[Scores]) -> list[Rejection]:
-        rows = [row for scores in batches for row in sensor_values(storable(scores))]
-        return self._insert("sensor", rows, self._max_rows)
+        rows = [row for scores in batches for row in _sensor_rows(storable(scores))]
+        return self._insert("sensor", rows, keep=self._max_rows)
 
     def write_transitions(self, transitions: Sequence[Transition]) -> list[Rejection]:
-        rows = [(t.alarm.asset, t.alarm.kind, t.sequence, t.time_ms, t.model_dump_json()) for t in transitions]
-        return self._insert("alarm", rows, self._max_rows // 10)
+        rows = [_alarm_row(transition) for transition in transitions]
+        return self._insert("alarm", rows, keep=self._max_rows // 10)
 
     def score_trend(self, asset: str, start_ms: int, end_ms: int, points: int) -> ScoreTrend:
-        rows = self._select(
+        # An interval has one result for each learner that scored in it, and one for its rows that no learner scored.
+        results = self._select(
             """SELECT time_ms / ?1 * ?1, learner.key, max(learner.value), max(score), max(mode), max(alarm)
             FROM score LEFT JOIN json_each(learners) learner
             WHERE asset = ?2 AND time_ms BETWEEN ?3 AND ?4 GROUP BY 1, 2 ORDER BY 1""",
             (interval_ms(start_ms, end_ms, points), asset, start_ms, end_ms),
         )
-        times = list(dict.fromkeys(row[0] for row in rows))
-        score: dict[int, float] = {}
+        scores: dict[int, float] = {}
         learners: dict[str, dict[int, float]] = {}
-        modes = dict.fromkeys(times, 0)
-        for time_ms, learner, value, combined, mode, _ in rows:
-            modes[time_ms] = max(mode, modes[time_ms])
+        modes: dict[int, int] = {}
+        alarmed: set[int] = set()
+        for time_ms, learner, learner_score, score, mode, alarm in results:
+            modes[time_ms] = max(mode, modes.get(time_ms, 0))
             if learner is not None:
-                learners.setdefault(learner, {})[time_ms] = value
-            if combined is not None:
-                score[time_ms] = max(combined, score.get(time_ms, combined))
-        alarmed = {time_ms for time_ms, *_, alarm in rows if alarm}
+                learners.setdefault(learner, {})[time_ms] = learner_score
+            if score is not None:
+                scores[time_ms] = max(score, scores.get(time_ms, score))
+            if alarm:
+                alarmed.add(time_ms)
+        times_ms = list(modes)
         return ScoreTrend(
-            times,
-            [score.get(time_ms) for time_ms in times],
-            [time_ms in alarmed for time_ms in times],
-            {learner: [values.get(time_ms) for time_ms in times] for learner, values in learners.items()},
-            list(modes.values()),
+            times_ms=times_ms,
+            score=[scores.get(time_ms) for time_ms in times_ms],
+            alarm=[time_ms in alarmed for time_ms in times_ms],
+            learners={learner: [peaks.get(time_ms) for time_ms in times_ms] for learner, peaks in learners.items()},
+            mode=list(modes.values()),
         )
 
     def sensor_trends(
         self, asset: str, sensors: Sequence[str], start_ms: int, end_ms: int, points: int
     ) -> dict[str, SensorTrend]:
+        # The columns are in the order of the fields of `SensorTrend`.
         query = """SELECT time_ms / ?1 * ?1, avg(actual), avg(expected), min(actual), max(actual) FROM sensor
             WHERE asset = ?2 AND sensor = ?3 AND time_ms BETWEEN ?4 AND ?5 GROUP BY 1 ORDER BY 1"""
-        width = interval_ms(start_ms, end_ms, points)
-        found = {sensor: self._select(query, (width, asset, sensor, start_ms, end_ms)) for sensor in sensors}
-        return {sensor: SensorTrend(*map(list, zip(*rows, strict=True))) for sensor, rows in found.items()}
+        width_ms = interval_ms(start_ms, end_ms, points)
+        trends = {}
+        for sensor in sensors:
+            intervals = self._select(query, (width_ms, asset, sensor, start_ms, end_ms))
+            columns = map(list, zip(*intervals, strict=True))
+            trends[sensor] = SensorTrend(*columns)
+        return trends
 
     def sensor_names(self, asset: str) -> list[str]:
         return sorted(name for (name,) in self._select("SELECT DISTINCT sensor FROM sensor WHERE asset = ?", (asset,)))
@@ -123,7 +133,9 @@ class SqliteStore:
             (asset,),
         )
         return {
-            name: LatestScore(time_ms, Status[status], score, bool(alarm), sensors, mode)
+            name: LatestScore(
+                time_ms=time_ms, status=Status[status], score=score, alarm=bool(alarm), sensors=sensors, mode=mode
+            )
             for name, time_ms, status, score, alarm, sensors, mode in rows
         }
 
@@ -139,8 +151,12 @@ class SqliteStore:
             "SELECT sensor, max(time_ms), actual, expected FROM sensor WHERE asset = ? AND time_ms <= ? GROUP BY 1",
             (asset, end_ms),
         )
-        sensors = {name: SensorValue(*value) for name, *value in values}
-        return LastValues(times_ms[0], recent_ms(times_ms), json.loads(learners[0]), sensors)
+        return LastValues(
+            time_ms=times_ms[0],
+            recent_ms=recent_ms(times_ms),
+            learners=json.loads(learners[0]),
+            sensors={name: SensorValue(time_ms, actual, expected) for name, time_ms, actual, expected in values},
+        )
 
     def first_score_ms(self, start_ms: int, end_ms: int) -> int | None:
         query = "SELECT min(time_ms) FROM score WHERE score IS NOT NULL AND time_ms BETWEEN ? AND ?"
@@ -161,7 +177,8 @@ class SqliteStore:
         with self._lock:
             self._database.close()
 
-    def _prepare(self) -> None:
+    def _create_or_check(self) -> None:
+        """Create the tables in an empty file, and refuse a file of another program or format untouched."""
         with self._transaction() as database:
             if not database.execute("SELECT 1 FROM sqlite_master").fetchone():
                 database.executescript(_SCHEMA)
@@ -173,9 +190,11 @@ class SqliteStore:
             database.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
 
     def _insert(self, table: str, rows: Sequence[Sequence[Any]], keep: int) -> list[Rejection]:
+        """Add the rows that the table lacks, and delete all but the `keep` written last. SQLite rejects none."""
         if rows:
+            placeholders = ",".join("?" * len(rows[0]))
             with self._transaction() as database:
-                database.executemany(f"INSERT OR IGNORE INTO {table} VALUES ({','.join('?' * len(rows[0]))})", rows)
+                database.executemany(f"INSERT OR IGNORE INTO {table} VALUES ({placeholders})", rows)
                 database.execute(f"DELETE FROM {table} WHERE rowid <= (SELECT max(rowid) FROM {table}) - ?", (keep,))
         return []
 
@@ -193,6 +212,7 @@ class SqliteStore:
 
 
 def _score_rows(scores: Scores) -> Iterable[Sequence[Any]]:
+    """The rows for the table `score`."""
     learners = (
         {name: value for name, value in zip(scores.learner_names, row, strict=True) if math.isfinite(value)}
         for row in scores.learners.tolist()
@@ -209,3 +229,25 @@ def _score_rows(scores: Scores) -> Iterable[Sequence[Any]]:
         scores.mode.tolist(),
         strict=True,
     )
+
+
+def _sensor_rows(scores: Scores) -> Iterable[Sequence[Any]]:
+    """The rows for the table `sensor`: one for each value that is not missing."""
+    rows, columns = np.nonzero(np.isfinite(scores.actual))
+    owners = scores.owner[rows].tolist()
+    expected = scores.expected[rows, columns]
+    expected_or_null = np.where(np.isfinite(expected), expected.astype(object), np.array(None))
+    return zip(
+        [scores.assets[owner] for owner in owners],
+        [scores.sensors[owner][column] for owner, column in zip(owners, columns.tolist(), strict=True)],
+        scores.times_ms[rows].tolist(),
+        scores.actual[rows, columns].tolist(),
+        expected_or_null.tolist(),
+        strict=True,
+    )
+
+
+def _alarm_row(transition: Transition) -> Sequence[Any]:
+    """The row for the table `alarm`."""
+    alarm = transition.alarm
+    return alarm.asset, alarm.kind, transition.sequence, transition.time_ms, transition.model_dump_json()

@@ -12,7 +12,7 @@ from stream_ad.errors import TryLater
 from stream_ad.results import Scores, Status
 
 LATEST_MS = 9_000_000_000_000  # in the year 2255, shortly before InfluxDB's clock ends
-RECENT_ROWS = 60  # that are enough to show a trend
+RECENT_ROWS = 60  # this many rows are enough to show a trend
 
 
 class StoreUnavailable(TryLater):
@@ -29,7 +29,7 @@ class Rejection:
 
 @dataclass(frozen=True)
 class ScoreTrend:
-    """The highest values of each interval that has rows. `None` means that no row of it had that value."""
+    """An asset's highest scores in each interval that has rows. `None` means that no row of it had that score."""
 
     times_ms: list[int] = field(default_factory=list)  # where each interval starts
     score: list[float | None] = field(default_factory=list)
@@ -40,7 +40,7 @@ class ScoreTrend:
 
 @dataclass(frozen=True)
 class SensorTrend:
-    """For each interval that has values, their means and the extremes that a mean would hide."""
+    """A sensor's means in each interval that has values, and the extremes that a mean would hide."""
 
     times_ms: list[int] = field(default_factory=list)  # where each interval starts
     actual: list[float] = field(default_factory=list)
@@ -51,6 +51,8 @@ class SensorTrend:
 
 @dataclass(frozen=True)
 class LatestScore:
+    """What is stored of an asset's newest row."""
+
     time_ms: int
     status: Status
     score: float | None
@@ -61,6 +63,8 @@ class LatestScore:
 
 @dataclass(frozen=True)
 class SensorValue:
+    """One stored reading of a sensor, and what was expected of it."""
+
     time_ms: int
     actual: float
     expected: float | None
@@ -77,8 +81,9 @@ class LastValues:
 
 
 class Store(Protocol):
-    """Every call blocks, is safe from any thread, and may raise `StoreUnavailable`.
+    """Keeps scores, sensor values and transitions, and answers the console's questions about the past.
 
+    Every call blocks, is safe from any thread, and may raise `StoreUnavailable`.
     Writing the same results again changes nothing. Rows that the Monitor set aside are never written.
     """
 
@@ -89,15 +94,15 @@ class Store(Protocol):
         """Store each row's actual and expected values, for the sensors that are not missing."""
 
     def write_transitions(self, transitions: Sequence[Transition]) -> list[Rejection]:
-        """Store whole records. Those of one instant all survive."""
+        """Store each transition whole. Several at one instant do not overwrite each other."""
 
     def score_trend(self, asset: str, start_ms: int, end_ms: int, points: int) -> ScoreTrend:
-        """At most `points` intervals, oldest first."""
+        """An asset's scores over a range, in at most `points` intervals, oldest first."""
 
     def sensor_trends(
         self, asset: str, sensors: Sequence[str], start_ms: int, end_ms: int, points: int
     ) -> dict[str, SensorTrend]:
-        """For each of `sensors`, at most `points` intervals, oldest first."""
+        """The values of each of `sensors` over a range, in at most `points` intervals, oldest first."""
 
     def sensor_names(self, asset: str) -> list[str]:
         """The sensors of which a value is stored, sorted."""
@@ -106,7 +111,7 @@ class Store(Protocol):
         """The newest row of one asset, or of each."""
 
     def last_values(self, asset: str, end_ms: int) -> LastValues:
-        """The last that are stored up to a time."""
+        """The last scores and sensor values that are stored of an asset up to a time."""
 
     def first_score_ms(self, start_ms: int, end_ms: int) -> int | None:
         """When any asset first had a score in a range."""
@@ -114,19 +119,19 @@ class Store(Protocol):
     def transitions(
         self, start_ms: int, end_ms: int, *, asset: str | None = None, kind: Kind | None = None, limit: int
     ) -> list[Transition]:
-        """The newest `limit` that match, newest first."""
+        """The newest `limit` transitions that match, newest first."""
 
     def close(self) -> None: ...
 
 
 def recent_ms(times_ms: Sequence[int]) -> int:
-    """`LastValues.recent_ms`, of times that are given newest first."""
+    """How long rows at these times, given newest first, would take if every step were the median one."""
     steps_ms = [later - earlier for later, earlier in pairwise(times_ms)]
     return len(steps_ms) * median_low(steps_ms) if steps_ms else 0
 
 
 def interval_ms(start_ms: int, end_ms: int, points: int) -> int:
-    """A width that covers a range with `points` intervals, which is 2 or more.
+    """The width at which at most `points` intervals cover a range. `points` must be 2 or more.
 
     Intervals start at multiples of the width, so a trend does not shimmer as its range slides.
     """
