@@ -4,39 +4,64 @@ from stream_ad.alarms.records import Alarm, Transition, fault_id, on_an_earlier_
 from stream_ad.spreadsheet import as_cell
 from stream_ad.wording import instant
 
-_OF_THE_CONDITION = ("alarm_id", "onset", "raised", "cleared", "score", "learners", "sensors", "message")
-_OF_THE_COMMAND = ("action", "sensor", "user", "reason")
-ALARM_COLUMNS = ("asset", "kind", "state", "priority", *_OF_THE_CONDITION)
+_CONDITION_COLUMNS = ("alarm_id", "onset", "raised", "cleared", "score", "learners", "sensors", "message")
+_COMMAND_COLUMNS = ("action", "sensor", "user", "reason")
+ALARM_COLUMNS = ("asset", "kind", "state", "priority", *_CONDITION_COLUMNS)
 JOURNAL_COLUMNS = (
-    *("asset", "time", "kind", "event", "state", "priority", "announced"),
-    *(*_OF_THE_CONDITION, *_OF_THE_COMMAND, "note"),
+    "asset",
+    "time",
+    "kind",
+    "event",
+    "state",
+    "priority",
+    "announced",
+    *_CONDITION_COLUMNS,
+    *_COMMAND_COLUMNS,
+    "note",
 )
 
 
 def alarm_row(alarm: Alarm) -> list[str]:
-    return [as_cell(alarm.asset), alarm.kind, alarm.state, alarm.priority, *_condition(alarm)]
+    """The cells under `ALARM_COLUMNS`."""
+    return [as_cell(alarm.asset), alarm.kind, alarm.state, alarm.priority, *_condition_cells(alarm)]
 
 
-def journal_row(entry: Transition) -> list[str]:
-    alarm = entry.alarm
-    standing: tuple[str, str] = alarm.state, alarm.priority
-    if on_an_earlier_fault(entry):  # of which the entry has only the id
-        alarm, standing = Alarm(asset=alarm.asset, kind=alarm.kind, id=fault_id(entry)), ("", "")
+def journal_row(transition: Transition) -> list[str]:
+    """The cells under `JOURNAL_COLUMNS`."""
+    alarm = transition.alarm
+    state_and_priority: tuple[str, str] = alarm.state, alarm.priority
+    if on_an_earlier_fault(transition):
+        # The transition carries the present alarm. Of the fault that it is about, it has only the id.
+        alarm = Alarm(asset=alarm.asset, kind=alarm.kind, id=fault_id(transition))
+        state_and_priority = "", ""
+    command_cells = [as_cell(getattr(transition.command, field, None) or "") for field in _COMMAND_COLUMNS]
     return [
-        *(as_cell(alarm.asset), instant(entry.time_ms), alarm.kind, entry.event, *standing),
-        f"{entry.announced:d}",
-        *_condition(alarm),
-        *(as_cell(getattr(entry.command, field, None) or "") for field in _OF_THE_COMMAND),
-        as_cell(entry.note),
+        as_cell(alarm.asset),
+        instant(transition.time_ms),
+        alarm.kind,
+        transition.event,
+        *state_and_priority,
+        f"{transition.announced:d}",
+        *_condition_cells(alarm),
+        *command_cells,
+        as_cell(transition.note),
     ]
 
 
-def _condition(alarm: Alarm) -> list[str]:
-    why = alarm.explanation
+def _condition_cells(alarm: Alarm) -> list[str]:
+    explanation = alarm.explanation
+    sensors = [deviation.sensor for deviation in explanation.sensors]
     return [
         as_cell(alarm.id),
-        *("" if time_ms is None else instant(time_ms) for time_ms in (why.onset_ms, alarm.raised_ms, alarm.cleared_ms)),
-        "" if why.score is None else f"{why.score:.6g}",
-        *(as_cell("|".join(names)) for names in (why.learners, [deviation.sensor for deviation in why.sensors])),
-        as_cell(why.message),
+        _time_cell(explanation.onset_ms),
+        _time_cell(alarm.raised_ms),
+        _time_cell(alarm.cleared_ms),
+        "" if explanation.score is None else f"{explanation.score:.6g}",
+        as_cell("|".join(explanation.learners)),
+        as_cell("|".join(sensors)),
+        as_cell(explanation.message),
     ]
+
+
+def _time_cell(time_ms: int | None) -> str:
+    return "" if time_ms is None else instant(time_ms)

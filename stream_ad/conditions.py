@@ -20,33 +20,53 @@ _COMPARISON = re.compile(
     r"(?P<value>true|false|[-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)(?:\s+(?P<joint>and|or)\b|\s*\Z)",
     re.IGNORECASE,
 )
-LONGEST = 2000
+_TRUTH_VALUES = {"true": "1", "false": "0"}
+MOST_CHARACTERS = 2000
 
 
-class Comparison(NamedTuple):
+class SensorComparison(NamedTuple):
+    """One comparison of a sensor with a number, such as `speed < 5`."""
+
     sensor: str
     relation: str
     value: float
 
-    def column(self, sensors: Sequence[str], values: Floats) -> Floats:
-        return values[:, sensors.index(self.sensor)] if self.sensor in sensors else np.full(len(values), np.nan)
+    def truth(self, sensors: Sequence[str], values: Floats) -> Floats:
+        """For each row, 1 if it holds, 0 if it does not, and ½ if the sensor's value is missing."""
+        column = self._column(sensors, values)
+        return np.where(np.isnan(column), 0.5, _RELATIONS[self.relation](column, self.value))
+
+    def margin(self, sensors: Sequence[str], values: Floats) -> Floats:
+        """For each row, how far the sensor is from making it hold. An equality has no such distance until it holds."""
+        column = self._column(sensors, values)
+        if self.relation.startswith("<"):
+            return column - self.value
+        if self.relation.startswith(">"):
+            return self.value - column
+        return np.where(_RELATIONS[self.relation](column, self.value), 0, np.nan)
+
+    def _column(self, sensors: Sequence[str], values: Floats) -> Floats:
+        if self.sensor not in sensors:
+            return np.full(len(values), np.nan)
+        return values[:, sensors.index(self.sensor)]
 
 
 @dataclass(frozen=True)
 class Condition:
     """Comparisons of a sensor with a number, joined by `and` and `or`, of which `and` binds tighter."""
 
-    alternatives: tuple[tuple[Comparison, ...], ...]
-    sensors: tuple[str, ...]
+    alternatives: tuple[tuple[SensorComparison, ...], ...]  # it holds if all the comparisons of any one of these do
+    sensors: tuple[str, ...]  # those that it names, each once
 
     @classmethod
     @lru_cache(maxsize=256)
     def parse(cls, text: str) -> Self:
-        """Raises `ValueError`."""
-        if len(text) > LONGEST:
-            raise ValueError(f"a condition may have {LONGEST} characters")
-        alternatives: list[list[Comparison]] = []
-        place, joint = 0, "or"
+        """Read a condition, or raise a `ValueError` that says where it stops making sense."""
+        if len(text) > MOST_CHARACTERS:
+            raise ValueError(f"a condition may have {MOST_CHARACTERS} characters")
+        alternatives: list[list[SensorComparison]] = []
+        place = 0
+        joint = "or"  # the word before the next comparison; empty at the end of the text
         while joint:
             if not (found := _COMPARISON.match(text, place)):
                 raise ValueError(
@@ -55,29 +75,29 @@ class Condition:
                 )
             if joint == "or":
                 alternatives.append([])
-            value = {"true": "1", "false": "0"}.get(found["value"].lower(), found["value"])
+            value = _TRUTH_VALUES.get(found["value"].lower(), found["value"])
             sensor = found["double"] or found["single"] or found["bare"]
-            alternatives[-1].append(Comparison(sensor, found["relation"], float(value)))
-            place, joint = found.end(), (found["joint"] or "").lower()
-        sensors = dict.fromkeys(comparison.sensor for each in alternatives for comparison in each)
+            alternatives[-1].append(SensorComparison(sensor, found["relation"], float(value)))
+            place = found.end()
+            joint = (found["joint"] or "").lower()
+        sensors = dict.fromkeys(comparison.sensor for comparisons in alternatives for comparison in comparisons)
         return cls(tuple(map(tuple, alternatives)), tuple(sensors))
 
     def truth(self, sensors: Sequence[str], values: Floats) -> Floats:
-        """For each of `[row, sensor]`: 1 or 0, or ½ where that depends on a missing value."""
-
-        def judged(comparison: Comparison) -> Floats:
-            column = comparison.column(sensors, values)
-            return np.where(np.isnan(column), 0.5, _RELATIONS[comparison.relation](column, comparison.value))
-
-        return reduce(np.maximum, (reduce(np.minimum, map(judged, each)) for each in self.alternatives))
+        """For each row of `[row, sensor]`, 1 if it holds, 0 if it does not, and ½ if a missing value would decide."""
+        truths = [
+            reduce(np.minimum, (comparison.truth(sensors, values) for comparison in comparisons))
+            for comparisons in self.alternatives
+        ]
+        return reduce(np.maximum, truths)
 
     def margin(self, sensors: Sequence[str], values: Floats) -> Floats:
-        """How far each row is from making it hold, in the units of the sensor that decides; NaN if that is unknown."""
+        """How far each row is from making it hold, in the units of the sensor that decides; NaN if that is unknown.
 
-        def measured(comparison: Comparison) -> Floats:
-            column, (_, relation, value) = comparison.column(sensors, values), comparison
-            if relation[0] in "<>":
-                return column - value if relation[0] == "<" else value - column
-            return np.where(_RELATIONS[relation](column, value), 0, np.nan)
-
-        return reduce(np.fmin, (reduce(np.maximum, map(measured, each)) for each in self.alternatives))
+        An alternative is as far as its furthest comparison, and the condition is as far as its nearest alternative.
+        """
+        margins = [
+            reduce(np.maximum, (comparison.margin(sensors, values) for comparison in comparisons))
+            for comparisons in self.alternatives
+        ]
+        return reduce(np.fmin, margins)

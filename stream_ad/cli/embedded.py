@@ -7,6 +7,7 @@ import time
 from contextlib import closing
 from dataclasses import replace
 from datetime import UTC, datetime
+from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -27,11 +28,13 @@ from stream_ad.settings import Settings
 from stream_ad.storage.sqlite import SqliteStore
 
 ASSETS = 7
-WATCHED_ROWS = 300  # of the past, after the warm-up, so that the trends have something to show
-CALM_ROWS = 12  # live, before the first fault
+WATCHED_ROWS = 300  # past rows that follow the warm-up, so that the trends have something to show
+CALM_ROWS = 12  # live rows before the first fault
+POLL_S = 0.25
 
 
 def run_demo(listener: socket.socket, settings: Settings) -> None:
+    """Run the demo, with its console on `listener`, until the process is told to stop."""
     with (
         until_stopped() as stop,
         TemporaryDirectory(prefix="stream-ad-demo-") as folder,
@@ -41,16 +44,16 @@ def run_demo(listener: socket.socket, settings: Settings) -> None:
     ):
         logging.getLogger("consumers").setLevel(logging.WARNING)
         services: dict[str, Service] = {
-            "plant": _LivePlant(broker, settings),
+            "plant": _DemoPlant(broker, settings),
             "scorer": Scorer(broker, settings),
             "writer": Writer(broker, store, settings),
-            "printer": _AlarmLines(broker),
+            "printer": _AlarmPrinter(broker),
         }
         typer.echo(f"The console is at {address(listener, settings.console)}")
         run_together(services, stop)
 
 
-class _LivePlant:
+class _DemoPlant:
     """Sends a past to warm up on, then a row a second. One more asset is new, and shows a warm-up in progress."""
 
     ready = True
@@ -63,21 +66,32 @@ class _LivePlant:
     def run(self, stop: threading.Event) -> None:
         start_ms = (int(time.time()) - self._past_rows) * 1000
         plant = Plant(size=ASSETS, healthy_rows=self._past_rows + CALM_ROWS, start_ms=start_ms)
-        extended = replace(plant, size=ASSETS + 1, healthy_rows=None)
-        sent = 0
-        while not stop.wait(1 - time.time() % 1 if sent else 0):
-            due = int(time.time()) - start_ms // 1000 + 1
-            if due <= sent:
+        with_newcomer = replace(plant, size=ASSETS + 1, healthy_rows=None)
+        newcomer_first_row = self._past_rows - WATCHED_ROWS
+        sent_rows = 0
+        while not stop.wait(_until_next_second_s() if sent_rows else 0):
+            due_rows = int(time.time()) - start_ms // 1000 + 1
+            if due_rows <= sent_rows:
                 continue
-            new = max(sent, self._past_rows - WATCHED_ROWS), due
-            newcomer = Readings.of_asset(
-                extended.assets[-1], extended.sensors[-1], extended.times_ms(*new), extended.values(*new)[-1]
-            )
-            self._broker.send(reading_messages(Readings.join([plant.readings(sent, due), newcomer]), self._limits))
-            sent = due
+            established = plant.readings(sent_rows, due_rows)
+            newcomer = _last_asset_readings(with_newcomer, max(sent_rows, newcomer_first_row), due_rows)
+            self._broker.send(reading_messages(Readings.join([established, newcomer]), self._limits))
+            sent_rows = due_rows
 
 
-class _AlarmLines:
+def _until_next_second_s() -> float:
+    return 1 - time.time() % 1
+
+
+def _last_asset_readings(plant: Plant, start_row: int, stop_row: int) -> Readings:
+    times_ms = plant.times_ms(start_row, stop_row)
+    values = plant.values(start_row, stop_row)[-1]
+    return Readings.of_asset(plant.assets[-1], plant.sensors[-1], times_ms, values)
+
+
+class _AlarmPrinter:
+    """Prints a line in the terminal for each alarm that is raised."""
+
     ready = True
 
     def __init__(self, broker: Broker) -> None:
@@ -86,8 +100,9 @@ class _AlarmLines:
     def run(self, stop: threading.Event) -> None:
         with self._broker.read(self._broker.starts(Topic.alarms)) as reader:
             while not stop.is_set():
-                for record in (record for records in reader.poll(0.25).values() for record in records):
-                    entry = alarms.decode(record.value)
-                    if entry.event == "raised":
-                        alarm, moment = entry.alarm, datetime.fromtimestamp(entry.time_ms / 1000, UTC)
+                for record in chain.from_iterable(reader.poll(POLL_S).values()):
+                    transition = alarms.decode(record.value)
+                    if transition.event == "raised":
+                        alarm = transition.alarm
+                        moment = datetime.fromtimestamp(transition.time_ms / 1000, UTC)
                         typer.echo(f"{moment:%H:%M:%S} UTC  ALARM  {alarm.asset}: {alarm.explanation.message}")

@@ -56,8 +56,8 @@ class Settings(Section):
             raise StreamAdError(f"cannot read the configuration {config}: {error}") from error
         _refuse_mistyped_variables()
         try:
-            environment = EnvSettingsSource(_Environment)()
-            return cls.model_validate(_merged(_merged(stored, environment), flags))
+            environment = EnvSettingsSource(_EnvironmentSettings)()
+            return cls.model_validate(_merged(stored, environment, flags))
         except SettingsError as error:
             raise StreamAdError(f"bad setting in the environment: {error}") from error
         except ValidationError as error:
@@ -69,10 +69,7 @@ class Settings(Section):
         return self._overridden(*overrides) if overrides else self.monitor
 
     def _overridden(self, *overrides: dict[str, Any]) -> MonitorSettings:
-        values = self.monitor.model_dump()
-        for override in overrides:
-            values = _merged(values, override)
-        return MonitorSettings.model_validate(values)
+        return MonitorSettings.model_validate(_merged(self.monitor.model_dump(), *overrides))
 
     @model_validator(mode="after")
     def _valid_overrides(self) -> Self:
@@ -84,35 +81,55 @@ class Settings(Section):
         return self
 
 
-class _Environment(Settings, BaseSettings):
+class _EnvironmentSettings(Settings, BaseSettings):
+    """Tells pydantic-settings how the variables are named. It is never instantiated."""
+
     model_config = SettingsConfigDict(env_prefix="STREAM_AD_", env_nested_delimiter="__")
 
 
 def _refuse_mistyped_variables() -> None:
-    """Only those close to a table's name: Kubernetes sets others, such as `STREAM_AD_CONSOLE_PORT=tcp://…`."""
-    for variable in (name for name in os.environ if name.upper().startswith("STREAM_AD_")):
-        table, separator, key = variable.lower().removeprefix("stream_ad_").partition("__")
-        if not separator:
-            table, _, key = table.partition("_")
-        for meant in difflib.get_close_matches(table, Settings.model_fields, n=1):
-            keys = getattr(Settings.model_fields[meant].annotation, "model_fields", ())
-            mistyped = meant != table if separator else key in keys
-            if mistyped and not os.environ[variable].startswith("tcp://"):
-                right = f"STREAM_AD_{meant}__{key}".upper()
-                raise StreamAdError(f"unknown variable {variable}; did you mean {right}?")
+    """Refuse a variable that was surely meant as a setting and would be ignored.
+
+    Others that start with `STREAM_AD_` must pass, since Kubernetes sets such as `STREAM_AD_CONSOLE_PORT=tcp://…`.
+    """
+    for variable, value in os.environ.items():
+        if not variable.upper().startswith("STREAM_AD_") or value.startswith("tcp://"):
+            continue
+        if meant := _variable_meant(variable):
+            raise StreamAdError(f"unknown variable {variable}; did you mean {meant}?")
+
+
+def _variable_meant(variable: str) -> str | None:
+    """The right spelling of a variable that misspells its table, or has one underscore before a key and not two."""
+    table, double_underscore, key = variable.lower().removeprefix("stream_ad_").partition("__")
+    if not double_underscore:
+        table, _, key = table.partition("_")
+    close_tables = difflib.get_close_matches(table, Settings.model_fields, n=1)
+    if not close_tables:
+        return None
+    meant_table = close_tables[0]
+    keys = getattr(Settings.model_fields[meant_table].annotation, "model_fields", ())
+    mistyped = meant_table != table if double_underscore else key in keys
+    return f"STREAM_AD_{meant_table}__{key}".upper() if mistyped else None
 
 
 def describe(error: ValidationError) -> str:
     """One line that names each faulty field, and never repeats its value, which may be a secret."""
-    problems = [(".".join(map(str, e["loc"])), e["msg"].removeprefix("Value error, ")) for e in error.errors()]
-    return "; ".join(f"{field}: {problem}" if field else problem for field, problem in problems)
+    problems = []
+    for detail in error.errors():
+        field = ".".join(map(str, detail["loc"]))
+        problem = detail["msg"].removeprefix("Value error, ")
+        problems.append(f"{field}: {problem}" if field else problem)
+    return "; ".join(problems)
 
 
-def _merged(base: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
+def _merged(base: dict[str, Any], *overrides: dict[str, Any]) -> dict[str, Any]:
+    """`base` with each override laid over it in turn. Nested tables merge key by key, and `None` changes nothing."""
     merged = dict(base)
-    for key, value in over.items():
-        if isinstance(value, dict) and isinstance(merged.setdefault(key, {}), dict):
-            merged[key] = _merged(merged[key], value)
-        elif value is not None:
-            merged[key] = value
+    for override in overrides:
+        for key, value in override.items():
+            if isinstance(value, dict) and isinstance(merged.setdefault(key, {}), dict):
+                merged[key] = _merged(merged[key], value)
+            elif value is not None:
+                merged[key] = value
     return merged

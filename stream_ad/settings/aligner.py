@@ -18,7 +18,7 @@ class TagRule(Section):
     asset: str | None = Field(None, min_length=1)
     """The asset, which may use the kept texts. If unset: `{asset}`, or else what it would be without a rule."""
     sensor: str | None = Field(None, min_length=1)
-    """The sensor, likewise."""
+    """The sensor, which may use the kept texts. If unset: `{sensor}`, or else what it would be without a rule."""
     max_age_s: PositiveFloat | None = None
     """Overrides `aligner.max_age_s` for these tags."""
 

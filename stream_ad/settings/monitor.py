@@ -70,7 +70,7 @@ class MonitorSettings(Section):
 
     @field_validator("off_when")
     @classmethod
-    def _readable(cls, text: str | None) -> str | None:
+    def _valid_condition(cls, text: str | None) -> str | None:
         if text:
             Condition.parse(text)
         return text or None

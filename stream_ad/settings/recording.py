@@ -50,7 +50,10 @@ class RecordingSettings(Section):
     @field_validator("timezone")
     @classmethod
     def _known_zone(cls, given: str) -> str:
-        for zone in ["UTC"] if given == "UTC" else available_timezones():
+        """The zone in its proper letter case. Listing the zones is slow, so the default is passed without that."""
+        if given == "UTC":
+            return given
+        for zone in available_timezones():
             if zone.lower() == given.lower():
                 return zone
         raise ValueError(f"unknown time zone {given!r}; use a name such as Europe/Berlin, or Etc/GMT-1 for UTC+1")

@@ -17,5 +17,6 @@ class Section(BaseModel):
         for key in given if isinstance(given, dict) else ():
             if key not in cls.model_fields:
                 nearest = difflib.get_close_matches(str(key), cls.model_fields, n=1, cutoff=0)
-                raise ValueError(f"unknown key {key!r}" + "".join(f"; did you mean {name!r}?" for name in nearest))
+                suggestion = f"; did you mean {nearest[0]!r}?" if nearest else ""
+                raise ValueError(f"unknown key {key!r}{suggestion}")
         return given

@@ -1,4 +1,4 @@
-"""Settings of the broker and the scorer."""
+"""Settings of the broker, the scorer and the metrics server."""
 
 import re
 from pathlib import Path
@@ -42,7 +42,7 @@ class KafkaSettings(Section):
 
     @field_validator("brokers")
     @classmethod
-    def _addresses(cls, brokers: str) -> str:
+    def _valid_addresses(cls, brokers: str) -> str:
         addresses = [address.strip() for address in brokers.split(",")]
         for address in addresses:
             match = re.fullmatch(r"([\w.-]+|\[[0-9A-Fa-f:.]+\]):(\d+)", address)
@@ -51,7 +51,7 @@ class KafkaSettings(Section):
         return ",".join(addresses)
 
     @model_validator(mode="after")
-    def _complete(self) -> Self:
+    def _login_and_tls_are_complete(self) -> Self:
         if self.sasl and not (self.username and self.password):
             raise ValueError("sasl needs a username, and a password in STREAM_AD_KAFKA__PASSWORD")
         if self.username and not self.sasl:

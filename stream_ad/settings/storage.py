@@ -1,4 +1,4 @@
-"""Where results go."""
+"""Settings of where results go: InfluxDB, the writer that fills it, and the notifier."""
 
 from pathlib import Path
 from typing import Literal, Self
@@ -94,7 +94,9 @@ class NotifierSettings(Section):
 
 
 def _check_address(url: str, example: str) -> None:
-    if "@" in url.partition("//")[2].partition("/")[0]:
+    """Refuse anything but a plain HTTP or HTTPS address. No message quotes it, since it may hold a secret."""
+    authority = url.partition("//")[2].partition("/")[0]
+    if "@" in authority:
         raise ValueError("the address may not hold a user or password; they have settings of their own")
     try:
         parts = urlsplit(url)

@@ -1,4 +1,4 @@
-"""`stream-ad console`."""
+"""`stream-ad console`, which serves the console, and `stream-ad console user`, which makes a login for it."""
 
 import json
 import logging

@@ -1,4 +1,4 @@
-"""`stream-ad demo`."""
+"""`stream-ad demo`, which takes its port and then starts `stream_ad.cli.embedded`."""
 
 import secrets
 from typing import Annotated
