@@ -3,12 +3,12 @@
 import time
 
 from stream_ad.broker import Topic
-from stream_ad.broker.kafka_roles import Member
+from stream_ad.broker.kafka.sources import KafkaMember
 from stream_ad.cli import main
 
 LONGEST_HOLD_S = 8
 
-honest = Member.transact
+honest = KafkaMember.transact
 
 
 def results_one_batch_late(self, messages, offsets):
@@ -23,5 +23,5 @@ def results_one_batch_late(self, messages, offsets):
 
 
 if __name__ == "__main__":
-    Member.transact = results_one_batch_late
+    KafkaMember.transact = results_one_batch_late
     main()

@@ -47,7 +47,7 @@ class Notifier:
     def run(self, stop: threading.Event) -> None:
         """Until `stop`. After a `BrokerError` it can be called again."""
         try:
-            with suppress(Stopped), self._broker.consume(GROUP, [Topic.alarms], held=True) as consumer:
+            with suppress(Stopped), self._broker.consume(GROUP, [Topic.alarms], paused=True) as consumer:
                 while not stop.is_set():
                     self._step(consumer, stop)
                 self._deliver(self._release(), stop)

@@ -75,7 +75,7 @@ class Pulse(threading.Thread):
 
     def _mend(self, holdings: list[Holding]) -> None:
         try:
-            self._broker.mend(holding.number for holding in holdings)
+            self._broker.end_hanging_transactions(holding.number for holding in holdings)
             self._mend_at = time.monotonic() + _MEND_S
         except BrokerError as error:
             log.debug("%s", error)  # partitions have no leader for a moment when a broker comes or goes

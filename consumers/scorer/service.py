@@ -73,7 +73,7 @@ class Scorer:
     def _take_part(self, stop: threading.Event) -> None:
         gc.collect()  # the last session's Monitor, before another is loaded
         with (
-            self._broker.consume(GROUP, [Topic.readings], held=True) as consumer,
+            self._broker.consume(GROUP, [Topic.readings], paused=True) as consumer,
             closing(Session(self._broker, consumer, self._settings, self._holdings)) as session,
         ):
             metrics.SESSIONS.inc()

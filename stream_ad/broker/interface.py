@@ -19,6 +19,8 @@ class BrokerError(StreamAdError):
 
 
 class Partition(NamedTuple):
+    """One partition of one topic."""
+
     topic: Topic
     number: int
 
@@ -42,6 +44,8 @@ class Record(NamedTuple):
 
 
 class Closing(ABC):
+    """Something that holds connections, and that a `with` block closes."""
+
     @abstractmethod
     def close(self) -> None:
         """Never raises, and returns within seconds even if the broker is down."""
@@ -82,9 +86,10 @@ class Consumer(Source):
 
     @abstractmethod
     def assignment(self) -> dict[Partition, int] | None:
-        """The partitions owned as of the last poll, each with a number that changes whenever it is granted anew.
+        """The partitions owned as of the last poll, each with its tenure.
 
-        None while the group is rebalancing: poll again at once, and commit nothing.
+        A tenure is an id that changes whenever the partition is assigned anew. The result is None while the group is
+        rebalancing: poll again at once, and commit nothing.
         """
 
     @abstractmethod
@@ -92,10 +97,12 @@ class Consumer(Source):
         """The group's next offset, if it has one. A former owner's open transaction makes it wait, or time out."""
 
     @abstractmethod
-    def seek(self, partition: Partition, offset: int) -> None: ...
+    def seek(self, partition: Partition, offset: int) -> None:
+        """Make `offset` the next to be polled from an owned partition."""
 
     @abstractmethod
-    def pause(self, partitions: Iterable[Partition]) -> None: ...
+    def pause(self, partitions: Iterable[Partition]) -> None:
+        """Leave these partitions out of polls until they are resumed."""
 
     @abstractmethod
     def resume(self, partitions: Iterable[Partition]) -> None: ...
@@ -120,21 +127,23 @@ class Broker(Closing):
     """A connection to the log, whose topics exist. Threads may share it."""
 
     partitions: int
+    """How many partitions each topic has."""
 
     def partition_of(self, key: bytes) -> int:
         """The partition that Kafka's Java client would choose for this key."""
-        return _hash(key) % self.partitions
+        return _key_hash(key) % self.partitions
 
-    def place(self, message: Message) -> Partition:
-        number = self.partition_of(message.key or b"") if message.partition is None else message.partition
-        return Partition(message.topic, number)
+    def destination(self, message: Message) -> Partition:
+        """The partition that a message goes to: the one that it names, or else that of its key."""
+        partition = self.partition_of(message.key or b"") if message.partition is None else message.partition
+        return Partition(message.topic, partition)
 
     @abstractmethod
     def send(self, messages: Sequence[Message], timeout_s: float = 10) -> None:
         """Append `messages` in order, and return once all are safe. Nothing stays queued after a `BrokerError`."""
 
-    def mend(self, numbers: Iterable[int]) -> None:
-        """End the transactions that the log has decided, but left open in the partitions with these numbers."""
+    def end_hanging_transactions(self, partitions: Iterable[int]) -> None:
+        """End the transactions that the log has decided, but left open in these partitions of any topic."""
 
     @abstractmethod
     def starts(self, topic: Topic, since_ms: int = 0) -> dict[Partition, int]:
@@ -149,13 +158,13 @@ class Broker(Closing):
         """Follow partitions from these offsets, as in `read(starts(Topic.alarms) | ends(Topic.scores))`."""
 
     @abstractmethod
-    def consume(self, group: str, topics: Sequence[Topic], *, held: bool = False) -> Consumer:
+    def consume(self, group: str, topics: Sequence[Topic], *, paused: bool = False) -> Consumer:
         """Join a group. A partition is read from its committed offset, or else from its start.
 
-        With `held`, each newly granted partition is paused instead, until the caller seeks and resumes it.
+        With `paused`, each newly assigned partition is paused instead, until the caller seeks and resumes it.
         """
 
 
 @lru_cache(maxsize=65_536)
-def _hash(key: bytes) -> int:
+def _key_hash(key: bytes) -> int:
     return int(murmur2(key)) & 0x7FFFFFFF

@@ -14,8 +14,13 @@ from stream_ad.settings.limits import LimitSettings
 
 
 def reading_messages(readings: Readings, limits: LimitSettings) -> list[Message]:
+    """One message for each window, or several for a window that is too large for one."""
     return [Message(Topic.readings, key, value) for key, value in encode(readings, limits)]
 
 
 def command_messages(commands: Iterable[Command], secret: SecretStr) -> list[Message]:
-    return [Message(Topic.readings, c.asset.encode(), SignedCommand.sign(c, secret).encode()) for c in commands]
+    """One signed message for each command. It goes among its asset's readings, which fixes when it applies."""
+    return [
+        Message(Topic.readings, command.asset.encode(), SignedCommand.sign(command, secret).encode())
+        for command in commands
+    ]

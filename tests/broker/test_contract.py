@@ -109,9 +109,9 @@ def test_a_group_goes_on_from_its_commit_and_other_groups_are_unaffected(broker)
         assert values(take(consumer, 5)) == [0, 1, 2, 3, 4]
 
 
-def test_held_partitions_give_nothing_until_they_are_resumed(broker):
+def test_partitions_that_start_paused_give_nothing_until_they_are_resumed(broker):
     broker.send(numbered(range(4)) + numbered([9], SECOND))
-    with broker.consume("scorer", [Topic.readings], held=True) as consumer:
+    with broker.consume("scorer", [Topic.readings], paused=True) as consumer:
         owning(consumer, 2)
         assert consumer.poll(0.3) == {}
         consumer.seek(FIRST, 2)
@@ -124,7 +124,7 @@ def test_held_partitions_give_nothing_until_they_are_resumed(broker):
 
 
 def test_a_transaction_commits_messages_and_offsets_together(broker):
-    with broker.consume("scorer", [Topic.readings], held=True) as consumer:
+    with broker.consume("scorer", [Topic.readings], paused=True) as consumer:
         owning(consumer, 2)
         for number in range(3):
             consumer.transact(numbered([number], Partition(Topic.scores, 1)), {FIRST: number + 1})
@@ -153,9 +153,9 @@ def polling(*consumers):
 
 
 def test_members_share_partitions_and_a_former_owner_is_fenced(broker):
-    with broker.consume("scorer", [Topic.readings], held=True) as old:
+    with broker.consume("scorer", [Topic.readings], paused=True) as old:
         before = owning(old, 2)
-        with broker.consume("scorer", [Topic.readings], held=True) as new:
+        with broker.consume("scorer", [Topic.readings], paused=True) as new:
             with polling(old, new):
                 (moved,) = wait_for(new.assignment)
                 ((kept, tenure),) = wait_for(old.assignment).items()

@@ -2,7 +2,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from kafka.record.default_records import DefaultRecordBatch, DefaultRecordBatchBuilder
 
-from stream_ad.broker.kafka_fetches import unpacked
+from stream_ad.broker.kafka.python.internals import unpack_batch
 
 sizes = st.sampled_from([0, 1, 63, 64, 8191, 8192, 20_000])  # around each length of the number that gives the size
 fields = st.none() | st.builds(lambda byte, size: bytes([byte]) * size, st.integers(0, 255), sizes)
@@ -19,4 +19,4 @@ def test_a_batch_is_unpacked_as_the_library_does_it(written, brokers_clock, gzip
     built[DefaultRecordBatch.ATTRIBUTES_OFFSET + 1] |= DefaultRecordBatch.TIMESTAMP_TYPE_MASK * brokers_clock
 
     expected = [(each.offset, each.timestamp, each.key, each.value) for each in DefaultRecordBatch(built)]
-    assert unpacked(DefaultRecordBatch(built)) == expected
+    assert unpack_batch(DefaultRecordBatch(built)) == expected

@@ -46,10 +46,12 @@ def leave_hanging(broker, outcomes):
     """The first transaction goes unmarked in `ALARMS`. Each writes to `SCORES`, and ends as its outcome says."""
     sender = broker.open_transactional()
     for number, outcome in enumerate(outcomes):
-        sender._begin()
+        sender._begin_transaction()
         sender.deliver(numbered([number], SCORES), 60)
         if number == 0:
-            sender._transactions._partitions_in_transaction.add(TopicPartition(broker.name(Topic.alarms), 0))
+            sender._client._transaction_manager._partitions_in_transaction.add(
+                TopicPartition(broker.name(Topic.alarms), 0)
+            )
             sender.deliver(numbered([7], ALARMS), 60)
         if outcome != "open":
             getattr(sender._client, f"{outcome}_transaction")()
@@ -65,16 +67,16 @@ def test_a_hanging_transaction_ends_as_it_was_decided(broker, caplog, outcomes, 
     sender = leave_hanging(broker, outcomes)
     with broker.read({ALARMS: 0}) as reader:
         assert (reader.poll(0.3), reader.caught_up) == ({}, False)
-    wait_for(lambda: broker.mend([0]) or "left a transaction hanging" in caplog.text)
+    wait_for(lambda: broker.end_hanging_transactions([0]) or "left a transaction hanging" in caplog.text)
     assert values(everything(broker, Topic.alarms)) == kept
     sender.abandon()
 
 
 def test_a_transaction_that_is_merely_open_is_left_alone(broker):
     sender = broker.open_transactional()
-    sender._begin()
+    sender._begin_transaction()
     sender.deliver(numbered([1], SCORES), 60)
-    broker.mend([0])
+    broker.end_hanging_transactions([0])
     assert broker.ends(Topic.scores)[SCORES] == 1
     sender.abandon()
 

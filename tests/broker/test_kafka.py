@@ -8,8 +8,9 @@ from kafka import KafkaAdminClient, KafkaProducer, TopicPartition
 from kafka.admin import MemberToRemove
 
 from stream_ad import Settings, StreamAdError
-from stream_ad.broker import BrokerError, Message, Partition, Topic, kafka_clients
+from stream_ad.broker import BrokerError, Message, Partition, Topic
 from stream_ad.broker.kafka import KafkaBroker
+from stream_ad.broker.kafka.python import clients
 from tests.broker.test_contract import FIRST, everything, numbered, owning, take, values
 from tests.servers import CLIENTS, free_port, wait_for
 
@@ -21,7 +22,7 @@ def admin(kafka):
 
 
 def test_an_unreachable_broker_is_named_in_one_line_and_leaves_no_thread(monkeypatch):
-    monkeypatch.setattr(kafka_clients, "CONNECT_S", 1)
+    monkeypatch.setattr(clients, "CONNECT_S", 1)
     address, before = f"127.0.0.1:{free_port()}", set(threading.enumerate())
     with pytest.raises(BrokerError, match=f"^cannot reach Kafka at {address}: .*(refused|REFUSED).*$"):
         KafkaBroker(Settings(kafka={"brokers": address}))
@@ -75,7 +76,10 @@ def test_a_group_that_retention_overtook_while_it_was_away_is_told(admin, each_c
 
 
 def test_offsets_that_retention_deleted_are_reported(admin, each_client, namespace, caplog):
-    with KafkaBroker(Settings(kafka=each_client)) as broker, broker.consume("g", [Topic.readings], held=True) as member:
+    with (
+        KafkaBroker(Settings(kafka=each_client)) as broker,
+        broker.consume("g", [Topic.readings], paused=True) as member,
+    ):
         broker.send(numbered(range(10)))
         admin.delete_records({TopicPartition(f"{namespace}.readings", 0): 7})
         owning(member, 2)
@@ -92,7 +96,7 @@ def test_librdkafka_going_back_to_the_start_by_itself_repeats_nothing(kafka_tabl
     ):
         broker.send(numbered(range(3)))
         take(member, 3)
-        member._client.seek(member._theirs(FIRST, 0))
+        member._client.seek(member._library_partition(FIRST, 0))
         broker.send(numbered([3]))
         assert (values(take(member, 1)), member.lost) == ([3], 0)
 
@@ -103,11 +107,11 @@ def member_id(client):
 
 def test_the_broker_fences_an_evicted_member_that_still_believes_in_itself(admin, each_client, namespace):
     with KafkaBroker(Settings(kafka=each_client)) as broker:
-        with broker.consume("g", [Topic.readings], held=True) as zombie:
+        with broker.consume("g", [Topic.readings], paused=True) as zombie:
             owning(zombie, 2)
             (member,) = admin.describe_groups([f"{namespace}.g"])[f"{namespace}.g"]["members"]
             admin.remove_group_members(f"{namespace}.g", [MemberToRemove(member_id=member["member_id"])])
-            with broker.consume("g", [Topic.readings], held=True) as heir:
+            with broker.consume("g", [Topic.readings], paused=True) as heir:
                 owning(heir, 2)
                 wait_for(lambda: not member_id(zombie._client))  # a broker would accept a commit without one
                 with pytest.raises(BrokerError):
@@ -122,7 +126,7 @@ def through_an_outage(table, address):
     with (
         KafkaBroker(Settings(kafka=table | {"session_timeout_s": 60})) as broker,
         broker.read(broker.starts(Topic.readings)) as reader,
-        broker.consume("scorer", [Topic.readings], held=True) as member,
+        broker.consume("scorer", [Topic.readings], paused=True) as member,
     ):
         broker.send(numbered([1]))
         owning(member, 2)

@@ -6,22 +6,23 @@ import threading
 import pytest
 
 from stream_ad import Settings
-from stream_ad.broker import BrokerError, Partition, Topic, librdkafka_sources
+from stream_ad.broker import BrokerError, Partition, Topic
 from stream_ad.broker.kafka import KafkaBroker
+from stream_ad.broker.kafka.librdkafka import sources
 from tests.broker.test_contract import FIRST, everything, numbered, owning, take, values
 from tests.servers import wait_for
 
 
 @pytest.fixture
 def broker(kafka_table, monkeypatch):
-    monkeypatch.setattr(librdkafka_sources, "_REPORT_MS", 100)
+    monkeypatch.setattr(sources, "_REPORT_MS", 100)
     with KafkaBroker(Settings(kafka=kafka_table | {"client": "librdkafka", "session_timeout_s": 3})) as made:
         yield made
 
 
 def cast_adrift(source):
     """Polls while the library's own reports lack their real brokers, until the client is replaced."""
-    judge, former = librdkafka_sources._knows_no_broker, source._client
+    judge, former = sources._knows_no_broker, source._client
 
     def without_brokers(report):
         assert not judge(report)
@@ -29,7 +30,7 @@ def cast_adrift(source):
         return judge(json.dumps({"brokers": {name: b for name, b in brokers.items() if b["source"] == "logical"}}))
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(librdkafka_sources, "_knows_no_broker", without_brokers)
+        patch.setattr(sources, "_knows_no_broker", without_brokers)
         wait_for(lambda: not source.poll(0.1) and source._client is not former)
 
 
@@ -69,7 +70,7 @@ class Deaf:
 
 def test_a_transaction_whose_offsets_are_never_sent_fails_and_leaves_nothing(broker):
     scores = Partition(Topic.scores, 0)
-    with broker.consume("g", [Topic.readings], held=True) as member:
+    with broker.consume("g", [Topic.readings], paused=True) as member:
         owning(member, 2)
         member.transact(numbered([1], scores), {FIRST: 1})
         member._sender._client = deaf = Deaf(member._sender._client)

@@ -21,8 +21,9 @@ from kafka.admin import (
 )
 
 from stream_ad import Settings, StreamAdError
-from stream_ad.broker import BrokerError, Partition, Topic, kafka_clients
+from stream_ad.broker import BrokerError, Partition, Topic
 from stream_ad.broker.kafka import KafkaBroker
+from stream_ad.broker.kafka.python import clients
 from tests.broker.test_contract import FIRST, everything, numbered, take, values
 from tests.broker.test_hanging import VERIFY, leave_hanging
 from tests.servers import CLIENTS, free_port, new_kafka, running, wait_for
@@ -112,7 +113,7 @@ def secured(server):
 @pytest.fixture(autouse=True)
 def patient(monkeypatch):
     """A cold broker on a busy machine is slow with its first handshakes."""
-    monkeypatch.setattr(kafka_clients, "CONNECT_S", 60)
+    monkeypatch.setattr(clients, "CONNECT_S", 60)
 
 
 @pytest.mark.parametrize("client", CLIENTS)
@@ -124,16 +125,20 @@ def test_every_kind_of_client_gets_in_and_logs_no_password(secured, client, capl
         assert values(take(consumer, 1)) == [1]
         consumer.transact(numbered([2], Partition(Topic.scores, 0)), {FIRST: 1})
         assert values(everything(broker, Topic.scores)) == [2]
-        broker.mend([0])
+        broker.end_hanging_transactions([0])
     assert PASSWORD not in caplog.text + capfd.readouterr().err + repr(Settings(kafka=secured))
 
 
 def test_a_hanging_transaction_is_named_until_the_rights_to_end_it_are_given(server, secured, caplog):
     with KafkaBroker(Settings(kafka=secured | {"prefix": "stream-ad.hanging"})) as broker:
         leave_hanging(broker, ["commit"]).abandon()
-        wait_for(lambda: broker.mend([0]) or "HANGING TRANSACTION in stream-ad.hanging.alarms" in caplog.text)
+        wait_for(
+            lambda: (
+                broker.end_hanging_transactions([0]) or "HANGING TRANSACTION in stream-ad.hanging.alarms" in caplog.text
+            )
+        )
         grant(server, TO_MEND)
-        broker.mend([0])
+        broker.end_hanging_transactions([0])
         assert values(everything(broker, Topic.alarms)) == [7]
 
 
@@ -146,7 +151,7 @@ def test_a_wrong_password_is_final_and_is_not_repeated(secured):
 
 def test_a_certificate_from_an_unknown_authority_is_refused(secured, monkeypatch):
     KafkaBroker(Settings(kafka=secured)).close()
-    monkeypatch.setattr(kafka_clients, "CONNECT_S", 10)  # it is tried again for all of that time
+    monkeypatch.setattr(clients, "CONNECT_S", 10)  # it is tried again for all of that time
     with pytest.raises(StreamAdError, match="certificate verify failed"):
         KafkaBroker(Settings(kafka=secured | {"ca_file": None}))
 

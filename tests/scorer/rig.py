@@ -46,7 +46,7 @@ class Member:
     def __init__(self, rig):
         self._rig = rig
         self.holdings = {}
-        self.consumer = rig.broker.consume("scorer", [Topic.readings], held=True)
+        self.consumer = rig.broker.consume("scorer", [Topic.readings], paused=True)
         self.session = Session(rig.broker, self.consumer, rig.settings, self.holdings)
 
     def catch_up(self):
