@@ -16,7 +16,7 @@ import numpy as np
 
 from benchmarks.service.rig import PATIENCE_S, cpu_s, measured, parser, resident_mb, rigged
 from benchmarks.speed.fleets import LOOP, YOUNG, Fleet, healthy
-from consumers.scorer.holding import Holding
+from consumers.scorer.partitions import OwnedPartition
 from consumers.scorer.saving import save
 from stream_ad import Settings
 from stream_ad.broker import Topic
@@ -47,7 +47,7 @@ def write_snapshots(rig):
     rig.rows = YOUNG
     for number in range(rig.broker.partitions):
         assets = {asset for asset in fleet.names if rig.broker.partition_of(asset.encode()) == number}
-        for messages in save(Holding(number, tenure=0, assets=assets), fleet.monitor, rig.broker):
+        for messages in save(OwnedPartition(number, tenure=0, assets=assets), fleet.monitor, rig.broker):
             rig.broker.send(messages, PATIENCE_S)
 
 

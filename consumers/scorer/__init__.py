@@ -1,4 +1,9 @@
-"""The scorer: from the topic of readings, through the Monitor, to the topics of scores and alarms."""
+"""The scorer: from the topic of readings, through the Monitor, to the topics of scores and alarms.
+
+`service` runs one `session` after another, with `heartbeats` beside them. A session owns some `partitions`. It takes
+each over (`loading`), decodes its records into a `backlog`, gives them to the Monitor (`scoring`), commits the results
+(`outbox`), and now and then writes a snapshot (`saving`).
+"""
 
 from consumers.scorer.service import Scorer
 

@@ -1,7 +1,6 @@
-"""Records that were polled and decoded, and wait for the Monitor."""
+"""The entries of a partition's backlog: records that were polled and decoded, and wait for the Monitor."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import compress
 from typing import NamedTuple
 
@@ -17,41 +16,57 @@ from stream_ad.readings import Readings
 from stream_ad.settings.limits import LimitSettings
 
 
-class Run(NamedTuple):
-    """Readings that follow each other in a partition."""
+class ReadingsRun(NamedTuple):
+    """Readings that follow each other in a partition, with the record that each window came in."""
 
+    partition: int
     records: list[Record]  # [window]
     readings: Readings
 
-    def only(self, chosen: NDArray[np.bool_]) -> "Run":
-        whole, flags = self.readings, chosen.tolist()
-        widths = np.fromiter(map(len, whole.sensors), np.int64)
+    def only(self, chosen: NDArray[np.bool_]) -> "ReadingsRun":
+        """The same run with only the windows for which `chosen` is true."""
+        whole = self.readings
+        flags = chosen.tolist()
+        sensor_counts = np.fromiter(map(len, whole.sensors), np.int64)
+        chosen_rows = np.repeat(chosen, whole.counts)
+        chosen_values = np.repeat(chosen, whole.counts * sensor_counts)
         readings = Readings(
-            list(compress(whole.assets, flags)),
-            list(compress(whole.sensors, flags)),
-            whole.counts[chosen],
-            whole.times_ms[np.repeat(chosen, whole.counts)],
-            whole.values[np.repeat(chosen, whole.counts * widths)],
-            None if whole.arrived_ms is None else whole.arrived_ms[chosen],
-            None if whole.history is None else whole.history[chosen],
+            assets=list(compress(whole.assets, flags)),
+            sensors=list(compress(whole.sensors, flags)),
+            counts=whole.counts[chosen],
+            times_ms=whole.times_ms[chosen_rows],
+            values=whole.values[chosen_values],
+            arrived_ms=None if whole.arrived_ms is None else whole.arrived_ms[chosen],
+            history=None if whole.history is None else whole.history[chosen],
         )
-        return Run(list(compress(self.records, flags)), readings)
+        return ReadingsRun(self.partition, list(compress(self.records, flags)), readings)
 
 
-class Other(NamedTuple):
-    records: list[Record]  # one
+class NonReading(NamedTuple):
+    """One record that is not a reading: a command, a tick, or something that cannot be read."""
+
+    record: Record
     message: SignedCommand | Tick | Unreadable
 
+    @property
+    def records(self) -> list[Record]:
+        return [self.record]
 
-def entries(records: Sequence[Record], limits: LimitSettings) -> Iterator[Run | Other]:
+
+BacklogEntry = ReadingsRun | NonReading
+
+
+def decode_records(partition: int, records: Sequence[Record], limits: LimitSettings) -> Iterator[BacklogEntry]:
+    """One or more polled records of a partition as entries for its backlog, in their order."""
     _, times_ms, _, values = zip(*records, strict=True)
     start = 0
     while start < len(records):
-        found = decode_run(values[start : start + RUN_MESSAGES], limits)
-        if isinstance(found, Readings):
-            stop = start + len(found.assets)
-            yield Run(list(records[start:stop]), replace(found, arrived_ms=np.array(times_ms[start:stop], np.int64)))
+        ahead = slice(start, start + RUN_MESSAGES)
+        decoded = decode_run(values[ahead], limits, arrived_ms=times_ms[ahead])
+        if isinstance(decoded, Readings):
+            stop = start + len(decoded.assets)
+            yield ReadingsRun(partition, list(records[start:stop]), decoded)
         else:
             stop = start + 1
-            yield Other([records[start]], found)
+            yield NonReading(records[start], decoded)
         start = stop

@@ -5,159 +5,203 @@ import time
 from collections.abc import Generator, Iterator, Mapping
 
 from consumers.scorer import metrics
-from consumers.scorer.holding import Holding, Phase
+from consumers.scorer.partitions import OwnedPartition, PartitionPhase
 from stream_ad.broker import Broker, BrokerError, Consumer, Partition, Record, Topic
 from stream_ad.errors import StreamAdError
 from stream_ad.messages import alarms
 from stream_ad.messages.envelope import Unreadable
-from stream_ad.messages.snapshots import Manifest, join, piece_keys
+from stream_ad.messages.snapshots import Manifest, join_pieces, piece_keys
 from stream_ad.monitoring.monitor import Monitor
 
 log = logging.getLogger(__name__)
 
 _WAIT_S = 0.05
-_UNSETTLED_S = 60
-_NOTHING = Manifest(generation="", partitions=0, offset=0, state_offset=0, parts=[])
+_COMPLAIN_EVERY_S = 60
+_NO_SNAPSHOT = Manifest(generation="", partitions=0, offset=0, state_offset=0, parts=[])
 
 
-class Loading:
-    """`steps` does a little at each call of `next`, so that the scorer's other partitions are not held up."""
+class PartitionLoader:
+    """Brings a partition from `loading` to `rereading` in short steps, so that the scorer's others are not held up.
 
-    def __init__(self, holding: Holding, monitor: Monitor, broker: Broker, consumer: Consumer) -> None:
-        self._holding = holding
+    Its methods are generators, and each `yield` ends a step.
+    """
+
+    def __init__(self, owned: OwnedPartition, monitor: Monitor, broker: Broker, consumer: Consumer) -> None:
+        self._owned = owned
         self._monitor = monitor
         self._broker = broker
         self._consumer = consumer
-        self.steps = self._load()
+        self._steps = self._load()
+
+    def step(self) -> None:
+        next(self._steps, None)
+
+    def close(self) -> None:
+        """Give up, and close the reader that is open."""
+        self._steps.close()
 
     def _load(self) -> Generator[None, None, None]:
         # The offset comes first. Once it is settled, all that the former owner will ever commit is in the topics.
-        committed = yield from self._committed()
+        committed = yield from self._committed_offset()
         try:
-            manifest = yield from self._published()
-            yield from self._state(manifest or _NOTHING)  # even then, to find pieces that were left behind
+            manifest_record = yield from self._read_alarms_and_manifest()
+            manifest = self._decode_manifest(manifest_record)
+            yield from self._read_snapshot(manifest or _NO_SNAPSHOT)  # even then, to find pieces that were left behind
         except BrokerError:
             raise
         except StreamAdError as error:
             raise StreamAdError(
-                f"cannot load the snapshot of partition {self._holding.number}, and will not replace it: {error}. "
+                f"cannot load the snapshot of partition {self._owned.partition}, and will not replace it: {error}. "
                 f"To discard every snapshot, stop the scorers and delete the topic of {Topic.manifests}"
             ) from error
-        self._position(manifest, committed)
+        self._start_reread(manifest, committed)
 
-    def _committed(self) -> Generator[None, None, int | None]:
-        complain_at = time.monotonic() + _UNSETTLED_S
+    def _committed_offset(self) -> Generator[None, None, int | None]:
+        """Ask at each step, since Kafka does not answer while a former owner's transaction is open."""
+        complain_at = time.monotonic() + _COMPLAIN_EVERY_S
         while True:
             try:
-                return self._consumer.committed(self._holding.readings, _WAIT_S)
+                return self._consumer.committed(self._owned.readings, _WAIT_S)
             except BrokerError:
                 if time.monotonic() > complain_at:
-                    complain_at += _UNSETTLED_S
+                    complain_at += _COMPLAIN_EVERY_S
                     log.error(
                         "NOT SCORING partition %d: Kafka does not tell its committed offset. If the brokers are up, "
                         "a transaction hangs that this login may not end; it needs the rights in docs/running.md",
-                        self._holding.number,
+                        self._owned.partition,
                     )
                 yield
 
-    def _read(self, offsets: Mapping[Partition, int]) -> Iterator[dict[Partition, list[Record]]]:
-        if any(offset < self._broker.ends(at.topic)[at] for at, offset in offsets.items()):
-            with self._broker.read(offsets) as reader:
-                while not reader.caught_up:
-                    yield reader.poll(_WAIT_S)
-
-    def _published(self) -> Generator[None, None, Manifest | None]:
-        current, manifests = self._holding.of(Topic.current_alarms), self._holding.of(Topic.manifests)
-        last = None
-        for polled in self._read({at: self._broker.starts(at.topic)[at] for at in (current, manifests)}):
-            for record in polled.get(current, []):
+    def _read_alarms_and_manifest(self) -> Generator[None, None, Record | None]:
+        """Recall the alarms that former owners published, and return the record of the latest manifest."""
+        current_alarms = self._owned.in_topic(Topic.current_alarms)
+        manifests = self._owned.in_topic(Topic.manifests)
+        starts = {current_alarms: self._first_offset(current_alarms), manifests: self._first_offset(manifests)}
+        latest_manifest = None
+        for polled in self._read_to_end(starts):
+            for record in polled.get(current_alarms, []):
                 try:
-                    self._holding.journal.recall(alarms.decode(record.value))
+                    self._owned.published_alarms.recall(alarms.decode(record.value))
                 except Unreadable as error:
-                    log.error("skipped offset %d of %s partition %d: %s", record.offset, *current, error)
-            last = polled.get(manifests, [last])[-1]
+                    log.error("skipped offset %d of %s partition %d: %s", record.offset, *current_alarms, error)
+            if manifests in polled:
+                latest_manifest = polled[manifests][-1]
             yield
-        if last is None or last.value is None:
+        return latest_manifest
+
+    def _decode_manifest(self, record: Record | None) -> Manifest | None:
+        if record is None or record.value is None:
             return None
-        self._holding.saved_ms = last.time_ms
+        self._owned.saved_ms = record.time_ms
         try:
-            manifest = Manifest.decode(last.value)
+            manifest = Manifest.decode(record.value)
         except Unreadable as error:
-            self._damaged(f"its manifest cannot be read ({error}), so all that the log still has is read again")
+            self._report_damage(f"its manifest cannot be read ({error}), so all that the log still has is read again")
             return None
         if manifest.partitions != self._broker.partitions:
             raise StreamAdError(f"it was made with {manifest.partitions} partitions, not {self._broker.partitions}")
         return manifest
 
-    def _state(self, manifest: Manifest) -> Generator[None, None, None]:
-        state, stored = self._holding.of(Topic.state), self._holding.stored
-        keys = {number: piece_keys(manifest.generation, number, part) for number, part in enumerate(manifest.parts)}
-        wanted = {key: number for number, names in keys.items() for key in names}
+    def _read_snapshot(self, manifest: Manifest) -> Generator[None, None, None]:
+        """Restore each part of the snapshot as soon as all its pieces are read, and note every key that is in use."""
+        state = self._owned.in_topic(Topic.state)
+        # The parts that are not restored yet, by their index, each with the keys of its pieces.
+        missing = {index: piece_keys(manifest.generation, index, part) for index, part in enumerate(manifest.parts)}
+        part_of_key = {key: index for index, keys in missing.items() for key in keys}
         pieces: dict[bytes, bytes] = {}
         notes: list[str] = []
-        for polled in self._read({state: max(manifest.state_offset, self._start(state))}):
-            for _, _, key, value in polled.get(state, []):
-                if key is None or value is None:
-                    stored.discard(key or b"")
+        start = max(manifest.state_offset, self._first_offset(state))
+        for polled in self._read_to_end({state: start}):
+            for record in polled.get(state, []):
+                if record.key is None or record.value is None:
+                    self._owned.state_keys.discard(record.key or b"")
                     continue
-                stored.add(key)
-                if (number := wanted.pop(key, None)) is not None:
-                    pieces[key] = value
-                    if all(name in pieces for name in keys[number]):
-                        notes += self._restore(manifest, number, [pieces.pop(name) for name in keys.pop(number)])
-                        yield
+                self._owned.state_keys.add(record.key)
+                index = part_of_key.pop(record.key, None)
+                if index is None:
+                    continue
+                pieces[record.key] = record.value
+                if all(key in pieces for key in missing[index]):
+                    notes += self._restore_part(manifest, index, [pieces.pop(key) for key in missing.pop(index)])
+                    yield
             yield
-        for number in keys:
-            self._damaged(f"part {number} of {manifest.generation} lacks a piece; {_loss(manifest, number)}")
+        for index in missing:
+            self._report_damage(f"part {index} of {manifest.generation} lacks a piece; {_loss(manifest, index)}")
         if notes:
-            self._holding.saved_ms = 0
+            self._owned.make_snapshot_due()
             others = f" (and {len(notes) - 1} more like it)" if len(notes) > 1 else ""
-            log.warning("partition %d: %s%s", self._holding.number, notes[0], others)
+            log.warning("partition %d: %s%s", self._owned.partition, notes[0], others)
 
-    def _restore(self, manifest: Manifest, number: int, pieces: list[bytes]) -> list[str]:
-        part = manifest.parts[number]
+    def _restore_part(self, manifest: Manifest, index: int, pieces: list[bytes]) -> list[str]:
+        """Give one part to the Monitor, and return its notes on what it could not restore as it was."""
+        part = manifest.parts[index]
         try:
-            assets, snapshot = join(part, pieces)
+            assets, snapshot = join_pieces(part, pieces)
         except Unreadable as error:
-            self._damaged(f"part {number} of {manifest.generation}: {error}; {_loss(manifest, number)}")
+            self._report_damage(f"part {index} of {manifest.generation}: {error}; {_loss(manifest, index)}")
             return []
         notes = self._monitor.restore(snapshot)
-        self._holding.assets.update(assets)
-        self._holding.saved_at |= dict.fromkeys(assets, part.offset)
+        self._owned.assets.update(assets)
+        self._owned.snapshot_offsets |= dict.fromkeys(assets, part.offset)
         return notes
 
-    def _damaged(self, how: str) -> None:
-        log.error("DAMAGED SNAPSHOT of partition %d: %s", self._holding.number, how)
+    def _report_damage(self, damage: str) -> None:
+        log.error("DAMAGED SNAPSHOT of partition %d: %s", self._owned.partition, damage)
         metrics.SNAPSHOT_DAMAGE.inc()
-        self._holding.saved_ms = 0
+        self._owned.make_snapshot_due()
 
-    def _start(self, partition: Partition) -> int:
-        return self._broker.starts(partition.topic)[partition]
+    def _start_reread(self, manifest: Manifest | None, committed: int | None) -> None:
+        """Decide which readings must be read again to bring the snapshot up to date, and seek to the first."""
+        owned = self._owned
+        start = self._first_offset(owned.readings)
+        end = self._broker.ends(Topic.readings)[owned.readings]
+        if manifest:
+            needed_from = manifest.offset
+        elif committed is None:  # never scored, so nothing that retention has deleted is missed
+            needed_from = start
+        else:
+            needed_from = 0
+        published_to = max(needed_from, committed or 0, *owned.snapshot_offsets.values())
 
-    def _position(self, manifest: Manifest | None, committed: int | None) -> None:
-        holding, readings = self._holding, self._holding.readings
-        start, end = self._start(readings), self._broker.ends(Topic.readings)[readings]
-        needed = manifest.offset if manifest else start if committed is None else 0
-        published = max(needed, committed or 0, *holding.saved_at.values())
         if manifest and committed is None:
             log.warning(
-                "partition %d has no committed offset, so results after its snapshot may repeat", holding.number
+                "partition %d has no committed offset, so results after its snapshot may repeat", owned.partition
             )
-        if published > end:
-            log.error("RECORDS LOST: partition %d ends before offset %d, and is read anew", holding.number, published)
-            needed = published = start
-            holding.saved_at, holding.saved_ms = {}, 0
-        elif needed < start:
+        if published_to > end:
+            log.error(
+                "RECORDS LOST: partition %d ends before offset %d, and is read anew", owned.partition, published_to
+            )
+            needed_from = published_to = start
+            owned.snapshot_offsets = {}
+            owned.make_snapshot_due()
+        elif needed_from < start:
+            never_scored = max(start - published_to, 0)
             log.error(
                 "RECORDS LOST: retention has deleted offsets %d to %d of partition %d, of which %d were never scored",
-                *(needed, start - 1, holding.number, max(start - published, 0)),
+                needed_from,
+                start - 1,
+                owned.partition,
+                never_scored,
             )
-            metrics.LOST_OFFSETS.inc(start - needed)
-            holding.saved_ms = 0
-        holding.position, holding.committed = max(needed, start), max(published, start)
-        holding.phase = Phase.rereading
-        self._consumer.seek(readings, holding.position)
+            metrics.LOST_OFFSETS.inc(start - needed_from)
+            owned.make_snapshot_due()
+
+        owned.position = max(needed_from, start)
+        owned.reread_end = max(published_to, start)
+        owned.phase = PartitionPhase.rereading
+        self._consumer.seek(owned.readings, owned.position)
+
+    def _first_offset(self, partition: Partition) -> int:
+        return self._broker.starts(partition.topic)[partition]
+
+    def _read_to_end(self, offsets: Mapping[Partition, int]) -> Iterator[dict[Partition, list[Record]]]:
+        """The polls of these partitions. No reader is opened if there is nothing to read."""
+        if any(offset < self._broker.ends(partition.topic)[partition] for partition, offset in offsets.items()):
+            with self._broker.read(offsets) as reader:
+                while not reader.caught_up:
+                    yield reader.poll(_WAIT_S)
 
 
-def _loss(manifest: Manifest, number: int) -> str:
-    return f"its {manifest.parts[number].assets} assets start a new warm-up"
+def _loss(manifest: Manifest, index: int) -> str:
+    """What it costs that a part of the snapshot is damaged."""
+    return f"its {manifest.parts[index].assets} assets start a new warm-up"

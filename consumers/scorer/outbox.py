@@ -10,7 +10,7 @@ import prometheus_client
 from numpy.typing import NDArray
 
 from consumers.scorer import metrics
-from consumers.scorer.holding import Holding
+from consumers.scorer.partitions import OwnedPartition
 from stream_ad.alarms.records import Transition
 from stream_ad.broker import Message, Record, Topic
 from stream_ad.messages import alarms, scores
@@ -32,28 +32,33 @@ _SET_ASIDE = {
 }
 
 
-class Warnings:
+class ThrottledWarnings:
     """Logs each kind of trouble at once, and then once a minute with its count."""
 
     def __init__(self) -> None:
-        self._waiting: dict[str, tuple[int, str]] = {}
+        self._unlogged: dict[str, tuple[int, str]] = {}  # by kind, the count and the last example
         self._logged_at: dict[str, float] = {}
 
     def add(self, kind: str, count: int, example: str) -> None:
-        self._waiting[kind] = (self._waiting.get(kind, (0, ""))[0] + count, example)
+        count_so_far, _ = self._unlogged.get(kind, (0, ""))
+        self._unlogged[kind] = (count_so_far + count, example)
 
     def flush(self, every_s: float = _WARN_EVERY_S) -> None:
-        for kind in list(self._waiting):
+        """Log the kinds that have not been logged in the last `every_s` seconds."""
+        for kind in list(self._unlogged):
             if time.monotonic() - self._logged_at.get(kind, -math.inf) >= every_s:
                 self._logged_at[kind] = time.monotonic()
-                log.warning("%s (%d; the last: %s)", kind, *self._waiting.pop(kind))
+                count, example = self._unlogged.pop(kind)
+                log.warning("%s (%d; the last: %s)", kind, count, example)
 
 
 class Outbox:
-    def __init__(self, message_bytes: int, warnings: Warnings) -> None:
+    """Collects the messages of one transaction. Their metrics are held back, since the transaction may yet fail."""
+
+    def __init__(self, message_bytes: int, warnings: ThrottledWarnings) -> None:
         self.messages: list[Message] = []
         self._bytes = 0
-        self._kept_bytes = message_bytes + 100_000
+        self._kept_value_bytes = message_bytes + 100_000  # of a refused record, in its dead letter
         self._warnings = warnings
         self._counts: Counter[prometheus_client.Counter] = Counter()
 
@@ -61,29 +66,40 @@ class Outbox:
     def full(self) -> bool:
         return len(self.messages) >= _FULL_MESSAGES or self._bytes >= _FULL_BYTES
 
-    def add_scores(self, holding: Holding, batch: Scores, rows: NDArray[np.intp]) -> None:
+    def add_scores(self, owned: OwnedPartition, batch: Scores, rows: NDArray[np.intp]) -> None:
+        """Add these rows of a batch of scores. Those that were set aside are only counted and warned of."""
         for value in scores.encode(batch, rows):
-            self._add(Message(Topic.scores, None, value, holding.number))
+            self._add(Message(Topic.scores, None, value, owned.partition))
         statuses = batch.status[rows]
         counts = np.bincount(statuses)
         for status in map(Status, np.flatnonzero(counts).tolist()):
-            self._counts[metrics.ROWS.labels(status.name)] += int(counts[status])
+            count = int(counts[status])
+            self._counts[metrics.ROWS.labels(status.name)] += count
             if status in _SET_ASIDE:
-                last = rows[statuses == status][-1]
-                example = f"{batch.assets[batch.owner[last]]!r} at {np.datetime64(int(batch.times_ms[last]), 'ms')}Z"
-                self._warnings.add(_SET_ASIDE[status], int(counts[status]), example)
+                last_row = rows[statuses == status][-1]
+                asset = batch.assets[batch.owner[last_row]]
+                when = np.datetime64(int(batch.times_ms[last_row]), "ms")
+                self._warnings.add(_SET_ASIDE[status], count, example=f"{asset!r} at {when}Z")
 
-    def add_transition(self, holding: Holding, transition: Transition) -> None:
-        value = alarms.encode(holding.journal.numbered(transition))
-        self._add(Message(Topic.alarms, transition.alarm.asset.encode(), value, holding.number))
-        self._add(Message(Topic.current_alarms, alarms.current_key(transition.alarm), value, holding.number))
+    def add_transition(self, owned: OwnedPartition, transition: Transition) -> None:
+        """Add a transition to the journal, and make it its alarm's entry among the current alarms."""
+        value = alarms.encode(owned.published_alarms.with_unused_sequence(transition))
+        self._add(Message(Topic.alarms, transition.alarm.asset.encode(), value, owned.partition))
+        self._add(Message(Topic.current_alarms, alarms.current_key(transition.alarm), value, owned.partition))
         self._counts[metrics.TRANSITIONS.labels(transition.event)] += 1
 
-    def refuse(
-        self, holding: Holding, record: Record, why: Unreadable, asset: str | None = None, command_id: str | None = None
+    def add_dead_letter(
+        self,
+        owned: OwnedPartition,
+        record: Record,
+        why: Unreadable,
+        *,
+        asset: str | None = None,
+        command_id: str | None = None,
     ) -> None:
+        """Refuse a record, and keep it with the reason among the dead letters."""
         letter = DeadLetter(
-            partition=holding.number,
+            partition=owned.partition,
             offset=record.offset,
             time_ms=record.time_ms,
             rule=why.rule,
@@ -91,25 +107,26 @@ class Outbox:
             asset=asset,
             command_id=command_id,
             key=record.key and record.key[:_KEPT_KEY_BYTES],
-            value=record.value and record.value[: self._kept_bytes],
-            truncated=len(record.value or b"") > self._kept_bytes,
+            value=record.value and record.value[: self._kept_value_bytes],
+            truncated=len(record.value or b"") > self._kept_value_bytes,
         )
-        self._add(Message(Topic.dead_letters, None, letter.encode(), holding.number))
+        self._add(Message(Topic.dead_letters, None, letter.encode(), owned.partition))
         self._counts[metrics.DEAD_LETTERS.labels(why.rule)] += 1
-        self._warnings.add(f"dead letters by the rule {why.rule}", 1, f"{letter.id}, {letter.reason!r}")
+        self._warnings.add(f"dead letters by the rule {why.rule}", count=1, example=f"{letter.id}, {letter.reason!r}")
 
-    def forward(self, holding: Holding, record: Record, asset: str, home: int) -> None:
-        """An asset has one ordered log, so a record that arrives on another partition is appended to its own."""
-        self._add(Message(Topic.readings, asset.encode(), record.value, home))
+    def forward(self, owned: OwnedPartition, record: Record, asset: str, own_partition: int) -> None:
+        """Append a record that arrived on the wrong partition to its asset's own, so that an asset has one log."""
+        self._add(Message(Topic.readings, asset.encode(), record.value, own_partition))
         self._counts[metrics.FORWARDED] += 1
         self._warnings.add(
             "WRONG PARTITION: messages forwarded to their asset's own, which can put rows out of order; "
             "key each by its asset, with the murmur2 partitioner",
-            1,
-            f"{asset!r} arrived on partition {holding.number}, and belongs on {home}",
+            count=1,
+            example=f"{asset!r} arrived on partition {owned.partition}, and belongs on {own_partition}",
         )
 
-    def count(self) -> None:
+    def count_as_committed(self) -> None:
+        """Add what was collected to the metrics."""
         for counter, count in self._counts.items():
             counter.inc(count)
 

@@ -4,9 +4,9 @@ import time
 from collections.abc import Iterator
 from uuid import uuid4
 
-from consumers.scorer.holding import Holding
+from consumers.scorer.partitions import OwnedPartition
 from stream_ad.broker import Broker, Message, Topic
-from stream_ad.messages.snapshots import Manifest, Part, cut, piece_keys
+from stream_ad.messages.snapshots import Manifest, SnapshotPart, cut_into_pieces, piece_keys
 from stream_ad.monitoring.monitor import Monitor
 
 _PART_BYTES = 4_000_000
@@ -15,33 +15,44 @@ _FIRST_PART_ASSETS = 4
 MANIFEST_KEY = b"manifest"
 
 
-def save(holding: Holding, monitor: Monitor, broker: Broker) -> Iterator[list[Message]]:
-    """Yields the messages of one transaction at a time. Ask for each only when all results so far are committed.
+def save(owned: OwnedPartition, monitor: Monitor, broker: Broker) -> Iterator[list[Message]]:
+    """Yield a snapshot's messages, one transaction at a time. Ask for each only when all results so far are committed.
 
     Pieces go under keys of a new generation. The last transaction replaces the manifest and deletes all older pieces,
     so an interrupted snapshot leaves the former one whole.
     """
-    generation, offset = uuid4().hex, holding.position
-    state_offset = broker.ends(Topic.state)[holding.of(Topic.state)]
-    unsaved, count = sorted(holding.assets), _FIRST_PART_ASSETS
-    parts: list[Part] = []
-    former = set(holding.stored)
+    generation = uuid4().hex
+    first_position = owned.position
+    state_offset = broker.ends(Topic.state)[owned.in_topic(Topic.state)]
+    former_keys = set(owned.state_keys)
+    unsaved = sorted(owned.assets)
+    part_size = _FIRST_PART_ASSETS
+    parts: list[SnapshotPart] = []
     while unsaved:
-        assets, unsaved = [asset for asset in unsaved[:count] if asset in holding.assets], unsaved[count:]
+        assets = [asset for asset in unsaved[:part_size] if asset in owned.assets]  # some may be gone by now
+        del unsaved[:part_size]
         snapshot = monitor.snapshot(assets)
-        count = max(min(count * _PART_BYTES // len(snapshot), 4 * count), 1)
-        part, pieces = cut(assets, snapshot, holding.position)
-        named = dict(zip(piece_keys(generation, len(parts), part), pieces, strict=True))
+        part_size = _next_part_size(part_size, len(snapshot))
+        part, pieces = cut_into_pieces(assets, snapshot, owned.position)
+        keys = piece_keys(generation, len(parts), part)
         parts.append(part)
-        holding.stored.update(named)
-        yield [Message(Topic.state, key, piece, holding.number) for key, piece in named.items()]
+        owned.state_keys.update(keys)
+        yield [Message(Topic.state, key, piece, owned.partition) for key, piece in zip(keys, pieces, strict=True)]
 
     manifest = Manifest(
-        generation=generation, partitions=broker.partitions, offset=offset, state_offset=state_offset, parts=parts
+        generation=generation,
+        partitions=broker.partitions,
+        offset=first_position,
+        state_offset=state_offset,
+        parts=parts,
     )
-    yield [
-        Message(Topic.manifests, MANIFEST_KEY, manifest.encode(), holding.number),
-        *(Message(Topic.state, key, None, holding.number) for key in former),
-    ]
-    holding.stored -= former
-    holding.saved_ms = int(time.time() * 1000)
+    deletions = [Message(Topic.state, key, None, owned.partition) for key in former_keys]
+    yield [Message(Topic.manifests, MANIFEST_KEY, manifest.encode(), owned.partition), *deletions]
+    owned.state_keys -= former_keys
+    owned.saved_ms = int(time.time() * 1000)
+
+
+def _next_part_size(last_assets: int, last_bytes: int) -> int:
+    """How many assets should fill a part, judging by the last part. It grows at most fourfold at a time."""
+    fitting = last_assets * _PART_BYTES // last_bytes
+    return max(min(fitting, 4 * last_assets), 1)

@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from consumers.scorer.backlog import Other, Run
-from consumers.scorer.holding import Holding, Phase
+from consumers.scorer.backlog import NonReading, ReadingsRun
 from consumers.scorer.outbox import Outbox
+from consumers.scorer.partitions import OwnedPartition, PartitionPhase
 from consumers.scorer.warmups import WarmUps
 from stream_ad.alarms.records import Transition
 from stream_ad.broker import Broker, Record
@@ -28,7 +28,9 @@ log = logging.getLogger(__name__)
 # assets of a new fleet all reach it together.
 _BATCH_VALUES = 200_000
 _BATCH_FITS = 32
+_VALUES_PER_ROW = 4  # what a row costs besides its values
 
+# The rule and the reason of the dead letter for a window that has a row with one of these statuses.
 _OUT_OF_RANGE = {
     Status.far_future: ("limits.future_s", "a row is dated more than limits.future_s ahead of the broker's clock"),
     Status.far_past: ("far_past", "a row is dated before 1970"),
@@ -36,138 +38,173 @@ _OUT_OF_RANGE = {
 
 
 @dataclass
-class _Batch:
-    parts: list[Readings] = field(default_factory=list)
-    records: list[Record] = field(default_factory=list)  # [window]
-    numbers: list[int] = field(default_factory=list)  # [window]: its partition
+class _BatchBudget:
+    """How much work has been gathered for the next call of the Monitor."""
+
     values: int = 0
     fits: set[str] = field(default_factory=set)  # assets whose warm-up may end in it
 
     @property
-    def full(self) -> bool:
+    def spent(self) -> bool:
         return self.values >= _BATCH_VALUES or len(self.fits) >= _BATCH_FITS
 
-    def add(self, run: Run, number: int) -> None:
-        self.parts.append(run.readings)
-        self.records += run.records
-        self.numbers += [number] * len(run.records)
-        self.values += len(run.readings.values) + 4 * len(run.readings.times_ms)
+    def count(self, readings: Readings) -> None:
+        self.values += len(readings.values) + _VALUES_PER_ROW * len(readings.times_ms)
 
 
-class Scoring:
-    def __init__(self, monitor: Monitor, broker: Broker, settings: Settings, holdings: Mapping[int, Holding]) -> None:
+class BacklogScorer:
+    """Works off the backlogs of a session's partitions, and puts the results in an outbox.
+
+    A partition that is being reread goes through the same steps, but nothing of it reaches the outbox.
+    """
+
+    def __init__(
+        self, monitor: Monitor, broker: Broker, settings: Settings, partitions: Mapping[int, OwnedPartition]
+    ) -> None:
         self.warmups = WarmUps(settings)
         self._monitor = monitor
         self._broker = broker
         self._limits = settings.limits
         self._secret = settings.scorer.command_secret
-        self._holdings = holdings
+        self._partitions = partitions
 
     def advance(self, outbox: Outbox) -> None:
         """Take one batch of readings from the backlogs, oldest first, and then the records of other kinds behind it."""
-        waiting = sorted((h for h in self._holdings.values() if h.backlog), key=lambda h: h.next_record.time_ms)
-        batch = _Batch()
-        for holding in waiting:
-            if holding.phase is Phase.rereading and holding.next_record.offset >= holding.committed:
-                self._resume(holding, outbox)
-            self._gather(holding, batch, outbox)
-        if batch.parts:
-            self._score(batch, outbox)
-        for holding in waiting:
-            while _due(holding) and not outbox.full and isinstance(other := holding.backlog[0], Other):
-                holding.backlog.popleft()
-                holding.reach(other.records[0])
-                self._handle(holding, other.records[0], other.message, outbox)
+        waiting = [owned for owned in self._partitions.values() if owned.backlog]
+        waiting.sort(key=lambda owned: owned.next_record.time_ms)
+        budget = _BatchBudget()
+        runs: list[ReadingsRun] = []
+        for owned in waiting:
+            if owned.phase is PartitionPhase.rereading and owned.next_record.offset >= owned.reread_end:
+                self._end_reread(owned, outbox)
+            runs += self._take_readings(owned, budget, outbox)
+        if runs:
+            self._score(runs, outbox)
+        for owned in waiting:
+            self._handle_non_readings(owned, outbox)
 
-    def _resume(self, holding: Holding, outbox: Outbox) -> None:
-        current = [alarm for alarm in self._monitor.alarms() if alarm.asset in holding.assets]
-        corrections = holding.journal.corrections(current, holding.next_record.time_ms)
-        holding.phase, holding.saved_at, holding.position = Phase.scoring, {}, holding.committed
-        for transition in corrections:
-            outbox.add_transition(holding, transition)
+    def _end_reread(self, owned: OwnedPartition, outbox: Outbox) -> None:
+        """Start publishing, first of all the corrections to alarms that the reread did not rebuild as they were."""
+        current = [alarm for alarm in self._monitor.alarms() if alarm.asset in owned.assets]
+        corrections = owned.published_alarms.corrections(current, owned.next_record.time_ms)
+        owned.phase = PartitionPhase.scoring
+        owned.snapshot_offsets = {}
+        owned.position = owned.reread_end
+        _publish(owned, corrections, outbox)
         if corrections:
             log.error(
-                "partition %d: %d alarms could not be rebuilt, and are restated", holding.number, len(corrections)
+                "partition %d: %d alarms could not be rebuilt, and are restated", owned.partition, len(corrections)
             )
-        log.info(
-            "partition %d: scoring %d assets from offset %d", holding.number, len(holding.assets), holding.position
-        )
+        log.info("partition %d: scoring %d assets from offset %d", owned.partition, len(owned.assets), owned.position)
 
-    def _gather(self, holding: Holding, batch: _Batch, outbox: Outbox) -> None:
-        while _due(holding) and not (batch.full or outbox.full) and isinstance(run := holding.backlog[0], Run):
-            holding.backlog.popleft()
+    def _take_readings(self, owned: OwnedPartition, budget: _BatchBudget, outbox: Outbox) -> list[ReadingsRun]:
+        """Take the runs of readings at the front of a backlog, for as long as there is room for them."""
+        runs = []
+        while not (budget.spent or outbox.full) and isinstance(run := owned.next_entry(), ReadingsRun):
+            owned.backlog.popleft()
             assets = run.readings.assets
-            if holding.phase is Phase.scoring and holding.assets.issuperset(assets) and self.warmups.are_past(assets):
-                holding.reach(run.records[-1])
+            if owned.is_scoring and owned.assets.issuperset(assets) and self.warmups.are_past(assets):
+                owned.advance_past(run.records[-1])  # the usual case, in which no window needs a look of its own
             else:
-                run = self._sift(holding, run, batch, outbox)
+                run = self._choose_windows(owned, run, budget, outbox)
             if run.records:
-                batch.add(run, holding.number)
+                runs.append(run)
+                budget.count(run.readings)
+        return runs
 
-    def _sift(self, holding: Holding, run: Run, batch: _Batch, outbox: Outbox) -> Run:
-        """The windows to be scored now. Those that must wait go back to the backlog."""
-        chosen, taken = np.zeros(len(run.records), bool), 0
-        end = math.inf if holding.phase is Phase.scoring else holding.committed
+    def _choose_windows(
+        self, owned: OwnedPartition, run: ReadingsRun, budget: _BatchBudget, outbox: Outbox
+    ) -> ReadingsRun:
+        """The windows of a run that are to be scored now.
+
+        Those that a snapshot includes are skipped, those of another partition's assets are forwarded, and those that
+        must wait for the next batch go back to the backlog.
+        """
+        chosen = np.zeros(len(run.records), bool)
+        end_offset = math.inf if owned.is_scoring else owned.reread_end
+        taken = 0
         for record, asset, rows in zip(run.records, run.readings.assets, run.readings.counts.tolist(), strict=True):
-            if record.offset >= end or len(batch.fits) >= _BATCH_FITS:
-                holding.backlog.appendleft(run.only(np.arange(len(chosen)) >= taken))
+            if record.offset >= end_offset or len(budget.fits) >= _BATCH_FITS:
+                not_taken = np.arange(len(chosen)) >= taken
+                owned.backlog.appendleft(run.only(not_taken))
                 break
-            if not holding.has_seen(asset, record) and (
-                asset in holding.assets or self._at_home(holding, record, asset, outbox)
-            ):
+            is_new = not owned.snapshot_includes(asset, record)
+            if is_new and (asset in owned.assets or self._keep_or_forward(owned, record, asset, outbox)):
                 chosen[taken] = True
-                holding.assets.add(asset)
+                owned.assets.add(asset)
                 if self.warmups.may_end(asset, rows):
-                    batch.fits.add(asset)
+                    budget.fits.add(asset)
             taken += 1
-        holding.reach(run.records[taken - 1])
+        owned.advance_past(run.records[taken - 1])
         return run if chosen.all() else run.only(chosen)
 
-    def _at_home(self, holding: Holding, record: Record, asset: str, outbox: Outbox) -> bool:
-        home = self._broker.partition_of(asset.encode())
-        if home != holding.number and holding.phase is Phase.scoring:
-            outbox.forward(holding, record, asset, home)
-        return home == holding.number
+    def _keep_or_forward(self, owned: OwnedPartition, record: Record, asset: str, outbox: Outbox) -> bool:
+        """Whether the asset belongs to this partition. If it does not, the record is forwarded to its own."""
+        own_partition = self._broker.partition_of(asset.encode())
+        if own_partition == owned.partition:
+            return True
+        if owned.is_scoring:
+            outbox.forward(owned, record, asset, own_partition)
+        return False
 
-    def _score(self, batch: _Batch, outbox: Outbox) -> None:
-        readings = Readings.join(batch.parts)
+    def _score(self, runs: list[ReadingsRun], outbox: Outbox) -> None:
+        """Call the Monitor once for all the runs, and sort its results back into their partitions."""
+        readings = Readings.join([run.readings for run in runs])
         results = self._monitor.process(readings)
+
+        window_of_row = np.repeat(np.arange(len(readings.assets)), readings.counts)
+        partition_of_window = np.repeat([run.partition for run in runs], [len(run.records) for run in runs])
         refused = {refusal.window: Unreadable(refusal.rule, refusal.reason) for refusal in results.refusals}
-        window_of_row = np.repeat(np.arange(len(batch.records)), readings.counts)
-        number_of_window = np.array(batch.numbers)
         for scores in results.scores:
             self.warmups.follow(scores)
             windows = window_of_row[scores.source]
             refused |= _out_of_range(scores, windows)
-            numbers = number_of_window[windows]
-            for number in np.unique(numbers).tolist():
-                if self._holdings[number].phase is Phase.scoring:
-                    outbox.add_scores(self._holdings[number], scores, np.flatnonzero(numbers == number))
+            self._publish_scores(scores, partition_of_window[windows], outbox)
         for transition in results.transitions:
-            _publish(self._holdings[self._broker.partition_of(transition.alarm.asset.encode())], [transition], outbox)
-        for window, why in sorted(refused.items()):
-            holding, asset = self._holdings[batch.numbers[window]], readings.assets[window]
-            if asset not in self._monitor.assets:
-                holding.assets.discard(asset)
-                self.warmups.forget([asset])
-            if holding.phase is Phase.scoring:
-                outbox.refuse(holding, batch.records[window], why, asset)
+            partition = self._broker.partition_of(transition.alarm.asset.encode())
+            _publish(self._partitions[partition], [transition], outbox)
+        if refused:
+            records = [record for run in runs for record in run.records]
+            for window, why in sorted(refused.items()):
+                owned = self._partitions[int(partition_of_window[window])]
+                self._refuse_window(owned, records[window], readings.assets[window], why, outbox)
 
-    def _handle(
-        self, holding: Holding, record: Record, entry: SignedCommand | Tick | Unreadable, outbox: Outbox
+    def _publish_scores(self, scores: Scores, partition_of_row: NDArray[np.intp], outbox: Outbox) -> None:
+        for partition in np.unique(partition_of_row).tolist():
+            owned = self._partitions[partition]
+            if owned.is_scoring:
+                outbox.add_scores(owned, scores, np.flatnonzero(partition_of_row == partition))
+
+    def _refuse_window(
+        self, owned: OwnedPartition, record: Record, asset: str, why: Unreadable, outbox: Outbox
     ) -> None:
-        if isinstance(entry, Tick):
-            assets = holding.assets
-            if holding.saved_at:
-                assets = {asset for asset in assets if not holding.has_seen(asset, record)}
-            _publish(holding, self._monitor.tick(record.time_ms, sorted(assets)), outbox)
-        elif isinstance(entry, SignedCommand):
-            self._command(holding, record, entry, outbox)
-        elif holding.phase is Phase.scoring:
-            outbox.refuse(holding, record, entry)
+        if asset not in self._monitor.assets:
+            owned.assets.discard(asset)
+            self.warmups.forget([asset])
+        if owned.is_scoring:
+            outbox.add_dead_letter(owned, record, why, asset=asset)
 
-    def _command(self, holding: Holding, record: Record, signed: SignedCommand, outbox: Outbox) -> None:
-        asset = command_id = None
+    def _handle_non_readings(self, owned: OwnedPartition, outbox: Outbox) -> None:
+        """Act on the ticks, commands and unreadable records at the front of a backlog."""
+        while not outbox.full and isinstance(entry := owned.next_entry(), NonReading):
+            owned.backlog.popleft()
+            owned.advance_past(entry.record)
+            if isinstance(entry.message, Tick):
+                self._tick(owned, entry.record, outbox)
+            elif isinstance(entry.message, SignedCommand):
+                self._apply_command(owned, entry.record, entry.message, outbox)
+            elif owned.is_scoring:
+                outbox.add_dead_letter(owned, entry.record, entry.message)
+
+    def _tick(self, owned: OwnedPartition, record: Record, outbox: Outbox) -> None:
+        assets = owned.assets
+        if owned.snapshot_offsets:
+            assets = {asset for asset in assets if not owned.snapshot_includes(asset, record)}
+        transitions = self._monitor.tick(record.time_ms, sorted(assets))
+        _publish(owned, transitions, outbox)
+
+    def _apply_command(self, owned: OwnedPartition, record: Record, signed: SignedCommand, outbox: Outbox) -> None:
+        asset = command_id = None  # a dead letter names as much of these as could be read
         try:
             command = signed.claimed()
             command_id = command.id
@@ -175,32 +212,31 @@ class Scoring:
             asset = command.asset
             signed.verify(self._secret)
         except Unreadable as why:
-            if holding.phase is Phase.scoring:
-                outbox.refuse(holding, record, why, asset, command_id)
+            if owned.is_scoring:
+                outbox.add_dead_letter(owned, record, why, asset=asset, command_id=command_id)
             return
-        if self._at_home(holding, record, asset, outbox) and not holding.has_seen(asset, record):
-            _publish(holding, self._monitor.apply(command, record.time_ms), outbox)
-            self.warmups.forget([asset])
-            if asset in self._monitor.assets:
-                holding.assets.add(asset)
-            else:
-                holding.assets.discard(asset)
+        if not self._keep_or_forward(owned, record, asset, outbox) or owned.snapshot_includes(asset, record):
+            return
+        transitions = self._monitor.apply(command, record.time_ms)
+        _publish(owned, transitions, outbox)
+        self.warmups.forget([asset])
+        if asset in self._monitor.assets:
+            owned.assets.add(asset)
+        else:
+            owned.assets.discard(asset)
 
 
-def _due(holding: Holding) -> bool:
-    """It has a next record, and that one is not the first to end a reread."""
-    return bool(holding.backlog) and (holding.phase is Phase.scoring or holding.next_record.offset < holding.committed)
-
-
-def _publish(holding: Holding, transitions: list[Transition], outbox: Outbox) -> None:
-    if holding.phase is Phase.scoring:
+def _publish(owned: OwnedPartition, transitions: list[Transition], outbox: Outbox) -> None:
+    """Put transitions in the outbox, unless they come from a reread and so were published before."""
+    if owned.is_scoring:
         for transition in transitions:
-            outbox.add_transition(holding, transition)
+            outbox.add_transition(owned, transition)
 
 
-def _out_of_range(scores: Scores, windows: NDArray[np.intp]) -> dict[int, Unreadable]:
+def _out_of_range(scores: Scores, window_of_row: NDArray[np.intp]) -> dict[int, Unreadable]:
+    """The windows that have a row with an impossible time, each with the reason for its dead letter."""
     return {
-        window: Unreadable(*why)
-        for status, why in _OUT_OF_RANGE.items()
-        for window in np.unique(windows[scores.status == status]).tolist()
+        window: Unreadable(rule, reason)
+        for status, (rule, reason) in _OUT_OF_RANGE.items()
+        for window in np.unique(window_of_row[scores.status == status]).tolist()
     }

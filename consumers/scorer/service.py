@@ -7,9 +7,9 @@ import time
 from contextlib import closing
 
 from consumers.scorer import metrics
-from consumers.scorer.holding import Holding
-from consumers.scorer.pulse import Pulse
-from consumers.scorer.session import Session
+from consumers.scorer.heartbeats import HeartbeatThread
+from consumers.scorer.partitions import OwnedPartition
+from consumers.scorer.session import ScorerSession
 from stream_ad.broker import Broker, BrokerError, Topic
 from stream_ad.monitoring.rehearsal import rehearse
 from stream_ad.retrying import Backoff, RepeatFilter, keep_running
@@ -24,25 +24,28 @@ _LAST_SNAPSHOTS_S = 15
 
 
 class Scorer:
-    """Scorers on any number of hosts share the partitions, and hand their state over through the broker."""
+    """The service that scores readings.
+
+    Scorers on any number of hosts share the partitions, and hand their state over through the broker.
+    """
 
     def __init__(self, broker: Broker, settings: Settings) -> None:
         self._broker = broker
         self._settings = settings
-        self._holdings: dict[int, Holding] = {}
-        self._pulse = Pulse(broker, settings.scorer, self._holdings)
+        self._partitions: dict[int, OwnedPartition] = {}
+        self._heartbeats = HeartbeatThread(broker, settings.scorer, self._partitions)
         self._scoring = False
         self._repeats = RepeatFilter()
 
     @property
     def ready(self) -> bool:
-        """It is in the group, has restored all of its partitions, and the broker answers."""
-        return self._scoring and self._pulse.answered and not self.stalled
+        """Whether it is in the group, has restored all of its partitions, and the broker answers."""
+        return self._scoring and self._heartbeats.broker_answers and not self.stalled
 
     @property
     def stalled(self) -> bool:
-        """It has been stuck in one step for minutes, which only a restart will mend."""
-        return self._pulse.stalled
+        """Whether it has been stuck in one step for minutes, which only a restart will mend."""
+        return self._heartbeats.stalled
 
     def run(self, stop: threading.Event) -> None:
         """Score until `stop` is set. Call it once. It raises only what trying again cannot mend."""
@@ -50,10 +53,10 @@ class Scorer:
             log.warning("operators' commands will be refused, because STREAM_AD_SCORER__COMMAND_SECRET is not set")
         log.info("loading the compiled loops, which takes half a minute the first time on a host")
         rehearse()  # before joining, so that no partition waits for it
-        self._pulse.start()
+        self._heartbeats.start()
         try:
             keep_running(
-                lambda: self._take_part(stop),
+                lambda: self._run_session(stop),
                 on=BrokerError,
                 backoff=Backoff(_RETRY_S),
                 stop=stop,
@@ -61,25 +64,26 @@ class Scorer:
             )
         finally:
             self._scoring = False
-            self._pulse.finished.set()
-            self._pulse.join()
+            self._heartbeats.finish()
 
     def _report_outage(self, error: BrokerError) -> None:
         if self._repeats.is_new(error) or self._scoring:
             log.warning("%s; the scorer will go on from its last commit", error)
         self._scoring = False
-        self._pulse.stepped_at = time.monotonic()  # waiting for the broker is not being stalled
+        self._heartbeats.note_progress()  # waiting for the broker is not being stalled
 
-    def _take_part(self, stop: threading.Event) -> None:
+    def _run_session(self, stop: threading.Event) -> None:
+        """Join the group, restore what it assigns, and score until `stop` is set or the broker fails."""
         gc.collect()  # the last session's Monitor, before another is loaded
         with (
             self._broker.consume(GROUP, [Topic.readings], paused=True) as consumer,
-            closing(Session(self._broker, consumer, self._settings, self._holdings)) as session,
+            closing(ScorerSession(self._broker, consumer, self._settings, self._partitions)) as session,
         ):
             metrics.SESSIONS.inc()
             while not stop.wait(session.step()):
-                if self._pulse.failure:
-                    raise self._pulse.failure
-                self._scoring, self._pulse.stepped_at = session.ready, time.monotonic()
-            if self._pulse.answered:
+                if self._heartbeats.failure:
+                    raise self._heartbeats.failure
+                self._scoring = session.ready
+                self._heartbeats.note_progress()
+            if self._heartbeats.broker_answers:
                 session.finish(time.monotonic() + _LAST_SNAPSHOTS_S)

@@ -5,14 +5,15 @@ import logging
 import time
 from collections import Counter
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from consumers.scorer import metrics
-from consumers.scorer.backlog import entries
-from consumers.scorer.holding import Holding, Phase
-from consumers.scorer.loading import Loading
-from consumers.scorer.outbox import Outbox, Warnings
+from consumers.scorer.backlog import decode_records
+from consumers.scorer.loading import PartitionLoader
+from consumers.scorer.outbox import Outbox, ThrottledWarnings
+from consumers.scorer.partitions import OwnedPartition, PartitionPhase
 from consumers.scorer.saving import save
-from consumers.scorer.scoring import Scoring
+from consumers.scorer.scoring import BacklogScorer
 from stream_ad.broker import Broker, Consumer, Message, Partition
 from stream_ad.monitoring.monitor import Monitor
 from stream_ad.results import Status
@@ -31,42 +32,55 @@ _BEHIND_RECORDS = 100
 _POLL_RECORDS = 50_000
 
 
-class Session:
-    """After a `BrokerError` the Monitor may be ahead of what was committed, so the whole session is thrown away."""
+class _SnapshotInProgress(NamedTuple):
+    """A partition's snapshot, with the transactions of it that are still to be committed."""
 
-    def __init__(self, broker: Broker, consumer: Consumer, settings: Settings, holdings: dict[int, Holding]) -> None:
-        self.ready = False
+    owned: OwnedPartition
+    transactions: Iterator[list[Message]]
+
+
+class ScorerSession:
+    """A Monitor and the partitions that feed it, worked on a step at a time.
+
+    After a `BrokerError` the Monitor may be ahead of what was committed, so the whole session is thrown away.
+    It keeps `partitions` up to date in place, for the thread of heartbeats to read.
+    """
+
+    def __init__(
+        self, broker: Broker, consumer: Consumer, settings: Settings, partitions: dict[int, OwnedPartition]
+    ) -> None:
+        self.ready = False  # the group is settled, and every partition is scoring
         self._broker = broker
         self._consumer = consumer
         self._settings = settings
-        self._holdings = holdings
+        self._partitions = partitions
         self._monitor = Monitor(settings)
-        self._scoring = Scoring(self._monitor, broker, settings, holdings)
-        self._warnings = Warnings()
-        self._loads: dict[Holding, Loading] = {}
-        self._saving: tuple[Holding, Iterator[list[Message]]] | None = None
+        self._scoring = BacklogScorer(self._monitor, broker, settings, partitions)
+        self._warnings = ThrottledWarnings()
+        self._loaders: dict[OwnedPartition, PartitionLoader] = {}
+        self._saving: _SnapshotInProgress | None = None
         self._surveyed_at = 0.0
-        self._lost = 0
+        self._lost_offsets_counted = 0
 
     def step(self) -> float:
-        """Poll, score, commit, and go on with loading and saving. Returns how long the scorer may rest."""
+        """Poll, score, commit, and go on with loading and saving. Returns how many seconds the scorer may rest."""
         started = time.monotonic()
-        for partition, records in self._consumer.poll(_BUSY_S if self._busy else _IDLE_S, _POLL_RECORDS).items():
-            holding = self._holdings[partition.number]
-            holding.backlog.extend(entries(records, self._settings.limits))
-            if holding.saved_ms is None:
-                holding.saved_ms = records[0].time_ms
-        owned = self._consumer.assignment()
-        if owned is None:
+        self._poll()
+        assignment = self._consumer.assignment()
+        if assignment is None:
             self.ready = False
             return 0
-        self._follow(owned)
-        self._score()
+        self._follow_assignment(assignment)
+        self._score_and_commit()
         self._load()
         self._throttle()
+
         # Readings come first: a scorer that is behind puts off a snapshot, until it is twice as old as it should be.
-        behind = any(holding.lag > _BEHIND_RECORDS for holding in self._holdings.values())
-        self._save(time.monotonic() + _SAVING_S, time.time() - (1 + behind) * self._settings.scorer.snapshot_s)
+        behind = any(owned.lag > _BEHIND_RECORDS for owned in self._partitions.values())
+        oldest_allowed_s = self._settings.scorer.snapshot_s * (2 if behind else 1)
+        self._save(time.monotonic() + _SAVING_S, saved_before_s=time.time() - oldest_allowed_s)
+
+        self.ready = all(owned.is_scoring for owned in self._partitions.values())
         self._survey()
         if behind or self._busy:
             return 0
@@ -76,95 +90,124 @@ class Session:
         """Save every partition that there is time for, so that the next owner has little to read again."""
         if self._consumer.assignment() is not None:
             self._saving = None
-            for holding in self._holdings.values():
-                holding.saved_ms = 0
-            self._save(deadline, older_than_s=1)
+            for owned in self._partitions.values():
+                owned.make_snapshot_due()
+            self._save(deadline, saved_before_s=1)  # a time so early that a partition, once saved, is not due again
 
     def close(self) -> None:
         self._warnings.flush(every_s=0)
-        for loading in self._loads.values():
-            loading.steps.close()
-        self._holdings.clear()
+        for loader in self._loaders.values():
+            loader.close()
+        self._partitions.clear()
 
     @property
     def _busy(self) -> bool:
-        return bool(self._loads or self._saving) or any(holding.backlog for holding in self._holdings.values())
+        return bool(self._loaders or self._saving) or self._has_backlog
 
-    def _follow(self, owned: dict[Partition, int]) -> None:
-        for holding in [h for h in self._holdings.values() if owned.get(h.readings) != h.tenure]:
-            log.info("partition %d: given up", holding.number)
-            del self._holdings[holding.number]
-            self._monitor.forget(holding.assets)
-            self._scoring.warmups.forget(holding.assets)
-            if loading := self._loads.pop(holding, None):
-                loading.steps.close()
-            if self._saving and self._saving[0] is holding:
-                self._saving = None
-        for (_, number), tenure in sorted(owned.items()):
-            if number not in self._holdings:
-                self._holdings[number] = holding = Holding(number, tenure)
-                self._loads[holding] = Loading(holding, self._monitor, self._broker, self._consumer)
+    @property
+    def _has_backlog(self) -> bool:
+        return any(owned.backlog for owned in self._partitions.values())
 
-    def _score(self) -> None:
-        holdings = self._holdings.values()
-        oldest_ms = {holding: holding.next_record.time_ms for holding in holdings if holding.backlog}
+    def _poll(self) -> None:
+        """Decode new records into the backlogs."""
+        polled = self._consumer.poll(_BUSY_S if self._busy else _IDLE_S, _POLL_RECORDS)
+        for (_, partition), records in polled.items():
+            owned = self._partitions[partition]
+            owned.backlog.extend(decode_records(partition, records, self._settings.limits))
+            if owned.saved_ms is None:
+                owned.saved_ms = records[0].time_ms
+
+    def _follow_assignment(self, assignment: dict[Partition, int]) -> None:
+        """Give up the partitions that are gone or were assigned anew, and start to load those that are new."""
+        for owned in list(self._partitions.values()):
+            if assignment.get(owned.readings) != owned.tenure:
+                self._give_up(owned)
+        for (_, partition), tenure in sorted(assignment.items()):
+            if partition not in self._partitions:
+                owned = OwnedPartition(partition, tenure)
+                self._partitions[partition] = owned
+                self._loaders[owned] = PartitionLoader(owned, self._monitor, self._broker, self._consumer)
+
+    def _give_up(self, owned: OwnedPartition) -> None:
+        log.info("partition %d: given up", owned.partition)
+        del self._partitions[owned.partition]
+        self._monitor.forget(owned.assets)
+        self._scoring.warmups.forget(owned.assets)
+        if loader := self._loaders.pop(owned, None):
+            loader.close()
+        if self._saving and self._saving.owned is owned:
+            self._saving = None
+
+    def _score_and_commit(self) -> None:
+        """Score for a slice of time, and commit the results together with the offsets of their readings."""
+        oldest_ms = {owned: owned.next_record.time_ms for owned in self._partitions.values() if owned.backlog}
         outbox = Outbox(self._settings.limits.message_bytes, self._warnings)
         deadline = time.monotonic() + _SCORING_S
-        while any(holding.backlog for holding in holdings) and not outbox.full and time.monotonic() < deadline:
+        while self._has_backlog and not outbox.full and time.monotonic() < deadline:
             self._scoring.advance(outbox)
 
-        scoring = [holding for holding in oldest_ms if holding.phase is Phase.scoring]
-        if scoring:
-            self._consumer.transact(outbox.messages, {holding.readings: holding.position for holding in scoring})
-            outbox.count()
-        for holding in scoring:
-            metrics.LATENCY.observe(max(time.time() - oldest_ms[holding] / 1000, 0))
+        scored = [owned for owned in oldest_ms if owned.is_scoring]
+        if scored:
+            self._consumer.transact(outbox.messages, {owned.readings: owned.position for owned in scored})
+            outbox.count_as_committed()
+        for owned in scored:
+            latency_s = time.time() - oldest_ms[owned] / 1000
+            metrics.LATENCY.observe(max(latency_s, 0))
         self._warnings.flush()
 
     def _load(self) -> None:
+        """Go on loading a few partitions in turn, for a slice of time."""
         deadline = time.monotonic() + _LOADING_S
-        while self._loads and time.monotonic() < deadline:
-            for holding, loading in list(itertools.islice(self._loads.items(), _LOADS_AT_ONCE)):
-                next(loading.steps, None)
-                if holding.phase is not Phase.loading:
-                    del self._loads[holding]
+        while self._loaders and time.monotonic() < deadline:
+            for owned, loader in list(itertools.islice(self._loaders.items(), _LOADS_AT_ONCE)):
+                loader.step()
+                if owned.phase is not PartitionPhase.loading:
+                    del self._loaders[owned]
 
-    def _save(self, deadline: float, older_than_s: float) -> None:
+    def _save(self, deadline: float, saved_before_s: float) -> None:
+        """Until the deadline, write snapshots of the partitions last saved before this time, the oldest first."""
         while time.monotonic() < deadline:
             if self._saving is None:
-                scoring = (holding for holding in self._holdings.values() if holding.phase is Phase.scoring)
-                due = [holding for holding in scoring if (holding.saved_ms or 0) < older_than_s * 1000]
-                if not due:
-                    return
-                oldest = min(due, key=lambda holding: holding.saved_ms or 0)
-                self._saving = oldest, save(oldest, self._monitor, self._broker)
-            holding, transactions = self._saving
-            if (holding.saved_ms or 0) >= older_than_s * 1000:
+                self._saving = self._start_snapshot(saved_before_s)
+            if self._saving is None or not self._saving.owned.saved_before(saved_before_s):
                 return
+            owned, transactions = self._saving
             if messages := next(transactions, None):
-                self._consumer.transact(messages, {holding.readings: holding.position})  # the offset fences it
+                self._consumer.transact(messages, {owned.readings: owned.position})  # the offset fences it
             else:
-                log.debug("partition %d: saved %d assets", holding.number, len(holding.assets))
+                log.debug("partition %d: saved %d assets", owned.partition, len(owned.assets))
                 metrics.SNAPSHOTS.inc()
                 self._saving = None
 
+    def _start_snapshot(self, saved_before_s: float) -> _SnapshotInProgress | None:
+        due = [owned for owned in self._partitions.values() if owned.is_scoring and owned.saved_before(saved_before_s)]
+        if not due:
+            return None
+        oldest = min(due, key=lambda owned: owned.saved_ms or 0)
+        return _SnapshotInProgress(oldest, save(oldest, self._monitor, self._broker))
+
     def _throttle(self) -> None:
-        """A partition is polled only while it has no backlog, which bounds the backlogs."""
-        for holding in self._holdings.values():
-            if holding.phase is not Phase.loading:
-                holding.lag = self._consumer.lag(holding.readings) + sum(
-                    len(entry.records) for entry in holding.backlog
-                )
-                (self._consumer.pause if holding.backlog else self._consumer.resume)([holding.readings])
+        """Measure each partition's lag, and poll it only while it has no backlog, which bounds the backlogs."""
+        for owned in self._partitions.values():
+            if owned.phase is PartitionPhase.loading:
+                continue
+            in_backlog = sum(len(entry.records) for entry in owned.backlog)
+            owned.lag = self._consumer.lag(owned.readings) + in_backlog
+            if owned.backlog:
+                self._consumer.pause([owned.readings])
+            else:
+                self._consumer.resume([owned.readings])
 
     def _survey(self) -> None:
-        self.ready = all(holding.phase is Phase.scoring for holding in self._holdings.values())
-        if time.monotonic() - self._surveyed_at >= self._settings.scorer.tick_s:
-            self._surveyed_at = time.monotonic()
-            statuses = self._monitor.statuses()
-            self._scoring.warmups.survey(statuses)
-            counts = Counter(statuses.values())
-            for status in (status for status in Status if not status.set_aside):
+        """Once a tick, look at every asset's status, and bring the metrics up to date."""
+        if time.monotonic() - self._surveyed_at < self._settings.scorer.tick_s:
+            return
+        self._surveyed_at = time.monotonic()
+        statuses = self._monitor.statuses()
+        self._scoring.warmups.survey(statuses)
+        counts = Counter(statuses.values())
+        for status in Status:
+            if not status.set_aside:
                 metrics.ASSETS.labels(status.name).set(counts[status])
-            metrics.LOST_OFFSETS.inc(self._consumer.lost - self._lost)
-            self._lost = self._consumer.lost
+        metrics.LOST_OFFSETS.inc(self._consumer.lost - self._lost_offsets_counted)
+        self._lost_offsets_counted = self._consumer.lost

@@ -17,47 +17,56 @@ from stream_ad.messages.envelope import Unreadable, Versioned
 PIECE_BYTES = 900_000
 
 
-class Part(BaseModel):
+class SnapshotPart(BaseModel):
+    """A manifest's entry for one part: where it was taken, how many assets and pieces it has, and its checksum."""
+
     offset: int  # its assets have seen every record before this one
     assets: int
     pieces: int
     sha256: str
 
 
-class _Version(BaseModel):
+class _ManifestVersion(BaseModel):
+    """The one field that manifests of every version have."""
+
     version: int
 
 
 class Manifest(Versioned):
-    """A snapshot exists once its manifest is committed."""
+    """The list of a snapshot's parts. A snapshot exists once its manifest is committed."""
 
-    generation: str
+    generation: str  # a random id, with which the keys of its pieces begin
     partitions: int  # decides which assets belong to the partition
     offset: int  # in the readings, where reading again must begin
     state_offset: int  # in the state, at or before the first piece
-    parts: list[Part]
+    parts: list[SnapshotPart]
 
     @classmethod
     def decode(cls, value: bytes | None) -> "Manifest":
-        """A damaged one is `Unreadable`. A newer one is a plain `StreamAdError`, since it must not be replaced."""
+        """Raises `Unreadable` if it is damaged. A newer one, which must be kept, raises a plain `StreamAdError`."""
         with suppress(ValidationError):
-            if (version := _Version.model_validate_json(value or b"").version) > 1:
+            version = _ManifestVersion.model_validate_json(value or b"").version
+            if version > 1:
                 raise StreamAdError(f"its manifest has version {version}, which needs a newer stream-ad")
         return super().decode(value)
 
 
-def piece_keys(generation: str, number: int, part: Part) -> list[bytes]:
-    return [f"{generation}/{number}/{piece}".encode() for piece in range(part.pieces)]
+def piece_keys(generation: str, part_index: int, part: SnapshotPart) -> list[bytes]:
+    """The keys of a part's pieces in the topic of state, in order."""
+    return [f"{generation}/{part_index}/{piece}".encode() for piece in range(part.pieces)]
 
 
-def cut(assets: Sequence[str], snapshot: bytes, offset: int) -> tuple[Part, list[bytes]]:
+def cut_into_pieces(assets: Sequence[str], snapshot: bytes, offset: int) -> tuple[SnapshotPart, list[bytes]]:
+    """Make a part of the Monitor's snapshot of some assets. Returns its entry for the manifest, and its pieces."""
     whole = to_json(assets) + b"\n" + snapshot
-    pieces = [whole[at : at + PIECE_BYTES] for at in range(0, len(whole), PIECE_BYTES)]
-    return Part(offset=offset, assets=len(assets), pieces=len(pieces), sha256=hashlib.sha256(whole).hexdigest()), pieces
+    pieces = [whole[start : start + PIECE_BYTES] for start in range(0, len(whole), PIECE_BYTES)]
+    checksum = hashlib.sha256(whole).hexdigest()
+    part = SnapshotPart(offset=offset, assets=len(assets), pieces=len(pieces), sha256=checksum)
+    return part, pieces
 
 
-def join(part: Part, pieces: Sequence[bytes]) -> tuple[list[str], bytes]:
-    """The part's assets, and the Monitor's snapshot of them."""
+def join_pieces(part: SnapshotPart, pieces: Sequence[bytes]) -> tuple[list[str], bytes]:
+    """The part's assets, and the Monitor's snapshot of them. Raises `Unreadable` if a piece is damaged."""
     whole = b"".join(pieces)
     if hashlib.sha256(whole).hexdigest() != part.sha256:
         raise Unreadable("checksum", "its checksum is wrong")

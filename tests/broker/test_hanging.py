@@ -9,7 +9,7 @@ from kafka import KafkaAdminClient, TopicPartition
 from kafka.admin import ConfigResource
 from kafka.producer.transaction_manager import TransactionManager, TxnOffsetCommitHandler
 
-from consumers.scorer import Scorer, pulse
+from consumers.scorer import Scorer, heartbeats
 from stream_ad import Settings
 from stream_ad.broker import BrokerError, Partition, Topic
 from stream_ad.broker.kafka import KafkaBroker
@@ -95,7 +95,7 @@ def test_a_scorer_comes_through_a_commit_that_hangs_among_the_offsets(kafka_tabl
         rig.feed(0, 5)
         with monkeypatch.context() as patches:
             patches.setattr(TransactionManager, "send_offsets_to_transaction", without_telling_the_coordinator)
-            patches.setattr(pulse.Pulse, "_mend", lambda *_: None)
+            patches.setattr(heartbeats.HeartbeatThread, "_end_hanging_transactions", lambda *_: None)
             with scoring(Scorer(rig.broker, rig.settings)):
                 wait_for(lambda: len(rig.points()) == 20)
         scored = Partition(Topic.readings, rig.broker.partition_of(rig.plant.assets[0].encode()))

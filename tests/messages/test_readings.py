@@ -142,7 +142,8 @@ def test_a_run_of_messages_is_read_as_each_would_be_alone(usual, last):
 
     assert told(decode_run([last], limits)) == told(to_readings([alone]) if isinstance(alone, Window) else alone)
     if before:
-        run = decode_run([*before, last], limits)
+        run = decode_run([*before, last], limits, arrived_ms=range(usual + 1))
+        assert run.arrived_ms.tolist() == list(range(len(run.assets)))
         assert told(run) == told(to_readings(windows[: max(len(run.assets), usual)]))
 
 

@@ -43,4 +43,4 @@ def test_snapshot():
     manifest = snapshots.Manifest.decode(sample("v1-manifest.json"))
     (part,) = manifest.parts
     assert snapshots.piece_keys(manifest.generation, 0, part) == [b"g/0/0"]
-    assert snapshots.join(part, [sample("v1-piece.bin")]) == (["pump-7"], b"the Monitor's\nown bytes")
+    assert snapshots.join_pieces(part, [sample("v1-piece.bin")]) == (["pump-7"], b"the Monitor's\nown bytes")

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from prometheus_client import REGISTRY
 
 from benchmarks.faults import verdict
-from consumers.scorer.session import Session
+from consumers.scorer.session import ScorerSession
 from producers.simulator import Plant
 from stream_ad import Command, Readings, Settings
 from stream_ad.broker import Message, Topic
@@ -45,16 +45,16 @@ def scoring(scorer):
 class Member:
     def __init__(self, rig):
         self._rig = rig
-        self.holdings = {}
+        self.partitions = {}
         self.consumer = rig.broker.consume("scorer", [Topic.readings], paused=True)
-        self.session = Session(rig.broker, self.consumer, rig.settings, self.holdings)
+        self.session = ScorerSession(rig.broker, self.consumer, rig.settings, self.partitions)
 
     def catch_up(self):
         self._rig.tick()
 
         def done():
             self.session.step()
-            return self.session.ready and not any(holding.lag for holding in self.holdings.values())
+            return self.session.ready and not any(owned.lag for owned in self.partitions.values())
 
         wait_for(done)
         return self

@@ -6,7 +6,7 @@ import pytest
 
 from consumers.health import serving
 from consumers.running import run_together
-from consumers.scorer import Scorer, pulse, session
+from consumers.scorer import Scorer, heartbeats, session
 from stream_ad import StreamAdError
 from tests.servers import free_port, wait_for
 
@@ -27,8 +27,8 @@ def test_a_scorer_that_is_stuck_turns_unhealthy(rig, monkeypatch):
         assert [status(port, path) for path in ("/healthz", "/readyz", "/other")] == [200, 503, 404]
         thread.start()
         wait_for(lambda: status(port, "/readyz") == 200)
-        monkeypatch.setattr(session.Session, "step", lambda _: stop.wait())
-        monkeypatch.setattr(pulse, "_STALLED_S", 0.5)
+        monkeypatch.setattr(session.ScorerSession, "step", lambda _: stop.wait())
+        monkeypatch.setattr(heartbeats, "_STALLED_S", 0.5)
         wait_for(lambda: status(port, "/healthz") == status(port, "/readyz") == 503)
     stop.set()
     thread.join()

@@ -54,7 +54,7 @@ def test_a_flood_of_names_spares_known_assets_and_can_be_sent_again(rig):
 
     assert times_of(rig, "pump") == [1, 2]
     assert [letter.rule for letter in rig.dead_letters()] == ["limits.assets"] * 498
-    assert sum(len(holding.assets) for holding in scorer.holdings.values()) == 3
+    assert sum(len(owned.assets) for owned in scorer.partitions.values()) == 3
 
     assert resend(rig.broker, Selection(asset="flood-400")) == {"sent again": 1}
     scorer.catch_up().stop()  # and refused again
@@ -72,7 +72,7 @@ def test_an_asset_on_two_partitions_is_reported_and_keeps_one_state(rig, caplog)
             scorer.catch_up()
 
     assert times_of(rig, "pump") == [0, 1, 2, 3]
-    assert sum("pump" in holding.assets for scorer in scorers for holding in scorer.holdings.values()) == 1
+    assert sum("pump" in owned.assets for scorer in scorers for owned in scorer.partitions.values()) == 1
     assert "WRONG PARTITION" in caplog.text
     assert metric("forwarded_total") == before + 2
 

@@ -45,9 +45,9 @@ def test_scoring_goes_on_between_the_parts_of_a_snapshot(rig, monkeypatch):
     monkeypatch.setattr(saving, "_PART_BYTES", 1)
     rig.feed(0, FAULT, range(8))
     scorer, row = rig.start().catch_up(), FAULT
-    for holding in scorer.holdings.values():
-        for messages in saving.save(holding, scorer.session._monitor, rig.broker):
-            scorer.consumer.transact(messages, {holding.readings: holding.position})
+    for owned in scorer.partitions.values():
+        for messages in saving.save(owned, scorer.session._monitor, rig.broker):
+            scorer.consumer.transact(messages, {owned.readings: owned.position})
             rig.feed(row, row + 9, range(9), faulty=range(8))  # the ninth is new since the snapshot began
             rig.command("pump-1", "comment")
             rig.tick(after_s=100)
@@ -67,8 +67,8 @@ def test_an_interrupted_snapshot_is_ignored_and_later_swept_away(rig):
     pieces = len(values(rig.broker, Topic.state))
     rig.feed(FAULT + 60, FAULT + 70)
     scorer.catch_up()
-    for holding in scorer.holdings.values():
-        scorer.consumer.transact(next(saving.save(holding, scorer.session._monitor, rig.broker)), {})
+    for owned in scorer.partitions.values():
+        scorer.consumer.transact(next(saving.save(owned, scorer.session._monitor, rig.broker)), {})
     scorer.crash()
     assert len(values(rig.broker, Topic.state)) > pieces
 
@@ -98,7 +98,7 @@ def test_a_second_scorer_takes_a_share_and_the_first_cannot_publish_for_it(rig):
     first.consumer.transact = overtaken
     with pytest.raises(BrokerError):
         first.catch_up()
-    assert len(second.holdings) == 1
+    assert len(second.partitions) == 1
     first.crash()
     second.catch_up()
     rig.assert_undisturbed()
@@ -106,7 +106,7 @@ def test_a_second_scorer_takes_a_share_and_the_first_cannot_publish_for_it(rig):
 
 @pytest.mark.parametrize("committed", [False, True])
 def test_a_transaction_whose_fate_is_unknown_is_neither_lost_nor_repeated(rig, monkeypatch, committed):
-    honest, failures = memory._Consumer.transact, []
+    honest, failures = memory._MemoryConsumer.transact, []
 
     def flaky(consumer, messages, offsets):
         if failures or not any(message.topic == Topic.alarms for message in messages):
@@ -114,7 +114,7 @@ def test_a_transaction_whose_fate_is_unknown_is_neither_lost_nor_repeated(rig, m
         failures.append(committed and honest(consumer, messages, offsets))
         raise BrokerError("no answer")
 
-    monkeypatch.setattr(memory._Consumer, "transact", flaky)
+    monkeypatch.setattr(memory._MemoryConsumer, "transact", flaky)
     rig.feed(0, FAULT + 60, faulty=[0])
     with scoring(Scorer(rig.broker, rig.settings)) as scorer:
         wait_for(lambda: failures and scorer.ready and len(rig.points()) >= 4 * (FAULT + 60))

@@ -10,9 +10,11 @@ from stream_ad.alarms.records import Alarm, Transition
 _NOTE = "restated, because the scorer could not rebuild the state from which this alarm was last reported"
 
 
-class Journal:
+class PublishedAlarms:
+    """The sequence numbers that a partition's assets have used, and their alarms as former owners left them."""
+
     def __init__(self) -> None:
-        self._sequences: dict[str, int] = defaultdict(int)
+        self._sequences: dict[str, int] = defaultdict(int)  # the highest of each asset
         self._published: dict[tuple[str, Kind], Alarm] = {}
 
     def recall(self, transition: Transition) -> None:
@@ -21,14 +23,20 @@ class Journal:
         self._sequences[alarm.asset] = max(self._sequences[alarm.asset], transition.sequence)
         self._published[alarm.asset, alarm.kind] = alarm
 
-    def numbered(self, transition: Transition) -> Transition:
-        """An asset whose state was lost counts from 1 again, but a published number is never used twice."""
+    def with_unused_sequence(self, transition: Transition) -> Transition:
+        """The transition as it is to be published.
+
+        An asset whose state was lost counts from 1 again, but a published sequence number is never used twice.
+        """
         asset = transition.alarm.asset
-        self._sequences[asset] = sequence = max(transition.sequence, self._sequences[asset] + 1)
-        return transition if sequence == transition.sequence else transition.model_copy(update={"sequence": sequence})
+        sequence = max(transition.sequence, self._sequences[asset] + 1)
+        self._sequences[asset] = sequence
+        if sequence == transition.sequence:
+            return transition
+        return transition.model_copy(update={"sequence": sequence})
 
     def corrections(self, current: Iterable[Alarm], clock_ms: int) -> list[Transition]:
-        """What turns the recalled alarms into the `current` ones. There are none after a faithful restore."""
+        """The transitions that turn the recalled alarms into the `current` ones. A faithful restore needs none."""
         before = {key: alarm for key, alarm in self._published.items() if alarm.state != "normal"}
         self._published = {}
         after = {(alarm.asset, alarm.kind): alarm for alarm in current}
@@ -44,9 +52,9 @@ class Journal:
                 note=_NOTE,
             )
             for key, alarm in after.items()
-            if key not in before or _standing(before[key]) != _standing(alarm)
+            if key not in before or _identity_and_state(before[key]) != _identity_and_state(alarm)
         ]
 
 
-def _standing(alarm: Alarm) -> tuple[str, str, bool]:
+def _identity_and_state(alarm: Alarm) -> tuple[str, str, bool]:
     return alarm.id, alarm.state, alarm.active

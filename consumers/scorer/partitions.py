@@ -1,0 +1,77 @@
+"""What a scorer knows about a partition that it owns."""
+
+from collections import deque
+from dataclasses import dataclass, field
+from enum import Enum, auto
+
+from consumers.scorer.backlog import BacklogEntry
+from consumers.scorer.published_alarms import PublishedAlarms
+from stream_ad.broker import Partition, Record, Topic
+
+
+class PartitionPhase(Enum):
+    """The stages of taking a partition over, in their order."""
+
+    loading = auto()  # its snapshot is being restored
+    rereading = auto()  # the records after the snapshot are scored in silence, since their results are published
+    scoring = auto()
+
+
+@dataclass(eq=False)
+class OwnedPartition:
+    """A partition's assets, backlog and offsets, for as long as one assignment of it to this scorer lasts."""
+
+    partition: int
+    tenure: int  # of that assignment; see `Consumer.assignment`
+    phase: PartitionPhase = PartitionPhase.loading
+    assets: set[str] = field(default_factory=set)
+    published_alarms: PublishedAlarms = field(default_factory=PublishedAlarms)
+
+    backlog: deque[BacklogEntry] = field(default_factory=deque)  # polled, but not yet given to the Monitor
+    position: int = 0  # the Monitor has seen every record before this offset
+    reread_end: int = 0  # former owners have published the results of every record before this offset
+    clock_ms: int | None = None  # the time of the last record that the Monitor has seen
+    lag: int = 0  # records that wait, in the log or in the backlog
+
+    saved_ms: int | None = None  # the time of the last snapshot, or else of the first record
+    snapshot_offsets: dict[str, int] = field(default_factory=dict)  # while rereading: where each asset was saved
+    state_keys: set[bytes] = field(default_factory=set)  # in the topic of state; the next snapshot deletes them
+
+    def in_topic(self, topic: Topic) -> Partition:
+        return Partition(topic, self.partition)
+
+    @property
+    def readings(self) -> Partition:
+        return self.in_topic(Topic.readings)
+
+    @property
+    def is_scoring(self) -> bool:
+        """Whether it is fully taken over, so that its results are published."""
+        return self.phase is PartitionPhase.scoring
+
+    @property
+    def next_record(self) -> Record:
+        """The first record of the backlog, which must not be empty."""
+        return self.backlog[0].records[0]
+
+    def next_entry(self) -> BacklogEntry | None:
+        """The first entry of the backlog. None if it is empty, or if the reread must be ended first."""
+        if self.backlog and (self.is_scoring or self.next_record.offset < self.reread_end):
+            return self.backlog[0]
+        return None
+
+    def advance_past(self, record: Record) -> None:
+        self.position = record.offset + 1
+        self.clock_ms = record.time_ms
+
+    def snapshot_includes(self, asset: str, record: Record) -> bool:
+        """Whether the asset was restored from a snapshot that had already seen this record."""
+        return record.offset < self.snapshot_offsets.get(asset, 0)
+
+    def make_snapshot_due(self) -> None:
+        """Have a snapshot taken as soon as the partition is scoring, however recent the last one is."""
+        self.saved_ms = 0
+
+    def saved_before(self, time_s: float) -> bool:
+        """Whether its last snapshot is older than this time, in seconds since 1970, or it has none."""
+        return (self.saved_ms or 0) < time_s * 1000
