@@ -15,11 +15,12 @@ log = logging.getLogger(__name__)
 
 _PATIENCE_S = 45  # longer than a dead scorer's open transaction holds up readers
 _BATCH_BYTES = 1_000_000
+_LETTER_OVERHEAD_BYTES = 200
 
 
 @dataclass(frozen=True)
-class Selection:
-    """What is unset matches every letter."""
+class LetterSelection:
+    """Which dead letters are meant. A field that is left unset matches every letter."""
 
     ids: Collection[str] = ()
     rule: str | None = None
@@ -34,7 +35,7 @@ class Selection:
         )
 
 
-def find(broker: Broker, selection: Selection) -> Iterator[DeadLetter]:
+def find(broker: Broker, selection: LetterSelection) -> Iterator[DeadLetter]:
     """The letters that exist now, oldest first within each partition."""
     ends = broker.ends(Topic.dead_letters)
     with broker.read(broker.starts(Topic.dead_letters, selection.since_ms)) as reader:
@@ -43,7 +44,9 @@ def find(broker: Broker, selection: Selection) -> Iterator[DeadLetter]:
             if time.monotonic() - heard_at > _PATIENCE_S:
                 raise BrokerError(f"the broker sent no more dead letters for {_PATIENCE_S} s, though there are more")
             for partition, records in reader.poll(0.2).items():
-                for record in (record for record in records if record.offset < ends[partition]):
+                for record in records:
+                    if record.offset >= ends[partition]:
+                        break
                     try:
                         letter = DeadLetter.decode(record.value)
                     except Unreadable as error:
@@ -54,8 +57,8 @@ def find(broker: Broker, selection: Selection) -> Iterator[DeadLetter]:
                     heard_at = time.monotonic()
 
 
-def resend(broker: Broker, selection: Selection) -> Counter[str]:
-    """Append the selected messages to the readings again, each distinct one once. Counts the outcomes."""
+def resend(broker: Broker, selection: LetterSelection) -> Counter[str]:
+    """Append the selected messages to the readings again, each distinct one once. Returns a count of outcomes."""
     outcomes: Counter[str] = Counter()
     seen: set[bytes] = set()  # a message that was resent and refused again has two letters
     for batch in _batches(find(broker, selection)):
@@ -77,11 +80,14 @@ def resend(broker: Broker, selection: Selection) -> Counter[str]:
 
 
 def _batches(letters: Iterable[DeadLetter]) -> Iterator[list[DeadLetter]]:
-    batch, size = [], 0
+    """The letters in lists of about `_BATCH_BYTES`. The last list may be empty."""
+    batch = []
+    size = 0
     for letter in letters:
         batch.append(letter)
-        size += len(letter.value or b"") + 200
+        size += len(letter.value or b"") + _LETTER_OVERHEAD_BYTES
         if size >= _BATCH_BYTES:
             yield batch
-            batch, size = [], 0
+            batch = []
+            size = 0
     yield batch

@@ -11,12 +11,15 @@ from stream_ad.messages.envelope import Unreadable
 
 log = logging.getLogger(__name__)
 
-T = TypeVar("T")
+Decoded = TypeVar("Decoded")
 
 _SKIPPED = Counter("stream_ad_unreadable_results", "Messages that the writer or notifier skipped", ["topic"])
 
 
-def decoded(decode: Callable[[bytes | None], T], partition: Partition, records: Iterable[Record]) -> Iterator[T]:
+def decoded(
+    decode: Callable[[bytes | None], Decoded], partition: Partition, records: Iterable[Record]
+) -> Iterator[Decoded]:
+    """What the records hold. One that cannot be read is logged, counted and skipped."""
     for record in records:
         try:
             yield decode(record.value)

@@ -13,9 +13,15 @@ from stream_ad.errors import StreamAdError
 
 @contextmanager
 def serving(host: str, port: int, unready: Callable[[], Sequence[str]], stalled: Callable[[], bool]) -> Iterator[None]:
-    """`unready` names the services that are not ready. An outage is not ill health, since a restart would not help."""
+    """Serve the endpoints from a thread, for the length of a `with` block.
 
-    class Handler(BaseHTTPRequestHandler):
+    /readyz fails while `unready` names any service, and /healthz while `stalled` is true. An outage is not ill health,
+    since a restart would not help.
+    """
+
+    class HealthHandler(BaseHTTPRequestHandler):
+        """Answers one request."""
+
         timeout = 10
 
         def do_GET(self) -> None:
@@ -31,18 +37,18 @@ def serving(host: str, port: int, unready: Callable[[], Sequence[str]], stalled:
                 case _:
                     self._answer(HTTPStatus.NOT_FOUND, b"try /metrics, /healthz or /readyz\n")
 
-        def _answer(self, status: HTTPStatus, body: bytes, kind: str = "text/plain") -> None:
+        def _answer(self, status: HTTPStatus, body: bytes, content_type: str = "text/plain") -> None:
             self.send_response(status)
-            self.send_header("Content-Type", kind)
+            self.send_header("Content-Type", content_type)
             self.send_header("Content-Length", str(len(body)))
             self.end_headers()
             self.wfile.write(body)
 
         def log_message(self, *_: object) -> None:
-            """Probes come every few seconds."""
+            """Log nothing, since probes come every few seconds."""
 
     try:
-        server = ThreadingHTTPServer((host, port), Handler)
+        server = ThreadingHTTPServer((host, port), HealthHandler)
     except OSError as error:
         raise StreamAdError(f"cannot serve metrics on {host}:{port}: {error.strerror}") from error
     threading.Thread(target=server.serve_forever, name="health", daemon=True).start()

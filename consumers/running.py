@@ -19,6 +19,8 @@ _STOP_S = 25  # within the 30 s that supervisors commonly allow
 
 
 class Service(Protocol):
+    """The scorer, the writer or the notifier."""
+
     @property
     def ready(self) -> bool: ...
 
@@ -38,9 +40,12 @@ def _outlasting_outages(service: Service, stop: threading.Event) -> None:
 
 
 def run_together(services: Mapping[str, Service], stop: threading.Event) -> None:
-    """Raises what the first service to fail raised, once the others have stopped."""
+    """Run each service in a thread of its name, until `stop` is set or one of them ends.
+
+    If one fails, the others are stopped, and then its error is raised.
+    """
     failures: list[Exception] = []
-    gc.freeze()  # the libraries
+    gc.freeze()  # the libraries' objects live for good, so the collector need not visit them
     gc.set_threshold(_YOUNG_OBJECTS)
 
     def work(service: Service) -> None:

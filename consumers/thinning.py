@@ -15,18 +15,28 @@ from stream_ad.storage.rows import storable, take
 
 _NEVER = 2**60  # further than any time, with room to subtract
 
-# What is remembered of each asset's newest row.
-_ASSET = np.dtype([("time_ms", "i8"), ("alarm_ms", "i8"), ("status", "i2"), ("mode", "i1"), ("peak", "f4")])
-_NEW_ASSET = np.array((-_NEVER, -_NEVER, -1, 0, -np.inf), _ASSET)
+# What the choice needs to know of a row. One is kept for each asset's newest row.
+_SUMMARY = np.dtype(
+    [
+        ("time_ms", "i8"),
+        ("alarm_ms", "i8"),  # the time of the asset's latest row in alarm, this one included
+        ("status", "i2"),
+        ("mode", "i1"),
+        ("peak", "f4"),  # the highest score so far in the row's interval
+    ]
+)
+_NO_ROW = np.array((-_NEVER, -_NEVER, -1, 0, -np.inf), _SUMMARY)  # comes before an asset's first
+
+Summaries = NDArray[np.void]  # [row] or [slot], of `_SUMMARY`
 
 
 @dataclass
-class _Held:
+class _HeldRows:
     """Rows whose sensors are not stored yet, and will be if an alarm follows."""
 
     scores: Scores
     slots: NDArray[np.intp]  # [row]
-    waiting: NDArray[np.bool_]  # [row]
+    waiting: NDArray[np.bool_]  # [row]: not stored yet
 
     @property
     def size(self) -> int:
@@ -35,7 +45,10 @@ class _Held:
 
 
 class Thinning:
-    """Holds at most `max_bytes` of recent rows; past that, less is stored of the time before an alarm."""
+    """Chooses the rows to store: a few of each interval, and all of those around an alarm.
+
+    It holds at most `max_bytes` of recent rows; past that, less is stored of the time before an alarm.
+    """
 
     def __init__(self, settings: WriterSettings, max_bytes: int) -> None:
         self._score_interval_ms = round(settings.score_interval_s * 1000)
@@ -43,97 +56,139 @@ class Thinning:
         self._around_ms = round(settings.around_alarm_s * 1000)
         self._max_bytes = max_bytes
         self._slots: dict[str, int] = {}
-        self._assets = np.full(0, _NEW_ASSET)
-        self._held: deque[_Held] = deque()
+        self._newest: Summaries = np.full(0, _NO_ROW)  # [slot]
+        self._held: deque[_HeldRows] = deque()
         self._held_bytes = 0
 
     def choose(self, scores: Scores) -> tuple[list[Scores], list[Scores]]:
-        """The rows whose scores to store, and those whose sensors to store, which may include earlier ones."""
+        """The rows whose scores to store, and those whose sensors to store, which may include earlier ones.
+
+        Each asset's rows must be adjacent and in time order, as they are in a message.
+        """
         scores = storable(scores)
         if not len(scores.owner):
             return [], []
         slots = self._slots_of(scores)
-        first = np.diff(slots, prepend=-1) != 0
-        newest = np.append(first[1:], True)
-        known = self._assets[slots]
+        is_first = np.diff(slots, prepend=-1) != 0  # of its asset's rows here
+        is_last = np.append(is_first[1:], True)
+        remembered = self._newest[slots]
+        rows = _summarise(scores, slots, remembered["alarm_ms"])
+        previous = np.where(is_first, remembered, np.roll(rows, 1))
 
-        rows = np.empty(len(slots), _ASSET)
-        rows["time_ms"], rows["status"], rows["mode"] = scores.times_ms, scores.status, scores.mode
-        rows["alarm_ms"] = _last_alarm_ms(scores.times_ms, scores.alarm, slots, known["alarm_ms"])
-        rows["peak"] = np.where(np.isnan(scores.score), -np.inf, scores.score)
-        before = np.where(first, known, np.roll(rows, 1))
-
-        chosen = take(scores, self._worst(scores, rows, before, first)) if self._score_interval_ms else scores
-        self._assets[slots[newest]] = rows[newest]
-        sensors = self._sensors(scores, slots, rows, before)
-        self._forget()
-        return [chosen] if len(chosen.owner) else [], sensors
+        for_scores = scores
+        if self._score_interval_ms:
+            is_peak, rows["peak"] = self._interval_peaks(rows, previous, is_first)
+            for_scores = take(scores, is_peak | _is_event(scores, rows, previous))
+        self._newest[slots[is_last]] = rows[is_last]
+        for_sensors = self._choose_for_sensors(scores, slots, rows, previous)
+        self._drop_old_held_rows()
+        return [for_scores] if len(for_scores.owner) else [], for_sensors
 
     def _slots_of(self, scores: Scores) -> NDArray[np.intp]:
+        """Each row's slot. An asset that is new gets the next one."""
         slots = np.array([self._slots.setdefault(asset, len(self._slots)) for asset in scores.assets])
-        if len(self._slots) > len(self._assets):
-            self._assets = np.append(self._assets, np.full(len(self._slots), _NEW_ASSET))
+        if len(self._slots) > len(self._newest):
+            self._newest = np.append(self._newest, np.full(len(self._slots), _NO_ROW))
         return slots[scores.owner]
 
-    def _worst(
-        self, scores: Scores, rows: NDArray[np.void], before: NDArray[np.void], first: NDArray[np.bool_]
-    ) -> NDArray[np.bool_]:
-        """Rows that beat the peak of their interval so far, which goes into `rows`. So no row has to wait."""
-        opens = rows["time_ms"] // self._score_interval_ms != before["time_ms"] // self._score_interval_ms
-        starts = np.flatnonzero(opens | first)
-        run = np.cumsum(opens | first) - 1
-        worst = np.lexsort((-rows["peak"], run))[starts]
-        standing = np.where(opens[starts], -np.inf, before["peak"][starts])
-        keep = scores.alarm | scores.change | _in_alarm(before)
-        keep |= (rows["status"] != before["status"]) | (rows["mode"] != before["mode"])
-        keep[worst[opens[starts] | (rows["peak"][worst] > standing)]] = True
-        rows["peak"] = np.maximum(rows["peak"][worst], standing)[run]
-        return np.asarray(keep)
+    def _interval_peaks(
+        self, rows: Summaries, previous: Summaries, is_first: NDArray[np.bool_]
+    ) -> tuple[NDArray[np.bool_], NDArray[np.float32]]:
+        """Which rows have the highest score of their interval so far, and for each row that highest score.
 
-    def _sensors(
-        self, scores: Scores, slots: NDArray[np.intp], rows: NDArray[np.void], before: NDArray[np.void]
+        A later row of the interval that beats it is stored as well, so that no row has to wait for the interval's end.
+        """
+        opens_interval = rows["time_ms"] // self._score_interval_ms != previous["time_ms"] // self._score_interval_ms
+        # A group is the rows here that one asset has in one interval.
+        opens_group = opens_interval | is_first
+        group_starts = np.flatnonzero(opens_group)
+        group_of_row = np.cumsum(opens_group) - 1
+        highest_row = np.lexsort((-rows["peak"], group_of_row))[group_starts]  # [group]
+        highest_score = rows["peak"][highest_row]
+        is_new_interval = opens_interval[group_starts]
+        earlier_peak = np.where(is_new_interval, -np.inf, previous["peak"][group_starts])
+
+        is_peak = np.zeros(len(rows), bool)
+        is_peak[highest_row[is_new_interval | (highest_score > earlier_peak)]] = True
+        return is_peak, np.maximum(highest_score, earlier_peak)[group_of_row]
+
+    def _choose_for_sensors(
+        self, scores: Scores, slots: NDArray[np.intp], rows: Summaries, previous: Summaries
     ) -> list[Scores]:
-        times = scores.times_ms
-        keep = times // self._sensor_interval_ms != before["time_ms"] // self._sensor_interval_ms
-        keep |= times - rows["alarm_ms"] <= self._around_ms
+        """The first row of each interval, and the rows around an alarm. The others are held in case one follows."""
+        times_ms = scores.times_ms
+        keep = times_ms // self._sensor_interval_ms != previous["time_ms"] // self._sensor_interval_ms
+        keep |= times_ms - rows["alarm_ms"] <= self._around_ms
         chosen = []
-        if (raised := scores.alarm & ~_in_alarm(before)).any():
-            next_alarm_ms = -_last_alarm_ms(-times[::-1], raised[::-1], slots[::-1], np.array(-_NEVER))[::-1]
-            keep |= next_alarm_ms - times <= self._around_ms
-            chosen = self._leading_up_to(slots[raised], times[raised])
+        raised = scores.alarm & ~_in_alarm(previous)
+        if raised.any():
+            keep |= _next_alarm_ms(times_ms, raised, slots) - times_ms <= self._around_ms
+            chosen = self._release_rows_before(slots[raised], times_ms[raised])
         if keep.any():
             chosen.append(take(scores, keep))
         if not keep.all():
-            self._held.append(_Held(scores, slots, ~keep))
-            self._held_bytes += self._held[-1].size
+            held = _HeldRows(scores, slots, waiting=~keep)
+            self._held.append(held)
+            self._held_bytes += held.size
         return chosen
 
-    def _leading_up_to(self, slots: NDArray[np.intp], raised_ms: NDArray[np.int64]) -> list[Scores]:
-        since_ms = np.full(len(self._assets), _NEVER)
+    def _release_rows_before(self, slots: NDArray[np.intp], raised_ms: NDArray[np.int64]) -> list[Scores]:
+        """The held rows that lead up to alarms, which the assets in `slots` raised at these times."""
+        since_ms = np.full(len(self._newest), _NEVER)  # [slot]
         np.minimum.at(since_ms, slots, raised_ms - self._around_ms)
         chosen = []
         for held in self._held:
-            if (wanted := held.waiting & (held.scores.times_ms >= since_ms[held.slots])).any():
+            wanted = held.waiting & (held.scores.times_ms >= since_ms[held.slots])
+            if wanted.any():
                 held.waiting &= ~wanted
                 chosen.append(take(held.scores, wanted))
         return chosen
 
-    def _forget(self) -> None:
+    def _drop_old_held_rows(self) -> None:
+        """Drop held rows, oldest first, that no alarm can call for any more, or that exceed `max_bytes`."""
         while self._held:
             oldest = self._held[0]
-            recent = self._assets["time_ms"][oldest.slots] - oldest.scores.times_ms < self._around_ms
-            if (oldest.waiting & recent).any() and self._held_bytes <= self._max_bytes:
+            age_ms = self._newest["time_ms"][oldest.slots] - oldest.scores.times_ms
+            may_be_wanted = (oldest.waiting & (age_ms < self._around_ms)).any()
+            if may_be_wanted and self._held_bytes <= self._max_bytes:
                 return
             self._held_bytes -= self._held.popleft().size
 
 
-def _in_alarm(rows: NDArray[np.void]) -> NDArray[np.bool_]:
-    return np.asarray((rows["alarm_ms"] == rows["time_ms"]) & (rows["status"] >= 0))
+def _summarise(scores: Scores, slots: NDArray[np.intp], earlier_alarm_ms: NDArray[np.int64]) -> Summaries:
+    """Each row's summary, with its own score as its peak."""
+    rows = np.empty(len(slots), _SUMMARY)
+    rows["time_ms"] = scores.times_ms
+    rows["alarm_ms"] = _last_alarm_ms(scores.times_ms, scores.alarm, slots, earlier_alarm_ms)
+    rows["status"] = scores.status
+    rows["mode"] = scores.mode
+    rows["peak"] = np.where(np.isnan(scores.score), -np.inf, scores.score)
+    return rows
+
+
+def _is_event(scores: Scores, rows: Summaries, previous: Summaries) -> NDArray[np.bool_]:
+    """The rows whose scores are always stored: in or just after an alarm, at a change, or in a new status or mode."""
+    is_event = scores.alarm | scores.change | _in_alarm(previous)
+    is_event |= rows["status"] != previous["status"]
+    is_event |= rows["mode"] != previous["mode"]
+    return is_event
+
+
+def _in_alarm(rows: Summaries) -> NDArray[np.bool_]:
+    is_real = rows["status"] >= 0  # unlike `_NO_ROW`, whose two times are equal as well
+    return np.asarray((rows["alarm_ms"] == rows["time_ms"]) & is_real)
 
 
 def _last_alarm_ms(
     times_ms: NDArray[np.int64], alarm: NDArray[np.bool_], slots: NDArray[np.intp], otherwise_ms: NDArray[np.int64]
 ) -> NDArray[np.int64]:
-    """For each row, the time of its asset's latest row in alarm, itself included."""
-    latest = np.maximum.accumulate(np.where(alarm, np.arange(len(alarm)), 0))
-    return np.where(alarm[latest] & (slots[latest] == slots), times_ms[latest], otherwise_ms)
+    """For each row, the time of its asset's latest row in alarm, itself included, or `otherwise_ms` if none is here."""
+    latest = np.maximum.accumulate(np.where(alarm, np.arange(len(alarm)), 0))  # of any asset
+    is_own = alarm[latest] & (slots[latest] == slots)
+    return np.where(is_own, times_ms[latest], otherwise_ms)
+
+
+def _next_alarm_ms(times_ms: NDArray[np.int64], alarm: NDArray[np.bool_], slots: NDArray[np.intp]) -> NDArray[np.int64]:
+    """For each row, the time of its asset's next row in alarm, itself included, or `_NEVER` if none is here."""
+    backwards = _last_alarm_ms(times_ms[::-1], alarm[::-1], slots[::-1], otherwise_ms=np.array(_NEVER))
+    return backwards[::-1]

@@ -22,7 +22,7 @@ from stream_ad.storage.store import Rejection, Store
 
 log = logging.getLogger(__name__)
 
-T = TypeVar("T")
+Item = TypeVar("Item")
 
 GROUP = "writer"
 
@@ -37,14 +37,19 @@ _LAG = Gauge("stream_ad_writer_lag", "Offsets of scores and alarms that this wri
 
 
 @dataclass
-class _Followed:
+class _FollowedPartition:
+    """The thinning of a partition of scores, which is valid only while the partition is read without going back."""
+
     thinning: Thinning
     tenure: int | None
     next_offset: int
 
 
 class Writer:
-    """While the store is down it waits, and results wait in the log. Several writers share the partitions."""
+    """The service that stores results. Several writers share the partitions.
+
+    While the store is down it waits, and results wait in the log.
+    """
 
     def __init__(self, broker: Broker, store: Store, settings: Settings) -> None:
         self._broker = broker
@@ -52,28 +57,35 @@ class Writer:
         self._settings = settings.writer
         self._outages = OutageWaiter(GROUP)
         self._in_group = False
-        self._followed: dict[Partition, _Followed] = {}
-        self._stored: dict[Partition, int] = {}  # offsets that are safe to commit
+        self._followed: dict[Partition, _FollowedPartition] = {}
+        self._uncommitted: dict[Partition, int] = {}  # offsets before which everything is stored
 
     @property
     def ready(self) -> bool:
         return self._in_group and not self._outages.waiting
 
     def run(self, stop: threading.Event) -> None:
-        """Until `stop`. After a `BrokerError` it can be called again."""
+        """Store results until `stop` is set. After a `BrokerError` it can be called again."""
         try:
             with suppress(Stopped), self._broker.consume(GROUP, [Topic.scores, Topic.alarms]) as consumer:
                 while not stop.is_set():
                     self._step(consumer, stop)
         finally:
-            self._in_group, self._followed, self._stored = False, {}, {}
+            self._in_group = False
+            self._followed = {}
+            self._uncommitted = {}
 
     def _step(self, consumer: Consumer, stop: threading.Event) -> None:
+        """Poll once, store what is worth storing of it, and commit."""
         polled = consumer.poll(0.5, max_records=1000)
-        owned = consumer.assignment()
-        self._in_group = owned is not None
-        if owned is not None:
-            self._followed = {at: each for at, each in self._followed.items() if owned.get(at, -1) == each.tenure}
+        assignment = consumer.assignment()
+        self._in_group = assignment is not None
+        if assignment is not None:
+            self._followed = {
+                partition: followed
+                for partition, followed in self._followed.items()
+                if assignment.get(partition, -1) == followed.tenure
+            }
 
         transitions: list[Transition] = []
         score_rows: list[Scores] = []
@@ -82,7 +94,8 @@ class Writer:
             if partition.topic == Topic.alarms:
                 transitions += decoded(alarms.decode, partition, records)
                 continue
-            thinning = self._thinning(partition, records, owned.get(partition) if owned else None, stop)
+            tenure = assignment.get(partition) if assignment else None
+            thinning = self._thinning(partition, records, tenure, stop)
             for batch in decoded(scores.decode, partition, records):
                 for_scores, for_sensors = thinning.choose(batch)
                 score_rows += for_scores
@@ -92,31 +105,36 @@ class Writer:
         self._write(self._store.write_scores, score_rows, stop)
         self._write(self._store.write_sensors, sensor_rows, stop)
         _ROWS.inc(sum(len(batch.owner) for batch in score_rows))
-        self._stored |= {partition: records[-1].offset + 1 for partition, records in polled.items()}
-        if owned is not None:
-            self._commit(consumer, owned)
-            if 0 < sum(len(r.value or b"") for records in polled.values() for r in records) < _SMALL_POLL_BYTES:
+        self._uncommitted |= {partition: records[-1].offset + 1 for partition, records in polled.items()}
+        if assignment is not None:
+            self._commit(consumer, assignment)
+            polled_bytes = sum(len(record.value or b"") for records in polled.values() for record in records)
+            if 0 < polled_bytes < _SMALL_POLL_BYTES:
                 stop.wait(_LINGER_S)
 
-    def _commit(self, consumer: Consumer, owned: dict[Partition, int]) -> None:
-        self._stored = {partition: offset for partition, offset in self._stored.items() if partition in owned}
+    def _commit(self, consumer: Consumer, assignment: dict[Partition, int]) -> None:
+        self._uncommitted = {
+            partition: offset for partition, offset in self._uncommitted.items() if partition in assignment
+        }
         try:
-            if self._stored:
-                consumer.commit(self._stored)
-                self._stored = {}
-            _LAG.set(sum(map(consumer.lag, owned)))
+            if self._uncommitted:
+                consumer.commit(self._uncommitted)
+                self._uncommitted = {}
+            _LAG.set(sum(map(consumer.lag, assignment)))
         except BrokerError as error:
             log.warning("the writer could not commit, so it may store some points again: %s", error)
 
     def _thinning(
         self, partition: Partition, records: list[Record], tenure: int | None, stop: threading.Event
     ) -> Thinning:
+        """The thinning that these records go through: the partition's own, or a rebuilt one if it has none in step."""
         followed = self._followed.get(partition)
         if followed and followed.next_offset <= records[0].offset:
-            thinning, tenure = followed.thinning, followed.tenure
+            thinning = followed.thinning
+            tenure = followed.tenure
         else:
             thinning = self._reread(partition, records[0], stop)
-        self._followed[partition] = _Followed(thinning, tenure, records[-1].offset + 1)
+        self._followed[partition] = _FollowedPartition(thinning, tenure, records[-1].offset + 1)
         return thinning
 
     def _reread(self, partition: Partition, first: Record, stop: threading.Event) -> Thinning:
@@ -129,16 +147,20 @@ class Writer:
         with self._broker.read({partition: start}) as reader:
             while not stop.is_set():
                 records = reader.poll(0.5).get(partition, [])
-                for batch in decoded(scores.decode, partition, [r for r in records if r.offset < first.offset]):
+                earlier = [record for record in records if record.offset < first.offset]
+                for batch in decoded(scores.decode, partition, earlier):
                     thinning.choose(batch)
                 if records and records[-1].offset >= first.offset:
                     return thinning
         raise Stopped
 
     def _write(
-        self, write: Callable[[Sequence[T]], list[Rejection]], items: Sequence[T], stop: threading.Event
+        self, write: Callable[[Sequence[Item]], list[Rejection]], items: Sequence[Item], stop: threading.Event
     ) -> None:
-        if items and (rejections := self._outages.until_done(lambda: write(items), stop)):
+        """Store the items, waiting out any outage. Points that the store will never take are logged and dropped."""
+        if not items:
+            return
+        if rejections := self._outages.until_done(lambda: write(items), stop):
             points = sum(rejection.points for rejection in rejections)
             _REJECTED.inc(points)
             log.error("the store refused %d points for good, and took the rest: %s", points, rejections[0].reason)

@@ -18,7 +18,7 @@ def trusting(ca_file: Path | None, setting: str) -> ssl.SSLContext:
 
 
 def failure(error: BaseException) -> str:
-    """The root cause in a few words. The errors wrapped around it quote the URL, which may hold a secret."""
+    """An error's root cause in a few words. The errors wrapped around it quote the URL, which may hold a secret."""
     while cause := error.__cause__ or error.__context__:
         error = cause
     return str(error.strerror or error) if isinstance(error, OSError) else type(error).__name__

@@ -20,7 +20,9 @@ _NAMED_ASSETS = 50
 _SEVERITY = {"low": "info", "medium": "warning", "high": "critical"}
 
 
-class Format(Protocol):
+class NoticeFormat(Protocol):
+    """Turns notices into requests to the webhook."""
+
     def recall(self, notices: Iterable[Notice]) -> None:
         """Take note of what was sent before a restart."""
 
@@ -28,12 +30,14 @@ class Format(Protocol):
         """What to send, in order. It is called often, also with no notices; `now_s` is a monotonic clock."""
 
 
-class Plain:
+class PlainFormat:
+    """Sends each notice as it is, in a request of its own."""
+
     def __init__(self, webhook: Webhook) -> None:
         self._webhook = webhook
 
     def recall(self, notices: Iterable[Notice]) -> None:
-        """The receiver of a plain notice keeps what it needs of it."""
+        """Nothing need be remembered, since a plain notice does not depend on earlier ones."""
 
     def requests(self, notices: Sequence[Notice], now_s: float) -> Iterator[Request]:
         for notice in notices:
@@ -42,49 +46,50 @@ class Plain:
 
 
 class _Alert(NamedTuple):
+    """An alert that fires or is resolved, with the notice from which its annotations come."""
+
     labels: dict[str, str]  # its identity: with other labels it is another alert
     notice: Notice
     firing: bool
 
 
-class Alertmanager:
-    """An alert fires from an alarm's announcement for as long as the alarm is active and not put aside."""
+class AlertmanagerFormat:
+    """Sends alarms as Alertmanager's alerts.
+
+    An alert fires from an alarm's announcement for as long as the alarm is active and not put aside.
+    """
 
     def __init__(self, webhook: Webhook) -> None:
         self._webhook = webhook
-        self._firing: dict[tuple[str, str], _Alert] = {}
-        self._refresh_s = float("-inf")
+        self._firing: dict[tuple[str, str], _Alert] = {}  # by asset and kind, or by an outage's id and "outage"
+        self._refresh_at = float("-inf")
 
     def recall(self, notices: Iterable[Notice]) -> None:
         for notice in notices:
-            self._changes(notice)
+            self._apply(notice)
 
     def requests(self, notices: Sequence[Notice], now_s: float) -> Iterator[Request]:
-        alerts = [alert for notice in notices for alert in self._changes(notice)]
-        if now_s >= self._refresh_s:
+        alerts = [alert for notice in notices for alert in self._apply(notice)]
+        if now_s >= self._refresh_at:
             alerts += self._firing.values()
-            self._refresh_s = now_s + REFRESH_S
-        latest = list({tuple(alert.labels.values()): alert for alert in alerts}.values())
+            self._refresh_at = now_s + REFRESH_S
+        latest_by_labels = {tuple(alert.labels.values()): alert for alert in alerts}
+        latest = list(latest_by_labels.values())
         for start in range(0, len(latest), _ALERTS_PER_REQUEST):
             yield partial(self._post, latest[start : start + _ALERTS_PER_REQUEST])
 
-    def _changes(self, notice: Notice) -> list[_Alert]:
+    def _apply(self, notice: Notice) -> list[_Alert]:
+        """Bring the firing alerts up to date with a notice. Returns those that it resolves, and the one it fires."""
         alarm = notice.alarm
-        outage = len(notice.assets) > 1
-        key = (alarm.id, "outage") if outage else (alarm.asset, alarm.kind)
-        was = self._firing.pop(key, None)
-        ended = [self._firing.pop((asset, "no_data"), None) for asset in notice.assets if outage]
-        changes = [alert._replace(firing=False) for alert in (was, *ended) if alert]
-        # Were it resolved by a stop, Alertmanager would notify of the same fault at every start.
-        through_a_stop = alarm.state == "suppressed" and was is not None
-        standing = alarm.active and (alarm.state in ("unacknowledged", "acknowledged") or through_a_stop)
-        if standing and (was or notice.announced or alarm.kind == "no_data"):
-            labels = {"alertname": f"stream_ad_{key[1]}", "severity": _SEVERITY[alarm.priority], "alarm_id": alarm.id}
-            if not outage:
-                labels["asset"] = alarm.asset
-            if alarm.kind != "no_data":  # only new labels make Alertmanager notify at once that things got worse
-                labels["announcement"] = was.labels["announcement"] if was and not notice.announced else notice.id[:8]
-            self._firing[key] = _Alert(labels, notice, firing=True)
+        is_outage = len(notice.assets) > 1
+        key = (alarm.id, "outage") if is_outage else (alarm.asset, alarm.kind)
+        former = self._firing.pop(key, None)
+        replaced = [former]
+        if is_outage:  # it stands for its assets' own alerts
+            replaced += [self._firing.pop((asset, "no_data"), None) for asset in notice.assets]
+        changes = [alert._replace(firing=False) for alert in replaced if alert]
+        if _fires(notice, was_firing=former is not None):
+            self._firing[key] = _Alert(_labels(notice, former, is_outage=is_outage), notice, firing=True)
             changes.append(self._firing[key])
         return changes
 
@@ -92,7 +97,31 @@ class Alertmanager:
         self._webhook.post(json.dumps([_as_json(alert, time.time()) for alert in alerts]), "a batch of alerts")
 
 
+def _fires(notice: Notice, *, was_firing: bool) -> bool:
+    """Whether an alarm's alert fires after this notice."""
+    alarm = notice.alarm
+    if not alarm.active:
+        return False
+    if alarm.state == "suppressed":
+        return was_firing  # were it resolved by a stop, Alertmanager would notify of the same fault at every start
+    if alarm.state not in ("unacknowledged", "acknowledged"):
+        return False
+    return was_firing or notice.announced or alarm.kind == "no_data"
+
+
+def _labels(notice: Notice, former: _Alert | None, *, is_outage: bool) -> dict[str, str]:
+    alarm = notice.alarm
+    kind = "outage" if is_outage else alarm.kind
+    labels = {"alertname": f"stream_ad_{kind}", "severity": _SEVERITY[alarm.priority], "alarm_id": alarm.id}
+    if not is_outage:
+        labels["asset"] = alarm.asset
+    if alarm.kind != "no_data":  # only new labels make Alertmanager notify at once that things got worse
+        labels["announcement"] = former.labels["announcement"] if former and not notice.announced else notice.id[:8]
+    return labels
+
+
 def _as_json(alert: _Alert, now_s: float) -> dict[str, Any]:
+    """An alert as Alertmanager's API takes it. One that fires ends when its lease runs out, unless it is sent again."""
     alarm = alert.notice.alarm
     raised_s = min((alarm.raised_ms or alert.notice.time_ms) / 1000, now_s - _CLOCK_SKEW_S)
     annotations = {

@@ -1,4 +1,4 @@
-"""What is told to the outside."""
+"""Notices: what the notifier tells the outside about alarms."""
 
 import hashlib
 import json
@@ -9,7 +9,7 @@ from stream_ad.alarms.records import Alarm, Event, FrozenModel, Transition
 
 
 class Notice(FrozenModel):
-    """The body of the plain format."""
+    """A change of one alarm, or of an outage. Its JSON is the body of a request in the plain format."""
 
     version: Literal[1] = 1
     id: str  # the same whenever this notice is sent again
@@ -36,4 +36,5 @@ class Notice(FrozenModel):
 
 
 def stable_id(*parts: str | int | None) -> str:
+    """An id that depends on these parts alone, so that every notifier gives a notice the same one."""
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:32]

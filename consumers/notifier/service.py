@@ -5,13 +5,14 @@ import threading
 import time
 from collections.abc import Sequence
 from contextlib import suppress
+from operator import itemgetter
 
 from prometheus_client import Gauge
 
 from consumers.decoding import decoded
-from consumers.notifier.formats import Alertmanager, Format, Plain
+from consumers.notifier.formats import AlertmanagerFormat, NoticeFormat, PlainFormat
+from consumers.notifier.no_data import NoDataNotices
 from consumers.notifier.notices import Notice
-from consumers.notifier.silences import Silences
 from consumers.notifier.webhook import Webhook
 from consumers.outages import OutageWaiter
 from stream_ad.alarms.records import Transition
@@ -31,84 +32,94 @@ _LAG = Gauge("stream_ad_notifier_lag", "Offsets of alarms that this notifier has
 
 
 class Notifier:
-    """Several notifiers share the partitions, and each gathers the outages of its own."""
+    """The service that sends alarms to a webhook.
+
+    Transitions of no-data alarms are held for a moment, so that assets that fell silent together make one notice.
+    Several notifiers share the partitions, and each gathers the outages of its own.
+    """
 
     def __init__(self, broker: Broker, settings: Settings) -> None:
         self._broker = broker
         self._settings = settings.notifier
         self._webhook = Webhook(settings.notifier)
         self._outages = OutageWaiter(GROUP)
-        self._forget()
+        self._reset()
 
     @property
     def ready(self) -> bool:
-        return self._owned is not None and not self._outages.waiting
+        return self._assignment is not None and not self._outages.waiting
 
     def run(self, stop: threading.Event) -> None:
-        """Until `stop`. After a `BrokerError` it can be called again."""
+        """Send notices until `stop` is set. After a `BrokerError` it can be called again."""
         try:
             with suppress(Stopped), self._broker.consume(GROUP, [Topic.alarms], paused=True) as consumer:
                 while not stop.is_set():
                     self._step(consumer, stop)
-                self._deliver(self._release(), stop)
+                self._deliver(self._release_held(), stop)
                 self._commit(consumer)
         finally:
             self._webhook.close()
-            self._forget()
+            self._reset()
 
-    def _forget(self) -> None:
-        self._owned: dict[Partition, int] | None = None
-        self._format: Format = (Plain if self._settings.format == "plain" else Alertmanager)(self._webhook)
-        self._silences = Silences()
-        self._held: list[tuple[int, Transition]] = []  # no-data transitions, by the time of their append
-        self._release_s = 0.0
-        self._read: dict[Partition, int] = {}
+    def _reset(self) -> None:
+        """Forget all that was learnt under the last assignment."""
+        self._assignment: dict[Partition, int] | None = None
+        format_class = PlainFormat if self._settings.format == "plain" else AlertmanagerFormat
+        self._format: NoticeFormat = format_class(self._webhook)
+        self._no_data = NoDataNotices()
+        self._held: list[tuple[int, Transition]] = []  # no-data transitions, each with its time in the log
+        self._release_at = 0.0
+        self._uncommitted: dict[Partition, int] = {}  # the offset after the last record that was read
 
     def _step(self, consumer: Consumer, stop: threading.Event) -> None:
+        """Poll once, send what is due, and commit."""
         polled = consumer.poll(0.2, max_records=200)
-        owned = consumer.assignment()
-        if owned is not None and owned != self._owned:
-            self._take_over(consumer, owned, stop)  # which seeks back to before these records
+        assignment = consumer.assignment()
+        if assignment is not None and assignment != self._assignment:
+            self._take_over(consumer, assignment, stop)  # which seeks back to before these records
             return
-        notices = [notice for partition, records in polled.items() for notice in self._sort(partition, records)]
-        if time.monotonic() >= self._release_s or len(self._held) > _MOST_HELD:
-            notices += self._release()
+        notices = [notice for partition, records in polled.items() for notice in self._take_records(partition, records)]
+        if time.monotonic() >= self._release_at or len(self._held) > _MOST_HELD:
+            notices += self._release_held()
         self._deliver(notices, stop)
         self._commit(consumer)
 
-    def _take_over(self, consumer: Consumer, owned: dict[Partition, int], stop: threading.Event) -> None:
+    def _take_over(self, consumer: Consumer, assignment: dict[Partition, int], stop: threading.Event) -> None:
         """Reread in silence what was already sent, to learn which alarms and outages stand."""
-        self._forget()
+        self._reset()
         recent = self._broker.starts(Topic.alarms, round((time.time() - _FIRST_START_S) * 1000))
-        committed = {partition: consumer.committed(partition) for partition in owned}
-        resume = {partition: recent[partition] if at is None else at for partition, at in committed.items()}
+        committed = {partition: consumer.committed(partition) for partition in assignment}
+        resume = {partition: recent[partition] if offset is None else offset for partition, offset in committed.items()}
         if None in committed.values():
             consumer.commit(resume)
         starts = self._broker.starts(Topic.alarms)
-        if sent := {partition: starts[partition] for partition in owned if starts[partition] < resume[partition]}:
-            self._recall(sent, resume, stop)
+        sent_from = {partition: starts[partition] for partition in assignment if starts[partition] < resume[partition]}
+        if sent_from:
+            self._recall(sent_from, resume, stop)
         for partition, offset in resume.items():
             consumer.seek(partition, offset)
-        consumer.resume(owned)
-        self._owned = owned
+        consumer.resume(assignment)
+        self._assignment = assignment
 
     def _recall(self, starts: dict[Partition, int], ends: dict[Partition, int], stop: threading.Event) -> None:
-        silences: dict[str, Transition] = {}
+        """Tell the format what was sent of the transitions between these offsets."""
+        latest_no_data: dict[str, Transition] = {}  # by asset
         with self._broker.read(starts) as reader:
             while not reader.caught_up:
                 if stop.is_set():
                     raise Stopped
                 for partition, records in reader.poll(0.2).items():
-                    for each in decoded(alarms.decode, partition, (r for r in records if r.offset < ends[partition])):
-                        if each.event == "refused":
+                    sent = (record for record in records if record.offset < ends[partition])
+                    for transition in decoded(alarms.decode, partition, sent):
+                        if transition.event == "refused":
                             continue
-                        if each.alarm.kind == "no_data":
-                            silences[each.alarm.asset] = each
+                        if transition.alarm.kind == "no_data":
+                            latest_no_data[transition.alarm.asset] = transition
                         else:
-                            self._format.recall([Notice.of(each)])
-        self._format.recall(self._silences.notices(silences.values()))
+                            self._format.recall([Notice.of(transition)])
+        self._format.recall(self._no_data.notices(latest_no_data.values()))
 
-    def _sort(self, partition: Partition, records: list[Record]) -> list[Notice]:
+    def _take_records(self, partition: Partition, records: list[Record]) -> list[Notice]:
         """The notices that can go at once. Those of no-data alarms are held."""
         notices = []
         for record in records:
@@ -119,26 +130,29 @@ class Notifier:
                     notices.append(Notice.of(transition))
                     continue
                 if not self._held:
-                    self._release_s = time.monotonic() + self._settings.gather_s
+                    self._release_at = time.monotonic() + self._settings.gather_s
                 self._held.append((record.time_ms, transition))
-        self._read[partition] = records[-1].offset + 1
+        self._uncommitted[partition] = records[-1].offset + 1
         return notices
 
-    def _release(self) -> list[Notice]:
-        held, self._held = self._held, []
-        return self._silences.notices(transition for _, transition in sorted(held, key=lambda each: each[0]))
+    def _release_held(self) -> list[Notice]:
+        """The notices of the held no-data transitions, which are put in the log's order across partitions."""
+        held = sorted(self._held, key=itemgetter(0))
+        self._held = []
+        return self._no_data.notices(transition for _, transition in held)
 
     def _deliver(self, notices: Sequence[Notice], stop: threading.Event) -> None:
         for request in self._format.requests(notices, time.monotonic()):
             self._outages.until_done(request, stop)
 
     def _commit(self, consumer: Consumer) -> None:
-        if self._held or self._owned is None or consumer.assignment() != self._owned:
+        """Commit what was read, unless some of it is still held or the assignment has changed."""
+        if self._held or self._assignment is None or consumer.assignment() != self._assignment:
             return
         try:
-            if self._read:
-                consumer.commit(self._read)
-                self._read = {}
-            _LAG.set(sum(map(consumer.lag, self._owned)))
+            if self._uncommitted:
+                consumer.commit(self._uncommitted)
+                self._uncommitted = {}
+            _LAG.set(sum(map(consumer.lag, self._assignment)))
         except BrokerError as error:
             log.warning("the notifier could not commit, so it may send some notices again: %s", error)

@@ -21,6 +21,8 @@ _POSTS = Counter("stream_ad_notifier_posts", "Requests to the webhook, by outcom
 
 
 class Webhook:
+    """The notifier's receiver. Messages name only its host, since the rest of the URL may hold a token."""
+
     def __init__(self, settings: NotifierSettings) -> None:
         if settings.url is None:
             raise StreamAdError("the notifier needs notifier.url, or STREAM_AD_NOTIFIER__URL")
@@ -36,7 +38,10 @@ class Webhook:
         self._pool = urllib3.PoolManager(retries=False, timeout=settings.timeout_s, ssl_context=context)
 
     def post(self, body: str, what: str, headers: Mapping[str, str] = {}) -> None:
-        """Raises `TryLater` unless the body was taken or will never be. In that case it logs `what` was dropped."""
+        """Post once, and raise `TryLater` if that failed but may work later.
+
+        A body that the receiver will never take is dropped, and the log names it as `what`.
+        """
         try:
             reply = self._pool.request(
                 "POST", self._url, body=body.encode(), headers={**self._headers, **headers}, preload_content=False
@@ -54,10 +59,17 @@ class Webhook:
             log.error("%s answered %d, so %s is dropped; check notifier.format", self._name, reply.status, what)
         else:
             _POSTS.labels("failed").inc()
-            advice = {401: "; check notifier.authorization", 403: "; check notifier.authorization"}
-            other = "; check notifier.url" if reply.status < 408 else ""
-            message = f"{self._name} answered {reply.status}{advice.get(reply.status, other)}"
+            message = f"{self._name} answered {reply.status}{_advice(reply.status)}"
             raise TryLater(message, retry_after_s(reply.headers))
 
     def close(self) -> None:
         self._pool.clear()
+
+
+def _advice(status: int) -> str:
+    """The setting to check after this answer, if one may be at fault."""
+    if status in (401, 403):
+        return "; check notifier.authorization"
+    if status < 408:
+        return "; check notifier.url"
+    return ""

@@ -12,31 +12,34 @@ _SIGNALS = signal.SIGINT, signal.SIGTERM
 
 @contextmanager
 def until_stopped() -> Iterator[Event]:
-    """Logs to standard error. The first Ctrl-C or SIGTERM sets the event, and a second ends the process at once."""
+    """Set up a long-running command: it logs to standard error, and is given an event that tells it to stop.
+
+    The first Ctrl-C or SIGTERM sets the event, and a second ends the process at once.
+    """
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
     for package in ("stream_ad", "consumers", "producers"):
         logging.getLogger(package).setLevel(logging.INFO)
     stop = Event()
 
     def on_signal(*_: object) -> None:
-        for number in _SIGNALS:
-            signal.signal(number, signal.SIG_DFL)
+        for signum in _SIGNALS:
+            signal.signal(signum, signal.SIG_DFL)
         # The handler may have interrupted `stop.wait` while it held the event's lock.
         Thread(target=stop.set).start()
 
-    before = {number: signal.signal(number, on_signal) for number in _SIGNALS}
+    former = {signum: signal.signal(signum, on_signal) for signum in _SIGNALS}
     try:
         yield stop
     finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
+        for signum, handler in former.items():
+            signal.signal(signum, handler)
 
 
 @contextmanager
 def unwinding_on_sigterm() -> Iterator[None]:
     """SIGTERM ends the process as Ctrl-C does, by an exception, so that unfinished files are removed on the way."""
-    before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    former = signal.signal(signal.SIGTERM, lambda signum, _: sys.exit(128 + signum))
     try:
         yield
     finally:
-        signal.signal(signal.SIGTERM, before)
+        signal.signal(signal.SIGTERM, former)

@@ -9,7 +9,7 @@ from stream_ad.messages.envelope import Unreadable, Versioned
 
 
 class SignedCommand(Versioned):
-    """It travels on the topic of readings, keyed by its asset."""
+    """A command with its signature. It travels on the topic of readings, keyed by its asset."""
 
     command: str  # the JSON text of a `Command`, so that the signature covers exact bytes
     signature: str = ""  # HMAC-SHA256 of that text, in hex
@@ -20,13 +20,14 @@ class SignedCommand(Versioned):
         return cls(command=text, signature=_signature(text, secret))
 
     def claimed(self) -> Command:
-        """What it asks for, whoever sent it."""
+        """The command that it carries, whose sender is unknown until `verify` has passed."""
         try:
             return Command.model_validate_json(self.command)
         except ValidationError as error:
             raise Unreadable("format", error) from error
 
     def verify(self, secret: SecretStr | None) -> None:
+        """Raise `Unreadable` unless it was signed with this secret. Without a secret, no command passes."""
         if secret is None:
             raise Unreadable("signature", "commands are refused, because STREAM_AD_SCORER__COMMAND_SECRET is not set")
         if not hmac.compare_digest(self.signature.encode(), _signature(self.command, secret).encode()):

@@ -4,7 +4,7 @@ from stream_ad.messages.envelope import Versioned
 
 
 class DeadLetter(Versioned):
-    """In JSON, `key` and `value` are URL-safe base64."""
+    """A refused message, with where it was and why it was refused. In JSON, `key` and `value` are URL-safe base64."""
 
     partition: int  # where the message was
     offset: int

@@ -1,4 +1,4 @@
-"""What the formats have in common."""
+"""What the formats have in common: a version, and the error for a message that cannot be read."""
 
 from typing import Literal, Self
 

@@ -6,7 +6,7 @@ from stream_ad.messages.envelope import Versioned
 
 
 class Heartbeat(Versioned):
-    """Sent for each partition that a scorer owns, every `interval_s`, however busy that scorer is.
+    """A scorer sends one for each partition that it owns, every `interval_s`, however busy it is.
 
     A partition with no recent heartbeat has no scorer. One whose `clock_ms` trails the heartbeat's own time in the
     log by much more than `interval_s` is behind; both times are the broker's, so the hosts' clocks do not matter.
@@ -24,4 +24,7 @@ class Heartbeat(Versioned):
 
     def behind_s(self, appended_ms: int) -> float | None:
         """How far behind the partition was, given the time of this heartbeat's record; None before its first record."""
-        return None if self.clock_ms is None else max((appended_ms - self.clock_ms) / 1000 - self.interval_s, 0)
+        if self.clock_ms is None:
+            return None
+        trailing_s = (appended_ms - self.clock_ms) / 1000
+        return max(trailing_s - self.interval_s, 0)

@@ -19,14 +19,17 @@ from stream_ad.settings.limits import LimitSettings
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MILLISECOND = timedelta(milliseconds=1)
-FURTHEST_MS = 2**62
+FURTHEST_MS = 2**62  # no time may be this far from 1970, so that differences fit in 64 bits
 
 _Time = Annotated[StrictInt | str | StrictFloat, Field(union_mode="left_to_right")]
 _Column = Annotated[list[float | None], Field(fail_fast=True)]
 
 
-class _Entry(TypedDict, total=False):
-    """Every kind of message at once, so that each is parsed once. A dict is several times cheaper than a model."""
+class _MessageJson(TypedDict, total=False):
+    """The JSON of any message on the topic. It has the fields of every kind, so that a reading is parsed only once.
+
+    A dict is several times cheaper than a model.
+    """
 
     version: Literal[1]
     asset: str
@@ -38,11 +41,11 @@ class _Entry(TypedDict, total=False):
     tick: object
 
 
-_parse = TypeAdapter(_Entry).validator.validate_json
+_parse = TypeAdapter(_MessageJson).validator.validate_json
 
 
 class Window(NamedTuple):
-    """One message's rows."""
+    """One message's rows, checked and with their times in milliseconds."""
 
     asset: str
     sensors: tuple[str, ...]
@@ -58,26 +61,27 @@ class Tick(Versioned):
 
 
 def decode(value: bytes | None, limits: LimitSettings) -> Window | SignedCommand | Tick:
-    """Raises `Unreadable`, and nothing else, whatever the bytes."""
+    """What one message holds. Whatever its bytes are, nothing but `Unreadable` is raised."""
     if not value:
         raise Unreadable("empty", "the message has no value")
     if len(value) > limits.message_bytes:
         reason = f"the message has {len(value):,} bytes, and limits.message_bytes is {limits.message_bytes:,}"
         raise Unreadable("limits.message_bytes", reason)
     try:
-        entry: _Entry = _parse(value)
+        fields: _MessageJson = _parse(value)
     except ValidationError as error:
         raise Unreadable("format", _first_problem(error)) from error
-    if "values" in entry:
-        return _window(entry, limits)
-    if "command" in entry:
+    if "values" in fields:
+        return _to_window(fields, limits)
+    if "command" in fields:
         return SignedCommand.decode(value)
-    if "tick" in entry:
+    if "tick" in fields:
         return Tick.decode(value)
     raise Unreadable("format", 'a reading needs "values", an object of sensors')
 
 
 def _first_problem(error: ValidationError) -> str:
+    """The first thing that is wrong with a message, in words for whoever sent it."""
     problem = error.errors(include_url=False, include_input=False, include_context=False)[0]
     match problem["loc"]:
         case ("values", sensor, *_):
@@ -89,42 +93,45 @@ def _first_problem(error: ValidationError) -> str:
     return problem["msg"]
 
 
-def _window(entry: _Entry, limits: LimitSettings) -> Window:
-    asset, columns = entry.get("asset"), entry["values"]
+def _to_window(fields: _MessageJson, limits: LimitSettings) -> Window:
+    asset = fields.get("asset")
+    columns = fields["values"]
     if not asset:
         raise Unreadable("format", 'a reading needs an "asset"')
     check_name(asset, limits)
     if len(columns) > limits.sensors:
         raise Unreadable("limits.sensors", f"{len(columns):,} sensors, and limits.sensors is {limits.sensors:,}")
-    if ("time" in entry) == ("times" in entry):
+    if ("time" in fields) == ("times" in fields):
         raise Unreadable("format", 'a reading needs either "time" or "times"')
     values: list[float | None] = list(columns.values())  # type: ignore[arg-type]
-    if "time" in entry:
-        times = [milliseconds(entry["time"])]
+    if "time" in fields:
+        times = [milliseconds(fields["time"])]
         if list in map(type, values):
             raise Unreadable("format", 'lists of values go with "times", not with "time"')
     else:
-        times = [milliseconds(time) for time in entry["times"]]
+        times = [milliseconds(time) for time in fields["times"]]
         if not times:
             raise Unreadable("format", '"times" is empty')
-        lists = [_column(sensor, column, len(times)) for sensor, column in columns.items()]
+        lists = [_checked_column(sensor, column, len(times)) for sensor, column in columns.items()]
         values = list(chain.from_iterable(zip(*lists, strict=True)))
-    return Window(asset, tuple(columns), times, values, entry.get("history", False))
+    return Window(asset, tuple(columns), times, values, fields.get("history", False))
 
 
 def check_name(asset: str, limits: LimitSettings) -> None:
+    """Raise `Unreadable` if the asset's name is too long."""
     if len(asset) > limits.name_length:
         reason = f"the asset's name has {len(asset):,} characters, and limits.name_length is {limits.name_length:,}"
         raise Unreadable("limits.name_length", reason)
 
 
-def _column(sensor: str, column: float | list[float | None] | None, rows: int) -> list[float | None]:
+def _checked_column(sensor: str, column: float | list[float | None] | None, rows: int) -> list[float | None]:
     if not isinstance(column, list) or len(column) != rows:
         raise Unreadable("format", f"{sensor!r:.200} needs a list of {rows} values, one for each time")
     return column
 
 
 def milliseconds(time: int | float | str) -> int:
+    """A message's time, which is a number or RFC 3339 text, in whole milliseconds since 1970."""
     if isinstance(time, str):
         try:
             return (datetime.fromisoformat(time.upper()) - _EPOCH) // _MILLISECOND
@@ -140,33 +147,40 @@ def to_readings(windows: Sequence[Window], arrived_ms: Sequence[int] | None = No
     """One or more `windows` in the form that the Monitor takes; `arrived_ms` is each one's time in the log."""
     assets, sensors, times, values, history = zip(*windows, strict=True)
     return Readings(
-        assets,
-        sensors,
-        np.fromiter(map(len, times), np.int64, len(times)),
-        np.fromiter(chain.from_iterable(times), np.int64),
-        np.fromiter(chain.from_iterable(values), np.float64),  # None becomes NaN
-        None if arrived_ms is None else np.array(arrived_ms, np.int64),
-        np.array(history, np.bool_),
+        assets=assets,
+        sensors=sensors,
+        counts=np.fromiter(map(len, times), np.int64, len(times)),
+        times_ms=np.fromiter(chain.from_iterable(times), np.int64),
+        values=np.fromiter(chain.from_iterable(values), np.float64),  # None becomes NaN
+        arrived_ms=None if arrived_ms is None else np.array(arrived_ms, np.int64),
+        history=np.array(history, np.bool_),
     )
 
 
 def encode(readings: Readings, limits: LimitSettings) -> Iterator[tuple[bytes, bytes]]:
     """The key and value of each message. A window too large for one message is split."""
-    row = cell = 0
+    first_row = first_value = 0
     for window, (asset, sensors) in enumerate(zip(readings.assets, readings.sensors, strict=True)):
-        count = int(readings.counts[window])
-        block = readings.values[cell : cell + count * len(sensors)].reshape(count, len(sensors))
+        rows = int(readings.counts[window])
+        times_ms = readings.times_ms[first_row : first_row + rows]
+        block = readings.values[first_value : first_value + rows * len(sensors)].reshape(rows, len(sensors))
         head: dict[str, object] = {"asset": asset}
         if readings.history is not None and readings.history[window]:
             head["history"] = True
-        for value in _split(head, sensors, readings.times_ms[row : row + count], block, limits.message_bytes):
+        for value in _encode_window(head, sensors, times_ms, block, limits.message_bytes):
             yield asset.encode(), value
-        row, cell = row + count, cell + block.size
+        first_row += rows
+        first_value += block.size
 
 
-def _split(
-    head: dict[str, object], sensors: Sequence[str], times_ms: NDArray[np.int64], block: NDArray[np.float64], room: int
+def _encode_window(
+    head: dict[str, object],
+    sensors: Sequence[str],
+    times_ms: NDArray[np.int64],  # [row]
+    block: NDArray[np.float64],  # [row, sensor]
+    max_bytes: int,
 ) -> Iterator[bytes]:
+    """The rows in as many messages as it takes. Each message starts with the fields in `head`."""
     rows = len(times_ms)
     if rows == 0:
         return
@@ -175,11 +189,14 @@ def _split(
     else:
         body = {"times": times_ms.tolist(), "values": dict(zip(sensors, block.T.tolist(), strict=True))}
     value = to_json(head | body, inf_nan_mode="null")
-    if len(value) <= room:
+    if len(value) <= max_bytes:
         yield value
-    elif rows == 1:
-        raise StreamAdError(f"a row of {head['asset']!r} has {len(value):,} bytes; limits.message_bytes is {room:,}")
-    else:
-        step = max(int(rows * room * 0.9 / len(value)), 1)
-        for first in range(0, rows, step):
-            yield from _split(head, sensors, times_ms[first : first + step], block[first : first + step], room)
+        return
+    if rows == 1:
+        raise StreamAdError(
+            f"a row of {head['asset']!r} has {len(value):,} bytes; limits.message_bytes is {max_bytes:,}"
+        )
+    rows_that_fit = max(int(rows * max_bytes * 0.9 / len(value)), 1)  # with a margin, since rows differ in length
+    for first in range(0, rows, rows_that_fit):
+        part = slice(first, first + rows_that_fit)
+        yield from _encode_window(head, sensors, times_ms[part], block[part], max_bytes)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,9 +31,11 @@ _COLUMNS = {
 _SET_ASIDE = [status for status in Status if status.set_aside]
 
 
-class _Header(Versioned):
+class _ScoresHeader(Versioned):
+    """The line of JSON, which names the assets and gives the columns their shapes."""
+
     rows: int
-    ranks: int
+    ranks: int  # the width of `ranking`
     learners: tuple[str, ...]
     layouts: list[tuple[str, ...]]  # the distinct lists of sensors, all of one length
     assets: list[str]
@@ -43,58 +46,73 @@ def encode(scores: Scores, rows: NDArray[np.intp] | None = None) -> Iterator[byt
     """Messages for `rows` of the scores, or for all. Rows that were set aside are left out, so nothing stores them."""
     rows = np.arange(len(scores.owner)) if rows is None else rows
     rows = rows[~np.isin(scores.status[rows], _SET_ASIDE)]
-    if len(rows):
-        row_bytes = sum(getattr(scores, name)[0].nbytes for name in _COLUMNS)
-        for part in np.array_split(rows, min(math.ceil(len(rows) * row_bytes / MESSAGE_BYTES), len(rows))):
-            yield from _halved_to_fit(scores, part)
+    if not len(rows):
+        return
+    row_bytes = sum(getattr(scores, name)[0].nbytes for name in _COLUMNS)
+    message_count = min(math.ceil(len(rows) * row_bytes / MESSAGE_BYTES), len(rows))
+    for part in np.array_split(rows, message_count):
+        yield from _encode_rows(scores, part)
 
 
-def _halved_to_fit(scores: Scores, rows: NDArray[np.intp]) -> Iterator[bytes]:
-    owners, owner = np.unique(scores.owner[rows], return_inverse=True)
+def _encode_rows(scores: Scores, rows: NDArray[np.intp]) -> Iterator[bytes]:
+    """One message of these rows. If the names in its header make it too large, each half is encoded by itself."""
+    present, renumbered_owner = np.unique(scores.owner[rows], return_inverse=True)  # only assets that have rows here
     layouts: dict[tuple[str, ...], int] = {}
-    layout = [layouts.setdefault(scores.sensors[index], len(layouts)) for index in owners.tolist()]
-    header = _Header.model_construct(
+    layout = [layouts.setdefault(scores.sensors[index], len(layouts)) for index in present.tolist()]
+    header = _ScoresHeader.model_construct(
         rows=len(rows),
         ranks=scores.ranking.shape[1],
         learners=scores.learner_names,
         layouts=list(layouts),
-        assets=[scores.assets[index] for index in owners.tolist()],
+        assets=[scores.assets[index] for index in present.tolist()],
         layout=layout,
     ).encode()
     padding = b" " * (-(len(header) + 1) % 8)  # keeps the columns aligned
     columns = (
-        (owner if name == "owner" else getattr(scores, name)[rows]).astype(kind, copy=False).tobytes()
-        for name, (kind, _) in _COLUMNS.items()
+        (renumbered_owner if name == "owner" else getattr(scores, name)[rows]).astype(dtype, copy=False).tobytes()
+        for name, (dtype, _) in _COLUMNS.items()
     )
     value = b"".join([header, padding, b"\n", *columns])
     if len(value) <= MESSAGE_BYTES or len(rows) == 1:
         yield value
     else:
         for half in np.array_split(rows, 2):
-            yield from _halved_to_fit(scores, half)
+            yield from _encode_rows(scores, half)
 
 
 def decode(value: bytes | None) -> Scores:
-    """The arrays are read-only views of the message. Each asset has at least one row, and its rows are adjacent."""
+    """The scores in a message, as read-only views of its bytes. Each asset has one or more adjacent rows."""
     value = value or b""
-    at = value.find(b"\n") + 1
-    header = _Header.decode(value[:at])
+    header_bytes = value.find(b"\n") + 1
+    header = _ScoresHeader.decode(value[:header_bytes])
     try:
-        widths = {"sensor": len(header.layouts[0]), "learner": len(header.learners), "rank": header.ranks}
-        columns = {}
-        for name, (kind, axis) in _COLUMNS.items():
-            shape = (header.rows, widths[axis]) if axis else (header.rows,)
-            columns[name] = np.frombuffer(value, kind, math.prod(shape), at).reshape(shape)
-            at += columns[name].nbytes
+        columns = _read_columns(value, header_bytes, header)
         sensors = [header.layouts[index] for index in header.layout]
-        columns["owner"] = columns["owner"].astype(np.intp)
-        if not (
-            columns["owner"].max() < len(header.assets) == len(sensors)
-            and columns["status"].max() <= max(Status)
-            and -1 <= columns["ranking"].min(initial=0) <= columns["ranking"].max(initial=0) < max(widths["sensor"], 1)
-            and all(len(layout) == widths["sensor"] for layout in header.layouts)
-        ):
+        if not _columns_match(columns, header):
             raise ValueError("its columns do not match its header")
     except (ValueError, IndexError, OverflowError) as error:
         raise Unreadable("format", f"a damaged message of scores: {error}") from error
     return Scores(header.assets, sensors, header.learners, source=np.arange(header.rows), **columns)
+
+
+def _read_columns(value: bytes, start: int, header: _ScoresHeader) -> dict[str, NDArray[Any]]:
+    widths = {"sensor": len(header.layouts[0]), "learner": len(header.learners), "rank": header.ranks}
+    columns = {}
+    for name, (dtype, axis) in _COLUMNS.items():
+        shape = (header.rows, widths[axis]) if axis else (header.rows,)
+        columns[name] = np.frombuffer(value, dtype, count=math.prod(shape), offset=start).reshape(shape)
+        start += columns[name].nbytes
+    columns["owner"] = columns["owner"].astype(np.intp)
+    return columns
+
+
+def _columns_match(columns: dict[str, NDArray[Any]], header: _ScoresHeader) -> bool:
+    """Whether every index in the columns points at an asset, a status or a sensor that exists."""
+    sensor_count = len(header.layouts[0])
+    ranking = columns["ranking"]
+    return bool(
+        columns["owner"].max() < len(header.assets) == len(header.layout)
+        and columns["status"].max() <= max(Status)
+        and -1 <= ranking.min(initial=0) <= ranking.max(initial=0) < max(sensor_count, 1)
+        and all(len(layout) == sensor_count for layout in header.layouts)
+    )

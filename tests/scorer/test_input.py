@@ -3,7 +3,7 @@
 import pytest
 from pydantic import SecretStr
 
-from consumers.dead_letters import Selection, resend
+from consumers.dead_letters import LetterSelection, resend
 from stream_ad import Command
 from stream_ad.broker import Message, Topic
 from stream_ad.broker.memory import MemoryBroker
@@ -56,10 +56,13 @@ def test_a_flood_of_names_spares_known_assets_and_can_be_sent_again(rig):
     assert [letter.rule for letter in rig.dead_letters()] == ["limits.assets"] * 498
     assert sum(len(owned.assets) for owned in scorer.partitions.values()) == 3
 
-    assert resend(rig.broker, Selection(asset="flood-400")) == {"sent again": 1}
+    assert resend(rig.broker, LetterSelection(asset="flood-400")) == {"sent again": 1}
     scorer.catch_up().stop()  # and refused again
     rig.configure()
-    assert resend(rig.broker, Selection(asset="flood-400")) == {"sent again": 1, "skipped: the same as another": 1}
+    assert resend(rig.broker, LetterSelection(asset="flood-400")) == {
+        "sent again": 1,
+        "skipped: the same as another": 1,
+    }
     rig.start().catch_up()
     assert times_of(rig, "flood-400") == [1]
 
@@ -87,7 +90,7 @@ def test_a_command_without_the_right_signature_changes_nothing(rig, secret):
 
     assert rig.journal() == []
     assert [(letter.rule, letter.command_id) for letter in rig.dead_letters()] == [("signature", command.id)]
-    assert list(resend(rig.broker, Selection())) == ["skipped: a command, which is sent again only by its ID"]
+    assert list(resend(rig.broker, LetterSelection())) == ["skipped: a command, which is sent again only by its ID"]
 
 
 def test_a_copy_of_a_command_changes_nothing_even_after_a_restart(rig):

@@ -1,15 +1,18 @@
-"""`stream-ad dead-letters`."""
+"""`stream-ad dead-letters`: list the messages that scorers refused, or send them again."""
 
 import json
 import time
 from datetime import UTC, datetime
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from stream_ad.cli.options import Brokers, Config
 from stream_ad.errors import StreamAdError
 from stream_ad.settings import Settings
+
+if TYPE_CHECKING:
+    from stream_ad.messages.dead_letters import DeadLetter
 
 command = typer.Typer(no_args_is_help=True, help="List the messages that scorers refused, and send them again.")
 
@@ -32,23 +35,17 @@ def list_letters(
     config: Config = None,
 ) -> None:
     """Show each dead letter's ID, time, rule and reason, and the start of its message."""
-    from consumers.dead_letters import Selection, find
+    from consumers.dead_letters import LetterSelection, find
     from stream_ad.broker import Topic
     from stream_ad.broker.kafka import KafkaBroker
 
+    selection = LetterSelection(ids=ids or (), rule=rule, asset=asset, since_ms=_since_ms(hours))
     count = 0
     with KafkaBroker(Settings.load(config, kafka={"brokers": brokers}), create=False) as broker:
         broker.require(Topic.dead_letters)
-        for letter in find(broker, Selection(ids or (), rule, asset, _since_ms(hours))):
+        for letter in find(broker, selection):
             count += 1
-            value = letter.value or b""
-            if as_json:
-                fields = letter.model_dump(exclude={"key", "value"})
-                typer.echo(json.dumps({"id": letter.id, **fields, "message": value.decode(errors="backslashreplace")}))
-            else:
-                when = f"{datetime.fromtimestamp(letter.time_ms / 1000, UTC):%Y-%m-%dT%H:%M:%SZ}"
-                shown = value[:_SHOWN_BYTES].decode(errors="replace") + ("..." if len(value) > _SHOWN_BYTES else "")
-                typer.echo(f"{letter.id}  {when}  {letter.rule}: {_printable(letter.reason)}\n    {_printable(shown)}")
+            typer.echo(_json_line(letter) if as_json else _text_lines(letter))
     typer.echo(f"{count} dead letter{'s' * (count != 1)}", err=True)
 
 
@@ -63,19 +60,35 @@ def resend_letters(
     config: Config = None,
 ) -> None:
     """Append dead letters to the readings again, as after raising a limit. The letters themselves stay."""
-    from consumers.dead_letters import Selection, resend
+    from consumers.dead_letters import LetterSelection, resend
     from stream_ad.broker import Topic
     from stream_ad.broker.kafka import KafkaBroker
 
     if not (ids or rule or asset or hours or everything):
         raise StreamAdError("say which dead letters to send again: IDs, --rule, --asset, --hours or --all")
+    selection = LetterSelection(ids=ids or (), rule=rule, asset=asset, since_ms=_since_ms(hours))
     with KafkaBroker(Settings.load(config, kafka={"brokers": brokers}), create=False) as broker:
         broker.require(Topic.dead_letters)
-        outcomes = resend(broker, Selection(ids or (), rule, asset, _since_ms(hours)))
+        outcomes = resend(broker, selection)
     if not outcomes:
         raise StreamAdError("no dead letter matches; `stream-ad dead-letters list` shows them")
     for outcome, count in sorted(outcomes.items()):
         typer.echo(f"{count} {outcome}")
+
+
+def _json_line(letter: "DeadLetter") -> str:
+    fields = letter.model_dump(exclude={"key", "value"})
+    message = (letter.value or b"").decode(errors="backslashreplace")
+    return json.dumps({"id": letter.id, **fields, "message": message})
+
+
+def _text_lines(letter: "DeadLetter") -> str:
+    when = f"{datetime.fromtimestamp(letter.time_ms / 1000, UTC):%Y-%m-%dT%H:%M:%SZ}"
+    value = letter.value or b""
+    excerpt = value[:_SHOWN_BYTES].decode(errors="replace")
+    if len(value) > _SHOWN_BYTES:
+        excerpt += "..."
+    return f"{letter.id}  {when}  {letter.rule}: {_printable(letter.reason)}\n    {_printable(excerpt)}"
 
 
 def _since_ms(hours: float | None) -> int:
@@ -83,5 +96,5 @@ def _since_ms(hours: float | None) -> int:
 
 
 def _printable(text: str) -> str:
-    """Whoever can send readings must not control the terminal."""
+    """The text with its control characters escaped, since whoever can send readings must not control the terminal."""
     return "".join(character if character.isprintable() else repr(character)[1:-1] for character in text)

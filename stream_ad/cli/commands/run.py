@@ -1,9 +1,9 @@
-"""`stream-ad run`."""
+"""`stream-ad run`: the scorer, the writer and the notifier, together or one by one."""
 
 import logging
 from contextlib import ExitStack, closing
 from enum import StrEnum
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -12,10 +12,16 @@ from stream_ad.cli.running import until_stopped
 from stream_ad.errors import StreamAdError, TryLater
 from stream_ad.settings import Settings
 
+if TYPE_CHECKING:
+    from stream_ad.broker import Broker
+    from stream_ad.storage.influx import InfluxStore
+
 log = logging.getLogger(__name__)
 
 
-class Part(StrEnum):
+class ServiceName(StrEnum):
+    """The choices of `--only`."""
+
     scorer = "scorer"
     writer = "writer"
     notifier = "notifier"
@@ -25,7 +31,7 @@ def command(
     brokers: Brokers = None,
     influx_url: InfluxUrl = None,
     warmup: Warmup = None,
-    only: Annotated[list[Part] | None, typer.Option(help="Run this service alone. Repeatable.")] = None,
+    only: Annotated[list[ServiceName] | None, typer.Option(help="Run this service alone. Repeatable.")] = None,
     metrics_port: Annotated[
         int | None, typer.Option(metavar="PORT", help="Serve /metrics, /healthz and /readyz here.")
     ] = None,
@@ -44,36 +50,30 @@ def command(
         monitor={"warmup": warmup},
         metrics={"port": metrics_port},
     )
-    parts = only or [part for part in Part if part != Part.notifier or settings.notifier.url]
-    if Part.notifier in parts and not settings.notifier.url:
+    chosen = only or [name for name in ServiceName if name != ServiceName.notifier or settings.notifier.url]
+    if ServiceName.notifier in chosen and not settings.notifier.url:
         raise StreamAdError("the notifier needs a webhook: set notifier.url")
 
     services: dict[str, Service] = {}
     with until_stopped() as stop, ExitStack() as stack:
         broker = stack.enter_context(KafkaBroker(settings))
-        if Part.writer in parts:
+        if ServiceName.writer in chosen:
             from consumers.writer import Writer
             from stream_ad.storage.influx import InfluxStore
 
             store = stack.enter_context(closing(InfluxStore(settings.influx)))
-            try:
-                log.info("%s", store.prepare())
-            except TryLater as error:
-                # On a first start the address is probably mistyped. Later it is an outage, which must not stop alarms.
-                if not any(broker.ends(Topic.scores).values()):
-                    raise
-                log.error("%s; the writer will catch up when it answers", error)
-            services[Part.writer] = Writer(broker, store, settings)
-        if Part.notifier in parts:
+            _prepare_store(store, broker)
+            services[ServiceName.writer] = Writer(broker, store, settings)
+        if ServiceName.notifier in chosen:
             from consumers.notifier import Notifier
 
-            services[Part.notifier] = Notifier(broker, settings)
+            services[ServiceName.notifier] = Notifier(broker, settings)
         scorer = None
-        if Part.scorer in parts:
+        if ServiceName.scorer in chosen:
             from consumers.scorer import Scorer
 
             broker.require(*Topic)
-            services[Part.scorer] = scorer = Scorer(broker, settings)
+            services[ServiceName.scorer] = scorer = Scorer(broker, settings)
         if (port := settings.metrics.port) is not None:
             endpoints = serving(
                 settings.metrics.host,
@@ -86,3 +86,17 @@ def command(
             "running %s on %s at %s", ", ".join(sorted(services)), broker.name(Topic.readings), settings.kafka.brokers
         )
         run_together(services, stop)
+
+
+def _prepare_store(store: "InfluxStore", broker: "Broker") -> None:
+    """Make the database ready for the writer. If InfluxDB does not answer, only a first start fails."""
+    from stream_ad.broker import Topic
+
+    try:
+        log.info("%s", store.prepare())
+    except TryLater as error:
+        # On a first start the address is probably mistyped. Later it is an outage, which must not stop alarms.
+        is_first_start = not any(broker.ends(Topic.scores).values())
+        if is_first_start:
+            raise
+        log.error("%s; the writer will catch up when it answers", error)

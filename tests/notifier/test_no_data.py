@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from consumers.notifier.silences import Silences
+from consumers.notifier.no_data import NoDataNotices
 from stream_ad import Readings, Settings
 from stream_ad.monitoring.monitor import Monitor
 from tests.storage.results import T0, transition
@@ -25,13 +25,13 @@ def told(notices):
 
 
 def test_a_few_silent_assets_speak_for_themselves():
-    silences = Silences()
+    silences = NoDataNotices()
     assert told(silences.notices(silent(LINE[:4]))) == [("raised", True, 1)] * 4
     assert told(silences.notices(back(LINE[:1]))) == [("cleared", False, 1)]
 
 
 def test_an_outage_is_announced_once_and_keeps_its_id_to_the_end():
-    silences = Silences()
+    silences = NoDataNotices()
     notices = silences.notices(silent(LINE[:400]))
     notices += silences.notices(silent(LINE[400:], since=-20))  # slower assets, whose last readings came earlier
     notices += silences.notices(silent(LINE[:9], 2, event="applied"))  # comments are no news
@@ -43,30 +43,30 @@ def test_an_outage_is_announced_once_and_keeps_its_id_to_the_end():
 
 
 def test_a_raise_that_is_sent_again_with_more_members_has_the_same_id():
-    assert Silences().notices(silent(LINE[:10]))[0].id == Silences().notices(silent(LINE))[0].id
+    assert NoDataNotices().notices(silent(LINE[:10]))[0].id == NoDataNotices().notices(silent(LINE))[0].id
 
 
 def test_an_asset_that_falls_silent_much_later_is_announced_alone():
-    silences = Silences()
+    silences = NoDataNotices()
     silences.notices(silent(LINE))
     assert told(silences.notices(silent(["belt"], since=600))) == [("raised", True, 1)]
 
 
 def test_an_outage_is_announced_again_when_its_shelf_ends():
-    silences = Silences()
+    silences = NoDataNotices()
     silences.notices(silent(LINE))
     assert told(silences.notices(silent(LINE, 2, event="applied", state="shelved"))) == [("updated", False, 500)]
     assert told(silences.notices(silent(LINE, 3, event="shelf_expired"))) == [("updated", True, 500)]
 
 
 def test_a_backlog_of_two_outages_is_two_notices():
-    notices = Silences().notices(silent(LINE) + back(LINE) + silent(LINE, 3, since=900))
+    notices = NoDataNotices().notices(silent(LINE) + back(LINE) + silent(LINE, 3, since=900))
     assert told(notices) == [("cleared", False, 500), ("raised", True, 500)]
     assert notices[0].alarm.id != notices[1].alarm.id
 
 
 def test_an_asset_that_never_came_back_is_not_forgotten_in_the_next_outage():
-    silences = Silences()
+    silences = NoDataNotices()
     (first,) = silences.notices(silent(LINE))
     silences.notices(back(LINE[1:]))
     second, ended, alone = silences.notices(silent(LINE[1:], 3, since=900))
@@ -76,7 +76,7 @@ def test_an_asset_that_never_came_back_is_not_forgotten_in_the_next_outage():
 
 
 def test_a_monitors_link_that_fails_twice_is_two_outages():
-    monitor, silences, notices = Monitor(Settings()), Silences(), []
+    monitor, silences, notices = Monitor(Settings()), NoDataNotices(), []
     for second in range(0, 900, 5):
         now = T0 + second * 1000
         if second % 300 < 100:
