@@ -7,11 +7,11 @@ from datetime import datetime, tzinfo
 from threading import Event
 
 from producers.tally import Tally
+from stream_ad.aligning.aligner import REMEMBERED_TAGS
+from stream_ad.aligning.tags import Tag, full_name
 from stream_ad.errors import StreamAdError
 from stream_ad.producer import Produced, Row, TagValue, Time, Value
 from stream_ad.readings import Readings
-from stream_ad.recordings.aligner import REMEMBERED_TAGS
-from stream_ad.recordings.tags import Tag, full_name
 
 _WORDS = {"true": 1.0, "false": 0.0, "on": 1.0, "off": 0.0}
 

@@ -11,13 +11,13 @@ from producers.batch import Batch, Intake
 from producers.delivery import Deliver
 from producers.source import Source, now_ms
 from producers.tally import Tally
+from stream_ad.aligning.aligner import Aligner
 from stream_ad.broker.interface import Message
 from stream_ad.broker.sending import reading_messages
 from stream_ad.errors import StreamAdError
 from stream_ad.messages.readings import check_name
 from stream_ad.producer import Producer
 from stream_ad.readings import Readings
-from stream_ad.recordings.aligner import Aligner
 from stream_ad.settings import Settings
 
 STEP_S = 0.1

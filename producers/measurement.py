@@ -8,10 +8,10 @@ from producers.batch import number
 from producers.payloads.naming import Dialect
 from producers.span import Span
 from producers.tally import Tally
+from stream_ad.aligning.aligner import Aligner
+from stream_ad.aligning.tags import Tag
 from stream_ad.errors import StreamAdError
 from stream_ad.readings import Readings
-from stream_ad.recordings.aligner import Aligner
-from stream_ad.recordings.tags import Tag
 from stream_ad.settings import Settings
 from stream_ad.storage.influx_server import InfluxServer, quoted
 

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from producers.payloads.naming import Dialect
+from stream_ad.aligning.tags import Tag
 from stream_ad.producer import Row, TagValue, Time
-from stream_ad.recordings.tags import Tag
 
 _TIME_KEYS = ("timestamp_ms", "timestamp", "time", "ts", "t_stamp", "datetime")
 _UMH = re.compile(r"umh[./]v1[./](?P<location>.+?)[./]_[a-z]\w*(?:[./](?P<tag>.+))?")

@@ -6,16 +6,16 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
+from stream_ad.aligning.aligner import Aligner
+from stream_ad.aligning.tags import Tag
 from stream_ad.errors import StreamAdError
 from stream_ad.readings import Readings
-from stream_ad.recordings.aligner import Aligner
 from stream_ad.recordings.layout import Layout
 from stream_ad.recordings.numbers import KEPT_TEXTS, Numbers
 from stream_ad.recordings.recordings import Account, Recordings
 from stream_ad.recordings.rows import timed_rows
 from stream_ad.recordings.spool import Spool
 from stream_ad.recordings.table import BATCH_CELLS, Table, plain
-from stream_ad.recordings.tags import Tag
 from stream_ad.wording import counted, duration, listed
 
 COLUMNS = ("tag", "value")

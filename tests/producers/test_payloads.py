@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from producers.batch import Batch, Intake, epoch_ms
 from producers.payloads import MessageProducer
 from producers.tally import Tally
-from stream_ad.recordings.tags import TagRules
+from stream_ad.aligning.tags import TagRules
 
 T = 1_772_352_000_000  # 2026-03-01T08:00:00Z
 NOW = T + 5000
@@ -33,7 +33,7 @@ def batch_of(origin, *payloads, **options):
 def read(origin, *payloads, **options):
     """[(asset, sensor, time, value)], with None for a missing value."""
     batch = batch_of(origin, *payloads, **options)
-    places = [TagRules(()).place(tag)[:2] for tag in batch.tags]
+    places = [TagRules(()).target(tag)[:2] for tag in batch.tags]
     return [(*places[code], time, None if isnan(value) else value) for code, time, value in batch.values]
 
 

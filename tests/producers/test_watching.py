@@ -5,10 +5,10 @@ import pytest
 
 from producers.simulator import Plant
 from stream_ad import Monitor, Readings, Settings
+from stream_ad.aligning.aligner import Aligner
 from stream_ad.broker import Topic
 from stream_ad.broker.kafka import KafkaBroker
 from stream_ad.messages import alarms, scores
-from stream_ad.recordings.aligner import Aligner
 from stream_ad.results import Status
 from tests.servers import wait_for
 

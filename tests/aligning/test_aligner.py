@@ -5,8 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from stream_ad.recordings import aligner as module
-from stream_ad.recordings.aligner import Aligner
+from stream_ad.aligning import aligner as module
+from stream_ad.aligning import asset_buffer
+from stream_ad.aligning.aligner import Aligner
 from stream_ad.settings.aligner import AlignerSettings
 from stream_ad.settings.limits import LimitSettings
 
@@ -131,7 +132,7 @@ def test_a_rule_cannot_use_text_that_it_did_not_keep():
 
 
 def test_windows_and_waiting_values_are_bounded(monkeypatch):
-    monkeypatch.setattr(module, "WINDOW_CELLS", 10)
+    monkeypatch.setattr(asset_buffer, "WINDOW_CELLS", 10)
     monkeypatch.setattr(module, "WAITING_VALUES", 20)
     aligner = make(wait_s=1000)
     add(aligner, ("p.b", 0, 5), *(("p.a", n * 1000, n) for n in range(23)))

@@ -1,0 +1,174 @@
+"""Turns single tag values into rows, causally: a row never holds a value from after its time."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from stream_ad.aligning.asset_buffer import TIMED_VALUE, AssetBuffer
+from stream_ad.aligning.tags import Tag, TagRules, full_name
+from stream_ad.readings import Readings
+from stream_ad.settings.aligner import AlignerSettings
+from stream_ad.settings.limits import LimitSettings
+
+WAITING_VALUES = 1 << 21  # beyond them, rows stop waiting for late tags
+REMEMBERED_TAGS = 1 << 18
+_NO_SLOT = -1
+
+
+class Aligner:
+    """Makes rows of tag values. Call `add` and exhaust `rows` as often as values come, and exhaust `finish` at the end.
+
+    Rows fall on whole multiples of the period. A row holds each sensor's last value at or before its time, unless
+    that is too old or of bad quality. A period in which none of an asset's tags reported gives no row, so that a
+    dead source looks silent, not frozen. Values in time order give the same rows however they are batched.
+
+    Nothing here raises on bad input: `left_out` counts the values by reason, and `examples` names a tag for each.
+    """
+
+    def __init__(
+        self,
+        settings: AlignerSettings,
+        limits: LimitSettings,
+        default_asset: str | None = None,
+        default_period_s: float = 1.0,
+    ) -> None:
+        period_s = settings.period_s or default_period_s
+        self.left_out: Counter[str] = Counter()
+        self.examples: dict[str, str] = {}
+        self.superseded: Counter[str] = Counter()  # by asset: values that a later one in their period replaced
+        self._period_ms = max(1, round(period_s * 1000))
+        self._wait_ms = round(settings.wait_s * 1000)
+        self._max_age_s = settings.max_age_s or max(10 * period_s, 300)
+        self._limits = limits
+        self._rules = TagRules(settings.rules, default_asset)
+        self._buffers: list[AssetBuffer] = []  # [slot]
+        self._slots: dict[str, int] = {}  # by asset
+        self._open: dict[int, AssetBuffer] = {}  # by slot: those with values that are in no row yet
+        self._locate = lru_cache(REMEMBERED_TAGS)(self._register)
+
+    def add(
+        self,
+        tags: Sequence[Tag],
+        codes: ArrayLike,
+        times_ms: ArrayLike,
+        values: ArrayLike,
+        good: ArrayLike | None = None,
+        clock_ms: int | None = None,
+    ) -> None:
+        """Take values in bulk. Each array is [value], and `codes` index `tags`, which may differ between calls.
+
+        A value that is not `good`, or is NaN, makes its sensor missing until the next one. A live source gives
+        `clock_ms`, the time of arrival.
+        """
+        tag_codes = np.asarray(codes, dtype=np.intp)
+        timed = np.empty(len(tag_codes), TIMED_VALUE)
+        timed["time_ms"] = times_ms
+        timed["arrived_ms"] = clock_ms or 0
+        timed["value"] = values if good is None else np.where(good, values, np.nan)
+
+        if clock_ms is not None:
+            ahead = timed["time_ms"] > clock_ms + self._limits.future_s * 1000
+            if ahead.any():
+                example = tags[tag_codes[ahead][0]]
+                self._leave_out("further ahead of the clock than limits.future_s", example, ahead.sum())
+                tag_codes = tag_codes[~ahead]
+                timed = timed[~ahead]
+
+        slots, columns = self._locate_values(tags, tag_codes)
+        timed["column"] = columns
+
+        by_slot = np.argsort(slots, kind="stable")
+        distinct_slots, starts = np.unique(slots[by_slot], return_index=True)
+        values_of_each = np.split(timed[by_slot], starts)[1:]
+        for slot, own_values in zip(distinct_slots.tolist(), values_of_each, strict=True):
+            if slot != _NO_SLOT:
+                self._add_to_buffer(slot, own_values, clock_ms)
+
+    def rows(self, clock_ms: int | None = None) -> Iterator[Readings]:
+        """The rows whose wait is over, by the times of their asset's values or, if those stop, by `clock_ms`."""
+        if sum(len(buffer.waiting) for buffer in self._open.values()) > WAITING_VALUES:
+            yield from self.finish()
+        for slot, buffer in list(self._open.items()):
+            waited_for_ms = buffer.source_time_ms(clock_ms) - self._wait_ms - 1
+            last_row_ms = waited_for_ms // self._period_ms * self._period_ms
+            if buffer.oldest_ms <= max(last_row_ms, buffer.closed_ms):
+                yield from self._close_rows(slot, last_row_ms)
+
+    def finish(self) -> Iterator[Readings]:
+        """Every row that is still open, without waiting."""
+        for slot, buffer in list(self._open.items()):
+            last_row_ms = buffer.newest_ms + -buffer.newest_ms % self._period_ms
+            yield from self._close_rows(slot, last_row_ms)
+
+    def waiting_since_ms(self) -> int | None:
+        """The earliest arrival of a value that is in no row yet."""
+        return min((int(buffer.waiting["arrived_ms"].min()) for buffer in self._open.values()), default=None)
+
+    def _locate_values(
+        self, tags: Sequence[Tag], codes: NDArray[np.intp]
+    ) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+        """Each value's slot and column. A value whose tag has none gets `_NO_SLOT`, and is counted as left out."""
+        locations = np.full((len(tags), 2), _NO_SLOT)  # [tag, slot and column]
+        used_codes, first_uses, counts = np.unique(codes, return_index=True, return_counts=True)
+        for index in np.argsort(first_uses):  # so that sensors are in order of appearance
+            code = used_codes[index]
+            location_or_reason = self._locate(tags[code])
+            if isinstance(location_or_reason, str):
+                self._leave_out(location_or_reason, tags[code], counts[index])
+            else:
+                locations[code] = location_or_reason
+        slots, columns = locations[codes].T
+        return slots, columns
+
+    def _add_to_buffer(self, slot: int, values: NDArray[np.void], clock_ms: int | None) -> None:
+        buffer = self._buffers[slot]
+        self._open[slot] = buffer
+        late = values[values["time_ms"] <= buffer.closed_ms]
+        if len(late):
+            example = (buffer.asset, buffer.sensors[late["column"][0]])
+            self._leave_out("that came too late for their row; see aligner.wait_s", example, len(late))
+        buffer.add_values(values, clock_ms)  # the late ones too, since the next row may hold them
+
+    def _close_rows(self, slot: int, until_ms: int) -> Iterator[Readings]:
+        buffer = self._buffers[slot]
+        yield from buffer.close_rows(until_ms)
+        if buffer.superseded:
+            self.superseded[buffer.asset] += buffer.superseded
+            buffer.superseded = 0
+        if not len(buffer.waiting):
+            del self._open[slot]
+
+    def _register(self, tag: Tag) -> tuple[int, int] | str:
+        """The tag's slot and column, which are made if they are new, or else the reason why it can have none."""
+        longest = self._limits.name_length
+        too_long = "named at greater length than limits.name_length"
+        if len(full_name(tag)) > 4 * longest:  # before any pattern is tried on it
+            return too_long
+        target = self._rules.target(tag)
+        if target is None:
+            return "matched by none of aligner.rules"
+        if max(len(target.asset), len(target.sensor)) > longest:
+            return too_long
+        if not target.asset or not target.sensor:
+            return "not named as asset/sensor or asset.sensor, so in need of aligner.rules"
+
+        if target.asset not in self._slots:
+            if len(self._buffers) >= self._limits.assets:
+                return "of more assets than limits.assets"
+            self._slots[target.asset] = len(self._buffers)
+            self._buffers.append(AssetBuffer(target.asset, self._period_ms))
+        slot = self._slots[target.asset]
+
+        buffer = self._buffers[slot]
+        if target.sensor not in buffer.sensors:
+            if len(buffer.sensors) >= self._limits.sensors:
+                return "of more sensors than limits.sensors"
+            buffer.add_sensor(target.sensor, max_age_ms=(target.max_age_s or self._max_age_s) * 1000)
+        return slot, buffer.sensors.index(target.sensor)
+
+    def _leave_out(self, reason: str, example: Tag, count: int | np.integer) -> None:
+        self.left_out[reason] += int(count)
+        self.examples[reason] = full_name(example)[: self._limits.name_length]
