@@ -8,10 +8,12 @@ from typing import NamedTuple
 import polars as pl
 
 from stream_ad.errors import StreamAdError
-from stream_ad.recordings.formats import open_table
-from stream_ad.recordings.table import LINE, Table, plain
-from stream_ad.recordings.times import TimeColumn, UnknownDateOrder
-from stream_ad.recordings.zones import Zone
+from stream_ad.recordings.formats.opening import open_table
+from stream_ad.recordings.names import fold_name
+from stream_ad.recordings.table import LINE, Table
+from stream_ad.recordings.times.column import TimeColumn
+from stream_ad.recordings.times.date_order import UnknownDateOrder
+from stream_ad.recordings.times.zones import ZoneConverter
 from stream_ad.settings.recording import RecordingSettings
 from stream_ad.spreadsheet import from_cell
 from stream_ad.wording import listed
@@ -63,13 +65,13 @@ class AssetNames:
         self._exact = set(assets)
         self._loose: dict[str, str | None] = {}
         for asset in assets:
-            self._loose[plain(asset)] = None if plain(asset) in self._loose else asset
+            self._loose[fold_name(asset)] = None if fold_name(asset) in self._loose else asset
 
     def find(self, name: str) -> str | None:
         return (
             name
             if name in self._exact
-            else self._loose.get(plain(name)) or self._loose.get(plain(name.removesuffix(".0")))
+            else self._loose.get(fold_name(name)) or self._loose.get(fold_name(name.removesuffix(".0")))
         )
 
 
@@ -87,7 +89,7 @@ def _time_columns(table: Table, columns: dict[str, int], settings: RecordingSett
 
 def _instants(batch: pl.DataFrame, reader: TimeColumn, timezone: str) -> dict[int, int]:
     """By line. A local time that came twice is taken as the first."""
-    zone = Zone(timezone, series=[LINE])
-    placed = zone.place(reader.read(batch).with_columns(batch[LINE]).drop_nulls("wall_ms"))
+    zone = ZoneConverter(timezone, series=[LINE])
+    placed = zone.convert(reader.read(batch).with_columns(batch[LINE]).drop_nulls("wall_ms"))
     parts = [part.select(LINE, "time_ms") for part in (placed, zone.finish()) if part is not None]
     return dict(pl.concat(parts).iter_rows())

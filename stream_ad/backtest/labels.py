@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 
 from stream_ad.backtest.entries import AssetNames, Entry, read_entries
 from stream_ad.errors import StreamAdError
-from stream_ad.recordings.formats import reading
+from stream_ad.recordings.formats.opening import errors_naming
+from stream_ad.recordings.layouts.wide import LABEL_WORDS
 from stream_ad.recordings.recordings import Recordings
-from stream_ad.recordings.stamps import DAY_MS, is_stamp
-from stream_ad.recordings.track import Chunk
-from stream_ad.recordings.wide import LABEL_WORDS
+from stream_ad.recordings.spool import Chunk
+from stream_ad.recordings.times.spellings import DAY_MS, is_date
 from stream_ad.wording import listed
 
 _TIMES = {
@@ -39,7 +39,7 @@ class Labels:
         self._faults: dict[str | None, NDArray[np.int64]] | None = None  # [range, start and end]; None is any asset
         if ranges is not None:
             self.source = f"ranges in {ranges}"
-            with reading(ranges):
+            with errors_naming(ranges):
                 self._faults = self._read(ranges, recordings)
         elif recordings.labels:
             self.source = f"column {recordings.labels!r}"
@@ -92,7 +92,7 @@ def _range(entry: Entry) -> tuple[int, int]:
         raise StreamAdError(f"line {entry.line}: the range has no start")
     start_ms, end_ms = entry.times_ms["start"], entry.times_ms.get("end", FOR_EVER_MS)
     end = entry.cells.get("end", "")
-    if is_stamp(end) and is_stamp(f"{end} 00:00:00"):  # a bare date, which includes its day
+    if is_date(end) and is_date(f"{end} 00:00:00"):  # a bare date, which includes its day
         end_ms += DAY_MS - 1
     if end_ms < start_ms:
         raise StreamAdError(f"line {entry.line}: the range ends before it starts")

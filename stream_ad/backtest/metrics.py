@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from stream_ad.backtest.labels import Truth
 from stream_ad.backtest.scored import Scored
-from stream_ad.recordings.stamps import DAY_MS
 from stream_ad.recordings.survey import GAP_PERIODS
+from stream_ad.recordings.times.spellings import DAY_MS
 from stream_ad.results import Status
 
 KEPT_RUNS = 200

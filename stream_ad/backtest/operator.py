@@ -13,7 +13,7 @@ from pydantic import ValidationError
 from stream_ad.alarms.commands import Command
 from stream_ad.backtest.entries import AssetNames, read_entries
 from stream_ad.errors import StreamAdError
-from stream_ad.recordings.formats import reading
+from stream_ad.recordings.formats.opening import errors_naming
 from stream_ad.recordings.recordings import Recordings
 from stream_ad.settings import describe
 from stream_ad.wording import duration, listed
@@ -82,7 +82,7 @@ def read_commands(path: Path, recordings: Recordings) -> dict[str, list[Timed]]:
     names = AssetNames(list(recordings.assets))
     only = next(iter(recordings.assets)) if len(recordings.assets) == 1 else ""
     commands: dict[str, list[Timed]] = defaultdict(list)
-    with reading(path):
+    with errors_naming(path):
         for line, cells, times_ms in read_entries(path, recordings.settings.recording, _TIMES, _TEXTS):
             if cells.pop("time", None) is None:
                 raise StreamAdError(f"line {line}: the command has no time")

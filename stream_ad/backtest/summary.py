@@ -18,10 +18,10 @@ def summarise(plan: Plan, trials: Sequence[Trial]) -> dict[str, Any]:
     for asset, track in recordings.assets.items():
         span = {"start": instant(track.spool.start_ms), "end": instant(track.spool.end_ms)}
         main["assets"][asset] |= span | {"sensors": track.sensors}
-    assumed = any(account.assumed_zone for account in recordings.accounts)
+    assumed = recordings.assumed_zone
     return {
         "version": VERSION,
-        "sources": {account.source: account.facts for account in recordings.accounts if account.facts},
+        "sources": {source.name: source.facts for source in recordings.sources if source.facts},
         "assumed_timezone": recordings.settings.recording.timezone if assumed else None,
         "labels": plan.labels.source,
         "accept_after_s": None if plan.accept_after_ms is None else plan.accept_after_ms / 1000,

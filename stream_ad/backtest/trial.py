@@ -18,7 +18,8 @@ from stream_ad.backtest.thresholds import Thresholds
 from stream_ad.monitoring.monitor import Monitor
 from stream_ad.readings import Readings
 from stream_ad.recordings.recordings import Recordings
-from stream_ad.recordings.track import Chunk, Track
+from stream_ad.recordings.spool import Chunk
+from stream_ad.recordings.track import Track, TrackCursor
 from stream_ad.settings import Settings
 from stream_ad.wording import instant
 
@@ -44,15 +45,15 @@ class _Feed:
     def __init__(self, track: Track, rows: int, plan: Plan) -> None:
         self.asset, self.sensors = track.asset, track.sensors
         self.operator = Operator(track.asset, plan.commands.get(track.asset, ()), plan.accept_after_ms)
-        self._chunks = track.chunks(rows)
-        self.ahead = next(self._chunks, None)
+        self._cursor = TrackCursor(track, rows)
+
+    @property
+    def ahead(self) -> Chunk | None:
+        return self._cursor.ahead
 
     def take(self) -> Chunk:
         assert self.ahead is not None
-        rows = self.operator.quiet_rows(self.ahead.times_ms)
-        taken, rest = self.ahead.split(rows)
-        self.ahead = rest or next(self._chunks, None)
-        return taken
+        return self._cursor.take(self.operator.quiet_rows(self.ahead.times_ms))
 
 
 class Trial:

@@ -14,7 +14,7 @@ from stream_ad.compensation.black_box import input_names
 from stream_ad.compensation.method import MOST_ROWS, likelihood_compensation
 from stream_ad.compensation.result import Compensation
 from stream_ad.errors import StreamAdError
-from stream_ad.recordings.table import plain
+from stream_ad.recordings.names import fold_name
 from stream_ad.recordings.track import Track
 from stream_ad.wording import instant, listed
 
@@ -37,13 +37,13 @@ def explain_recording(
         return pl.DataFrame(rows[:, 1:], names, orient="row") if stated else rows[:, 1:], rows[:, 0]
 
     inside, outside = _split(track, [track.sensors.index(name) for name in (output, *columns)], span_ms)
-    spelt = dict(zip(map(plain, [*columns, *names]), names * 2, strict=True))
+    spelt = dict(zip(map(fold_name, [*columns, *names]), names * 2, strict=True))
     found = likelihood_compensation(
         model,
         *observations(inside),
         names=names,
         reference=observations(outside) if len(outside) else None,
-        hold=[spelt.get(plain(name), name) for name in hold],
+        hold=[spelt.get(fold_name(name), name) for name in hold],
         **options,
     )
     order = [] if stated or inputs else [f"The model was given these inputs, in this order: {', '.join(columns)}."]
@@ -82,7 +82,7 @@ def save(found: Compensation, out: Path) -> Path:
 
 
 def _column(name: str, track: Track) -> str:
-    found = name if name in track.sensors else next((c for c in track.sensors if plain(c) == plain(name)), None)
+    found = name if name in track.sensors else next((c for c in track.sensors if fold_name(c) == fold_name(name)), None)
     if found is None:
         raise StreamAdError(f"there is no column of numbers called {name!r}, only {listed(track.sensors, 20)}")
     return found

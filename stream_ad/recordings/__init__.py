@@ -1,1 +1,6 @@
-"""Files to readings. `reader.read_recordings` is the way in."""
+"""Reads files into readings. `reader.read_recordings` is the way in.
+
+    file ─ formats ─► Table ─ layouts, with times ─► Recordings, which has a Track for each asset
+
+A track keeps its rows in a `spool` on disk. `survey` finds what is wrong with them, and `inspection` says so.
+"""

@@ -9,18 +9,26 @@ from stream_ad.recordings.survey import ABSURD
 from stream_ad.recordings.track import Track
 from stream_ad.wording import counted, duration, instant
 
-DETAILED_ASSETS = 5
+DETAILED_ASSETS = 5  # with more, sensors are not listed
 
 
 def describe(recordings: Recordings, width: int = 100) -> Iterator[str]:
-    """Lines of text. The last of them are a TOML file."""
-    for account in recordings.accounts:
-        yield account.source
-        yield from (f"  {name:<8}{fact}" for name, fact in account.facts.items())
+    """The lines that `stream-ad inspect` prints: the sources, the assets, the findings, and then a TOML file."""
+    for source in recordings.sources:
+        yield source.name
+        yield from (f"  {topic:<8}{fact}" for topic, fact in source.facts.items())
         yield ""
     for track in recordings.assets.values():
         yield from _describe_asset(track, detailed=len(recordings.assets) <= DETAILED_ASSETS)
         yield ""
+    yield from _describe_findings(recordings, width)
+    yield ""
+    yield "# Settings to start from: save them in a file, and pass it with --config."
+    yield from _recording_settings(recordings)
+    yield from _monitor_settings(recordings)
+
+
+def _describe_findings(recordings: Recordings, width: int) -> Iterator[str]:
     remarks = [f"{asset}: {text}" for asset, track in recordings.assets.items() for text in track.survey.remarks()]
     findings = recordings.warnings + remarks
     yield "Findings" if findings else "Nothing is wrong."
@@ -33,13 +41,11 @@ def describe(recordings: Recordings, width: int = 100) -> Iterator[str]:
             break_on_hyphens=False,
             break_long_words=False,
         )
-    yield ""
-    yield "# Settings to start from: save them in a file, and pass it with --config."
-    yield from _settings(recordings)
 
 
 def _describe_asset(track: Track, detailed: bool) -> Iterator[str]:
-    survey, spool = track.survey, track.spool
+    survey = track.survey
+    spool = track.spool
     period = f"every {duration(survey.period_ms)}" if survey.period_ms else "at one time"
     yield f"Asset {track.asset}: {counted(spool.rows, 'row')} of {counted(len(track.sensors), 'sensor')}"
     yield f"  from {instant(spool.start_ms)} to {instant(spool.end_ms)}, {period}"
@@ -52,21 +58,23 @@ def _describe_asset(track: Track, detailed: bool) -> Iterator[str]:
             yield f"  {name:<{width}} {low:>12.6g} {high:>12.6g} {spool.rows - present:>10,}{besides}"
 
 
-def _settings(recordings: Recordings) -> Iterator[str]:
+def _recording_settings(recordings: Recordings) -> Iterator[str]:
+    """The table `[recording]`, with what was given, what was guessed, and the remedies for the warnings."""
     given = recordings.settings.recording
     surveys = [track.survey for track in recordings.assets.values()]
     values: dict[str, object] = {}
     comments = {}
-    if any(account.assumed_zone for account in recordings.accounts):
+    if recordings.assumed_zone:
         values["timezone"] = given.timezone
         comments["timezone"] = 'the times name no zone; if they are local, write one such as "Europe/Berlin"'
-    if len(orders := {account.date_order for account in recordings.accounts} - {None}) == 1:
-        values["date_order"] = orders.pop()
+    date_orders = {source.date_order for source in recordings.sources} - {None}
+    if len(date_orders) == 1:
+        values["date_order"] = date_orders.pop()
     values |= given.model_dump(exclude_defaults=True)
     if labels := [name for survey in surveys for name in survey.label_like]:
         values["ignore"] = list(dict.fromkeys([*given.ignore, *labels]))
         comments["ignore"] = "--labels can still name one of them"
-    if codes := {int(code) for survey in surveys for code in survey.codes}:
+    if codes := {int(code) for survey in surveys for code in survey.missing_value_codes}:
         values["missing_values"] = sorted({*given.missing_values, *codes})
     if any(survey.absurd.any() for survey in surveys):
         values["largest_value"] = ABSURD
@@ -75,8 +83,14 @@ def _settings(recordings: Recordings) -> Iterator[str]:
         values["spread_repeated_times"] = True
     yield "[recording]"
     for key, value in values.items():
-        yield f"{key} = {json.dumps(value, ensure_ascii=False)}" + (f"  # {comments[key]}" if key in comments else "")
-    warmup, shortest = recordings.settings.monitor.warmup, min(survey.rows for survey in surveys)
+        comment = f"  # {comments[key]}" if key in comments else ""
+        yield f"{key} = {json.dumps(value, ensure_ascii=False)}{comment}"
+
+
+def _monitor_settings(recordings: Recordings) -> Iterator[str]:
+    """A shorter warm-up, if the configured one would take up most of some asset's rows."""
+    warmup = recordings.settings.monitor.warmup
+    shortest = min(track.survey.rows for track in recordings.assets.values())
     if shortest < 2 * warmup:
         yield from ("", "[monitor]")
         yield f"warmup = {max(30, shortest // 3)}  # {warmup:,} would leave little of {shortest:,} rows to watch"

@@ -1,4 +1,4 @@
-"""JSON Lines of reading messages, as `stream-ad record` saves them."""
+"""Reads JSON Lines of reading messages, as `stream-ad record` saves them."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -7,52 +7,73 @@ from stream_ad.errors import StreamAdError
 from stream_ad.messages.envelope import Unreadable
 from stream_ad.messages.readings import Window, decode, to_readings
 from stream_ad.readings import Readings
-from stream_ad.recordings.formats import is_json, json_lines, json_objects
-from stream_ad.recordings.recordings import Account, Recordings
-from stream_ad.recordings.times import SPANS
+from stream_ad.recordings.formats.json_lines import filled_lines, json_objects
+from stream_ad.recordings.formats.suffixes import is_json
+from stream_ad.recordings.recordings import Recordings, SourceNotes
+from stream_ad.recordings.times.numeric import UNIT_RANGES
 from stream_ad.settings import Settings
 from stream_ad.wording import counted
 
 BATCH_VALUES = 100_000
+_WINDOW_OVERHEAD = 4  # in values, so that windows without any fill a batch too
 
 
 def holds_messages(path: Path, settings: Settings) -> bool:
+    """Whether the file's first line is a reading message, and not a row of a table."""
     first = next(json_objects(path, settings.recording), None) if is_json(path) else None
-    return first is not None and isinstance(first[1].get("values"), dict)
+    if first is None:
+        return False
+    _, message = first
+    return isinstance(message.get("values"), dict)
 
 
-def read_messages(path: Path, recordings: Recordings, account: Account) -> None:
-    """As on the topic, a message that cannot be read does not stop the others."""
-    account.facts = {"format": "JSON Lines", "layout": "reading messages", "zone": "given by the times"}
-    recordings.add_readings(_readings(path, recordings.settings, account))
+def read_messages(path: Path, recordings: Recordings, notes: SourceNotes) -> None:
+    """Add the file's rows to `recordings`. As on the topic, a message that cannot be read does not stop the others."""
+    notes.facts = {"format": "JSON Lines", "layout": "reading messages", "zone": "given by the times"}
+    recordings.add_readings(_batched(_windows(path, recordings.settings, notes)))
 
 
-def _readings(path: Path, settings: Settings, account: Account) -> Iterator[Readings]:
-    windows: list[Window] = []
-    values = taken = unreadable = others = 0
-    problem = ""
-    for line, text in json_lines(path, settings.recording):
+def _windows(path: Path, settings: Settings, notes: SourceNotes) -> Iterator[Window]:
+    readable = unreadable = commands_and_ticks = 0
+    first_problem = ""
+    for line, text in filled_lines(path, settings.recording):
         try:
-            window = decode(text.encode(), settings.limits)
+            message = decode(text.encode(), settings.limits)
         except Unreadable as error:
             unreadable += 1
-            problem = problem or f"line {line}: {error}"
+            first_problem = first_problem or f"line {line}: {error}"
             continue
-        if not isinstance(window, Window):
-            others += 1
+        if not isinstance(message, Window):
+            commands_and_ticks += 1
             continue
-        if not taken and SPANS["s"][0] < window.times_ms[0] < SPANS["s"][1]:
-            account.warnings.append("its times fall early in 1970; a message counts milliseconds, not seconds")
-        windows.append(window)
-        taken, values = taken + 1, values + len(window.values) + 4
-        if values > BATCH_VALUES:
-            yield to_readings(windows)
-            windows, values = [], 0
-    if windows:
-        yield to_readings(windows)
-    if unreadable > taken:
-        raise StreamAdError(f"{unreadable:,} of its {taken + unreadable:,} messages cannot be read, as on {problem}")
+        if not readable and _looks_like_seconds(message.times_ms[0]):
+            notes.warnings.append("its times fall early in 1970; a message counts milliseconds, not seconds")
+        readable += 1
+        yield message
+
+    if unreadable > readable:
+        total = readable + unreadable
+        raise StreamAdError(f"{unreadable:,} of its {total:,} messages cannot be read, as on {first_problem}")
     if unreadable:
-        account.warnings.append(f"left out {counted(unreadable, 'message')} that cannot be read, as on {problem}")
-    if others:
-        account.warnings.append(f"left out {counted(others, 'line')} of commands or ticks")
+        notes.warnings.append(f"left out {counted(unreadable, 'message')} that cannot be read, as on {first_problem}")
+    if commands_and_ticks:
+        notes.warnings.append(f"left out {counted(commands_and_ticks, 'line')} of commands or ticks")
+
+
+def _batched(windows: Iterator[Window]) -> Iterator[Readings]:
+    batch: list[Window] = []
+    size = 0
+    for window in windows:
+        batch.append(window)
+        size += len(window.values) + _WINDOW_OVERHEAD
+        if size > BATCH_VALUES:
+            yield to_readings(batch)
+            batch = []
+            size = 0
+    if batch:
+        yield to_readings(batch)
+
+
+def _looks_like_seconds(time: int) -> bool:
+    low, high = UNIT_RANGES["s"]
+    return low < time < high

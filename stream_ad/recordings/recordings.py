@@ -11,34 +11,41 @@ from numpy.typing import NDArray
 
 from stream_ad.errors import StreamAdError
 from stream_ad.readings import Readings
+from stream_ad.recordings.names import fold_name
 from stream_ad.recordings.spool import Spool
-from stream_ad.recordings.table import BATCH_CELLS, plain
-from stream_ad.recordings.track import LABEL, Track
+from stream_ad.recordings.table import BATCH_CELLS
+from stream_ad.recordings.track import LABEL, Track, TrackCursor
 from stream_ad.settings import Settings
+
+# By asset and sensors: blocks of [row, time and sensors].
+_Blocks = dict[tuple[str, tuple[str, ...]], list[NDArray[np.float64]]]
 
 
 @dataclass
-class Account:
+class SourceNotes:
     """How one source was understood, and what its user should know."""
 
-    source: str
-    facts: dict[str, str] = field(default_factory=dict)
+    name: str
+    facts: dict[str, str] = field(default_factory=dict)  # by topic, such as "format" or "zone"
     warnings: list[str] = field(default_factory=list)
-    date_order: str | None = None
-    assumed_zone: bool = False
+    date_order: str | None = None  # if the dates' spelling left it open
+    assumed_zone: bool = False  # whether some time named no zone
 
 
 class Recordings:
-    """A context manager, since it holds a temporary file. The column `labels` is kept apart from the sensors."""
+    """The rows of each asset, kept in a temporary file until the end of a `with` block.
+
+    The column that `labels` names is kept apart from the sensors.
+    """
 
     def __init__(self, settings: Settings, labels: str | None = None) -> None:
         self.settings = settings
         self.labels = labels
         self.assets: dict[str, Track] = {}
-        self.accounts: list[Account] = []
-        self.names: set[str] = set()  # of every column and tag that was met
+        self.sources: list[SourceNotes] = []
+        self.names_seen: set[str] = set()  # of every column and tag, also the ignored ones
         self.store = tempfile.TemporaryFile()  # noqa: SIM115 - closed on exit
-        self._ignored = {plain(name) for name in settings.recording.ignore}
+        self._ignored = {fold_name(name) for name in settings.recording.ignore}
 
     def __enter__(self) -> Self:
         return self
@@ -59,82 +66,103 @@ class Recordings:
         return max(track.spool.end_ms for track in self.assets.values())
 
     @property
+    def assumed_zone(self) -> bool:
+        """Whether some time named no zone, and was read in `recording.timezone`."""
+        return any(source.assumed_zone for source in self.sources)
+
+    @property
+    def source_warnings(self) -> list[str]:
+        """What was left out or doubtful while the sources were read."""
+        return [f"{source.name}: {warning}" for source in self.sources for warning in source.warnings]
+
+    @property
     def warnings(self) -> list[str]:
-        found = [f"{account.source}: {warning}" for account in self.accounts for warning in account.warnings]
-        for names in (self.assets, *dict.fromkeys(track.sensors for track in self.assets.values())):
-            found += [
-                f"{one!r} and {other!r} differ only in spelling, but are kept apart" for one, other in _twins(names)
-            ]
-        return found + [f"{asset}: {text}" for asset, track in self.assets.items() for text in track.survey.warnings()]
+        """The sources' warnings, and then those about the rows themselves, which take a pass over each asset."""
+        warnings = self.source_warnings
+        distinct_sensor_lists = dict.fromkeys(track.sensors for track in self.assets.values())
+        for names in (self.assets, *distinct_sensor_lists):
+            for one, other in _near_duplicates(names):
+                warnings.append(f"{one!r} and {other!r} differ only in spelling, but are kept apart")
+        for asset, track in self.assets.items():
+            warnings += [f"{asset}: {warning}" for warning in track.survey.warnings()]
+        return warnings
 
     def is_label(self, name: str) -> bool:
-        return self.labels is not None and plain(name) == plain(self.labels)
+        return self.labels is not None and fold_name(name) == fold_name(self.labels)
 
     def add(self, asset: str, names: Sequence[str], times_ms: NDArray[np.int64], values: NDArray[np.float64]) -> None:
-        """Take rows in any order: `values` is [row, name]."""
-        limits, recording = self.settings.limits, self.settings.recording
-        self.names.update(names)
-        kept = [at for at, name in enumerate(names) if self.is_label(name) or plain(name) not in self._ignored]
-        names, values = [LABEL if self.is_label(names[at]) else names[at] for at in kept], values[:, kept]
-        if recording.missing_values or recording.largest_value:
-            missing = np.isin(values, recording.missing_values) | (np.abs(values) > (recording.largest_value or np.inf))
-            values[missing & (np.array(names) != LABEL)] = np.nan
-        if len(longest := max([asset, *names], key=len)) > limits.name_length:
+        """Take an asset's rows in any order. `values` is [row, name]. Raises `StreamAdError` beyond `[limits]`."""
+        limits = self.settings.limits
+        self.names_seen.update(names)
+        kept = [
+            column for column, name in enumerate(names) if self.is_label(name) or fold_name(name) not in self._ignored
+        ]
+        names = [LABEL if self.is_label(names[column]) else names[column] for column in kept]
+        values = values[:, kept]  # a copy, so the caller's array is not changed
+        self._blank_missing_values(names, values)
+
+        longest = max([asset, *names], key=len)
+        if len(longest) > limits.name_length:
             raise StreamAdError(f"the name {longest[:40]!r}… is longer than limits.name_length, {limits.name_length}")
         if asset not in self.assets:
             if len(self.assets) >= limits.assets:
                 raise StreamAdError(f"there are more assets than limits.assets, {limits.assets:,}")
-            self.assets[asset] = Track(asset, Spool(self.store), recording.spread_repeated_times)
+            self.assets[asset] = Track(asset, Spool(self.store), self.settings.recording.spread_repeated_times)
         spool = self.assets[asset].spool
         spool.add(names, times_ms, values)
         if len(spool.filled - {LABEL}) > limits.sensors:
             raise StreamAdError(f"{asset} has more sensors than limits.sensors, {limits.sensors:,}")
 
     def add_readings(self, source: Iterable[Readings]) -> None:
-        """Take windows of any size, gathering the small ones."""
-        gathered: dict[tuple[str, tuple[str, ...]], list[NDArray[np.float64]]] = defaultdict(list)
-        cells = 0
-
-        def flush() -> None:
-            for (asset, sensors), blocks in gathered.items():
-                block = np.concatenate(blocks)
-                self.add(asset, sensors, block[:, 0].astype(np.int64), block[:, 1:])
-            gathered.clear()
-
+        """Take windows of any size. They are gathered by asset first, since each call of `add` writes a page."""
+        gathered: _Blocks = defaultdict(list)
+        gathered_cells = 0
         for readings in source:
             row = cell = 0
             for asset, sensors, count in zip(readings.assets, readings.sensors, readings.counts.tolist(), strict=True):
                 values = readings.values[cell : cell + count * len(sensors)].reshape(count, len(sensors))
                 gathered[asset, sensors].append(np.column_stack([readings.times_ms[row : row + count], values]))
-                row, cell = row + count, cell + values.size
-            if (cells := cells + row + cell) > 4 * BATCH_CELLS:
-                flush()
-                cells = 0
-        flush()
+                row += count
+                cell += values.size
+            gathered_cells += row + cell
+            if gathered_cells > 4 * BATCH_CELLS:
+                self._add_blocks(gathered)
+                gathered.clear()
+                gathered_cells = 0
+        self._add_blocks(gathered)
 
     def in_time_order(self) -> Iterator[Readings]:
-        """Each has one window for an asset at most, and no row later than a row of the next."""
-        tracks = list(self.assets.values())
-        sensors = [track.sensors for track in tracks]
-        streams = [track.chunks(max(16, BATCH_CELLS // sum(map(len, sensors)))) for track in tracks]
-        heads = {number: next(stream) for number, stream in enumerate(streams)}
-        while heads:
-            until_ms = min(chunk.times_ms[-1] for chunk in heads.values())
-            parts = []
-            for number, head in list(heads.items()):
-                if head.times_ms[0] > until_ms:
-                    continue
-                due, rest = head.split(int(np.searchsorted(head.times_ms, until_ms, side="right")))
-                parts.append(Readings.of_asset(tracks[number].asset, sensors[number], due.times_ms, due.values))
-                if (rest := rest or next(streams[number], None)) is None:
-                    del heads[number]
-                else:
-                    heads[number] = rest
-            yield Readings.join(parts)
+        """All assets' rows, merged. Each `Readings` has at most one window an asset, and no row later than the next."""
+        all_sensors = sum(len(track.sensors) for track in self.assets.values())
+        cursors = [TrackCursor(track, max(16, BATCH_CELLS // all_sensors)) for track in self.assets.values()]
+        while heads := [(cursor, cursor.ahead.times_ms) for cursor in cursors if cursor.ahead]:
+            # Every asset's rows are known up to the end of the chunk that ends first.
+            until_ms = min(times_ms[-1] for _, times_ms in heads)
+            windows = []
+            for cursor, times_ms in heads:
+                if times_ms[0] <= until_ms:
+                    due = cursor.take(int(np.searchsorted(times_ms, until_ms, side="right")))
+                    windows.append(Readings.of_asset(cursor.asset, cursor.sensors, due.times_ms, due.values))
+            yield Readings.join(windows)
+
+    def _add_blocks(self, gathered: _Blocks) -> None:
+        for (asset, sensors), blocks in gathered.items():
+            block = np.concatenate(blocks)
+            self.add(asset, sensors, times_ms=block[:, 0].astype(np.int64), values=block[:, 1:])
+
+    def _blank_missing_values(self, names: list[str], values: NDArray[np.float64]) -> None:
+        """Set to NaN the sensors' values that are among `recording.missing_values` or beyond `largest_value`."""
+        settings = self.settings.recording
+        if settings.missing_values or settings.largest_value:
+            is_code = np.isin(values, settings.missing_values)
+            is_too_large = np.abs(values) > (settings.largest_value or np.inf)
+            values[(is_code | is_too_large) & (np.array(names) != LABEL)] = np.nan
 
 
-def _twins(names: Iterable[str]) -> Iterator[tuple[str, str]]:
-    first: dict[str, str] = {}
+def _near_duplicates(names: Iterable[str]) -> Iterator[tuple[str, str]]:
+    """Pairs of names that differ only in case, spacing or a final dot."""
+    first_spellings: dict[str, str] = {}
     for name in names:
-        if (twin := first.setdefault(plain(name).rstrip("."), name)) != name:
-            yield twin, name
+        first = first_spellings.setdefault(fold_name(name).rstrip("."), name)
+        if first != name:
+            yield first, name

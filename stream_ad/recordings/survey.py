@@ -1,8 +1,8 @@
-"""What is wrong with one asset's rows: gaps, repeated times, constant sensors, codes for missing values."""
+"""Finds what is wrong with one asset's rows: gaps, repeated times, constant sensors, codes for missing values."""
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,148 +11,169 @@ from stream_ad.recordings.spool import Spool
 from stream_ad.recordings.table import BATCH_CELLS
 from stream_ad.wording import counted, duration, instant, listed
 
-GAP_PERIODS = 5
-ABSURD = 1e20
-_LABEL_WORDS = re.compile(
+GAP_PERIODS = 5  # a longer step between rows is a gap
+ABSURD = 1e20  # no sensor truly reads more
+_LABEL_NAME = re.compile(
     r"anomal|label|attack|att.?flag|change.?point|outlier|fault|failure|ground.?truth|^(class|target|y|event)$",
     re.IGNORECASE,
 )
 
 
 class Survey:
-    """One pass over the rows. Arrays are [sensor]."""
+    """Statistics of an asset's times and values. Creating it makes one pass over the rows."""
 
-    def __init__(self, spool: Spool, sensors: Sequence[str], spread: bool) -> None:
+    def __init__(self, spool: Spool, sensors: Sequence[str], spread_repeated_times: bool) -> None:
         self.sensors = sensors
         self.rows = spool.rows
         self.repeated = 0  # rows at the time of the row before
-        self.present = np.zeros(len(sensors), np.int64)
-        self.absurd = np.zeros(len(sensors), np.int64)
-        self._whole = np.ones(len(sensors), bool)
-        self._low, self._high = _Extreme(len(sensors)), _Extreme(len(sensors))  # the high one is negated
-        self._steps: Counter[int] = Counter()
-        self._longest = 0, 0  # step, and its start
-        self._spool, self._spread = spool, spread
-        last_ms = np.empty(0, np.int64)
-        for times_ms, values in spool.read(sensors, max(1, BATCH_CELLS // len(sensors))):
-            self._see_times(np.concatenate([last_ms, times_ms]))
-            self._see_values(np.ascontiguousarray(values.T))
-            last_ms = times_ms[-1:]
+        self.present = np.zeros(len(sensors), np.int64)  # [sensor]: its values that are not missing
+        self.absurd = np.zeros(len(sensors), np.int64)  # [sensor]: its values beyond `ABSURD`
+        self._spool = spool
+        self._spread_repeated_times = spread_repeated_times
+        self._only_integers = np.ones(len(sensors), bool)  # [sensor]
+        self._lowest = _TwoLowest(len(sensors))
+        self._negated_highest = _TwoLowest(len(sensors))
+        self._step_counts: Counter[int] = Counter()  # by the step between rows, in ms
+        self._longest_step_ms = (0, 0)  # its length and its start
+
+        previous_ms = np.empty(0, np.int64)
+        for chunk in spool.read(sensors, max(1, BATCH_CELLS // len(sensors))):
+            self._add_times(np.concatenate([previous_ms, chunk.times_ms]))
+            self._add_values(np.ascontiguousarray(chunk.values.T))
+            previous_ms = chunk.times_ms[-1:]
 
     @property
     def period_ms(self) -> int | None:
-        """The median step between distinct times."""
-        steps = sorted(self._steps)
-        passed = np.cumsum([self._steps[step] for step in steps])
-        return steps[np.searchsorted(passed, passed[-1] / 2)] if steps else None
+        """The median step between distinct times, or `None` if all rows have one time."""
+        if not self._step_counts:
+            return None
+        steps_ms = sorted(self._step_counts)
+        cumulative = np.cumsum([self._step_counts[step_ms] for step_ms in steps_ms])
+        return steps_ms[int(np.searchsorted(cumulative, cumulative[-1] / 2))]
 
     @property
     def ranges(self) -> list[tuple[float, float]]:
-        return list(zip(self._low.value.tolist(), (-self._high.value).tolist(), strict=True))
+        """[sensor]: its lowest and highest value, not counting absurd ones."""
+        return list(zip(self._lowest.first.tolist(), (-self._negated_highest.first).tolist(), strict=True))
 
     @property
     def label_like(self) -> list[str]:
         """Sensors that are named like a label and hold whole numbers only."""
-        return [
-            name for name, whole in zip(self.sensors, self._whole, strict=True) if whole and _LABEL_WORDS.search(name)
-        ]
+        sensors = zip(self.sensors, self._only_integers, strict=True)
+        return [name for name, only_integers in sensors if only_integers and _LABEL_NAME.search(name)]
 
     @property
-    def codes(self) -> dict[float, list[str]]:
-        """Likely codes for a missing value, with their sensors: whole extremes that stand far from all else."""
-        low, high = self._low, self._high
-        width = -high.next - low.next  # of the rest
+    def missing_value_codes(self) -> dict[float, list[str]]:
+        """Likely codes for a missing value, such as -9999, with their sensors: whole extremes far from all else."""
+        low, high = self._lowest, self._negated_highest
+        inner_range = -high.second - low.second
         with np.errstate(invalid="ignore"):
-            apart = [(side.next - side.value > 5 * width) & (side.count > 1) for side in (low, high)]
-            apart[0] |= (low.value < 0) & (low.next >= 0) & (low.next - low.value > width / 20)
-        found: dict[float, list[str]] = {}
-        for values, far in zip((low.value, -high.value), apart, strict=True):
-            for value in values[far & (width > 0) & (np.abs(values) >= 99) & (values == np.round(values))].tolist():
-                found[value] = [name for name, ends in zip(self.sensors, self.ranges, strict=True) if value in ends]
-        return found
+            low_is_apart = (low.gap > 5 * inner_range) & (low.count > 1)
+            high_is_apart = (high.gap > 5 * inner_range) & (high.count > 1)
+            only_negative_value = (low.first < 0) & (low.second >= 0) & (low.gap > inner_range / 20)
+        codes: dict[float, list[str]] = {}
+        for extremes, is_apart in ((low.first, low_is_apart | only_negative_value), (-high.first, high_is_apart)):
+            is_code = is_apart & (inner_range > 0) & (np.abs(extremes) >= 99) & (extremes == np.round(extremes))
+            for code in extremes[is_code].tolist():
+                codes[code] = [name for name, ends in zip(self.sensors, self.ranges, strict=True) if code in ends]
+        return codes
 
-    def warnings(self) -> list[str]:
-        """What spoils scores."""
-        found = [
-            f"{name!r} looks like a label but is read as a sensor; pass it to --labels or --ignore"
-            for name in self.label_like
-        ]
-        if self.repeated and not self._spread:
-            found.append(
+    def warnings(self) -> Iterator[str]:
+        """The problems that spoil scores, each with its remedy."""
+        for name in self.label_like:
+            yield f"{name!r} looks like a label but is read as a sensor; pass it to --labels or --ignore"
+        if self.repeated and not self._spread_repeated_times:
+            yield (
                 f"{counted(self.repeated, 'row')} of {self.rows:,} repeat the time of the row before, and will not be "
                 "scored; if the times are too coarse, set recording.spread_repeated_times = true; if they are local, "
                 "give the time zone; if they are of several assets, set recording.asset_column"
             )
-        found += [
-            f"{code:.0f} looks like a code for a missing value, in {listed(sensors)}; "
-            f"set recording.missing_values = [{code:.0f}]"
-            for code, sensors in self.codes.items()
-        ]
+        for code, coded_sensors in self.missing_value_codes.items():
+            yield (
+                f"{code:.0f} looks like a code for a missing value, in {listed(coded_sensors)}; "
+                f"set recording.missing_values = [{code:.0f}]"
+            )
         if self.absurd.any():
             sensors = listed(name for name, count in zip(self.sensors, self.absurd, strict=True) if count)
-            found.append(
+            yield (
                 f"{counted(self.absurd.sum(), 'value')} of {sensors} exceed {ABSURD:g}; "
                 "set recording.largest_value to make them missing"
             )
-        return found
 
-    def remarks(self) -> list[str]:
-        """What is worth knowing besides."""
-        found = []
+    def remarks(self) -> Iterator[str]:
+        """What does no harm but is worth knowing."""
         if self._spool.newest_first:
-            found.append("the rows are newest first, and were sorted")
+            yield "the rows are newest first, and were sorted"
         if disorder := min(self._spool.steps_back, self._spool.steps_forward):
-            found.append(f"the times are out of order in {counted(disorder, 'place')}, and were sorted")
-        if self.repeated and self._spread:
+            yield f"the times are out of order in {counted(disorder, 'place')}, and were sorted"
+        if self.repeated and self._spread_repeated_times:
             step = duration(self._spool.resolution_ms)
-            found.append(f"{counted(self.repeated, 'row')} with a repeated time were spread over steps of {step}")
-        period_ms = self.period_ms or 0
-        if gaps := sum(count for step, count in self._steps.items() if step > GAP_PERIODS * period_ms):
-            longest, start_ms = self._longest
-            found.append(
+            yield f"{counted(self.repeated, 'row')} with a repeated time were spread over steps of {step}"
+        gap_ms = GAP_PERIODS * (self.period_ms or 0)
+        if gaps := sum(count for step_ms, count in self._step_counts.items() if step_ms > gap_ms):
+            length_ms, start_ms = self._longest_step_ms
+            yield (
                 f"{counted(gaps, 'gap')} of more than {GAP_PERIODS} periods; "
-                f"the longest is {duration(longest)}, from {instant(start_ms)}"
+                f"the longest is {duration(length_ms)}, from {instant(start_ms)}"
             )
         if constant := [name for name, (low, high) in zip(self.sensors, self.ranges, strict=True) if low == high]:
-            found.append(f"constant throughout: {listed(constant, 20)}")
-        return found
+            yield f"constant throughout: {listed(constant, 20)}"
 
-    def _see_times(self, times_ms: NDArray[np.int64]) -> None:
-        steps = np.diff(times_ms)
-        self.repeated += int((steps == 0).sum())
-        if steps.any():
-            self._longest = max(self._longest, (int(steps.max()), int(times_ms[steps.argmax()])))
-            steps = steps[steps > 0]
-            scale = 10 ** np.maximum(np.log10(steps).astype(np.int64) - 3, 0)  # four digits bound their number
-            kinds, counts = np.unique(steps // scale * scale, return_counts=True)
-            self._steps.update(dict(zip(kinds.tolist(), counts.tolist(), strict=True)))
+    def _add_times(self, times_ms: NDArray[np.int64]) -> None:
+        steps_ms = np.diff(times_ms)
+        self.repeated += int((steps_ms == 0).sum())
+        if not steps_ms.any():
+            return
+        longest = steps_ms.argmax()
+        self._longest_step_ms = max(self._longest_step_ms, (int(steps_ms[longest]), int(times_ms[longest])))
+        steps_ms = steps_ms[steps_ms > 0]
+        # Steps are cut to four digits, which bounds how many different ones there are to count.
+        precision_ms = 10 ** np.maximum(np.log10(steps_ms).astype(np.int64) - 3, 0)
+        distinct_ms, counts = np.unique(steps_ms // precision_ms * precision_ms, return_counts=True)
+        self._step_counts.update(dict(zip(distinct_ms.tolist(), counts.tolist(), strict=True)))
 
-    def _see_values(self, values: NDArray[np.float64]) -> None:
+    def _add_values(self, values: NDArray[np.float64]) -> None:
         """`values` is [sensor, row]."""
-        if values.min() >= -ABSURD and values.max() <= ABSURD:  # nor is any missing
+        if values.min() >= -ABSURD and values.max() <= ABSURD:  # which also shows that none is NaN
             self.present += values.shape[1]
         else:
-            finite, sane = np.isfinite(values), np.abs(values) <= ABSURD
-            self.present += finite.sum(axis=1)
-            self.absurd += (finite & ~sane).sum(axis=1)
-            values = np.where(sane, values, np.nan)
-        undecided = values[self._whole]
-        self._whole[self._whole] = ~(np.abs(undecided - np.round(undecided)) > 0).any(axis=1)
-        self._low.see(values[:, (values <= self._low.next[:, None]).any(axis=0)])
-        self._high.see(-values[:, (values >= -self._high.next[:, None]).any(axis=0)])
+            is_finite = np.isfinite(values)
+            is_sane = np.abs(values) <= ABSURD
+            self.present += is_finite.sum(axis=1)
+            self.absurd += (is_finite & ~is_sane).sum(axis=1)
+            values = np.where(is_sane, values, np.nan)
+
+        undecided = values[self._only_integers]
+        has_fraction = (np.abs(undecided - np.round(undecided)) > 0).any(axis=1)
+        self._only_integers[self._only_integers] = ~has_fraction
+
+        # Few rows can change an extreme, and only those are looked at closely.
+        has_low = (values <= self._lowest.second[:, None]).any(axis=0)
+        has_high = (values >= -self._negated_highest.second[:, None]).any(axis=0)
+        self._lowest.add(values[:, has_low])
+        self._negated_highest.add(-values[:, has_high])
 
 
-class _Extreme:
-    """Each sensor's lowest value, how often it came, and the next lowest."""
+class _TwoLowest:
+    """Each sensor's two lowest distinct values. Arrays are [sensor]."""
 
     def __init__(self, sensors: int) -> None:
-        self.value, self.next = np.full(sensors, np.inf), np.full(sensors, np.inf)
-        self.count = np.zeros(sensors, np.int64)
+        self.first = np.full(sensors, np.inf)
+        self.second = np.full(sensors, np.inf)
+        self.count = np.zeros(sensors, np.int64)  # how often the lowest came
 
-    def see(self, values: NDArray[np.float64]) -> None:
-        lowest = np.minimum(self.value, np.fmin.reduce(values, axis=1, initial=np.inf))
-        at_lowest = values == lowest[:, None]
-        before = np.where(self.value == lowest, self.next, self.value)
-        self.next = np.minimum(before, np.fmin.reduce(values, axis=1, initial=np.inf, where=~at_lowest))
-        self.count = self.count * (self.value == lowest) + at_lowest.sum(axis=1)
-        self.value = lowest
+    @property
+    def gap(self) -> NDArray[np.float64]:
+        gap: NDArray[np.float64] = self.second - self.first
+        return gap
+
+    def add(self, values: NDArray[np.float64]) -> None:
+        """`values` is [sensor, row]."""
+        lowest = np.minimum(self.first, np.fmin.reduce(values, axis=1, initial=np.inf))
+        is_unchanged = self.first == lowest
+        is_lowest = values == lowest[:, None]
+        second_of_old = np.where(is_unchanged, self.second, self.first)
+        second_of_new = np.fmin.reduce(values, axis=1, initial=np.inf, where=~is_lowest)
+        self.first = lowest
+        self.second = np.minimum(second_of_old, second_of_new)
+        self.count = self.count * is_unchanged + is_lowest.sum(axis=1)

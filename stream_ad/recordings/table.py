@@ -10,21 +10,23 @@ from functools import cached_property
 import polars as pl
 
 from stream_ad.errors import StreamAdError
+from stream_ad.recordings.names import fold_name
 from stream_ad.wording import nearest
 
-LINE = "line"
+LINE = "line"  # a batch's column of line numbers, which messages cite
 BATCH_CELLS = 500_000
 SAMPLE_ROWS = 200
 
 
 @dataclass(frozen=True)
 class Table:
-    """`batches()` reads the file from its start. A batch has `LINE`, and the columns under their numbers from 0.
+    """An opened file. Each call of `batches()` reads it again from its start, so that it need not fit in memory.
 
-    Cells are text, unless the format itself says that they are numbers.
+    A batch has the column `LINE`, and then the file's columns, named "0", "1" and so on. Cells are text, unless the
+    format itself says that they are numbers.
     """
 
-    description: str
+    description: str  # of the format, for the user
     names: Sequence[str]  # [column]: unique, or empty
     batches: Callable[[], Iterator[pl.DataFrame]]
 
@@ -37,46 +39,46 @@ class Table:
         rows = first.gather_every(max(1, len(first) // SAMPLE_ROWS)).drop(LINE).cast(pl.String)
         return [[text for cell in column if (text := (cell or "").strip())] for column in rows]
 
-    def cells(self, columns: Iterable[int]) -> Iterator[pl.Series]:
-        """The text cells of some columns, a batch at a time."""
+    def text_cells(self, columns: Iterable[int]) -> Iterator[pl.Series]:
+        """All cells of those of `columns` that hold text, a batch at a time."""
         wanted = [str(column) for column in columns]
         for batch in self.batches():
             if texts := [batch[name] for name in wanted if batch[name].dtype == pl.String]:
                 yield pl.concat(texts)
 
     def find(self, *names: str) -> int | None:
-        """The column with the first of `names` that there is, however it is spelt."""
+        """The column that has the first of `names` that there is, however it is spelt."""
         for name in names:
             if name in self.names:
                 return self.names.index(name)
-            if plain(name) in self._plain_names:
-                return self._plain_names.index(plain(name))
+            if fold_name(name) in self._folded_names:
+                return self._folded_names.index(fold_name(name))
         return None
 
     def require(self, name: str) -> int:
-        if (column := self.find(name)) is None:
+        """The column of this name. Raises `StreamAdError` if there is none."""
+        column = self.find(name)
+        if column is None:
             raise StreamAdError(f"there is no column {name!r}{nearest(name, self.names)}")
         return column
 
     def title(self, column: int) -> str:
+        """What a message calls the column."""
         return self.names[column] or f"column {column + 1}"
 
     @cached_property
-    def _plain_names(self) -> list[str]:
-        return [plain(name) for name in self.names]
+    def _folded_names(self) -> list[str]:
+        return [fold_name(name) for name in self.names]
 
 
-def plain(name: str) -> str:
-    """A name without the differences of case, spacing and underscores."""
-    return re.sub(r"[\s_-]", "", unicodedata.normalize("NFKC", name).casefold())
-
-
-def column_names(header: Iterable[str | None]) -> list[str]:
-    """Tidy a header's cells. The second `Date` becomes `Date (2)`."""
+def names_from_header(header: Iterable[str | None]) -> list[str]:
+    """Tidy a header's cells into unique names. The second `Date` becomes `Date (2)`."""
     seen: Counter[str] = Counter()
     names = []
     for cell in header:
-        name = base = unicodedata.normalize("NFC", re.sub(r"\s*[\r\n]\s*", " ", cell or "")).strip().strip(",;")
+        on_one_line = re.sub(r"\s*[\r\n]\s*", " ", cell or "")
+        base = unicodedata.normalize("NFC", on_one_line).strip().strip(",;")
+        name = base
         while name and name in seen:
             seen[base] += 1
             name = f"{base} ({seen[base]})"
@@ -85,7 +87,7 @@ def column_names(header: Iterable[str | None]) -> list[str]:
     return names
 
 
-def numbered(frame: pl.DataFrame, first_line: int) -> pl.DataFrame:
-    """A frame in the shape of a batch."""
+def as_batch(frame: pl.DataFrame, first_line: int) -> pl.DataFrame:
+    """Give a frame the columns of a `Table`'s batch. The frame's own columns are renamed in place."""
     frame.columns = [str(column) for column in range(frame.width)]
     return frame.with_row_index(LINE, first_line)

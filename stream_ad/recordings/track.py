@@ -1,42 +1,32 @@
 """One asset's rows of the recordings."""
 
+import math
 from collections.abc import Iterator
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_ad.recordings.spool import Spool
+from stream_ad.recordings.spool import Chunk, Spool
 from stream_ad.recordings.survey import Survey
 
 LABEL = ""  # the labels' column in a spool; no sensor has this name
 
 
-class Chunk(NamedTuple):
-    times_ms: NDArray[np.int64]  # [row]
-    values: NDArray[np.float64]  # [row, sensor]
-    labels: NDArray[np.float64] | None  # [row]: as written, NaN where there is none
-
-    def split(self, rows: int) -> tuple["Chunk", "Chunk | None"]:
-        """The first `rows`, and the rest if there is any."""
-        first, rest = (
-            Chunk(self.times_ms[part], self.values[part], None if self.labels is None else self.labels[part])
-            for part in (slice(rows), slice(rows, None))
-        )
-        return first, rest if len(rest.times_ms) else None
-
-
 class Track:
-    """With `spread`, rows that share a time are given times of their own."""
+    """An asset's rows, which can be read in time order as often as needed.
 
-    def __init__(self, asset: str, spool: Spool, spread: bool) -> None:
+    With `spread_repeated_times`, rows that share a time are given times of their own.
+    """
+
+    def __init__(self, asset: str, spool: Spool, spread_repeated_times: bool) -> None:
         self.asset = asset
         self.spool = spool
-        self._spread = spread
+        self._spread_repeated_times = spread_repeated_times
 
     @property
     def sensors(self) -> tuple[str, ...]:
+        """The sensors that have a value in some row."""
         return tuple(name for name in self.spool.columns if name != LABEL and name in self.spool.filled)
 
     @property
@@ -45,15 +35,44 @@ class Track:
 
     @cached_property
     def survey(self) -> Survey:
-        return Survey(self.spool, self.sensors, self._spread)
+        return Survey(self.spool, self.sensors, self._spread_repeated_times)
 
     def chunks(self, rows: int) -> Iterator[Chunk]:
-        """At most `rows` at a time."""
+        """All rows in time order, at most `rows` at a time, with a column for each of `sensors`."""
         sensors = self.sensors
-        for times_ms, values in self.spool.read(sensors + (LABEL,) * self.labelled, rows):
-            if self._spread:
-                first, after = np.searchsorted(times_ms, times_ms), np.searchsorted(times_ms, times_ms, side="right")
-                times_ms = times_ms + (np.arange(len(times_ms)) - first) * self.spool.resolution_ms // (after - first)
-            pieces = -(-len(times_ms) // rows)
-            for times, part in zip(np.array_split(times_ms, pieces), np.array_split(values, pieces), strict=True):
-                yield Chunk(times, part[:, : len(sensors)], part[:, -1] if self.labelled else None)
+        columns = (*sensors, LABEL) if self.labelled else sensors
+        for stored in self.spool.read(columns, rows):
+            times_ms = self._spread(stored.times_ms) if self._spread_repeated_times else stored.times_ms
+            pieces = math.ceil(len(times_ms) / rows)
+            for own_ms, values in zip(
+                np.array_split(times_ms, pieces), np.array_split(stored.values, pieces), strict=True
+            ):
+                yield Chunk(own_ms, values[:, : len(sensors)], labels=values[:, -1] if self.labelled else None)
+
+    def _spread(self, times_ms: NDArray[np.int64]) -> NDArray[np.int64]:
+        """Space the rows that share a time evenly over one step of the recorder's clock."""
+        first_with_time = np.searchsorted(times_ms, times_ms)
+        rows_with_time = np.searchsorted(times_ms, times_ms, side="right") - first_with_time
+        rank = np.arange(len(times_ms)) - first_with_time
+        delays_ms: NDArray[np.int64] = rank * self.spool.resolution_ms // rows_with_time
+        return times_ms + delays_ms
+
+
+class TrackCursor:
+    """Reads through a track with a look ahead, so that the caller can choose by their times how many rows to take."""
+
+    def __init__(self, track: Track, chunk_rows: int) -> None:
+        self.asset = track.asset
+        self.sensors = track.sensors
+        self._chunks = track.chunks(chunk_rows)
+        self.ahead = next(self._chunks, None)  # the next rows, or `None` at the end
+
+    def take(self, rows: int) -> Chunk:
+        """The first `rows` of those `ahead`, which the cursor then moves past."""
+        assert self.ahead is not None
+        taken = self.ahead.select(slice(rows))
+        if rows < len(self.ahead.times_ms):
+            self.ahead = self.ahead.select(slice(rows, None))
+        else:
+            self.ahead = next(self._chunks, None)
+        return taken

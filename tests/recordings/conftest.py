@@ -50,4 +50,4 @@ def read(tmp_path):
 @pytest.fixture
 def small_batches(monkeypatch):
     """A batch is a line or two, so that small files cross every boundary."""
-    monkeypatch.setattr("stream_ad.recordings.delimited.BATCH_CHARACTERS", 120)
+    monkeypatch.setattr("stream_ad.recordings.formats.delimited.BATCH_CHARACTERS", 120)

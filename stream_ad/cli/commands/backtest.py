@@ -49,7 +49,7 @@ def command(
     from stream_ad.backtest.folder import OUTPUTS, refuse_others_files
     from stream_ad.backtest.labels import Labels
     from stream_ad.backtest.operator import read_commands
-    from stream_ad.recordings.formats import SUFFIXES, suffix
+    from stream_ad.recordings.formats.suffixes import SUFFIXES, format_suffix
     from stream_ad.recordings.reader import read_recordings
     from stream_ad.wording import parse_duration
 
@@ -61,7 +61,7 @@ def command(
         if other.recording not in (settings.recording, Settings.load(None, **flags).recording):
             raise StreamAdError(f"{compare}: recordings are read once, so [recording] belongs in the --config file")
     accept_after_ms = parse_duration(accept_after) if accept_after else None
-    ranges = Path(labels) if labels and (suffix(Path(labels)) in SUFFIXES or Path(labels).is_file()) else None
+    ranges = Path(labels) if labels and (format_suffix(Path(labels)) in SUFFIXES or Path(labels).is_file()) else None
     outputs = [(out / name).resolve() for name in OUTPUTS]
     side_files = [path for path in (ranges, commands) if path]
     for path in (*map(Path, files), *side_files):

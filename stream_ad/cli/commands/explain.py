@@ -44,9 +44,8 @@ def command(
     settings = Settings.load(config, recording={"timezone": timezone, "period_s": None if start or end else 1})
     span = Span.parse(start, end, settings.recording.timezone)
     with read_recordings([file], settings) as recordings:
-        for account in recordings.accounts:
-            for warning in account.warnings:
-                typer.echo(f"warning: {account.source}: {warning}", err=True)
+        for warning in recordings.source_warnings:
+            typer.echo(f"warning: {warning}", err=True)
         tracks = [track for name, track in recordings.assets.items() if asset in (None, name)]
         if len(tracks) != 1:
             raise StreamAdError(f"choose one of {listed(recordings.assets)} with --asset")

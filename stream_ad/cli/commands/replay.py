@@ -52,7 +52,7 @@ def command(
     with read_recordings(sources(files, settings, start, end), settings) as recordings:
         for warning in recordings.warnings:
             typer.echo(f"warning: {warning}", err=True)
-        if any(account.assumed_zone for account in recordings.accounts):
+        if recordings.assumed_zone:
             typer.echo(f"Times without a zone are read as {settings.recording.timezone}; see --timezone.", err=True)
         replay, sent = Replay(recordings, factor, shift_to_now, loop, history), 0
         console = Console(stderr=True)

@@ -1,0 +1,1 @@
+"""Opens a file as a `Table` of cells, with a module for each format. `opening.open_table` chooses among them."""

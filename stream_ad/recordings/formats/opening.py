@@ -1,0 +1,57 @@
+"""Opens a file of any supported format as a table, and explains why one cannot be read."""
+
+import csv
+import lzma
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import fastexcel
+import polars as pl
+
+from stream_ad.errors import StreamAdError
+from stream_ad.recordings.formats.delimited import open_csv
+from stream_ad.recordings.formats.json_lines import open_json_lines
+from stream_ad.recordings.formats.parquet import open_parquet
+from stream_ad.recordings.formats.suffixes import PARQUET, WORKBOOKS, format_suffix, is_json
+from stream_ad.recordings.formats.workbook import open_workbook
+from stream_ad.recordings.table import Table
+from stream_ad.settings.recording import RecordingSettings
+
+_READ_ERRORS = (
+    OSError,
+    EOFError,
+    UnicodeError,
+    csv.Error,
+    lzma.LZMAError,
+    zlib.error,
+    zipfile.BadZipFile,
+    fastexcel.FastExcelError,
+    pl.exceptions.PolarsError,
+)
+
+
+def open_table(path: Path, settings: RecordingSettings) -> Table:
+    """The file's name decides its format. One with an unknown suffix is taken as CSV."""
+    if format_suffix(path) in WORKBOOKS:
+        return open_workbook(path, settings)
+    if format_suffix(path) in PARQUET:
+        return open_parquet(path)
+    if is_json(path):
+        return open_json_lines(path, settings)
+    return open_csv(path, settings)
+
+
+@contextmanager
+def errors_naming(path: Path) -> Iterator[None]:
+    """Turn every failure to read a file, within the block, into a `StreamAdError` that names the file."""
+    try:
+        yield
+    except StreamAdError as error:
+        hint = " (such settings go under [recording] in a --config file)" if " recording." in str(error) else ""
+        raise StreamAdError(f"{path}: {error}{hint}") from error
+    except _READ_ERRORS as error:
+        cause = getattr(error, "strerror", None) or str(error).partition("\n")[0]
+        raise StreamAdError(f"{path}: cannot be read: {cause}") from error

@@ -1,0 +1,24 @@
+"""Tells a file's format by the end of its name."""
+
+from pathlib import Path
+
+from stream_ad.recordings.formats.text import COMPRESSIONS
+
+WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+PARQUET = (".parquet", ".pq")
+JSON_LINES = (".jsonl", ".ndjson")
+SUFFIXES = (".csv", ".tsv", *WORKBOOKS, *PARQUET, *JSON_LINES)  # of the files in a folder that are read
+
+
+def without_compression(path: Path) -> Path:
+    """`pump.csv` for `pump.csv.gz`."""
+    return path.with_suffix("") if path.suffix.lower() in COMPRESSIONS else path
+
+
+def format_suffix(path: Path) -> str:
+    """`.csv` for `pump.CSV.gz`."""
+    return without_compression(path).suffix.lower()
+
+
+def is_json(path: Path) -> bool:
+    return format_suffix(path) in (*JSON_LINES, ".json")

@@ -1,0 +1,36 @@
+"""Reads one sheet of an Excel or OpenDocument workbook."""
+
+from pathlib import Path
+
+import fastexcel
+import polars as pl
+
+from stream_ad.errors import StreamAdError
+from stream_ad.recordings.formats.header import find_header, head_rows
+from stream_ad.recordings.table import BATCH_CELLS, Table, as_batch, names_from_header
+from stream_ad.settings.recording import RecordingSettings
+from stream_ad.wording import nearest
+
+
+def open_workbook(path: Path, settings: RecordingSettings) -> Table:
+    """Open the sheet that the settings name, or the largest. It is read whole: sheets stop at about a million rows."""
+    book = fastexcel.read_excel(path)
+    if settings.sheet and settings.sheet not in book.sheet_names:
+        raise StreamAdError(f"there is no sheet {settings.sheet!r}{nearest(settings.sheet, book.sheet_names)}")
+    candidates = [settings.sheet] if settings.sheet else book.sheet_names
+    sheets = (book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string") for name in candidates)
+    sheet = max(sheets, key=lambda sheet: sheet.width * sheet.height)
+
+    texts = sheet.to_polars()
+    header = find_header(texts.head(head_rows(settings)).rows(), settings)
+    # As text, numbers lose their last digits; as numbers, dates and state texts are lost.
+    numbers = book.load_sheet(sheet.name, header_row=None, skip_rows=0, dtypes="float").to_polars()
+    exact = [number.cast(pl.String).fill_null(text) for number, text in zip(numbers, texts, strict=True)]
+    cells = as_batch(pl.DataFrame(exact).slice(header + 1), first_line=header + 2)
+
+    of_several = f" (of {len(book.sheet_names)})" if len(book.sheet_names) > 1 else ""
+    return Table(
+        description=f"workbook, sheet {sheet.name!r}{of_several}, header on line {header + 1}",
+        names=names_from_header(texts.row(header)),
+        batches=lambda: cells.iter_slices(max(1, BATCH_CELLS // cells.width)),
+    )

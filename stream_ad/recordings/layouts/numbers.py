@@ -1,0 +1,105 @@
+"""Reads cells as numbers, however a country or a spreadsheet spells them. Any other cell is missing, and is counted."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+import polars as pl
+
+from stream_ad.errors import StreamAdError
+from stream_ad.recordings.table import Table
+
+SWITCH_WORDS = {"true": 1.0, "on": 1.0, "yes": 1.0, "false": 0.0, "off": 0.0, "no": 0.0}
+BLANK_WORDS = ["", "null", "none", "na", "n/a", "-"]
+KEPT_TEXTS = 100
+_EITHER_MARK = r"^[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}$"  # a decimal mark to some, a thousands mark to others
+_CLEARLY_DECIMAL_POINT = re.compile(r"^-?(0\.\d+|\d+\.(\d\d?|\d{4,}))$", re.MULTILINE)
+_OTHER_MARK = {".": ",", ",": "."}
+_SPELLINGS = {  # by decimal mark: a number, whose thousands may be set off by the other mark, a space or a quote
+    mark: rf"^[-+]?(?:[0-9]*|[1-9][0-9]{{0,2}}(?:[{other} '][0-9]{{3}})+)(?:[{mark}][0-9]*)?(?:e[-+]?[0-9]+)?$"
+    for mark, other in _OTHER_MARK.items()
+}
+
+
+class NumberReader:
+    """Reads some of a table's columns as numbers. Without a `decimal_mark`, the columns' own cells decide it."""
+
+    def __init__(self, table: Table, columns: Sequence[int], decimal_mark: str | None) -> None:
+        self.decimal_mark = decimal_mark or _find_decimal_mark(table, columns)
+        # By column and text: the cells that held neither a number nor a blank.
+        self.texts: dict[int, Counter[str]] = {column: Counter() for column in columns}
+
+    def read(self, batch: pl.DataFrame, column: int, words: dict[str, float] = SWITCH_WORDS) -> pl.Series:
+        """One column of a batch, with null for what is missing. `words` are the texts that stand for a number."""
+        cells = batch[str(column)]
+        if cells.dtype != pl.String:
+            return cells.cast(pl.Float64)
+
+        # A plain cast reads nearly every cell, and only the rest take the slow way.
+        decimal_commas = self.decimal_mark == ","
+        with_points = cells.str.replace(",", ".", literal=True) if decimal_commas else cells
+        numbers = with_points.cast(pl.Float64, strict=False)
+        if not decimal_commas and numbers.null_count() == cells.null_count():
+            return numbers
+        is_unusual = numbers.is_null() & cells.is_not_null()
+        if decimal_commas:  # a point may then mark thousands
+            is_unusual |= cells.str.contains(".", literal=True).fill_null(False)
+        if not is_unusual.any():
+            return numbers
+        rows = is_unusual.arg_true()
+        return numbers.scatter(rows, self._read_unusual(cells.gather(rows), column, words))
+
+    def _read_unusual(self, cells: pl.Series, column: int, words: dict[str, float]) -> pl.Series:
+        text = _tidy(cells)
+        numbers = (
+            _parse(text, self.decimal_mark)
+            .fill_null(_parse(text, _OTHER_MARK[self.decimal_mark]))
+            .fill_null(text.cast(pl.Float64, strict=False))
+            .fill_null(text.replace_strict(words, default=None, return_dtype=pl.Float64))
+        )
+        unread = cells.filter(numbers.is_null() & ~text.is_in(BLANK_WORDS)).str.strip_chars().str.head(40)
+        for written, count in unread.value_counts().sort(cells.name).iter_rows():
+            count_text(self.texts[column], written, count)
+        return numbers
+
+
+def count_text(counts: Counter[str], text: str, count: int) -> None:
+    """Add to the count of `text`. New texts beyond `KEPT_TEXTS` are counted together, which bounds the memory."""
+    has_room = text in counts or len(counts) < KEPT_TEXTS
+    counts[text if has_room else "…"] += count
+
+
+def _tidy(cells: pl.Series) -> pl.Series:
+    """The cells stripped and in lower case, with the negative numbers `(5)`, `5-` and `−5` as `-5`."""
+    text = cells.str.normalize("NFKC").str.strip_chars().str.to_lowercase().str.replace("−", "-", literal=True)
+    return text.str.replace(r"^(?:\(([0-9][0-9., ]*)\)|([0-9][0-9., ]*)-)$", "-${1}${2}")
+
+
+def _parse(text: pl.Series, decimal_mark: str) -> pl.Series:
+    """The numbers that are spelt with this decimal mark, and null for any other cell."""
+    bare = text.str.replace_many([decimal_mark, _OTHER_MARK[decimal_mark], " ", "'"], [".", "", "", ""])
+    return bare.cast(pl.Float64, strict=False).set(~text.str.contains(_SPELLINGS[decimal_mark]), None)
+
+
+def _find_decimal_mark(table: Table, columns: Sequence[int]) -> str:
+    """Read on until some number can be read in one way only."""
+    sample = "\n".join(cell for column in columns for cell in table.sample[column])
+    if "," not in sample and _CLEARLY_DECIMAL_POINT.search(sample):
+        return "."
+    doubtful_example = None
+    for cells in table.text_cells(columns):
+        text = _tidy(cells.filter(cells.str.contains("[.,]")))
+        fits_point = text.str.contains(_SPELLINGS["."])
+        fits_comma = text.str.contains(_SPELLINGS[","])
+        only_point = (fits_point & ~fits_comma).sum()
+        only_comma = (fits_comma & ~fits_point).sum()
+        if only_point or only_comma:
+            return "." if only_point >= only_comma else ","
+        doubtful = text.filter(text.str.contains(_EITHER_MARK) & text.str.contains(",", literal=True))
+        doubtful_example = doubtful_example or doubtful.first()
+    if doubtful_example:
+        raise StreamAdError(
+            f"the comma in numbers such as {doubtful_example!r} may mark decimals or thousands; "
+            'set recording.decimal_mark to "," or "."'
+        )
+    return "."

@@ -1,0 +1,106 @@
+"""Works out what each of a table's columns is for, from the names and a sample of the cells."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+from stream_ad.errors import StreamAdError
+from stream_ad.recordings.layouts.time_role import find_time_role
+from stream_ad.recordings.names import fold_name
+from stream_ad.recordings.table import Table
+from stream_ad.recordings.times.column import TimeColumn
+from stream_ad.recordings.times.numeric import typical_number
+from stream_ad.settings.recording import RecordingSettings
+
+ASSET_NAMES = [
+    f"{thing} {kind}" for thing in ("asset", "machine", "device", "equipment") for kind in ("", "id", "name")
+]
+TAG_NAMES = ("tag", "tag name", "tag path", "var name", "field", "sensor", "sensor name", "variable", "signal")
+LOOSE_TAG_NAMES = ("metric", "point", "item", "channel", "parameter", "path", "name")
+TAG_ID_NAMES = ("tag id", "sensor id", "tag", "tag name")  # under which tags may be numbers
+VALUE_NAMES = ("value", "var value", "val", "tag value", "reading", "float value", "int value")
+QUALITY_NAMES = ("quality", "quality code", "validity", "data integrity", "status", "status code")
+_INDEX_NAME = re.compile(r"|unnamed:\d+|index|indexlevel\d+|id|row|record|sample|no\.?|nr\.?|#")
+
+
+@dataclass
+class ColumnRoles:
+    """What a table's columns, counted from 0, are for.
+
+    A wide table has a sensor in each of `values`. A long table has a `tag`, whose value is in the first of `values`
+    that is filled.
+    """
+
+    time: TimeColumn | None = None
+    asset: int | None = None
+    tag: int | None = None
+    quality: int | None = None
+    values: list[int] = field(default_factory=list)
+    left_out: dict[int, str] = field(default_factory=dict)  # by column: the reason
+
+    @property
+    def series_columns(self) -> list[str]:
+        """The batch's columns that tell interleaved series apart: the asset and the tag, where the table has them."""
+        return [str(column) for column in (self.asset, self.tag) if column is not None]
+
+
+def find_roles(table: Table, settings: RecordingSettings) -> ColumnRoles:
+    """Give out the roles in turn: the time, the asset, a long table's tag, and then the values."""
+    if not any(table.sample):
+        raise StreamAdError("it has a header but no rows")
+    ignored = {table.find(name) for name in settings.ignore}
+    considered = [column for column in range(len(table.names)) if column not in ignored]
+
+    time, left_out, free = find_time_role(table, considered, settings)
+    roles = ColumnRoles(time=time, left_out=left_out)
+
+    asset_names = [table.names[table.require(settings.asset_column)]] if settings.asset_column else ASSET_NAMES
+    roles.asset = _claim(table, free, asset_names)
+
+    value_columns = [column for column in map(table.find, VALUE_NAMES) if column is not None and column in free]
+    if value_columns:
+        roles.tag = _claim(table, free, TAG_NAMES + LOOSE_TAG_NAMES, fits=_is_text)
+        if roles.tag is None:
+            roles.tag = _claim(table, free, TAG_ID_NAMES)
+
+    if roles.tag is None:
+        _assign_sensors(table, free, roles)
+    else:
+        roles.values = value_columns
+        roles.quality = _claim(table, free, QUALITY_NAMES)
+        unused = [column for column in free if column not in value_columns and table.sample[column]]
+        roles.left_out |= dict.fromkeys(unused, "no part of a long table")
+    return roles
+
+
+def _claim(table: Table, free: list[int], names: Sequence[str], fits: Callable[[list[str]], bool] = bool) -> int | None:
+    """Remove from `free`, and return, the first column that has one of `names` and whose sample `fits`."""
+    for name in names:
+        column = table.find(name)
+        if column is not None and column in free and fits(table.sample[column]):
+            free.remove(column)
+            return column
+    return None
+
+
+def _assign_sensors(table: Table, free: list[int], roles: ColumnRoles) -> None:
+    """In a wide table, each remaining column is a sensor, unless it numbers the rows or has no name."""
+    for column in free:
+        name = table.names[column]
+        cells = table.sample[column]
+        if _INDEX_NAME.fullmatch(fold_name(name)) and _counts_rows(cells):
+            roles.left_out[column] = "a row number"
+        elif name:
+            roles.values.append(column)
+        elif any(re.search(r"\w", cell) for cell in cells):
+            roles.left_out[column] = "it has no name"
+
+
+def _is_text(cells: list[str]) -> bool:
+    return bool(cells) and typical_number(cells) is None
+
+
+def _counts_rows(cells: list[str]) -> bool:
+    """Whether most cells are whole numbers that hardly ever repeat."""
+    integers = [int(cell.removesuffix(".0")) for cell in cells if re.fullmatch(r"[0-9]{1,18}(\.0)?", cell)]
+    return 2 * len(integers) > len(cells) and len(set(integers)) > 0.9 * len(integers)

@@ -1,0 +1,93 @@
+"""Gives each of a table's rows its instant. Rows that cannot have one are left out, and counted."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+import polars as pl
+
+from stream_ad.errors import StreamAdError
+from stream_ad.recordings.layouts.roles import ColumnRoles
+from stream_ad.recordings.recordings import SourceNotes
+from stream_ad.recordings.table import LINE, Table
+from stream_ad.recordings.times.zones import ZoneConverter
+from stream_ad.settings.recording import RecordingSettings
+from stream_ad.wording import counted
+
+FEW_ROWS = 5  # that any table may have without a time, such as units, totals and footers
+_PADDING = " \t\n\0\u00a0"
+_WINCC_MARKER = r"^\$RT_.*\$$"  # a tag such as $RT_OFF$, which marks an event of the logger itself
+
+
+def timed_rows(
+    table: Table, roles: ColumnRoles, settings: RecordingSettings, notes: SourceNotes
+) -> Iterator[pl.DataFrame]:
+    """The table's batches with a column `time_ms`. In each row, the asset and the tag are filled and stripped.
+
+    After the last batch, it raises `StreamAdError` if too many rows were left out, and completes `notes` otherwise.
+    """
+    series = roles.series_columns
+    zone = ZoneConverter(settings.timezone, series)
+    rows_by_series: Counter[tuple[str, ...]] = Counter()
+    kept = lost = 0
+    lost_example = ""
+    for batch in table.batches():
+        batch = _tidy_series(batch, roles)
+        if roles.time is None:
+            batch = batch.filter(_has_values(roles))
+            batch = _space_evenly(batch, series, rows_by_series, settings.period_s or 0)
+        else:
+            batch = batch.hstack(roles.time.read(batch))
+        is_complete = batch.select(pl.all_horizontal(pl.col("wall_ms", *series).is_not_null())).to_series()
+        if not is_complete.all():
+            lost_rows = batch.filter(~is_complete).filter(_has_values(roles))
+            lost += len(lost_rows)
+            if len(lost_rows) and not lost_example:
+                lost_example = _quote_first_row(lost_rows)
+            batch = batch.filter(is_complete)
+        kept += len(batch)
+        yield zone.convert(batch)
+    if (held_back := zone.finish()) is not None:
+        yield held_back
+
+    lack = " or ".join(["readable time", *(table.title(int(column)) for column in series)])
+    if not kept or lost > max(FEW_ROWS, kept / 10):
+        problem = f"{counted(lost, 'row')} of {kept + lost:,} have no {lack}, as on {lost_example}"
+        raise StreamAdError(f"{problem}; see recording.time_column and date_order" if lost else "it has no rows")
+    if lost:
+        notes.warnings.append(f"left out {counted(lost, 'row')} with no {lack}, as on {lost_example}")
+    notes.assumed_zone = zone.assumed
+    notes.facts["zone"] = f"{zone.timezone}, assumed for times that have none" if zone.assumed else "given by the times"
+
+
+def _tidy_series(batch: pl.DataFrame, roles: ColumnRoles) -> pl.DataFrame:
+    """Strip the names of assets and tags, make the empty ones null, and drop the rows of WinCC's markers."""
+    names = pl.col(roles.series_columns).cast(pl.String)
+    batch = batch.with_columns(names.str.strip_chars(_PADDING).str.normalize().replace("", None))
+    if roles.tag is not None:
+        batch = batch.filter(~pl.col(str(roles.tag)).str.contains(_WINCC_MARKER).fill_null(False))
+    return batch
+
+
+def _has_values(roles: ColumnRoles) -> pl.Expr:
+    cells = pl.col([str(column) for column in roles.values]).cast(pl.String)
+    return pl.any_horizontal(cells.str.contains(r"\w").fill_null(False))
+
+
+def _quote_first_row(rows: pl.DataFrame) -> str:
+    cells = rows.drop(LINE, "wall_ms", "offset_ms").row(0)
+    text = " | ".join(str(cell or "") for cell in cells)
+    return f"line {rows[LINE][0]}: {text[:60]!r}"
+
+
+def _space_evenly(
+    batch: pl.DataFrame, series: list[str], rows_by_series: Counter[tuple[str, ...]], period_s: float
+) -> pl.DataFrame:
+    """Give each series' rows evenly spaced times from 1970. `rows_by_series` carries the counts between batches."""
+    by_series = batch.partition_by(series, as_dict=True) if series else {(): batch}
+    timed = [batch.clear().with_columns(wall_ms=pl.lit(0, pl.Int64))]  # so that an empty batch has the column too
+    for key, rows in by_series.items():
+        first_row = rows_by_series[key]
+        rows_by_series[key] += len(rows)
+        wall_ms = pl.int_range(first_row, rows_by_series[key]) * period_s * 1000
+        timed.append(rows.with_columns(wall_ms=wall_ms.round().cast(pl.Int64)))
+    return pl.concat(timed).with_columns(offset_ms=pl.lit(0, pl.Int64))

@@ -1,0 +1,56 @@
+"""Reads wide tables, which have a column for each sensor."""
+
+from collections import Counter
+
+import polars as pl
+
+from stream_ad.errors import StreamAdError
+from stream_ad.recordings.layouts.numbers import SWITCH_WORDS, NumberReader
+from stream_ad.recordings.layouts.roles import ColumnRoles
+from stream_ad.recordings.layouts.timed_rows import timed_rows
+from stream_ad.recordings.recordings import Recordings, SourceNotes
+from stream_ad.recordings.table import Table
+from stream_ad.wording import listed
+
+LABEL_WORDS = (
+    SWITCH_WORDS
+    | dict.fromkeys(("fault", "faulty", "anomaly", "anomalous", "abnormal", "attack", "failure", "broken", "bad"), 1.0)
+    | dict.fromkeys(("normal", "ok", "good", "healthy", "false alarm", "false_alarm"), 0.0)
+)
+
+
+def read_wide(
+    table: Table, roles: ColumnRoles, default_asset: str, recordings: Recordings, notes: SourceNotes
+) -> NumberReader:
+    """Add the table's rows to `recordings`, and return the number reader, which knows what it could not read.
+
+    A column that turns out to hold no number is added to `roles.left_out`.
+    """
+    settings = recordings.settings.recording
+    names = [table.names[column] for column in roles.values]
+    label_columns = {column for column in roles.values if recordings.is_label(table.names[column])}
+    reader = NumberReader(table, roles.values, settings.decimal_mark)
+    present: Counter[int] = Counter()  # by column: its numbers
+    for batch in timed_rows(table, roles, settings, notes):
+        values = []
+        for column in roles.values:
+            numbers = reader.read(batch, column, LABEL_WORDS if column in label_columns else SWITCH_WORDS)
+            present[column] += numbers.count()
+            values.append(numbers)
+        rows = pl.DataFrame([batch["time_ms"], *values])
+        by_asset = {default_asset: rows} if roles.asset is None else _split_by_asset(rows, batch[str(roles.asset)])
+        for asset, own_rows in by_asset.items():
+            recordings.add(asset, names, own_rows["time_ms"].to_numpy(), own_rows.drop("time_ms").to_numpy())
+
+    for column in roles.values:
+        if not present[column]:
+            texts = reader.texts.pop(column)
+            roles.left_out[column] = f"it holds only text, such as {next(iter(texts))!r}" if texts else "it is empty"
+    if not any(present[column] for column in roles.values if column not in label_columns):
+        raise StreamAdError(f"none of its sensors' columns holds a number: {listed(names)}")
+    return reader
+
+
+def _split_by_asset(rows: pl.DataFrame, assets: pl.Series) -> dict[str, pl.DataFrame]:
+    parts = rows.with_columns(asset=assets).partition_by("asset", as_dict=True, include_key=False)
+    return {asset: own_rows for (asset,), own_rows in parts.items()}

@@ -1,0 +1,96 @@
+"""Reads a table's column of times as the wall clock showed them."""
+
+import re
+
+import polars as pl
+
+from stream_ad.errors import StreamAdError
+from stream_ad.recordings.table import Table
+from stream_ad.recordings.times.date_order import DATE_ORDERS, find_date_order
+from stream_ad.recordings.times.numeric import UNIT_MS, as_floats, likely_unit, read_numeric_times, typical_number
+from stream_ad.recordings.times.spellings import DAY_MS, day_start_ms, is_date, split_dates
+from stream_ad.settings.recording import RecordingSettings
+
+YEARS_1_TO_9999_MS = (-62_135_500_000_000, 253_402_200_000_000)
+_ISO = re.compile(r"\d{4}-\d\d-\d\d([T ])\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:?\d\d)?")
+
+
+class TimeColumn:
+    """A column of times, or a column of dates whose times of day are in the column `time_of_day`.
+
+    Creating it works out how the times are spelt, and raises `StreamAdError` if only a setting can tell.
+    """
+
+    def __init__(self, table: Table, column: int, settings: RecordingSettings, time_of_day: int | None = None) -> None:
+        self.unit: str | None = None  # if the times are numbers
+        self.order: str | None = None  # of day, month and year, if the spelling leaves it open
+        self._table = table
+        self._column = column
+        self._time_of_day = time_of_day
+        cells = table.sample[column]
+        self._iso_example = next(filter(None, map(_ISO.fullmatch, cells)), None) if time_of_day is None else None
+
+        is_text = typical_number(cells) is None or any(map(is_date, cells))
+        if is_text:
+            self.order = settings.date_order or (None if self._iso_example else find_date_order(table, column))
+            return
+        self.unit = settings.time_unit or likely_unit(cells)
+        if self.unit is None:
+            raise StreamAdError(
+                f"the times in {table.title(column)!r} are numbers such as {cells[0]}, of no known unit; "
+                f"set recording.time_unit to one of {', '.join(UNIT_MS)}"
+            )
+
+    @property
+    def description(self) -> str:
+        """How the times are read, for the user."""
+        columns = [column for column in (self._column, self._time_of_day) if column is not None]
+        titles = " and ".join(repr(self._table.title(column)) for column in columns)
+        if self.unit == "excel":
+            return f"{titles}, in Excel's days"
+        if self.unit:
+            return f"{titles}, in {self.unit} since 1970"
+        return f"{titles}, {DATE_ORDERS[self.order]}" if self.order else titles
+
+    def read(self, batch: pl.DataFrame) -> pl.DataFrame:
+        """The columns `wall_ms`, which is null if a cell is no time, and `offset_ms`, null if it names no zone."""
+        cells = batch[str(self._column)]
+        times = read_numeric_times(cells, self.unit) if self.unit else self._read_texts(cells.cast(pl.String))
+        wall_ms = pl.col("wall_ms")
+        if self._time_of_day is not None:
+            midnight_ms = times["wall_ms"] // DAY_MS * DAY_MS
+            times_of_day = _read_times_of_day(batch[str(self._time_of_day)].cast(pl.String))
+            times = times_of_day.select(wall_ms=midnight_ms + wall_ms, offset_ms="offset_ms")
+        return times.with_columns(pl.when(wall_ms.is_between(*YEARS_1_TO_9999_MS)).then(wall_ms))
+
+    def _read_texts(self, cells: pl.Series) -> pl.DataFrame:
+        if self._iso_example and (times := _read_iso(cells, self._iso_example)) is not None:
+            return times
+        midnight_ms = day_start_ms(self.order or "dmy")
+        if self.order is None:
+            # A date that the file's spelling did not prepare us for is read only if it cannot be misread.
+            midnight_ms = pl.when(midnight_ms == day_start_ms("mdy")).then(midnight_ms)
+        return split_dates(cells).select(wall_ms=midnight_ms + pl.col("time_of_day_ms"), offset_ms="offset_ms")
+
+
+def _read_iso(cells: pl.Series, example: re.Match[str]) -> pl.DataFrame | None:
+    """Read ISO 8601 several times quicker than `split_dates` does. Gives `None` if a cell is spelt unlike `example`."""
+    separator, fraction, zone = example.groups("")
+    fraction_format = "%.f" if fraction else ""
+    zone_format = zone if zone in ("", "Z") else "%#z"
+    spelling = f"%Y-%m-%d{separator}%H:%M:%S{fraction_format}{zone_format}"
+    wall_ms = cells.str.to_datetime(spelling, time_unit="ms", strict=False, cache=False).cast(pl.Int64)
+    if wall_ms.null_count() != cells.null_count():
+        return None
+    return wall_ms.to_frame("wall_ms").with_columns(offset_ms=pl.lit(0 if zone else None, pl.Int64))
+
+
+def _read_times_of_day(cells: pl.Series) -> pl.DataFrame:
+    """The columns `wall_ms`, since midnight, and `offset_ms`. A cell is text such as 08:00, or a fraction of a day."""
+    without_date = cells.str.strip_chars().str.replace(r"^\d{4}-\d\d-\d\d ", "")
+    as_dates = split_dates("1970-01-01 " + without_date)
+    fraction = as_floats(cells)
+    is_fraction = fraction.is_between(0, 1, closed="left")
+    fraction_ms = (fraction * 86_400).round().cast(pl.Int64, strict=False) * 1000
+    wall_ms = pl.when(is_fraction).then(fraction_ms).when(pl.col("first").is_not_null()).then("time_of_day_ms")
+    return as_dates.select(wall_ms=wall_ms, offset_ms="offset_ms")
