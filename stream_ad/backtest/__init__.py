@@ -1,1 +1,8 @@
-"""Recordings through the Monitor, to scores, metrics and a report. `run.backtest` is the way in."""
+"""Scores recordings with the Monitor, and reports on the alarms. `run.backtest` is the way in.
+
+    plan (recordings, labels, operator) ─► trial ─► tables ────────────────────────► scores.csv, alarms.csv
+                                             ├────► metrics ─► summary ─┬──────────► summary.json
+                                             └────► charts ─────────────┴─ report ─► report.html
+
+`folder` moves the files into place once all are written.
+"""

@@ -1,4 +1,4 @@
-"""Short tables of timed entries that people write: ranges of labels, and commands."""
+"""Reads the short tables of timed entries that people write: ranges of labels, and commands."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -21,10 +21,12 @@ from stream_ad.wording import listed
 MOST_ENTRIES = 1_000_000
 
 
-class Entry(NamedTuple):
+class TimedEntry(NamedTuple):
+    """One line of such a table."""
+
     line: int
-    cells: dict[str, str]  # those that are filled
-    times_ms: dict[str, int]  # likewise
+    cells: dict[str, str]  # by field: the text of each cell that is filled
+    times_ms: dict[str, int]  # by field: the instant of each filled cell of a time column
 
 
 def read_entries(
@@ -32,14 +34,17 @@ def read_entries(
     settings: RecordingSettings,
     times: Mapping[str, Sequence[str]],
     texts: Mapping[str, Sequence[str]],
-) -> Iterator[Entry]:
-    """`times` and `texts` give each field's other spellings. Only the columns of `times` must be there."""
+) -> Iterator[TimedEntry]:
+    """The lines that are not blank.
+
+    `times` and `texts` name the fields to read, each with its other spellings. Only those of `times` must be there.
+    """
     # What was set for the recordings' own columns says nothing about this file.
     settings = RecordingSettings(
         timezone=settings.timezone, date_order=settings.date_order, time_unit=settings.time_unit
     )
     table = open_table(path, settings)
-    found = {field: table.find(field, *others) for field, others in {**times, **texts}.items()}
+    found = {field: table.find(field, *spellings) for field, spellings in {**times, **texts}.items()}
     columns = {field: column for field, column in found.items() if column is not None}
     if absent := [field for field in times if field not in columns]:
         raise StreamAdError(f"it needs a column {absent[0]!r}, but has only {listed(filter(None, table.names))}")
@@ -47,36 +52,37 @@ def read_entries(
     for batch in table.batches():
         if len(batch) and batch[LINE][-1] > MOST_ENTRIES:
             raise StreamAdError(f"it has more than {MOST_ENTRIES:,} lines")
-        instants = {field: _instants(batch, reader, settings.timezone) for field, reader in readers.items()}
-        for line, *row in batch.select(LINE, pl.exclude(LINE).cast(pl.String).str.strip_chars()).iter_rows():
+        instants_ms = {field: _instants_ms(batch, reader, settings.timezone) for field, reader in readers.items()}
+        stripped = batch.select(LINE, pl.exclude(LINE).cast(pl.String).str.strip_chars())
+        for line, *row in stripped.iter_rows():
             cells = {field: from_cell(row[column]) for field, column in columns.items() if row[column]}
             if not any(re.search(r"\w", cell) for cell in cells.values()):
                 continue
             for field in times:
-                if field in cells and line not in instants[field]:
+                if field in cells and line not in instants_ms[field]:
                     raise StreamAdError(f"line {line}: {cells[field]!r} under {field!r} is no time")
-            yield Entry(line, cells, {field: instants[field][line] for field in times if field in cells})
+            yield TimedEntry(line, cells, {field: instants_ms[field][line] for field in times if field in cells})
 
 
-class AssetNames:
-    """Matches names as people type them."""
+class AssetMatcher:
+    """Finds the asset that a person means, who may have typed its name in another case or spacing."""
 
     def __init__(self, assets: Sequence[str]) -> None:
         self._exact = set(assets)
-        self._loose: dict[str, str | None] = {}
+        self._by_folded_name: dict[str, str | None] = {}  # `None` where several assets share it
         for asset in assets:
-            self._loose[fold_name(asset)] = None if fold_name(asset) in self._loose else asset
+            folded = fold_name(asset)
+            self._by_folded_name[folded] = None if folded in self._by_folded_name else asset
 
     def find(self, name: str) -> str | None:
-        return (
-            name
-            if name in self._exact
-            else self._loose.get(fold_name(name)) or self._loose.get(fold_name(name.removesuffix(".0")))
-        )
+        if name in self._exact:
+            return name
+        as_integer = name.removesuffix(".0")  # a spreadsheet saves the name 7 as 7.0
+        return self._by_folded_name.get(fold_name(name)) or self._by_folded_name.get(fold_name(as_integer))
 
 
 def _time_columns(table: Table, columns: dict[str, int], settings: RecordingSettings) -> dict[str, TimeColumn]:
-    """One column's dates may settle the order of day and month for the others."""
+    """A reader for each field. One column's dates may settle the order of day and month for the others."""
     for column in columns.values():
         try:
             order = TimeColumn(table, column, settings).order
@@ -87,9 +93,10 @@ def _time_columns(table: Table, columns: dict[str, int], settings: RecordingSett
     return {field: TimeColumn(table, column, settings) for field, column in columns.items()}
 
 
-def _instants(batch: pl.DataFrame, reader: TimeColumn, timezone: str) -> dict[int, int]:
-    """By line. A local time that came twice is taken as the first."""
+def _instants_ms(batch: pl.DataFrame, reader: TimeColumn, timezone: str) -> dict[int, int]:
+    """The instant of each line that has one. A local time that came twice is taken as the first."""
     zone = ZoneConverter(timezone, series=[LINE])
-    placed = zone.convert(reader.read(batch).with_columns(batch[LINE]).drop_nulls("wall_ms"))
-    parts = [part.select(LINE, "time_ms") for part in (placed, zone.finish()) if part is not None]
+    wall_times = reader.read(batch).with_columns(batch[LINE]).drop_nulls("wall_ms")
+    certain = zone.convert(wall_times)
+    parts = [part.select(LINE, "time_ms") for part in (certain, zone.finish()) if part is not None]
     return dict(pl.concat(parts).iter_rows())

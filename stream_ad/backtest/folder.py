@@ -31,7 +31,8 @@ OUTPUTS = (*_OF_A_COMPARISON, *_BEGINNINGS)  # in the order in which they appear
 def refuse_others_files(out: Path, comparing: bool) -> None:
     """Raises `StreamAdError` if a result would take the place of a file that is not an earlier backtest's."""
     earlier = _earlier_results(out)
-    for path in (out / name for name in (OUTPUTS if comparing else _BEGINNINGS)):
+    for name in OUTPUTS if comparing else _BEGINNINGS:
+        path = out / name
         if (path.exists() or path.is_symlink()) and path not in earlier:
             raise StreamAdError(f"{path} would be overwritten, and no backtest left it so; choose another --out")
     if comparing and (out / COMPARED).exists() and not (out / COMPARED).is_dir():
@@ -55,14 +56,17 @@ def publishing(out: Path, comparing: bool) -> Iterator[Path]:
             refuse_others_files(out, comparing)
             yield draft
             refuse_others_files(out, comparing)  # a run can take hours
-            with ThreadPoolExecutor(1) as apart:  # a signal interrupts only the main thread, which waits for this one
-                apart.submit(_replace, out, draft).result()
+            with ThreadPoolExecutor(1) as thread:  # a signal interrupts only the main thread, which waits for this one
+                thread.submit(_move_into_place, out, draft).result()
         finally:
             shutil.rmtree(unfinished, ignore_errors=True)
 
 
-def _replace(out: Path, draft: Path) -> None:
-    """summary.json leaves first and comes last. So two runs' files never mix, and where it is, all the others are."""
+def _move_into_place(out: Path, draft: Path) -> None:
+    """Remove the earlier results, and move in those of `draft`.
+
+    summary.json leaves first and comes last. So two runs' files never mix, and where it is, all the others are.
+    """
     for path in reversed(_earlier_results(out)):
         path.unlink()
         if path.parent != out:
@@ -75,7 +79,7 @@ def _replace(out: Path, draft: Path) -> None:
 
 
 def _earlier_results(out: Path) -> list[Path]:
-    """Tables in `compared` belong to them only if their summary tells of a comparison."""
+    """The files of an earlier backtest. Those in `compared` count only if its summary tells of a comparison."""
     names = OUTPUTS if _tells_of_a_comparison(out / "summary.json") else _BEGINNINGS
     return [out / name for name in names if _is_a_result(out / name)]
 
@@ -88,7 +92,10 @@ def _tells_of_a_comparison(summary: Path) -> bool:
 
 
 def _is_a_result(path: Path) -> bool:
-    """An empty file counts: the first release left one when it was stopped, and there is nothing in it to lose."""
+    """Whether the file begins as a backtest's does.
+
+    An empty file counts: the first release left one when it was stopped, and there is nothing in it to lose.
+    """
     try:
         with path.open("rb") as file:
             beginning = file.read(_BEGINNING_BYTES)

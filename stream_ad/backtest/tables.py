@@ -1,4 +1,4 @@
-"""scores.csv and alarms.csv, written as results come."""
+"""Writes scores.csv and alarms.csv as the results come."""
 
 import csv
 from collections.abc import Iterable, Sequence
@@ -12,17 +12,21 @@ from numpy.typing import NDArray
 
 from stream_ad.alarm_tables import JOURNAL_COLUMNS, journal_row
 from stream_ad.alarms.records import Transition
+from stream_ad.backtest.metrics.counts import REFUSED
 from stream_ad.results import Scores, Status
 from stream_ad.spreadsheet import as_cell
 
 LEARNERS = ("t2", "rcae", "vmf")
-REFUSED = "refused"
-PENDING_ROWS = 50_000
+PENDING_ROWS = 50_000  # that are gathered for one write
+_FRAME_OVERHEAD_ROWS = 100  # so that many tiny frames are written out too
 _STATUSES = pl.Series([status.name for status in sorted(Status)])
 
 
-class Tables:
-    """A context manager. Learners beyond the usual three get columns between `sensors` and `mode`."""
+class ResultTables:
+    """The two tables of one trial, which are complete at the end of a `with` block.
+
+    Those of `learners` that are beyond the usual three get columns between `sensors` and `mode`.
+    """
 
     def __init__(self, folder: Path, learners: Iterable[str]) -> None:
         others = [name for name in dict.fromkeys(learners) if name not in LEARNERS]
@@ -31,10 +35,8 @@ class Tables:
         self._pending_rows = 0
         with ExitStack() as files:
             self._scores = files.enter_context((folder / "scores.csv").open("wb"))
-            self._alarms = csv.writer(
-                files.enter_context((folder / "alarms.csv").open("w", encoding="utf-8", newline="")),
-                lineterminator="\n",
-            )
+            alarms_file = files.enter_context((folder / "alarms.csv").open("w", encoding="utf-8", newline=""))
+            self._alarms = csv.writer(alarms_file, lineterminator="\n")
             self._files = files.pop_all()
         pl.DataFrame(schema=list(map(as_cell, self._columns))).write_csv(self._scores)
         self._alarms.writerow(JOURNAL_COLUMNS)
@@ -60,15 +62,17 @@ class Tables:
         )
 
     def write_refused(self, asset: str, times_ms: NDArray[np.int64]) -> None:
-        none = np.zeros(len(times_ms), np.int8)
-        self._add(asset=as_cell(asset), time=times_ms, status=REFUSED, alarm=none, change=none, mode=none)
+        """Write rows that the Monitor refused, which have no scores."""
+        zeros = np.zeros(len(times_ms), np.int8)
+        self._add(asset=as_cell(asset), time=times_ms, status=REFUSED, alarm=zeros, change=zeros, mode=zeros)
 
     def write_transitions(self, transitions: Sequence[Transition]) -> None:
         self._alarms.writerows(map(journal_row, transitions))
 
     def _add(self, **columns: object) -> None:
-        self._pending.append(rows := pl.DataFrame(columns, nan_to_null=True))
-        self._pending_rows += len(rows) + 100
+        rows = pl.DataFrame(columns, nan_to_null=True)
+        self._pending.append(rows)
+        self._pending_rows += len(rows) + _FRAME_OVERHEAD_ROWS
         if self._pending_rows > PENDING_ROWS:
             self._flush()
 
@@ -76,18 +80,22 @@ class Tables:
         if not self._pending:
             return
         rows = pl.concat(self._pending, how="diagonal")
-        self._pending, self._pending_rows = [], 0
+        self._pending = []
+        self._pending_rows = 0
         time = pl.col("time").cast(pl.Datetime("ms")).dt.to_string("%Y-%m-%dT%H:%M:%S%.fZ")
-        rows = rows.with_columns(time, *(pl.lit(None).alias(name) for name in self._columns if name not in rows))
+        empty_columns = [pl.lit(None).alias(name) for name in self._columns if name not in rows]
+        rows = rows.with_columns(time, *empty_columns)
         rows.select(self._columns).write_csv(self._scores, include_header=False)
 
 
 def _responsible(scores: Scores) -> pl.Series:
-    """`Scores.responsible`, without a Python loop over rows."""
-    names = [[None, *sensors] for sensors in scores.sensors]
+    """The same texts as `Scores.responsible` gives, but without a Python loop over rows."""
+    # All assets' names in one list. Each asset's begin with `None`, for the -1 that pads a ranking.
+    names = [name for sensors in scores.sensors for name in (None, *sensors)]
+    names_per_asset = len(scores.sensors[0]) + 1
     ranking = np.ascontiguousarray(scores.ranking.T)  # [rank, row]
-    places = (scores.owner * len(names[0]) + ranking + 1).astype(np.uint32)
-    first = pl.Series([name and as_cell(name) for own in names for name in own], dtype=pl.String)
-    later = pl.Series([f"|{name}" if name else "" for own in names for name in own])
-    ranks = [(later if rank else first).gather(column) for rank, column in enumerate(places)]
-    return pl.select(pl.concat_str(ranks)).to_series()
+    indices = (scores.owner * names_per_asset + ranking + 1).astype(np.uint32)  # [rank, row]: into `names`
+    as_first = pl.Series([name and as_cell(name) for name in names], dtype=pl.String)
+    as_later = pl.Series([f"|{name}" if name else "" for name in names])
+    by_rank = [(as_later if rank else as_first).gather(own_indices) for rank, own_indices in enumerate(indices)]
+    return pl.select(pl.concat_str(by_rank)).to_series()

@@ -71,10 +71,10 @@ def test_bad_ranges(recordings, write, text, message):
 
 def test_commands_are_sorted_and_read_as_typed(recordings, write):
     table = write("Time;Asset;Action;Duration_s\n2024-03-14;pump-1;Undo accept;\n2024-03-12;pump-1;shelve;90,5\n")
-    found = [(time_ms, c.action, c.duration_s) for time_ms, c in read_commands(table, recordings)["pump-1"]]
+    found = [(c.issued_ms, c.action, c.duration_s) for c in read_commands(table, recordings)["pump-1"]]
     assert found == [(START_MS, "shelve", 90.5), (START_MS + 4 * HALF_DAY_MS, "undo_accept", None)]
     lines = write(f'{{"time": {START_MS}, "asset": "=fan", "action": "ignore_sensor", "sensor": "x"}}', "log.jsonl")
-    assert [(time_ms, c.sensor) for time_ms, c in read_commands(lines, recordings)["=fan"]] == [(START_MS, "x")]
+    assert [(c.issued_ms, c.sensor) for c in read_commands(lines, recordings)["=fan"]] == [(START_MS, "x")]
 
 
 @pytest.mark.parametrize(

@@ -2,30 +2,39 @@ import numpy as np
 import pytest
 from sklearn.metrics import average_precision_score, roc_auc_score
 
-from stream_ad.backtest.metrics import Tally, figures
-from stream_ad.backtest.scored import Scored
-from stream_ad.backtest.thresholds import Thresholds
-from stream_ad.results import Status
+from stream_ad.backtest.asset_scores import split_by_asset
+from stream_ad.backtest.metrics.counts import AssetCounts
+from stream_ad.backtest.metrics.figures import figures
+from stream_ad.backtest.metrics.thresholds import ScoreHistogram
+from stream_ad.results import Scores, Status
 
 STATUSES = {"w": Status.warming_up, "a": Status.adopting, "o": Status.off, "s": Status.settling}
 
 
+def scores_of(status, alarm, owner):
+    """Scores without sensors or learners. `status` and `alarm` are timelines with a character an hour."""
+    rows, assets = len(status), [f"pump-{index}" for index in range(max(owner) + 1)]
+    return Scores(
+        assets=assets,
+        sensors=[()] * len(assets),
+        learner_names=(),
+        owner=owner,
+        source=np.arange(rows),
+        times_ms=np.arange(rows) * 3_600_000,
+        status=np.array([STATUSES.get(mark, Status.watching) for mark in status], np.uint8),
+        mode=np.array([int(mark) if mark.isdigit() else mark == "." for mark in status], np.int8),
+        alarm=np.array([mark == "#" for mark in alarm]),
+        **dict.fromkeys(("progress", "score", "change"), np.zeros(rows, np.float32)),
+        **dict.fromkeys(("learners", "shares", "ranking", "actual", "expected"), np.zeros((rows, 0))),
+    )
+
+
 def tally(status, truth, alarm, rows_a_call):
     """Each is a timeline with a character an hour."""
-    arrays = (
-        np.arange(len(truth)) * 3_600_000,
-        np.array([STATUSES.get(mark, Status.watching) for mark in status], np.uint8),
-        np.array([int(mark) if mark.isdigit() else mark == "." for mark in status], np.int8),
-        np.zeros((len(truth), 0)),
-        np.zeros(len(truth), np.float32),
-        np.array([mark == "#" for mark in alarm]),
-        *[np.zeros((len(truth), 0))] * 3,
-    )
     truths = np.array(["?.#".index(mark) - 1 for mark in truth], np.int8)
-    counted = Tally(3_600_000)
-    for start in range(0, len(truth), rows_a_call):
-        rows = slice(start, start + rows_a_call)
-        counted.see(Scored("pump", (), (), *(array[rows] for array in arrays)), truths[rows])
+    counted = AssetCounts(3_600_000)
+    for call in split_by_asset(scores_of(status, alarm, owner=np.arange(len(truth)) // rows_a_call)):
+        counted.add(call, truths[call.source])
     return counted
 
 
@@ -71,7 +80,7 @@ def test_a_fault_while_an_acceptance_is_adopted_is_missed():
 def test_stops_and_modes_are_counted_and_only_a_running_asset_can_miss_a_fault(rows_a_call):
     counted = tally("11ooss22s1oo", "..#..#......", "............", rows_a_call)
     assert (counted.modes, figures([counted])["stops"], figures([counted])["events"]) == ({1: 3, 2: 2}, 2, 1)
-    assert [(stop.start_ms / 3.6e6, stop.end_ms / 3.6e6) for stop in counted.stops.first] == [(2, 3), (10, 11)]
+    assert [(stop.start_ms / 3.6e6, stop.end_ms / 3.6e6) for stop in counted.stops.earliest] == [(2, 3), (10, 11)]
 
 
 def test_without_labels_there_is_no_accuracy():
@@ -83,10 +92,10 @@ def test_areas_agree_with_scikit_learn(decimals):
     random = np.random.default_rng(0)
     faulty = random.random(5000) < 0.1
     scores = np.exp(random.normal(size=5000) + 1.5 * faulty).round(decimals).astype(np.float32)
-    thresholds = Thresholds()
+    histogram = ScoreHistogram()
     for part in np.array_split(np.arange(5000), 7):
-        thresholds.see(scores[part], faulty[part])
-    found = thresholds.figures()
+        histogram.add(scores[part], faulty[part])
+    found = histogram.figures()
     assert found["auprc"] == pytest.approx(average_precision_score(faulty, scores), abs=5e-4)
     assert found["auroc"] == pytest.approx(roc_auc_score(faulty, scores), abs=5e-4)
     assert found["precision_at_10"] == faulty[np.argsort(-scores)[:10]].mean()
@@ -96,6 +105,6 @@ def test_areas_agree_with_scikit_learn(decimals):
 
 
 def test_break_even_lies_midway_between_classes_that_do_not_overlap():
-    thresholds = Thresholds()
-    thresholds.see(np.array([0.1, 0.5, 8, np.inf], np.float32), np.array([False, False, True, True]))
-    assert thresholds.curve().break_even() == (2, 1)
+    histogram = ScoreHistogram()
+    histogram.add(np.array([0.1, 0.5, 8, np.inf], np.float32), np.array([False, False, True, True]))
+    assert histogram.curve().break_even() == (2, 1)

@@ -36,7 +36,9 @@ def page(pump, tmp_path_factory):
         for name, factor in (("usual", 1), ("deaf", 1e6))
     ]
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("stream_ad.backtest.charts.PAGE_NUMBERS", 6400)  # room for one asset, at four rows a bucket
+        patch.setattr(
+            "stream_ad.backtest.charts.selection.PAGE_NUMBERS", 6400
+        )  # room for one asset, at four rows a bucket
         backtest_of(folder / "plant.csv", configurations, folder)
     with chromium() as browser:
         page = browser.new_page(timezone_id="Asia/Tokyo", offline=True)

@@ -12,9 +12,9 @@ import pytest
 from stream_ad import Readings, Settings
 from stream_ad.backtest.labels import Labels
 from stream_ad.backtest.operator import read_commands
+from stream_ad.backtest.plan import BacktestPlan
 from stream_ad.backtest.run import backtest
-from stream_ad.backtest.summary import headlines
-from stream_ad.backtest.trial import Plan
+from stream_ad.backtest.summary.headlines import headlines
 from stream_ad.monitoring.monitor import Monitor
 from stream_ad.recordings.reader import read_recordings
 from stream_ad.results import Refusal, Results
@@ -32,7 +32,9 @@ def run(tmp_path):
         (tmp_path / "commands.csv").write_text(f"time,action\n{commands or ''}")
         with read_recordings([tmp_path / "pump.csv"], settings, "anomaly") as recordings:
             timed = read_commands(tmp_path / "commands.csv", recordings)
-            summary = backtest(Plan(recordings, Labels(recordings), timed, **plan), [("a", settings)], tmp_path / "out")
+            summary = backtest(
+                BacktestPlan(recordings, Labels(recordings), timed, **plan), [("a", settings)], tmp_path / "out"
+            )
         return summary, *(
             pl.read_csv(tmp_path / "out" / name, infer_schema_length=None) for name in ("scores.csv", "alarms.csv")
         )

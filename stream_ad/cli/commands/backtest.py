@@ -81,11 +81,11 @@ def command(
             truth = Labels(recordings, ranges)
 
             # Only now, so that a fault in the input is reported without waiting for torch.
+            from stream_ad.backtest.plan import BacktestPlan
             from stream_ad.backtest.run import backtest
-            from stream_ad.backtest.summary import headlines
-            from stream_ad.backtest.trial import Plan
+            from stream_ad.backtest.summary.headlines import headlines
 
-            plan = Plan(recordings, truth, timed, accept_after_ms)
+            plan = BacktestPlan(recordings, truth, timed, accept_after_ms)
             progress.reset(task, description="Scoring", total=recordings.rows * len(configurations))
             summary = backtest(plan, configurations, out, lambda rows: progress.advance(task, rows))
 

@@ -1,0 +1,65 @@
+"""Pools the counts of one or more assets into the figures of summary.json."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from stream_ad.backtest.labels import Truth
+from stream_ad.backtest.metrics.counts import AssetCounts
+from stream_ad.recordings.times.spellings import DAY_MS
+from stream_ad.results import Status
+
+Figures = dict[str, int | float | None]
+
+# Indices of the axis [truth].
+_HEALTHY = Truth.healthy + 1
+_FAULTY = Truth.faulty + 1
+
+
+def figures(assets: Sequence[AssetCounts]) -> Figures:
+    """A figure is `None` where it is undefined. Those that need labels are absent without them."""
+    running_rows = np.sum([asset.running_rows for asset in assets], axis=0)  # [truth, alarm]
+    watched_rows = np.sum([asset.watched_rows for asset in assets], axis=0)  # [truth, alarm]
+    watched_days = np.sum([asset.watched_ms for asset in assets], axis=0) / DAY_MS  # [truth]
+    unwatched_days = sum(asset.unwatched_ms.total() for asset in assets) / DAY_MS
+    alarms = sum(asset.alarms.count for asset in assets)
+    without_labels: Figures = {
+        "rows": sum(asset.statuses.total() for asset in assets),
+        "rows_scored": sum(asset.statuses[Status.watching.name] for asset in assets),
+        "alarms": alarms,
+        "alarms_per_day": _ratio(alarms, watched_days.sum()),
+        "share_in_alarm": _ratio(watched_rows[:, 1].sum(), watched_rows.sum()),
+        "share_not_watched": _ratio(unwatched_days, unwatched_days + watched_days.sum()),
+        "stops": sum(asset.stops.count for asset in assets),
+    }
+    if not running_rows[[_HEALTHY, _FAULTY]].any():
+        return without_labels
+
+    _, false_positives = running_rows[_HEALTHY].tolist()
+    false_negatives, true_positives = running_rows[_FAULTY].tolist()
+    caught = sum(asset.events.hits for asset in assets)
+    false_alarms = alarms - sum(asset.alarms.hits for asset in assets)
+    return without_labels | {
+        "events": sum(asset.events.count for asset in assets),
+        "events_caught": caught,
+        "mean_delay_s": _ratio(sum(asset.events.total_delay_ms for asset in assets) / 1000, caught),
+        "longest_delay_s": max(asset.events.longest_delay_ms for asset in assets) / 1000 if caught else None,
+        "false_alarms": false_alarms,
+        "false_alarms_per_day": _ratio(false_alarms, watched_days[_HEALTHY]),
+        "healthy_share_in_alarm": _ratio(watched_rows[_HEALTHY, 1], watched_rows[_HEALTHY].sum()),
+        "precision": _ratio(true_positives, true_positives + false_positives),
+        "recall": _ratio(true_positives, true_positives + false_negatives),
+        "f1": _ratio(2 * true_positives, 2 * true_positives + false_positives + false_negatives),
+    }
+
+
+def not_watched(assets: Sequence[AssetCounts]) -> dict[str, float | None]:
+    """The share of the recordings' time that each cause left unwatched, the largest first."""
+    unwatched_ms = sum((asset.unwatched_ms for asset in assets), Counter[str]())
+    whole_ms = unwatched_ms.total() + sum(asset.watched_ms.sum() for asset in assets)
+    return {cause: _ratio(length_ms, whole_ms) for cause, length_ms in unwatched_ms.most_common()}
+
+
+def _ratio(part: float, whole: float) -> float | None:
+    return float(f"{part / whole:.6g}") if whole else None

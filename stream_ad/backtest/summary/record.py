@@ -1,0 +1,64 @@
+"""Builds the contents of summary.json."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+from stream_ad.backtest.metrics.counts import AssetCounts
+from stream_ad.backtest.metrics.figures import figures, not_watched
+from stream_ad.backtest.plan import BacktestPlan
+from stream_ad.backtest.summary.warnings import all_warnings, scored_differently
+from stream_ad.backtest.trial import Trial
+from stream_ad.wording import instant
+
+VERSION = 1
+
+
+def summarise(plan: BacktestPlan, trials: Sequence[Trial]) -> dict[str, Any]:
+    """The first trial's results are at the top level, and those of a second under `compared`."""
+    recordings = plan.recordings
+    main = _of_trial(trials[0])
+    for asset, track in recordings.assets.items():
+        main["assets"][asset] |= {
+            "start": instant(track.spool.start_ms),
+            "end": instant(track.spool.end_ms),
+            "sensors": track.sensors,
+        }
+    compared = _of_trial(trials[1]) | {"same_rows": not scored_differently(trials)} if len(trials) > 1 else None
+    return {
+        "version": VERSION,
+        "sources": {source.name: source.facts for source in recordings.sources if source.facts},
+        "assumed_timezone": recordings.settings.recording.timezone if recordings.assumed_zone else None,
+        "labels": plan.labels.source,
+        "accept_after_s": None if plan.accept_after_ms is None else plan.accept_after_ms / 1000,
+        "warnings": list(all_warnings(plan, trials)),
+        **main,
+        "compared": compared,
+    }
+
+
+def _of_trial(trial: Trial) -> dict[str, Any]:
+    all_counts = list(trial.counts.values())
+    metrics = figures(all_counts) | trial.histogram.figures()
+    limit_factor = metrics.get("break_even_limit_factor")
+    return {
+        "configuration": trial.name,
+        "settings": trial.settings.model_dump(mode="json", include={"monitor", "assets"}),
+        "metrics": metrics,
+        "suggested_setting": None if limit_factor is None else f"[monitor]\nlimit_factor = {limit_factor}",
+        "statuses": dict(sum((counts.statuses for counts in all_counts), Counter())),
+        "not_watched": not_watched(all_counts),
+        "raised": dict(sorted(trial.raised.items())),
+        "assets": {asset: _of_asset(counts) for asset, counts in trial.counts.items()},
+    }
+
+
+def _of_asset(counts: AssetCounts) -> dict[str, Any]:
+    return {
+        "metrics": figures([counts]),
+        "highest_score": float(f"{min(counts.highest_score, 1e38):.4g}"),  # JSON has no infinity
+        "statuses": dict(counts.statuses),
+        "not_watched": not_watched([counts]),
+        "modes": {str(mode): rows for mode, rows in sorted(counts.modes.items())},
+        "off": [{"start": instant(stop.start_ms), "end": instant(stop.end_ms)} for stop in counts.stops.earliest],
+    }
