@@ -16,10 +16,10 @@ import torch
 from torch import nn
 
 from benchmarks.speed.fleets import YOUNG, Fleet
-from stream_ad.learners.autoencoder import BATCH, DECAY, ONLINE_RATE, Autoencoder
-from stream_ad.learners.convolution import WINDOW
+from stream_ad.learners.rcae.autoencoder import BATCH, DECAY, ONLINE_RATE, Autoencoder
+from stream_ad.learners.rcae.convolution import WINDOW
 from stream_ad.learners.learner import Shape
-from stream_ad.learners.robust_training import Trainee
+from stream_ad.learners.rcae.robust_training import Trainee
 from stream_ad.settings.monitor import AutoencoderSettings
 
 SENSORS = 32

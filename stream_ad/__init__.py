@@ -12,7 +12,9 @@ from stream_ad.results import Results, Status
 from stream_ad.settings import Settings
 
 __all__ = [
+    "BatchVerdict",
     "Command",
+    "Component",
     "DirectionalChange",
     "HotellingT2",
     "Learner",
@@ -31,18 +33,25 @@ __all__ = [
     "Transition",
     "Verdict",
     "likelihood_compensation",
+    "saved",
 ]
 
 if TYPE_CHECKING:
     from stream_ad.compensation.method import likelihood_compensation
     from stream_ad.detectors import DirectionalChange, HotellingT2, RobustAutoencoder
-    from stream_ad.learners.learner import Learner, ScaledRows, Shape, Verdict
+    from stream_ad.learners.component import BatchVerdict, Component, Shape
+    from stream_ad.learners.plug_ins.learner import Learner
+    from stream_ad.learners.torch_component import ScaledRows, Verdict
     from stream_ad.monitoring.monitor import Monitor
+    from stream_ad.state.parts import saved
 else:
     # These import torch or scipy, which take seconds, and which a producer or `--help` never needs.
     _LAZY = {
         **dict.fromkeys(["DirectionalChange", "HotellingT2", "RobustAutoencoder"], "stream_ad.detectors"),
-        **dict.fromkeys(["Learner", "ScaledRows", "Shape", "Verdict"], "stream_ad.learners.learner"),
+        **dict.fromkeys(["BatchVerdict", "Component", "Shape"], "stream_ad.learners.component"),
+        **dict.fromkeys(["ScaledRows", "Verdict"], "stream_ad.learners.torch_component"),
+        "Learner": "stream_ad.learners.plug_ins.learner",
+        "saved": "stream_ad.state.parts",
         "Monitor": "stream_ad.monitoring.monitor",
         "likelihood_compensation": "stream_ad.compensation.method",
     }

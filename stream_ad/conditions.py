@@ -1,20 +1,10 @@
 """Conditions on sensors, such as `speed < 5 or "Motor Run" == 0`. They are parsed, and never run as code."""
 
-import operator
 import re
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache, reduce
+from functools import lru_cache
 from typing import NamedTuple, Self
 
-import numpy as np
-
-from stream_ad.arrays import Flags, Floats
-
-_RELATIONS: dict[str, Callable[[Floats, float], Flags]] = {
-    "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge,
-    "==": operator.eq, "=": operator.eq, "!=": operator.ne,
-}  # fmt: skip
 _COMPARISON = re.compile(
     r"""\s*(?:"(?P<double>[^"]+)"|'(?P<single>[^']+)'|(?P<bare>[^\s"'<>=!()]+))\s*(?P<relation>[<>=!]=|[<>=])\s*"""
     r"(?P<value>true|false|[-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)(?:\s+(?P<joint>and|or)\b|\s*\Z)",
@@ -30,25 +20,6 @@ class SensorComparison(NamedTuple):
     sensor: str
     relation: str
     value: float
-
-    def truth(self, sensors: Sequence[str], values: Floats) -> Floats:
-        """For each row, 1 if it holds, 0 if it does not, and ½ if the sensor's value is missing."""
-        column = self._column(sensors, values)
-        return np.where(np.isnan(column), 0.5, _RELATIONS[self.relation](column, self.value))
-
-    def margin(self, sensors: Sequence[str], values: Floats) -> Floats:
-        """For each row, how far the sensor is from making it hold. An equality has no such distance until it holds."""
-        column = self._column(sensors, values)
-        if self.relation.startswith("<"):
-            return column - self.value
-        if self.relation.startswith(">"):
-            return self.value - column
-        return np.where(_RELATIONS[self.relation](column, self.value), 0, np.nan)
-
-    def _column(self, sensors: Sequence[str], values: Floats) -> Floats:
-        if self.sensor not in sensors:
-            return np.full(len(values), np.nan)
-        return values[:, sensors.index(self.sensor)]
 
 
 @dataclass(frozen=True)
@@ -82,22 +53,3 @@ class Condition:
             joint = (found["joint"] or "").lower()
         sensors = dict.fromkeys(comparison.sensor for comparisons in alternatives for comparison in comparisons)
         return cls(tuple(map(tuple, alternatives)), tuple(sensors))
-
-    def truth(self, sensors: Sequence[str], values: Floats) -> Floats:
-        """For each row of `[row, sensor]`, 1 if it holds, 0 if it does not, and ½ if a missing value would decide."""
-        truths = [
-            reduce(np.minimum, (comparison.truth(sensors, values) for comparison in comparisons))
-            for comparisons in self.alternatives
-        ]
-        return reduce(np.maximum, truths)
-
-    def margin(self, sensors: Sequence[str], values: Floats) -> Floats:
-        """How far each row is from making it hold, in the units of the sensor that decides; NaN if that is unknown.
-
-        An alternative is as far as its furthest comparison, and the condition is as far as its nearest alternative.
-        """
-        margins = [
-            reduce(np.maximum, (comparison.margin(sensors, values) for comparison in comparisons))
-            for comparisons in self.alternatives
-        ]
-        return reduce(np.fmin, margins)

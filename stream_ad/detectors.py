@@ -10,49 +10,68 @@ from typing import Any, Literal
 import numpy as np
 from river.base import AnomalyDetector
 
-from stream_ad.monitoring.intake import believable
+from stream_ad.monitoring.input.intake import believable
 from stream_ad.monitoring.monitor import Monitor
 from stream_ad.readings import Readings
 from stream_ad.settings import Settings
+from stream_ad.state.parts import undoing
 
-Row = Mapping[Hashable, Any]
+RiverRow = Mapping[Hashable, Any]
 
 
-class _Probe(Monitor):
-    def peek(self, row: Readings) -> tuple[float, dict[str, float]]:
+class _PreviewingMonitor(Monitor):
+    """river asks for a row's score apart from learning it, which the Monitor does in one step."""
+
+    def preview(self, row: Readings) -> tuple[float, dict[str, float]]:
         """The score and shares that a single row would get. Changes nothing."""
-        places = [self._fleet.place(number) for number in self._numbers(row.assets)]
-        if not places or places[0] is None:
+        asset_id = self._fleet.assets.ids.get(row.assets[0])
+        place = None if asset_id is None else self._fleet.models.find(asset_id)
+        if place is None:
             return 0.0, {}
-        (cohort, slot), given = places[0], dict(zip(row.sensors[0], row.values, strict=True))
-        sensors = cohort.occupant(slot)
-        values = np.array([given.get(sensor, np.nan) for sensor in sensors])
-        found = cohort.peek(slot, row.times_ms[0], believable(values))
-        if found.mode[0] < 0:
+        cohort, sensors = place.cohort, place.member.sensors
+        given = dict(zip(row.sensors[0], row.values, strict=True))
+        values = believable(np.array([[given.get(sensor, np.nan) for sensor in sensors]]))
+        slots = np.array([place.slot])
+        components = [member.component for member in cohort.ensemble.members]
+        remembering = [
+            cohort.instruments,
+            cohort.baseline.modes,
+            cohort.conditioner.continuity,
+            cohort.ensemble.failures,
+        ]
+        with undoing([*remembering, *components], slots, always=True):
+            corrected = cohort.instruments.correct(slots, values, row.times_ms)
+            assessment = cohort.assess(slots, row.times_ms, corrected.usable)
+        score = assessment.scores.score.item()
+        if np.isnan(score):
             return 0.0, {}
-        return found.score.item(), dict(zip(sensors, found.shares[0].tolist(), strict=True))
+        return score, dict(zip(sensors, assessment.shares[0].tolist(), strict=True))
 
 
 class _Detector(AnomalyDetector):
-    def _start(self, warmup: int, period_s: float, learner: str, **settings: Any) -> None:
-        self.warmup, self.period_s, self._rows = warmup, period_s, 0
-        self._monitor = _Probe(Settings(monitor={"warmup": warmup, "learners": [learner], **settings}))
+    """A Monitor of one asset and one learner, whose rows come one `period_s` apart."""
 
-    def learn_one(self, x: Row) -> None:
+    def _start(self, warmup: int, period_s: float, learner: str, **settings: Any) -> None:
+        self.warmup = warmup
+        self.period_s = period_s
+        self._rows = 0
+        self._monitor = _PreviewingMonitor(Settings(monitor={"warmup": warmup, "learners": [learner], **settings}))
+
+    def learn_one(self, x: RiverRow) -> None:
         self._monitor.process(self._readings(x))
         self._rows += 1
 
-    def score_one(self, x: Row) -> float:
-        return self._peek(x)[0]
+    def score_one(self, x: RiverRow) -> float:
+        return self._preview(x)[0]
 
-    def explain_one(self, x: Row) -> dict[str, float]:
+    def explain_one(self, x: RiverRow) -> dict[str, float]:
         """Each sensor's share of the responsibility, the largest first."""
-        return dict(sorted(self._peek(x)[1].items(), key=lambda share: -share[1]))
+        return dict(sorted(self._preview(x)[1].items(), key=lambda share: -share[1]))
 
-    def _peek(self, x: Row) -> tuple[float, dict[str, float]]:
-        return self._monitor.peek(self._readings(x))
+    def _preview(self, x: RiverRow) -> tuple[float, dict[str, float]]:
+        return self._monitor.preview(self._readings(x))
 
-    def _readings(self, x: Row) -> Readings:
+    def _readings(self, x: RiverRow) -> Readings:
         values = dict(sorted((str(sensor), np.nan if value is None else value) for sensor, value in x.items()))
         time_ms = self._rows * max(1, round(1000 * self.period_s))
         return Readings.of_asset("asset", list(values), [time_ms], [list(values.values())])
@@ -81,7 +100,8 @@ class RobustAutoencoder(_Detector):
     """The robust convolutional autoencoder, for sensors whose relations bend."""
 
     def __init__(self, warmup: int = 1000, period_s: float = 1.0, noise_threshold: float = 2.5, seed: int = 0) -> None:
-        self.noise_threshold, self.seed = noise_threshold, seed
+        self.noise_threshold = noise_threshold
+        self.seed = seed
         self._start(warmup, period_s, "rcae", seed=seed, rcae={"noise_threshold": noise_threshold})
 
 
@@ -96,5 +116,7 @@ class DirectionalChange(_Detector):
         directions: int = 1,
         measure: Literal["nearest", "mean"] = "nearest",
     ) -> None:
-        self.test_rows, self.directions, self.measure = test_rows, directions, measure
+        self.test_rows = test_rows
+        self.directions = directions
+        self.measure = measure
         self._start(warmup, period_s, "vmf", vmf={"test_rows": test_rows, "directions": directions, "measure": measure})

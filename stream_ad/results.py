@@ -23,6 +23,7 @@ class Status(IntEnum):
     adopting = 7  # gathering the rows that an operator has accepted as normal
     off = 8  # the asset's `off_when` condition holds
     settling = 9  # it is coasting down, has just started, or is on its way between two modes
+    unscored = 10  # it has values and a model, but no learner could judge it
 
     @property
     def set_aside(self) -> bool:
@@ -32,7 +33,7 @@ class Status(IntEnum):
 
 @dataclass(frozen=True)
 class Scores:
-    """The results of assets that have the same number of sensors and the same settings.
+    """The results of assets that have the same number of sensors and the same learners' columns.
 
     Rows are grouped by asset, and in log order within it. A number is NaN where a row has none.
     """

@@ -8,7 +8,7 @@ import torch
 
 from benchmarks.accuracy.detectors import DETECTORS
 from benchmarks.accuracy.recordings import Recording
-from stream_ad.learners.autoencoder import Autoencoder
+from stream_ad.learners.rcae.autoencoder import Autoencoder
 from stream_ad.learners.learner import ScaledRows, Shape
 from stream_ad.settings.monitor import AutoencoderSettings
 from tests.plants import plant

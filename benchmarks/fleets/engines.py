@@ -8,8 +8,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from stream_ad import Monitor, Readings, Settings
-from stream_ad.learners.membership import FIRST_ROWS
-from stream_ad.learners.membership_patterns import Patterns
+from stream_ad.learners.fleet.membership import FIRST_ROWS
+from stream_ad.learners.fleet.patterns import Patterns
 from stream_ad.patterns.fit import fit, joined
 from stream_ad.patterns.sample import draw
 from stream_ad.recordings.reader import read_recordings

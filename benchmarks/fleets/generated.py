@@ -6,7 +6,7 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 from scipy.signal import lfilter
 
-from stream_ad.learners.membership_patterns import Patterns
+from stream_ad.learners.fleet.patterns import Patterns
 from stream_ad.patterns.fit import Fit, fit
 from stream_ad.patterns.graphs import edges
 from stream_ad.patterns.sample import Sample

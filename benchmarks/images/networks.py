@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.func import functional_call, vmap
 
-from stream_ad.learners.robust_training import Trainee, train_step
+from stream_ad.learners.rcae.robust_training import Trainee, train_step
 
 BATCH = 32
 

@@ -1,6 +1,6 @@
 """One asset's alarms, and the numbered journal of what happens to them."""
 
-from typing import get_args
+from collections.abc import Iterable
 
 from pydantic import BaseModel
 
@@ -11,13 +11,15 @@ from stream_ad.alarms.lifecycle import NotApplicable
 from stream_ad.alarms.records import Alarm, Event, Explanation, State, Transition
 from stream_ad.alarms.sentences import moment
 
-KINDS: tuple[Kind, ...] = get_args(Kind)
+# Every asset has an alarm of these kinds. One of another kind exists only once it has been raised, so that a command
+# on a whole asset gives the same transitions, with the same numbers, as it did before that kind was added.
+STANDING_KINDS: tuple[Kind, ...] = ("anomaly", "no_data", "stuck_sensor", "drifted_baseline")
 REMEMBERED_COMMANDS = 64
 REMEMBERED_FAULTS = 100  # earlier anomalies that can still be given a verdict
 
 
 class AssetAlarms(BaseModel):
-    """The methods change the panel, and return the transitions that record the change."""
+    """The methods change the alarms, and return the transitions that record the change. Snapshots hold the fields."""
 
     asset: str
     alarms: dict[Kind, Alarm] = {}
@@ -32,12 +34,33 @@ class AssetAlarms(BaseModel):
     journalled_ms: dict[Kind, int] = {}  # the time of each alarm's last transition
     commands: dict[str, int] = {}  # when each of the latest was issued, by id
     forgotten_ms: int | None = None  # when the newest forgotten one was
+    unannounced: dict[Kind, Finding] = {}  # conditions as a history has left them
+
+    def kinds(self) -> list[Kind]:
+        """The kinds of alarm that a command on the whole asset concerns."""
+        return list(dict.fromkeys([*STANDING_KINDS, *self.alarms]))
 
     def alarm(self, kind: Kind) -> Alarm:
-        return self.alarms.get(kind) or Alarm(asset=self.asset, kind=kind)
+        """The alarm of this kind. One that has never been raised is normal, unless the asset is out of service."""
+        if kind in self.alarms:
+            return self.alarms[kind]
+        fresh = Alarm(asset=self.asset, kind=kind)
+        anomaly = self.alarms.get("anomaly")
+        if kind not in STANDING_KINDS and anomaly and anomaly.state == "out_of_service":
+            return lifecycle.silenced_like(fresh, anomaly)
+        return fresh
+
+    def hold_back(self, findings: Iterable[Finding]) -> None:
+        """A history announces nothing. What still holds at its end is raised with the first live row."""
+        for finding in findings:
+            self.unannounced[finding.kind] = finding if finding.event == "cleared" else finding._replace(event="raised")
+
+    def refuse(self, command: Command, clock_ms: int, reason: str) -> Transition:
+        """Record that a command was not carried out."""
+        return self.record(self.alarm(command.kind), "refused", clock_ms, command, reason)
 
     def note(self, finding: Finding, time_ms: int, arrived_ms: int | None = None) -> list[Transition]:
-        """`time_ms` is the reading's own, and `arrived_ms` the log's clock when that reading came."""
+        """Act on a finding. `time_ms` is its reading's own time, and `arrived_ms` the log's clock when that came."""
         if self.alarm(finding.kind).active == (finding.event == "raised"):
             return []
         alarm = self._found(finding, time_ms)
@@ -65,6 +88,7 @@ class AssetAlarms(BaseModel):
         return [self.record(alarm, event, self._journal_time(alarm.kind, time_ms, arrived_ms)) for alarm in alarms]
 
     def expire_shelves(self, clock_ms: int) -> list[Transition]:
+        """End the shelves that are over by now, each at its own time."""
         shelves = sorted((a.shelved_until_ms, a.kind) for a in self.alarms.values() if a.shelved_until_ms is not None)
         return [
             self.record(lifecycle.released(self.alarms[kind], "shelved"), "shelf_expired", until_ms)
@@ -95,7 +119,7 @@ class AssetAlarms(BaseModel):
         alarm = self.alarm(command.kind)
         if command.alarm_id not in (None, alarm.id):
             raise NotApplicable("that alarm is over, and another has taken its place")
-        others = [self.alarm(kind) for kind in KINDS if kind != command.kind]
+        others = [self.alarm(kind) for kind in self.kinds() if kind != command.kind]
         match command.action:
             case "acknowledge":
                 return [lifecycle.acknowledged(alarm)]

@@ -5,7 +5,8 @@ from uuid import uuid4
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-Kind = Literal["anomaly", "no_data", "stuck_sensor", "drifted_baseline"]
+Kind = Literal["anomaly", "no_data", "stuck_sensor", "drifted_baseline", "failed_learner"]
+MODEL_KINDS: tuple[Kind, ...] = ("anomaly", "stuck_sensor", "drifted_baseline", "failed_learner")  # a model finds these
 
 Action = Literal[
     "acknowledge",

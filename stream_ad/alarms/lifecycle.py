@@ -100,6 +100,11 @@ def out_of_service(alarm: Alarm, command: Command) -> Alarm:
     return _with(alarm, state="out_of_service", shelved_until_ms=None, **_signed(command))
 
 
+def silenced_like(alarm: Alarm, other: Alarm) -> Alarm:
+    """The alarm under the same service order as another."""
+    return _with(alarm, state=other.state, silenced_by=other.silenced_by, silence_reason=other.silence_reason)
+
+
 def released(alarm: Alarm, silence: State) -> Alarm:
     """A shelf or service order is over: the alarm calls again if its condition still holds."""
     if alarm.state != silence:

@@ -49,7 +49,7 @@ class Explanation(FrozenModel):
     message: str = ""  # one plain sentence, with any time in UTC
     onset_ms: int | None = None  # when the trouble is estimated to have begun
     score: float | None = None
-    learners: tuple[str, ...] = ()  # those that agree
+    learners: tuple[str, ...] = ()  # those that agree; for `failed_learner`, those that fail
     sensors: tuple[Deviation, ...] = ()  # most responsible first
 
 

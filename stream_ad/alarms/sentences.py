@@ -18,6 +18,8 @@ def worded(kind: Kind, explanation: Explanation, ended_ms: int | None = None) ->
     sensors, standing = explanation.sensors, ended_ms is None
     if kind == "no_data":
         trouble = "no readings"
+    elif kind == "failed_learner":
+        trouble = _failed(explanation.learners, standing)
     elif not sensors:
         return explanation
     elif kind == "stuck_sensor":
@@ -62,6 +64,12 @@ def _drifted(deviation: Deviation, standing: bool) -> str:
     learnt, commissioned = _in_units(deviation.size, deviation.actual, deviation.expected)
     drifted = "has drifted" if standing else "had drifted"
     return f"the normal level of {deviation.sensor} {drifted} to {learnt} from the commissioned {commissioned}"
+
+
+def _failed(learners: Sequence[str], standing: bool) -> str:
+    if len(learners) == 1:
+        return f"the learner {learners[0]} {'is' if standing else 'was'} failing"
+    return f"the learners {', '.join(learners)} {'are' if standing else 'were'} failing"
 
 
 def _in_units(gap: float, *numbers: float) -> list[str]:

@@ -1,1 +1,1 @@
-"""Online learners: arrays in, arrays out, with no clock, file or network."""
+"""The components that score rows: arrays in, arrays out. `component.py` has the interface that they share."""

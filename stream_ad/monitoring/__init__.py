@@ -1,1 +1,1 @@
-"""The Monitor: it groups assets, runs the learners, sets limits and decides what is learnt."""
+"""The Monitor. Start with `monitor.py`, whose `process` is the whole pipeline."""

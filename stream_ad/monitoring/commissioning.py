@@ -2,89 +2,83 @@
 
 import logging
 from collections import defaultdict
+from collections.abc import Mapping
 
 import numpy as np
 
+from stream_ad.alarms.commands import Kind
 from stream_ad.alarms.findings import Finding
-from stream_ad.learners.membership import FIRST_ROWS
-from stream_ad.monitoring import stops
-from stream_ad.monitoring.asset import Asset
+from stream_ad.arrays import Floats, Integers
+from stream_ad.monitoring.cohorts.design import ModelSpec
+from stream_ad.monitoring.cohorts.fitting import FitRequest, borrow_model, fit_models
+from stream_ad.monitoring.cohorts.placement import ModelPlace
+from stream_ad.monitoring.conditioning.mode_changes import learnt_modes
 from stream_ad.monitoring.fleet import Fleet
-from stream_ad.monitoring.model import Design
-from stream_ad.monitoring.sheet import Sheet
+from stream_ad.monitoring.input.stops import warn_of_absent_sensors
+from stream_ad.monitoring.learning.warm_up import WarmUp
 
 log = logging.getLogger(__name__)
 
-SHAPING = ("warmup", "learners", "seed", "t2", "rcae", "vmf")  # the settings that a model is built with
+ENDED_BY_A_NEW_MODEL: tuple[Kind, ...] = ("stuck_sensor", "drifted_baseline", "failed_learner")
 
 
-def rows_to_next_model(asset: Asset) -> int:
-    assert asset.warmup
-    if asset.settings.patterns and asset.warmup.rows < FIRST_ROWS:
-        return FIRST_ROWS - asset.warmup.rows
-    return max(asset.settings.warmup - asset.warmup.rows, 1)
-
-
-def outdated(fleet: Fleet, number: int) -> list[str]:
-    """The settings that have changed since the asset's model was learnt. For a borrowed one, all."""
-    settings, place = fleet.occupant(number).settings, fleet.place(number)
-    assert place
-    (cohort, slot), patterns = place, fleet.patterns(settings)
-    design = cohort.design
-    changed = [key for key in SHAPING if design.borrowed or getattr(design.settings, key) != getattr(settings, key)]
-    return changed + ["patterns"] * bool(cohort.model.digest[slot] != (patterns.digest if patterns else 0))
-
-
-def join_fleet(fleet: Fleet, number: int) -> None:
+def join_fleet(fleet: Fleet, asset_id: int) -> None:
     """Let its fleet's patterns watch an asset, while its warm-up goes on."""
-    asset = fleet.occupant(number)
-    warmup, patterns = asset.warmup, fleet.patterns(asset.settings)
-    assert warmup
+    settings = fleet.assets.settings[asset_id]
+    warm_up = fleet.warm_ups[asset_id]
+    patterns = fleet.patterns(settings)
     assert patterns
-    values = warmup.values[: warmup.rows, : len(asset.sensors)]
-    columns = np.flatnonzero(np.isin(asset.sensors, patterns.sensors) & ~np.isnan(values).all(0))
+    reported = ~np.isnan(warm_up.values[: warm_up.rows]).all(0)
+    columns = np.flatnonzero(np.isin(fleet.assets.sensors[asset_id], patterns.sensors) & reported)
     if not len(columns):
-        log.warning(
-            "%r has none of the sensors in %s, so it waits for its warm-up", asset.name, asset.settings.patterns
-        )
+        name = fleet.assets.names[asset_id]
+        log.warning("%r has none of the sensors in %s, so it waits for its warm-up", name, settings.patterns)
         return
-    cohort, slot = fleet.reseat(number, columns, Design(len(columns), asset.settings, len(patterns.means), True))
-    cohort.borrow(slot, values[:, columns], warmup.times_ms[: warmup.rows], patterns)
-    fleet.mirror(number)
+    spec = ModelSpec.of(len(columns), settings, patterns, borrowed=True)
+    fleet.install(
+        asset_id, borrow_model(spec, _request(fleet, asset_id, warm_up, columns), patterns, fleet.models.tools)
+    )
 
 
-def commission(fleet: Fleet, sheet: Sheet, ready: dict[int, int]) -> None:
-    """Fit the models of the assets whose warm-ups end at the given rows."""
-    alike, modes = defaultdict(list), {}
-    for number, row in ready.items():
-        asset, place = fleet.occupant(number), fleet.place(number)
-        warmup, asset.warmup = asset.warmup, None
-        assert warmup
-        columns, patterns = warmup.reporting(), fleet.patterns(asset.settings)
-        if place:
-            old, slot = place
-            if not warmup.wanted and np.isin(columns, old.columns[slot]).all():
-                continue
-            if not old.design.borrowed:
-                former = old.model.baseline.known_modes(slot)
-                known = np.full((len(former), len(asset.sensors)), np.nan)
-                known[:, old.columns[slot]] = former
-                modes[number] = known[:, columns]
-            sheet.findings += [(row, Finding(kind, "cleared")) for kind in ("stuck_sensor", "drifted_baseline")]
-        stops.check_sensors(asset)
-        _, slot = fleet.reseat(
-            number, columns, Design(len(columns), asset.settings, len(patterns.means) if patterns else 0)
-        )
-        rows = slice(warmup.rows - asset.settings.warmup, warmup.rows)
-        alike[int(fleet.cohort_key[number])].append((slot, warmup.values[rows], columns, warmup.times_ms[rows]))
-    for key, members in alike.items():
-        cohort = fleet.cohort(key)
-        most, patterns = cohort.fitted_at_once, fleet.patterns(cohort.design.settings)
-        for piece in (members[first : first + most] for first in range(0, len(members), most)):
-            slots, times_ms = np.array([each[0] for each in piece]), np.stack([each[3] for each in piece])
-            values = np.stack([gathered[:, columns] for _, gathered, columns, _ in piece])
-            cohort.fit(slots, values, times_ms, patterns)
-    for number, known in modes.items():
-        fleet.cohort(int(fleet.cohort_key[number])).model.baseline.inherit_modes(int(fleet.seat[number]), known)
-    for number in ready:
-        fleet.mirror(number)
+def commission(fleet: Fleet, last_rows: Mapping[int, int]) -> list[tuple[int, Finding]]:
+    """Fit and install the models of assets whose warm-ups are complete, given the row that completed each, by id.
+
+    Returns the findings that end the notices of the models which these replace, each with its row.
+    """
+    findings = []
+    requests: dict[ModelSpec, dict[int, FitRequest]] = defaultdict(dict)
+    for asset_id, last_row in last_rows.items():
+        warm_up = fleet.warm_ups[asset_id]
+        fleet.warm_ups[asset_id] = None
+        columns = warm_up.reporting()
+        request = _request(fleet, asset_id, warm_up, columns)
+        if former := fleet.models.find(asset_id):
+            if not warm_up.wanted and set(request.sensors) <= set(former.member.sensors):
+                continue  # the sensor that prompted this warm-up is too sparse to be watched
+            if not former.member.spec.borrowed:
+                request = request._replace(former_modes=_modes_for(former, request.sensors))
+            findings += [(last_row, Finding(kind, "cleared")) for kind in ENDED_BY_A_NEW_MODEL]
+        warn_of_absent_sensors(fleet.assets.names[asset_id], fleet.assets.sensors[asset_id], request.settings)
+        requests[ModelSpec.of(len(columns), request.settings, fleet.patterns(request.settings))][asset_id] = request
+
+    for spec, by_asset in requests.items():
+        alike = list(by_asset.values())
+        models = fit_models(spec, alike, fleet.patterns(alike[0].settings), fleet.models.tools)
+        for asset_id, model in zip(by_asset, models, strict=True):
+            fleet.install(asset_id, model)
+    return findings
+
+
+def _request(fleet: Fleet, asset_id: int, warm_up: WarmUp, columns: Integers) -> FitRequest:
+    """The latest rows of a warm-up, as many as the settings ask for at most, in these columns."""
+    settings = fleet.assets.settings[asset_id]
+    sensors = tuple(fleet.assets.sensors[asset_id][column] for column in columns)
+    rows = slice(max(warm_up.rows - settings.warmup, 0), warm_up.rows)
+    return FitRequest(settings, sensors, columns, warm_up.times_ms[rows], warm_up.values[rows].take(columns, axis=1))
+
+
+def _modes_for(former: ModelPlace, sensors: tuple[str, ...]) -> Floats:
+    """`[mode, sensor]`: a former model's modes on the sensors of a new one; NaN for those that it did not watch."""
+    levels = learnt_modes(former.cohort.baseline, former.slot)
+    by_name = dict(zip(former.member.sensors, levels.T, strict=False))
+    return np.stack([by_name.get(name, np.full(len(levels), np.nan)) for name in sensors], axis=1)

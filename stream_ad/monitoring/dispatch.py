@@ -1,96 +1,150 @@
-"""Takes each queued row to the asset's cohort, to its warm-up, or to both."""
+"""Takes each selected row to its asset's cohort, to its warm-up, or to both."""
 
-from itertools import pairwise
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from stream_ad.arrays import Flags, Integers
-from stream_ad.learners.membership import FIRST_ROWS
+from stream_ad.alarms.findings import Finding
+from stream_ad.arrays import Flags, Floats, Integers
+from stream_ad.learners.fleet.membership import FIRST_ROWS
 from stream_ad.monitoring import commissioning
-from stream_ad.monitoring.asset import WarmUp
-from stream_ad.monitoring.cohort import Cohort
+from stream_ad.monitoring.cohorts.cohort import Cohort
+from stream_ad.monitoring.cohorts.watching import Step, Stretches, watch
 from stream_ad.monitoring.fleet import Fleet
-from stream_ad.monitoring.sheet import Sheet
-from stream_ad.results import Status
+from stream_ad.monitoring.input.row_batch import RowBatch, RowSelection
+from stream_ad.monitoring.learning.warm_up import WarmUp
 
 
-def dispatch(fleet: Fleet, sheet: Sheet) -> None:
-    """Work in passes, each of which stops where an asset's warm-up begins or ends."""
-    bounds, standing = sheet.queue_bounds, np.zeros(len(sheet.numbers), bool)
-    for cohort, owners in _by_cohort(fleet, sheet.numbers) if len(sheet.queue) < len(sheet.owner) else ():
-        standing[owners] = cohort.latch.on[fleet.seat[sheet.numbers[owners]]]
+@dataclass
+class Dispatched:
+    """What became of the selected rows of a batch."""
 
-    owners = (bounds[1:] > bounds[:-1]).nonzero()[0]
-    starts, ends = bounds[owners], bounds[owners + 1]
-    while len(owners):
-        numbers, counts = sheet.numbers[owners], ends - starts
-        for index in (fleet.unwatched[numbers] & ~fleet.gathering[numbers]).nonzero()[0].tolist():
-            counts[index] = _until_newcomer(fleet, int(numbers[index]), sheet, sheet.queue[starts[index] : ends[index]])
-        for index in fleet.accepting[numbers].nonzero()[0].tolist():
-            counts[index] = min(counts[index], _until_adoption(fleet, int(numbers[index])) or counts[index])
-        gathering = {index: int(numbers[index]) for index in fleet.gathering[numbers].nonzero()[0].tolist()}
-        for index, number in gathering.items():
-            counts[index] = min(counts[index], commissioning.rows_to_next_model(fleet.occupant(number)))
-
-        seats, ready = fleet.seat[numbers], {}
-        for cohort, members in _by_cohort(fleet, numbers):
-            cohort.watch(seats[members], sheet, starts[members], counts[members])
-        for index, number in gathering.items():
-            rows = sheet.queue[starts[index] : starts[index] + counts[index]]
-            if _gather(fleet, number, sheet, rows):
-                ready[number] = int(rows[-1])
-        commissioning.commission(fleet, sheet, ready)
-        left = starts + counts < ends
-        owners, starts, ends = owners[left], (starts + counts)[left], ends[left]
-    _complete(fleet, sheet, standing)
+    alarm_before: Flags | None  # [asset]: its anomaly condition before the batch; None if every row was selected
+    steps: list[Step] = field(default_factory=list)  # of the rows that a model watched
+    progress: list[tuple[Integers, Floats]] = field(default_factory=list)  # other rows, and how far their warm-up is
+    findings: list[tuple[int, Finding]] = field(default_factory=list)  # each with its row
 
 
-def _by_cohort(fleet: Fleet, numbers: Integers) -> list[tuple[Cohort, Integers]]:
-    keys = fleet.cohort_key[numbers]
-    order, ends = keys.argsort(kind="stable"), np.bincount(keys).cumsum().tolist()
-    return [(fleet.cohort(key), order[start:end]) for key, (start, end) in enumerate(pairwise(ends), 1) if start < end]
+def dispatch(fleet: Fleet, batch: RowBatch, selection: RowSelection) -> Dispatched:
+    """Work in passes. An asset's pass ends where its model changes, so a window fares as its single rows would."""
+    some_left_out = len(selection.rows) < len(batch.owner)
+    done = Dispatched(_anomaly_conditions(fleet, batch.asset_ids) if some_left_out else None)
+
+    [owners] = (selection.bounds[1:] > selection.bounds[:-1]).nonzero()
+    asset_ids = batch.asset_ids[owners]
+    starts = selection.bounds[owners]
+    ends = selection.bounds[owners + 1]
+    while len(asset_ids):
+        cohorts = fleet.models.by_cohort(asset_ids)
+        counts = _rows_in_this_pass(fleet, selection, cohorts, asset_ids, starts, ends)
+
+        steps = []
+        for cohort, members in cohorts:
+            stretches = Stretches(fleet.models.slots[asset_ids[members]], starts[members], counts[members])
+            steps += watch(cohort, batch, selection, stretches)
+        done.steps += steps
+        done.findings += [finding for step in steps for finding in step.findings]
+
+        gathering = {
+            int(asset_ids[place]): selection.rows[starts[place] : starts[place] + counts[place]]
+            for place, _ in fleet.warm_ups.among(asset_ids)
+        }
+        if gathering:
+            done.progress += _progress(fleet, gathering)
+            complete = _gather(fleet, batch, selection, gathering, steps)
+            done.findings += commissioning.commission(fleet, complete)
+
+        starts = starts + counts
+        unfinished = starts < ends
+        asset_ids, starts, ends = asset_ids[unfinished], starts[unfinished], ends[unfinished]
+    return done
 
 
-def _until_newcomer(fleet: Fleet, number: int, sheet: Sheet, rows: Integers) -> int:
-    """The rows before a sensor reports that is not watched. If that is now, a warm-up begins that includes it."""
-    watched = fleet.cohort(int(fleet.cohort_key[number])).columns[fleet.seat[number]]
-    reports = np.isfinite(np.delete(sheet.usable[rows], watched, axis=1)).sum(1) > 0
+def _anomaly_conditions(fleet: Fleet, asset_ids: Integers) -> Flags:
+    conditions = np.zeros(len(asset_ids), bool)
+    for cohort, members in fleet.models.by_cohort(asset_ids):
+        conditions[members] = cohort.anomaly.on[fleet.models.slots[asset_ids[members]]]
+    return conditions
+
+
+def _rows_in_this_pass(
+    fleet: Fleet,
+    selection: RowSelection,
+    cohorts: list[tuple[Cohort, Integers]],
+    asset_ids: Integers,
+    starts: Integers,
+    ends: Integers,
+) -> Integers:
+    """How many rows each asset takes before its model may change. Any warm-up that is due begins here."""
+    counts = ends - starts
+
+    has_unwatched_sensors = fleet.models.watched_counts[asset_ids] < fleet.assets.widths[asset_ids]
+    for place in (has_unwatched_sensors & ~fleet.warm_ups.has(asset_ids)).nonzero()[0].tolist():
+        values = selection.values[selection.rows[starts[place] : ends[place]]]
+        counts[place] = _until_new_sensor(fleet, int(asset_ids[place]), values)
+
+    for cohort, members in cohorts:
+        slots = fleet.models.slots[asset_ids[members]]
+        accepting = cohort.acceptance.needs_refit[slots] | (cohort.acceptance.adopt_at[slots] > 0)
+        for place in members[accepting].tolist():
+            counts[place] = _until_adoption(fleet, int(asset_ids[place]), cohort, counts[place])
+
+    for place, warm_up in fleet.warm_ups.among(asset_ids):
+        counts[place] = min(counts[place], warm_up.rows_to_next_model(fleet.assets.settings[asset_ids[place]]))
+    return counts
+
+
+def _until_new_sensor(fleet: Fleet, asset_id: int, values: Floats) -> int:
+    """How many rows come before one in which an unwatched sensor reports. If none do, a warm-up begins that has it."""
+    place = fleet.models.find(asset_id)
+    assert place  # since it has no warm-up
+    unwatched = np.delete(values, place.cohort.conditioner.watched.of(place.slot), axis=1)
+    reports = np.isfinite(unwatched).any(1)
     if reports[0]:
-        fleet.occupant(number).warmup = WarmUp(wanted=False)
-        fleet.mirror(number)
-    return int(reports.argmax()) or len(rows)
+        fleet.warm_ups[asset_id] = WarmUp(wanted=False)
+    return int(np.argmax(reports)) or len(values)
 
 
-def _until_adoption(fleet: Fleet, number: int) -> int:
-    """The rows before an acceptance takes effect, or 0. One that had to widen limits begins a warm-up."""
-    cohort, slot = fleet.cohort(int(fleet.cohort_key[number])), int(fleet.seat[number])
-    if cohort.makeshift[slot]:
-        cohort.makeshift[slot], fleet.occupant(number).warmup = False, WarmUp()
-    fleet.mirror(number)
-    return max(int(cohort.adopt_at[slot] - cohort.quarantine.rows[slot]), 0)
+def _until_adoption(fleet: Fleet, asset_id: int, cohort: Cohort, most: int) -> int:
+    """How many rows come before an acceptance takes effect. After one that had to widen limits, a warm-up begins."""
+    slot = fleet.models.slots[asset_id]
+    if cohort.acceptance.needs_refit[slot]:
+        cohort.acceptance.needs_refit[slot] = False
+        fleet.warm_ups[asset_id] = WarmUp()
+    rows_left = int(cohort.acceptance.adopt_at[slot] - cohort.quarantine.rows[slot])
+    return min(most, rows_left) if rows_left > 0 else most
 
 
-def _gather(fleet: Fleet, number: int, sheet: Sheet, rows: Integers) -> bool:
-    """Add rows to the asset's warm-up, and say whether it is complete."""
-    asset, watched = fleet.occupant(number), fleet.cohort_key[number] > 0
-    warmup, needed = asset.warmup, asset.settings.warmup
-    assert warmup
-    if not watched:
-        sheet.progress[rows] = np.minimum(np.arange(1, len(rows) + 1) + warmup.rows, needed) / needed
-    elif len(suspect := np.flatnonzero(sheet.alarm[rows] | (sheet.status[rows] == Status.adopting))):
-        warmup.rows, rows = 0, rows[suspect[-1] + 1 :]
-    warmup.add(sheet.times_ms[rows], sheet.usable[rows, : len(asset.sensors)])
-    if not watched and asset.settings.patterns and warmup.rows == FIRST_ROWS:
-        commissioning.join_fleet(fleet, number)
-    return warmup.rows >= needed
+def _progress(fleet: Fleet, gathering: dict[int, Integers]) -> list[tuple[Integers, Floats]]:
+    """For the rows of assets that have no model yet, how much of the warm-up is done with each."""
+    progress = []
+    for asset_id, rows in gathering.items():
+        if fleet.models.find(asset_id) is None:
+            gathered = fleet.warm_ups[asset_id].rows + np.arange(1, len(rows) + 1)
+            progress.append((rows, np.minimum(gathered / fleet.assets.settings[asset_id].warmup, 1)))
+    return progress
 
 
-def _complete(fleet: Fleet, sheet: Sheet, standing: Flags) -> None:
-    """Rows that were not queued show the alarm as it stood, and each asset takes the status of its last row heard."""
-    if len(sheet.queue) < len(sheet.owner):
-        latest = np.full(len(sheet.owner), -1)
-        latest[sheet.queue] = sheet.queue
-        latest = np.maximum.accumulate(latest)
-        sheet.alarm = np.where(latest >= sheet.bounds[sheet.owner], sheet.alarm[latest], standing[sheet.owner])
-    starts, ends = sheet.heard_bounds[:-1], sheet.heard_bounds[1:]
-    fleet.clocks.status[sheet.numbers[starts < ends]] = sheet.status[sheet.heard[ends[starts < ends] - 1]]
+def _gather(
+    fleet: Fleet, batch: RowBatch, selection: RowSelection, gathering: dict[int, Integers], steps: list[Step]
+) -> dict[int, int]:
+    """Add rows to warm-ups, by asset id. Returns the last row of each that is now complete.
+
+    A warm-up beside a model that watches starts again after any row that is in alarm, or is being adopted.
+    """
+    suspect = {row for step in steps for row in step.results.rows[step.results.alarm].tolist()}
+    suspect |= {row for step in steps for row in step.results.rows[step.adopting].tolist()}
+    complete = {}
+    for asset_id, rows in gathering.items():
+        warm_up = fleet.warm_ups[asset_id]
+        settings = fleet.assets.settings[asset_id]
+        has_model = fleet.models.find(asset_id) is not None
+        if has_model and (spoilt := suspect.intersection(rows.tolist())):
+            warm_up.rows = 0
+            rows = rows[rows > max(spoilt)]
+        warm_up.add(batch.times_ms[rows], selection.values[rows, : fleet.assets.widths[asset_id]])
+        if not has_model and settings.patterns and warm_up.rows == FIRST_ROWS:
+            commissioning.join_fleet(fleet, asset_id)
+        if warm_up.rows >= settings.warmup:
+            complete[asset_id] = int(rows[-1])
+    return complete

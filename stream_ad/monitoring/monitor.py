@@ -6,12 +6,16 @@ import numpy as np
 
 from stream_ad.alarms.commands import Command
 from stream_ad.alarms.records import Alarm, Transition
-from stream_ad.monitoring import actions, explain, silence, snapshots, stops
-from stream_ad.monitoring.announcing import announce
+from stream_ad.arrays import Integers
+from stream_ad.monitoring import commands
+from stream_ad.monitoring.alarming.announcing import RowNews, announce
+from stream_ad.monitoring.alarming.explanations import no_data
 from stream_ad.monitoring.dispatch import dispatch
 from stream_ad.monitoring.fleet import Fleet
-from stream_ad.monitoring.intake import take_in
-from stream_ad.monitoring.screening import screen
+from stream_ad.monitoring.input.intake import take_in
+from stream_ad.monitoring.reporting import split_by_width, tabulate
+from stream_ad.monitoring.snapshots.restoring import restore_snapshot
+from stream_ad.monitoring.snapshots.saving import save_snapshot
 from stream_ad.readings import Readings
 from stream_ad.results import Results, Status
 from stream_ad.settings import Settings
@@ -29,63 +33,84 @@ class Monitor:
 
     @property
     def assets(self) -> Collection[str]:
-        return self._fleet.numbers.keys()
+        return self._fleet.assets.ids.keys()
 
     def process(self, readings: Readings) -> Results:
         """Score the rows, and learn those whose quarantine ends."""
-        sheets, refusals = take_in(self._fleet, readings)
+        fleet = self._fleet
+        batches, refusals = take_in(fleet.assets, readings)
         results = Results(refusals=refusals)
-        for sheet in sheets:
-            screen(self._fleet, sheet)
-            gaps = silence.hear(self._fleet, sheet)
-            stops.withhold(self._fleet, sheet)
-            dispatch(self._fleet, sheet)
-            results.transitions.extend(announce(self._fleet, sheet, gaps))
-            results.scores.extend(sheet.scores(self._fleet.names[sheet.numbers], self._fleet.sensors[sheet.numbers]))
+        for batch in batches:
+            ignored = fleet.alarms.ignored_sensors(fleet.assets, batch)
+            heard = fleet.screening.screen(batch, ignored)
+            gaps = fleet.silence.hear(batch, heard)
+            running, switches = fleet.stops.withhold(fleet.assets, batch, heard)
+
+            dispatched = dispatch(fleet, batch, running)
+
+            news = RowNews(gaps, switches, dispatched.findings)
+            results.transitions.extend(announce(fleet.alarms, batch, heard, news))
+            table = tabulate(fleet.assets, batch, running, dispatched)
+            fleet.statuses.note(batch, heard, table.status)
+            results.scores.extend(split_by_width(fleet.assets, batch, table))
         return results
 
     def apply(self, command: Command, clock_ms: int) -> list[Transition]:
         """Carry out or refuse a command; either way a transition carries it. A repeated one gives none."""
-        return actions.apply(self._fleet, command, clock_ms)
+        return commands.apply(self._fleet, command, clock_ms)
 
     def tick(self, clock_ms: int, assets: Iterable[str] | None = None) -> list[Transition]:
         """Tell all assets, or these, the log's time: shelves expire and silence is noticed."""
-        fleet, numbers = self._fleet, np.array(self._numbers(assets), np.int64)
-        quiet = silence.fallen_silent(fleet, numbers, clock_ms).tolist()
+        book, silence = self._fleet.alarms, self._fleet.silence
+        asset_ids = self._ids(assets)
         transitions = []
-        for number in numbers[fleet.eventful[numbers]].tolist():
-            if expired := fleet.occupant(number).panel.expire_shelves(clock_ms):
-                transitions += expired
-                fleet.mirror(number)
-        for number in quiet:
-            finding = explain.no_data(int(fleet.clocks.heard_ms[number]))
-            transitions += fleet.occupant(number).panel.note(finding, clock_ms)
-            fleet.mirror(number)
+        for asset_id in asset_ids[book.shelved[asset_ids]].tolist():
+            with book.editing(asset_id) as alarms:
+                transitions += alarms.expire_shelves(clock_ms)
+        for asset_id in silence.overdue(asset_ids[~book.silent[asset_ids]], clock_ms).tolist():
+            with book.editing(asset_id) as alarms:
+                transitions += alarms.note(no_data(int(silence.heard_ms[asset_id])), clock_ms)
         return transitions
 
     def alarms(self) -> list[Alarm]:
         """Every alarm whose state is not `normal`."""
-        panels = [self._fleet.occupant(number).panel for number in self._numbers(None)]
-        return [alarm for panel in panels for alarm in panel.alarms.values() if alarm.state != "normal"]
+        by_asset = [self._fleet.alarms.of(asset_id).alarms for asset_id in self._ids(None).tolist()]
+        return [alarm for alarms in by_asset for alarm in alarms.values() if alarm.state != "normal"]
 
     def statuses(self) -> dict[str, Status]:
         """What each asset is doing with its rows."""
-        codes = self._fleet.clocks.status.tolist()
-        return {name: Status(codes[number]) for name, number in self._fleet.numbers.items()}
+        codes = self._fleet.statuses.latest.tolist()
+        return {name: Status(codes[asset_id]) for name, asset_id in self._fleet.assets.ids.items()}
+
+    def rows_until_fit(self, assets: Iterable[str]) -> dict[str, int]:
+        """For those of these assets that are new or in a warm-up: the fewest rows after which a model is fitted.
+
+        A fit costs as much as thousands of rows, so this lets a caller keep a call of `process` short.
+        """
+        registry, warm_ups = self._fleet.assets, self._fleet.warm_ups
+        names = set(assets)
+        rows = {name: registry.configuration.for_asset(name).warmup for name in names.difference(registry.ids)}
+        asset_ids = self._ids(names)
+        for place, warm_up in warm_ups.among(asset_ids):
+            rows[registry.names[asset_ids[place]]] = warm_up.rows_to_fit(registry.settings[asset_ids[place]])
+        return rows
 
     def snapshot(self, assets: Iterable[str] | None = None) -> bytes:
         """The whole state of all assets, or of these."""
-        return snapshots.save(self._fleet, self._numbers(assets))
+        return save_snapshot(self._fleet, self._ids(assets).tolist())
 
     def restore(self, snapshot: bytes) -> list[str]:
         """Add or replace a snapshot's assets, all or none. Returns a note for each that must learn again."""
-        return snapshots.restore(self._fleet, snapshot)
+        return restore_snapshot(self._fleet, snapshot)
 
     def forget(self, assets: Iterable[str]) -> None:
         """Drop assets that another Monitor now watches. Their alarms are left as they are."""
-        for number in set(self._numbers(assets)):
-            self._fleet.dismiss(number)
+        for asset_id in set(self._ids(assets).tolist()):
+            self._fleet.remove(asset_id)
 
-    def _numbers(self, assets: Iterable[str] | None) -> list[int]:
-        known = self._fleet.numbers
-        return list(known.values()) if assets is None else [known[name] for name in assets if name in known]
+    def _ids(self, assets: Iterable[str] | None) -> Integers:
+        """The ids of all assets, or of those of these that are known."""
+        ids = self._fleet.assets.ids
+        return np.array(
+            list(ids.values()) if assets is None else [ids[name] for name in assets if name in ids], np.int64
+        )

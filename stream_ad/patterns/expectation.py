@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from stream_ad.arrays import Floats, Integers
-from stream_ad.learners.compiled import compiled
-from stream_ad.learners.membership_loops import DISTANCE, ERROR, JOINT, PULL, STIFFNESS, compare, eliminate
+from stream_ad.compiled import compiled
+from stream_ad.learners.fleet.comparison import AssetMixture, compare, eliminate, empty_comparison
 
 FAINT = 1e-3  # a responsibility below this adds nothing to the sums
 
@@ -30,41 +30,41 @@ def expect(
     squares = np.zeros(precisions.shape)
     nearest, errors, surprises = np.full(len(values), -1), np.zeros(values.shape), np.zeros(values.shape)
     known, kinds = np.full(sensors, True), np.arange(patterns)
-    terms, totals, swept = np.empty((3, patterns, sensors)), np.empty((3, patterns)), np.empty((sensors, sensors))
+    found = empty_comparison(patterns, sensors)
     likelihood, stray = 0.0, 30.0 + 4 * sensors
     for row, asset in enumerate(owners):
         read = values[row]
         best = compare(
-            read, known, levels[asset], kinds, odds[asset], precisions, heights, deviations, terms, totals, swept
+            read, AssetMixture(known, levels[asset], kinds, odds[asset], precisions, heights, deviations), found
         )
         gaps = 0
         for i in range(sensors):
-            errors[row, i] = terms[ERROR, best, i]
+            errors[row, i] = found.errors[best, i]
             gaps += math.isnan(read[i])
-            surprise = terms[PULL, best, i] / math.sqrt(terms[STIFFNESS, best, i])
+            surprise = found.pulls[best, i] / math.sqrt(found.stiffness[best, i])
             surprises[row, i] = math.nan if math.isnan(read[i]) else surprise
-        if totals[DISTANCE, best] > stray:
-            likelihood += totals[JOINT, best] + (totals[DISTANCE, best] - stray) / 2
+        if found.distance[best] > stray:
+            likelihood += found.log_joint[best] + (found.distance[best] - stray) / 2
             continue
         nearest[row], total = best, 0.0
         for pattern in range(patterns):
-            total += math.exp(totals[JOINT, pattern] - totals[JOINT, best])
-        likelihood += totals[JOINT, best] + math.log(total)
+            total += math.exp(found.log_joint[pattern] - found.log_joint[best])
+        likelihood += found.log_joint[best] + math.log(total)
         for pattern in range(patterns):
-            weight = math.exp(totals[JOINT, pattern] - totals[JOINT, best]) / total
+            weight = math.exp(found.log_joint[pattern] - found.log_joint[best]) / total
             if weight < FAINT:
                 continue
             counts[asset, pattern] += weight
             if gaps:
-                eliminate(read, known, precisions[pattern], swept)
+                eliminate(read, known, precisions[pattern], found.swept)
             for i in range(sensors):
-                error = weight * terms[ERROR, pattern, i]
+                error = weight * found.errors[pattern, i]
                 sums[asset, pattern, i] += error
                 for j in range(sensors):
-                    squares[pattern, i, j] += error * terms[ERROR, pattern, j]
+                    squares[pattern, i, j] += error * found.errors[pattern, j]
                 if math.isnan(read[i]):
                     for j in range(sensors):
-                        squares[pattern, i, j] += weight * swept[i, j] if math.isnan(read[j]) else 0.0
+                        squares[pattern, i, j] += weight * found.swept[i, j] if math.isnan(read[j]) else 0.0
                 else:
                     seen[asset, pattern, i] += weight
     return likelihood, counts, seen, sums, squares, nearest, errors, surprises

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from stream_ad.arrays import Flags, Floats
-from stream_ad.learners.membership import FIRST_ROWS, Membership
-from stream_ad.learners.membership_loops import SPANS
-from stream_ad.learners.membership_offsets import whitener
-from stream_ad.learners.membership_patterns import Patterns
+from stream_ad.learners.fleet.loop import SPANS
+from stream_ad.learners.fleet.membership import FIRST_ROWS, Membership, joined
+from stream_ad.learners.fleet.offsets import whitener
+from stream_ad.learners.fleet.patterns import Patterns
 from stream_ad.patterns.graphs import sparse_covariance
 from stream_ad.patterns.levels import Levels, moments
 from stream_ad.patterns.mixture import Errors, Mixture, Settled, Table, redundancy, settle
@@ -40,9 +40,9 @@ def fit(sample: Sample) -> Fit:
     patterns = _patterns(sample, teachers, learnt, centre, scale)
     counts, levels, _ = mixture = learnt.mixture
     for asset in np.flatnonzero(~taught):
-        member = joined(patterns, sample.rows[asset])
+        member = joined(patterns, patterns.sensors, sample.rows[asset])
         counts[asset] = member.counts[0, : len(patterns.means)]
-        away = (member.levels[0, : len(patterns.means)] - patterns.means) / scale
+        away = (member.centres[0, : len(patterns.means)] - patterns.means) / scale
         levels.offsets[asset] = np.average(away, 0, counts[asset] + 1e-9)
         levels.quirks[asset] = away - levels.offsets[asset]
     found = standings(table, mixture, scale)
@@ -121,15 +121,7 @@ def _calibration(patterns: Patterns, assets: list[Floats]) -> Floats:
         for asset in random.permutation(len(assets)):
             start = random.integers(max(1, len(assets[asset]) - FIRST_ROWS - WATCHED_ROWS))
             first, later = np.split(assets[asset][start : start + FIRST_ROWS + WATCHED_ROWS], [FIRST_ROWS])
-            runs.append(joined(patterns, first).score(np.array([0]), later[None], advance=False)[0][0])
+            runs.append(joined(patterns, patterns.sensors, first).preview(0, later).statistics)
             if sum(map(len, runs)) >= JOININGS * WATCHED_ROWS:
                 return np.concatenate(runs)
     return np.concatenate(runs)
-
-
-def joined(patterns: Patterns, rows: Floats) -> Membership:
-    """One asset, in slot 0, that has joined the fleet with these rows."""
-    member = Membership(len(patterns.sensors), len(patterns.means), len(rows))
-    member.resize(1)
-    member.fit(0, patterns, patterns.sensors, rows)
-    return member

@@ -5,7 +5,7 @@ from scipy.linalg import cholesky, solve_triangular
 from scipy.optimize import nnls
 
 from stream_ad.arrays import Floats
-from stream_ad.learners.membership_offsets import inverse, standard
+from stream_ad.learners.fleet.offsets import inverse, standard
 
 SWEEPS = 100
 NO_EDGE = 1e-3  # a partial correlation that is no more than what the sweeps left over

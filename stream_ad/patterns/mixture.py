@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stream_ad.arrays import Flags, Floats, Integers
-from stream_ad.learners.membership_offsets import inverse, log_determinant, standard
+from stream_ad.learners.fleet.offsets import inverse, log_determinant, standard
 from stream_ad.patterns.expectation import expect
 from stream_ad.patterns.levels import Levels, fit_levels, scatter
 

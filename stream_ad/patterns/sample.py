@@ -10,14 +10,15 @@ from functools import cached_property
 import numpy as np
 
 from stream_ad.arrays import Flags, Floats, Integers
-from stream_ad.conditions import Condition
 from stream_ad.errors import StreamAdError
-from stream_ad.monitoring.instruments import Instruments, find_totalisers
-from stream_ad.monitoring.intake import believable
-from stream_ad.monitoring.levels import spikes
+from stream_ad.monitoring.conditioning.instruments import Instruments, find_totalisers
+from stream_ad.monitoring.conditioning.levels import spikes
+from stream_ad.monitoring.input import off_conditions
+from stream_ad.monitoring.input.intake import believable
 from stream_ad.recordings.recordings import Recordings
 from stream_ad.recordings.track import Track
 from stream_ad.settings.monitor import MonitorSettings
+from stream_ad.state import parts
 from stream_ad.wording import counted, listed
 
 LEAST_ASSETS, MOST_ASSETS, MOST_SENSORS = 3, 500, 100
@@ -119,14 +120,14 @@ class _Stream:
 
     def _runs(self, totalisers: Flags) -> Iterator[Floats]:
         instruments, rest = Instruments(len(self._sensors)), np.empty((0, len(self._sensors)))
-        instruments.resize(1)
+        parts.resize(instruments, 1)
         for number, (times_ms, values) in enumerate(self._chunks() if self._track.spool.rows >= LEAST_ROWS else ()):
             if totalisers.any():
-                seats = np.zeros(len(values), np.int64)
+                slots = np.zeros(len(values), np.int64)
                 if number:
-                    values = instruments.step(seats, values, times_ms).actual
+                    values = instruments.correct(slots, values, times_ms).actual
                 else:
-                    values = instruments.fit(seats[:1], values[None], times_ms[None], totalisers[None])[0]
+                    values = instruments.fit(slots[:1], values[None], times_ms[None], totalisers[None])[0]
             rest = np.concatenate([rest, values[np.isfinite(values).any(1)]])
             *whole, rest = np.split(rest, range(RUN_ROWS, len(rest), RUN_ROWS))
             yield from whole
@@ -140,8 +141,8 @@ class _Stream:
         for times_ms, read, _ in self._track.chunks(CHUNK_ROWS):
             values = np.column_stack([believable(read), np.full(len(read), np.nan)])
             if settings.off_when:
-                truth = np.append(was_off, Condition.parse(settings.off_when).truth(own, values))
-                off = truth[np.maximum.accumulate((truth != 0.5) * np.arange(len(truth)))][1:] == 1
+                truth = np.append(was_off, off_conditions.truth(settings.off_when, own, values))
+                off = truth[np.maximum.accumulate((truth != off_conditions.UNKNOWN) * np.arange(len(truth)))][1:] == 1
                 since_ms = np.maximum.accumulate(np.where(off, times_ms, off_ms))
                 was_off, off_ms = off[-1], since_ms[-1]
                 values[times_ms <= since_ms + 1000 * settings.settle_s] = np.nan

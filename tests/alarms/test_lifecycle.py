@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 
 from stream_ad import Command
 from stream_ad.alarms import lifecycle
+from stream_ad.alarms.asset_alarms import AssetAlarms
 from stream_ad.alarms.findings import Finding
 from stream_ad.alarms.lifecycle import NotApplicable
-from stream_ad.alarms.asset_alarms import AssetAlarms
 
 CONDITIONS = ("raised", "cleared", "worsened", "updated", "sensor_joined")
 ACTIONS = ("acknowledge", "shelve", "unshelve", "confirm", "take_out_of_service", "return_to_service")

@@ -6,8 +6,8 @@ from contextlib import closing, contextmanager
 import httpx
 import numpy as np
 
-from stream_ad.alarms.findings import Finding
 from stream_ad.alarms.asset_alarms import AssetAlarms
+from stream_ad.alarms.findings import Finding
 from stream_ad.alarms.records import Deviation, Explanation
 from stream_ad.broker import Message, Topic
 from stream_ad.broker.memory import MemoryBroker

@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 import torch
 from river import base, stats
-
-from stream_ad.learners.autoencoder import Autoencoder
-from stream_ad.learners.directional import Directional
-from stream_ad.learners.hotelling import Hotelling
 from stream_ad.learners.learner import ScaledRows, Shape, remember
-from stream_ad.learners.river_learner import RiverLearner
+
+from stream_ad.learners.plug_ins.river_learner import RiverLearner
+from stream_ad.learners.rcae.autoencoder import Autoencoder
+from stream_ad.learners.t2.hotelling import Hotelling
+from stream_ad.learners.vmf.directional import Directional
 from stream_ad.settings.monitor import AutoencoderSettings, DirectionalSettings, HotellingSettings
 from tests.plants import plant
 

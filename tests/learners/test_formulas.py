@@ -6,15 +6,15 @@ import numpy as np
 import pytest
 import torch
 from scipy import stats
+from stream_ad.learners.learner import ScaledRows, Shape
+from stream_ad.monitoring.limits import gamma_limit
 
 from stream_ad import StreamAdError
-from stream_ad.learners.autoencoder import Autoencoder
-from stream_ad.learners.convolution import Convolution
-from stream_ad.learners.directional import Directional, concentration, divergence
-from stream_ad.learners.hotelling import Hotelling
-from stream_ad.learners.learner import ScaledRows, Shape
-from stream_ad.learners.robust_training import Trainee, soft_threshold, train_step
-from stream_ad.monitoring.limits import gamma_limit
+from stream_ad.learners.rcae.autoencoder import Autoencoder
+from stream_ad.learners.rcae.convolution import Convolution
+from stream_ad.learners.rcae.robust_training import Trainee, soft_threshold, train_step
+from stream_ad.learners.t2.hotelling import Hotelling
+from stream_ad.learners.vmf.directional import Directional, concentration, divergence
 from stream_ad.settings.monitor import AutoencoderSettings, DirectionalSettings, HotellingSettings
 from tests.plants import plant
 

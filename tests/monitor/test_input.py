@@ -121,7 +121,7 @@ def test_a_history_announces_only_what_still_holds():
 @examples(max_examples=40, derandomize=True, deadline=None)
 @given(arrays(np.float64, st.tuples(st.just(110), st.integers(1, 4)), elements=st.floats()))
 def test_any_numbers_give_finite_scores(values):
-    with patch("stream_ad.monitoring.jury.log.exception") as logged:
+    with patch("stream_ad.monitoring.scoring.failures.log.error") as logged:
         watch = Watch(values, warmup=30, rcae={"warmup_steps": 2})
     assert not logged.called
     scored = watch.status == Status.watching

@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 import torch
+from stream_ad.learners.learner import Shape
 
 from stream_ad import Monitor, Readings
 from stream_ad.learners.catalogue import build_learners
-from stream_ad.learners.hotelling import Hotelling
-from stream_ad.learners.learner import Shape
+from stream_ad.learners.t2.hotelling import Hotelling
 from stream_ad.monitoring import jury
 from tests.plants import plant, readings, settings
 

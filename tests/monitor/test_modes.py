@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.signal import lfilter
 
-from stream_ad.monitoring.mode_finding import find_modes
+from stream_ad.monitoring.conditioning.mode_finding import find_modes
 from tests.plants import Watch, plant
 
 LEVELS = np.array([[0, 0, 0, 0, 0, 0], [30, -20, 25, 40, 0, 0], [60, 15, -30, 80, 0, 10]])

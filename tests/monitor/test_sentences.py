@@ -5,7 +5,7 @@ import pytest
 
 from stream_ad.alarms.records import Deviation, Explanation
 from stream_ad.alarms.sentences import worded
-from stream_ad.monitoring.explain import deviation
+from stream_ad.monitoring.alarming.explanations import deviation
 from tests.plants import START_MS, Watch, plant, time_of
 
 FLOW = Deviation(sensor="flow is low", actual=28, expected=32)

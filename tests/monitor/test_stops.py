@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from stream_ad import Monitor, Settings, StreamAdError
-from stream_ad.conditions import Condition
+from stream_ad.monitoring.input import off_conditions
 from tests.plants import NAMES, Watch, plant, settings
 
 RULE = {"off_when": "speed < 5", "settle_s": 20}
@@ -119,7 +119,7 @@ def test_a_sensor_that_the_asset_lacks_is_pointed_out(caplog):
 )
 def test_conditions(text, truth):
     values = np.array([[10, 0, 0, 0], [10, 0, 0, 50], [0, 0, 0, np.nan]])
-    assert Condition.parse(text).truth(NAMES[:4], values).tolist() == truth
+    assert off_conditions.truth(text, NAMES[:4], values).tolist() == truth
 
 
 @pytest.mark.parametrize("text", ["__import__('os').getpid() < 5", "speed", "speed < 5 or", "speed < 5,5", "a < b"])

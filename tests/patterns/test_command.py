@@ -13,7 +13,7 @@ from stream_ad import Settings, StreamAdError
 from stream_ad.broker.kafka import KafkaBroker
 from stream_ad.broker.sending import reading_messages
 from stream_ad.cli import build_app
-from stream_ad.learners.membership_patterns import Patterns
+from stream_ad.learners.fleet.patterns import Patterns
 from tests.manual.pages import PAGES, command_lines
 from tests.patterns.pumps import SENSORS, pump, readings
 from tests.plants import time_of

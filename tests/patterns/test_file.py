@@ -7,7 +7,7 @@ import pytest
 import safetensors.numpy
 
 from stream_ad import StreamAdError
-from stream_ad.learners.membership_patterns import Patterns
+from stream_ad.learners.fleet.patterns import Patterns
 from tests.patterns.pumps import FILE, LEVELS, SENSORS
 
 

@@ -7,8 +7,8 @@ import pytest
 from scipy.special import logsumexp
 from scipy.stats import multivariate_normal
 
-from stream_ad.learners.membership import ACCEPTED, Membership
-from stream_ad.learners.membership_patterns import Patterns
+from stream_ad.learners.fleet.membership import ACCEPTED, Membership
+from stream_ad.learners.fleet.patterns import Patterns
 
 SENSORS = ("flow", "head", "current", "temperature")
 FIRST = np.array([0])

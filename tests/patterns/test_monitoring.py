@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from stream_ad import Monitor, Readings, StreamAdError
-from stream_ad.learners.membership_patterns import Patterns
+from stream_ad.learners.fleet.patterns import Patterns
 from tests.patterns.pumps import FILE, SENSORS, pump, readings
 from tests.plants import Watch, settings
 

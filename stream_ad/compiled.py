@@ -1,0 +1,33 @@
+"""Loops over rows, compiled to machine code on first use and cached on disk.
+
+A row costs a few hundred multiplications, which is less than one call of numpy or torch costs before it begins.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+from numba import njit
+
+from stream_ad.errors import StreamAdError
+
+Loop = TypeVar("Loop", bound=Callable[..., Any])
+
+_OPTIONS = {"error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}}
+
+
+def compiled(loop: Loop) -> Loop:
+    """Compile a loop. Sums may be reordered, to use vector instructions; NaN and infinity keep their meaning.
+
+    Give it its arrays in named tuples, as `state.parts.grouped` makes them.
+    The cache notices a change to the loop's own file only. After editing a loop that another file's loop calls,
+    delete the `*.nbi` files.
+    """
+    try:
+        return cast(Loop, njit(cache=True, nogil=True, **_OPTIONS)(loop))
+    except RuntimeError as error:
+        raise StreamAdError("cannot keep compiled code; set NUMBA_CACHE_DIR to a writable folder") from error
+
+
+def inlined(step: Loop) -> Loop:
+    """Compile a small step into each of the loops that call it. Python cannot call it."""
+    return cast(Loop, njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(step))

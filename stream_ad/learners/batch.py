@@ -1,0 +1,103 @@
+"""What a component is given: rows of many assets, ready to be scored or learnt."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from enum import IntEnum
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stream_ad.arrays import Flags, Floats, Integers, read_only
+
+NO_VALUES, IN_TRANSIT = -1, -2  # in place of a mode: a row has no value, or is on its way between two modes
+
+_BY_SLOT = ("sensor_counts", "roles")
+_BY_ROW = (
+    "slots",
+    "times_ms",
+    "values",
+    "scaled",
+    "imputed_std",
+    "modes",
+    "after_break",
+    "rows_since_gap",
+    "rows_without_values",
+)
+
+
+class Role(IntEnum):
+    """What a sensor's values are."""
+
+    measurement = 0
+    increment = 1  # of a totaliser, per sampling period
+    padding = 2  # the asset has no such sensor: the column is there for a wider asset
+
+
+class LoopRows(NamedTuple):
+    """The fields of a `Batch` that most compiled loops need."""
+
+    slots: Integers
+    sensor_counts: Integers
+    scaled: Floats
+    imputed_std: Floats
+
+
+@dataclass
+class Batch:
+    """Rows of some assets. Each asset's rows stand together, in time order. No array can be written to.
+
+    A plug-in's batch has exactly as many columns as its assets have sensors. The built-in components also take
+    assets of several widths at once, where a narrower asset's rows end in padding: NaN in `values`, 0 elsewhere.
+    """
+
+    slots: Integers  # [row]: where its asset's state is, in the component's arrays
+    times_ms: Integers  # [row]: since 1970, in UTC
+    values: Floats  # [row, sensor]: in plant units; NaN if missing
+    scaled: Floats  # [row, sensor]: centred on the row's mode, at about unit variance; a missing one is imputed
+    imputed_std: Floats  # [row, sensor]: the standard deviation of an imputed value; 0 where the value was read
+    modes: Integers  # [row]: the operating mode, from 0; negative on a row without values, which is never reported
+    after_break: Flags  # [row]: it does not follow on from the row before, as after a stop or a silence
+    rows_since_gap: Integers  # [row]: how many rows on end, up to this one, have had every value
+    rows_without_values: Integers  # [row]: and how many have had none
+    sensor_counts: Integers  # [slot]
+    roles: Integers  # [slot, sensor]: 0 for a measurement, 1 for the increment of a totaliser
+    _scaler: Callable[[Integers, Integers, Floats], Floats]  # from slots, modes and plant units to scaled values
+
+    def __post_init__(self) -> None:
+        for name in _BY_ROW + _BY_SLOT:
+            setattr(self, name, read_only(getattr(self, name)))
+
+    def __len__(self) -> int:
+        return len(self.slots)
+
+    def only(self, rows: Integers | Flags | slice) -> Self:
+        """A batch of some of the rows."""
+        return replace(self, **{name: getattr(self, name)[rows] for name in _BY_ROW})
+
+    def to_scaled(self, values: Floats) -> Floats:
+        """Take `[row, sensor]` from plant units to those of `scaled`."""
+        return self._scaler(self.slots, self.modes, values)
+
+    def by_asset(self, array: NDArray[Any]) -> NDArray[Any]:
+        """A `[row, ...]` array as `[asset, row, ...]`. Only `fit` and `learn` get equally many rows of each asset."""
+        rows = int(np.argmax(self.slots != self.slots[0])) or len(self)
+        return array.reshape(len(self) // rows, rows, *array.shape[1:])
+
+    def asset_slots(self) -> Integers:
+        """`[asset]`: the slot of each asset, in the order of their rows."""
+        firsts = np.flatnonzero(np.diff(self.slots, prepend=-1))
+        return self.slots[firsts]
+
+
+@dataclass
+class WarmUpBatch(Batch):
+    """The batch that `fit` gets: the warm-ups of assets that have the same settings, without padding."""
+
+    sensor_names: Sequence[tuple[str, ...]]  # [slot]
+    origin: Floats  # [slot, sensor]: what to add to scaled values to undo their centring
+
+
+def loop_rows(batch: Batch) -> LoopRows:
+    """What a compiled loop takes of a batch."""
+    return LoopRows(batch.slots, batch.sensor_counts, batch.scaled, batch.imputed_std)

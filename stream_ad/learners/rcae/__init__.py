@@ -1,0 +1,1 @@
+"""The learner `rcae`: a robust convolutional autoencoder, in torch and as a compiled loop."""

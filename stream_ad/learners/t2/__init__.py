@@ -1,0 +1,1 @@
+"""The learner `t2`: a rolling Hotelling T², in torch and as a compiled loop."""

@@ -1,0 +1,1 @@
+"""The learner `vmf`: directional change, in torch and as a compiled loop."""

@@ -1,0 +1,80 @@
+"""From what was found on a batch's rows to alarm transitions, in the order of each asset's rows."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import groupby
+from typing import NamedTuple
+
+import numpy as np
+
+from stream_ad.alarms.asset_alarms import AssetAlarms
+from stream_ad.alarms.findings import Finding
+from stream_ad.alarms.records import Transition
+from stream_ad.arrays import Integers
+from stream_ad.monitoring.alarming.alarm_book import AlarmBook
+from stream_ad.monitoring.alarming.explanations import no_data
+from stream_ad.monitoring.input.row_batch import RowBatch, RowSelection
+from stream_ad.monitoring.input.silence import SilentGap
+
+HEARD = Finding("no_data", "cleared")
+
+
+class RowNews(NamedTuple):
+    """What the stages have found, each thing with the row of the batch that it belongs to."""
+
+    gaps: dict[int, SilentGap]  # the row ends one
+    switches: dict[int, bool]  # a stop begins (true), or the settling after one ends
+    findings: Sequence[tuple[int, Finding]]
+
+
+def announce(book: AlarmBook, batch: RowBatch, heard: RowSelection, news: RowNews) -> list[Transition]:
+    """Bring the news to each asset's alarms, and return the transitions that follow."""
+    [waiting] = book.waiting[batch.asset_ids].nonzero()
+    if not (any(news) or len(waiting)):
+        return []
+    findings: dict[int, list[Finding]] = defaultdict(list)
+    for row, finding in news.findings:
+        findings[row].append(finding)
+    rows = sorted({*findings, *news.switches, *news.gaps, *_first_live_rows(batch, heard, waiting)})
+
+    transitions: list[Transition] = []
+    for owner, own_rows in groupby(rows, key=batch.owner.__getitem__):
+        with book.editing(int(batch.asset_ids[owner])) as alarms:
+            for row in own_rows:
+                transitions += _announce_row(alarms, batch, row, news, findings[row])
+            last_row = heard.rows[heard.bounds[owner + 1] - 1]
+            transitions += alarms.expire_shelves(int(batch.arrived_ms[last_row]))
+    return transitions
+
+
+def _first_live_rows(batch: RowBatch, heard: RowSelection, waiting: Integers) -> list[int]:
+    """The rows at which an alarm can change without news: a waiting asset's first, and the first after a history."""
+    starts = heard.bounds[waiting]
+    firsts = heard.rows[starts[starts < heard.bounds[waiting + 1]]]
+    history = batch.history[heard.rows]
+    after_history = heard.rows[1:][history[:-1] & ~history[1:]]
+    rows: list[int] = np.concatenate([firsts, after_history]).tolist()
+    return rows
+
+
+def _announce_row(
+    alarms: AssetAlarms, batch: RowBatch, row: int, news: RowNews, findings: list[Finding]
+) -> list[Transition]:
+    time_ms = int(batch.times_ms[row])
+    arrived_ms = int(batch.arrived_ms[row])
+    transitions: list[Transition] = []
+    if row in news.switches:
+        transitions += alarms.expire_shelves(arrived_ms)
+        transitions += alarms.switch(news.switches[row], time_ms, arrived_ms)
+    if batch.history[row]:
+        alarms.hold_back(findings)
+        return transitions
+    if gap := news.gaps.get(row):
+        transitions += alarms.expire_shelves(gap.due_ms)
+        transitions += alarms.note(no_data(gap.began_ms), gap.due_ms)
+    transitions += alarms.expire_shelves(arrived_ms)
+    transitions += alarms.note(HEARD, arrived_ms)  # silence is a matter of the log's clock, at both its ends
+    for finding in (*alarms.unannounced.values(), *findings):
+        transitions += alarms.note(finding, time_ms, arrived_ms)
+    alarms.unannounced.clear()
+    return transitions

@@ -1,0 +1,49 @@
+"""The notice that what is learnt has drifted away from what was commissioned."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+
+from stream_ad.alarms.findings import Finding
+from stream_ad.alarms.records import Deviation, Explanation
+from stream_ad.alarms.sentences import worded
+from stream_ad.arrays import Flags, Integers
+from stream_ad.monitoring.conditioning.baseline import Baseline
+from stream_ad.state.parts import Part, saved
+
+DRIFTED, DRIFTED_BACK = 3.0, 2.0  # healthy spreads, at which the notice is raised and cleared
+
+
+class DriftNotice(Part):
+    """Looks at an asset's baseline after each lesson."""
+
+    drifted: Flags = saved("drifted", bool)
+
+    def __init__(self, baseline: Baseline, sensor_names: Callable[[int], Sequence[str]]) -> None:
+        """`sensor_names` gives those of a slot."""
+        super().__init__()
+        self._baseline = baseline
+        self._sensor_names = sensor_names
+
+    def follow(self, slots: Integers, ignored: Flags) -> Iterator[tuple[int, Finding]]:
+        """The findings on these assets, each with its place in `slots`. `ignored` is `[asset, sensor]`."""
+        drift = np.where(ignored, 0, np.abs(self._baseline.drift(slots)))
+        before = self.drifted[slots]
+        self.drifted[slots] = now = drift.max(1) > np.where(before, DRIFTED_BACK, DRIFTED)
+        for place in np.flatnonzero(now != before).tolist():
+            if now[place]:
+                yield place, self._raised(int(slots[place]), int(drift[place].argmax()))
+            else:
+                yield place, Finding("drifted_baseline", "cleared")
+
+    def recommission(self, slot: int) -> None:
+        """Take what has been learnt as the new commissioned state."""
+        self._baseline.commissioned[slot] = self._baseline.mean[slot]
+        self.drifted[slot] = False
+
+    def _raised(self, slot: int, sensor: int) -> Finding:
+        learnt, commissioned = self._baseline.levels(slot, sensor)
+        deviation = Deviation(sensor=self._sensor_names(slot)[sensor], actual=learnt, expected=commissioned)
+        return Finding(
+            "drifted_baseline", "raised", "low", worded("drifted_baseline", Explanation(sensors=(deviation,)))
+        )

@@ -1,0 +1,60 @@
+"""The assets that a Monitor knows. Each has an id, which is its index in all arrays that span the whole fleet."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stream_ad.arrays import Integers
+from stream_ad.learners.catalogue import column_names
+from stream_ad.settings import Settings
+from stream_ad.settings.monitor import MonitorSettings
+from stream_ad.state.parts import Part, unsaved
+from stream_ad.state.slots import Slots
+
+
+class FleetPart(Part):
+    """A part with a slot for every asset, at the asset's id."""
+
+    def admit(self, asset_id: int, name: str, settings: MonitorSettings) -> None:
+        """Prepare the cleared slot of a new asset."""
+
+
+class AssetRegistry(Part):
+    """Each asset's name, sensors and settings. It hands out the ids, and grows the fleet's other parts."""
+
+    names: NDArray[Any] = unsaved(object)
+    settings: NDArray[Any] = unsaved(object)  # its `MonitorSettings`
+    sensors: NDArray[Any] = unsaved(object)  # all that it has reported, in order of first appearance
+    widths: Integers = unsaved(np.int64)  # how many those are
+    column_sets: Integers = unsaved(np.int64)  # equal for assets whose results have the same learners' columns
+
+    def __init__(self, configuration: Settings, fleet_parts: Sequence[Part]) -> None:
+        super().__init__()
+        self.configuration = configuration
+        self.ids: dict[str, int] = {}
+        self._fleet_parts = [part for part in fleet_parts if isinstance(part, FleetPart)]
+        self._slots = Slots([self, *fleet_parts])
+        self._column_sets: dict[tuple[str, ...], int] = {}
+
+    def admit(self, name: str) -> int:
+        """Add an asset that has no sensors yet, and return its id."""
+        settings = self.configuration.for_asset(name)
+        asset_id = self.ids[name] = self._slots.take()
+        self.names[asset_id] = name
+        self.settings[asset_id] = settings
+        self.sensors[asset_id] = ()
+        self.column_sets[asset_id] = self._column_sets.setdefault(column_names(settings), len(self._column_sets))
+        for part in self._fleet_parts:
+            part.admit(asset_id, name, settings)
+        return asset_id
+
+    def set_sensors(self, asset_id: int, sensors: tuple[str, ...]) -> None:
+        """Sensors are only ever added, at the end, so a sensor keeps its column."""
+        self.sensors[asset_id] = sensors
+        self.widths[asset_id] = len(sensors)
+
+    def remove(self, asset_id: int) -> None:
+        del self.ids[self.names[asset_id]]
+        self._slots.vacate(asset_id)

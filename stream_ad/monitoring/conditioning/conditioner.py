@@ -1,0 +1,76 @@
+"""Makes the `Batch` that components take, from rows in plant units."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from stream_ad.arrays import Flags, Floats, Integers
+from stream_ad.learners.batch import IN_TRANSIT, Batch, WarmUpBatch
+from stream_ad.monitoring.conditioning import continuity
+from stream_ad.monitoring.conditioning.baseline import Baseline
+from stream_ad.monitoring.conditioning.continuity import Continuity, RowContinuity
+from stream_ad.monitoring.conditioning.instruments import Instruments
+from stream_ad.monitoring.conditioning.modes import Modes
+from stream_ad.monitoring.conditioning.watched_sensors import WatchedSensors
+
+
+class Conditioner:
+    """The parts that know an asset's sensors. Its methods take values that `instruments` has already corrected."""
+
+    def __init__(self, sensors: int, horizon: int) -> None:
+        self.watched = WatchedSensors(sensors)
+        self.instruments = Instruments(sensors)
+        self.modes = Modes(sensors)
+        self.baseline = Baseline(sensors, horizon, self.modes, self.watched)
+        self.continuity = Continuity()
+
+    def next_batch(self, slots: Integers, times_ms: Integers, values: Floats) -> Batch:
+        """For `[row, sensor]` that are to be scored now. A row between two modes loses its values in the batch."""
+        rows = self.baseline.scale_rows(slots, values)
+        if rows.several_modes and (in_transit := self.modes.follow(slots, rows.modes, rows.distances)).any():
+            values = np.where(in_transit[:, None], np.nan, values)
+            blank = self.baseline.scale_rows(slots[in_transit], values[in_transit])
+            rows.scaled[in_transit] = blank.scaled
+            rows.imputed_std[in_transit] = blank.imputed_std
+            rows.modes[in_transit] = IN_TRANSIT
+        stream = self.continuity.follow(slots, times_ms, rows, self.instruments.period_ms)
+        return Batch(slots, times_ms, values, rows.scaled, rows.imputed_std, rows.modes, **self._other_fields(stream))
+
+    def past_batch(self, slots: Integers, times_ms: Integers, values: Floats) -> Batch:
+        """For `[row, sensor]` that were scored earlier, and are now to be learnt. Changes nothing."""
+        rows = self.baseline.scale_rows(slots, values)
+        stream = continuity.within(slots, times_ms, rows.modes, rows.imputed_std, self.instruments.period_ms)
+        return Batch(slots, times_ms, values, rows.scaled, rows.imputed_std, rows.modes, **self._other_fields(stream))
+
+    def fit(self, times_ms: Integers, values: Floats, names: Sequence[tuple[str, ...]]) -> WarmUpBatch:
+        """Learn every slot's warm-up, `[slot, row, sensor]`, and return it without spikes and rows between modes."""
+        slots = np.arange(len(values))
+        warm_ups = self.baseline.fit(slots, values)
+        self.instruments.learn_range(slots, warm_ups.cleaned)
+        for slot, cleaned in enumerate(warm_ups.cleaned):
+            self.instruments.allow_rest(slot, self._set_points(slot, cleaned))
+        self.continuity.last_ms[:] = times_ms[:, -1]
+
+        row_slots = slots.repeat(values.shape[1])
+        cleaned, scaled, imputed_std, modes = (array.reshape(-1, *array.shape[2:]) for array in warm_ups)
+        stream = continuity.within(row_slots, times_ms.ravel(), modes, imputed_std, self.instruments.period_ms)
+        batch = Batch(row_slots, times_ms.ravel(), cleaned, scaled, imputed_std, modes, **self._other_fields(stream))
+        return self.as_warm_up(batch, names)
+
+    def as_warm_up(self, batch: Batch, names: Sequence[tuple[str, ...]]) -> WarmUpBatch:
+        """A batch with what else a component needs to start a model from it."""
+        return WarmUpBatch(**vars(batch), sensor_names=names, origin=self.baseline.origin())
+
+    def _other_fields(self, stream: RowContinuity) -> dict[str, Any]:
+        by_slot = {"sensor_counts": self.watched.counts, "roles": self.instruments.roles}
+        return {**stream._asdict(), **by_slot, "_scaler": self.baseline.to_scaled}
+
+    def _set_points(self, slot: int, values: Floats) -> Flags:
+        """The sensors that stand still throughout some mode of `[row, sensor]`."""
+        if self.modes.added[slot] < 2:
+            return np.zeros(values.shape[1], bool)
+        modes = self.baseline.scale_rows(np.full(len(values), slot), values).modes
+        by_mode = [values[modes == mode] for mode in np.unique(modes[modes >= 0])]
+        still: Flags = np.logical_or.reduce([np.fmin.reduce(rows) == np.fmax.reduce(rows) for rows in by_mode])
+        return still

@@ -1,0 +1,66 @@
+"""How an asset's modes change after its warm-up: by an operator's acceptance, and when a new model takes over."""
+
+import numpy as np
+
+from stream_ad.arrays import Floats
+from stream_ad.monitoring.conditioning.baseline import Baseline
+from stream_ad.monitoring.conditioning.mode_finding import APART, MODES, find_modes
+
+
+def add_accepted_modes(baseline: Baseline, slot: int, values: Floats, sensors: int) -> None:
+    """Know each mode of `[row, sensor]` as one more. The columns beyond the asset's `sensors` are padding."""
+    labels = find_modes(values[:, :sensors]).labels
+    for mode in range(labels.max() + 1):
+        rows = values[labels == mode]
+        seen = ~np.isnan(rows)
+        level = np.where(seen, rows, 0).sum(0) / np.maximum(seen.sum(0), 1)
+        centre = level - baseline.mean[slot] * baseline.scale[slot]
+        baseline.modes.add(slot, np.where(seen.any(0), centre, baseline.modes.of(slot)[-1]))
+    baseline.measure_modes_apart(slot)
+
+
+def learnt_modes(baseline: Baseline, slot: int) -> Floats:
+    """`[mode, sensor]`: the level of each mode as it has been learnt by now, in plant units."""
+    levels: Floats = baseline.modes.of(slot) + baseline.mean[slot] * baseline.scale[slot]
+    return levels
+
+
+def inherit_modes(baseline: Baseline, slot: int, former: Floats) -> None:
+    """Give a new model the `[mode, sensor]` of the model before it, under the numbers that they had.
+
+    A mode that the new warm-up has shown again replaces its former self. A sensor that the former model lacked is NaN.
+    """
+    modes = baseline.modes
+    centres = modes.of(slot).copy()
+    stretches = modes.stretch[slot].copy()
+    successors = _successors(former, centres, baseline.scale[slot])
+    not_seen_again = [old for old in range(len(former)) if old not in successors]
+    still_room_for = not_seen_again[: MODES - len(centres)]
+
+    numbers: dict[int, int] = {}  # what each of the new model's modes is called from now on
+    modes.added[slot] = 0
+
+    def keep_new(mode: int) -> None:
+        numbers[mode] = int(modes.added[slot])
+        modes.add(slot, centres[mode], stretches[mode])
+
+    for old in range(len(former)):
+        if old in successors:
+            keep_new(successors[old])
+        elif old in still_room_for:
+            modes.add(slot, np.where(np.isnan(former[old]), centres[0], former[old]))
+    for mode in range(len(centres)):
+        if mode not in numbers:
+            keep_new(mode)
+    modes.home[slot] = numbers[int(modes.home[slot])]
+    baseline.measure_modes_apart(slot)
+
+
+def _successors(former: Floats, centres: Floats, scale: Floats) -> dict[int, int]:
+    """For each former mode that has been seen again, the new mode that it is. The nearest pair always counts."""
+    distances = np.fmax.reduce(np.abs(former[:, None] - centres) / scale, axis=2, initial=0)  # [former, new]
+    successors: dict[int, int] = {}
+    for mode in distances.min(0).argsort().tolist():
+        if not successors or distances[:, mode].min() < APART:
+            successors.setdefault(int(distances[:, mode].argmin()), mode)
+    return successors

@@ -1,0 +1,197 @@
+"""From windows in log order to batches of rows: names become ids and columns, and the input's limits are enforced."""
+
+from collections import defaultdict
+from itertools import repeat
+from typing import NamedTuple
+
+import numpy as np
+
+from stream_ad.arrays import Floats, Integers
+from stream_ad.compiled import compiled
+from stream_ad.errors import StreamAdError
+from stream_ad.monitoring.assets import AssetRegistry
+from stream_ad.monitoring.input.row_batch import RowBatch
+from stream_ad.readings import Readings
+from stream_ad.results import Refusal
+
+NARROW = 16  # sensors up to which all widths share a batch
+LARGEST = 1e37  # beyond it lie infinity and the codes that devices send for a failed reading
+NO_ASSET = -1  # in place of the id of an asset that is new, or was refused
+
+
+class WindowRefused(Exception):
+    """A window is past a limit. The arguments are the rule's name and the reason in words."""
+
+
+class WindowTable(NamedTuple):
+    """What is known of each window of the readings."""
+
+    asset_ids: Integers  # [window]
+    counts: Integers  # [window]: its rows
+    widths: Integers  # [window]: the sensors that it names
+
+
+class UnpackedRows(NamedTuple):
+    """The fields of a `RowBatch` that come straight from the windows."""
+
+    asset_ids: Integers
+    bounds: Integers
+    owner: Integers
+    source: Integers
+    window: Integers
+    values: Floats
+
+
+def take_in(assets: AssetRegistry, readings: Readings) -> tuple[list[RowBatch], list[Refusal]]:
+    """Sort the readings into batches. New assets and sensors are added to the registry."""
+    windows, unusual = _look_up(assets, readings)
+    columns: dict[int, tuple[int, ...]] = {}  # by window, for those that do not name their asset's sensors in order
+    refusals = []
+    for window in unusual:
+        try:
+            windows.asset_ids[window], columns[window] = _enrol(
+                assets, readings.assets[window], readings.sensors[window]
+            )
+        except WindowRefused as refused:
+            refusals.append(Refusal(window, *refused.args))
+            windows.asset_ids[window] = NO_ASSET
+    batches = [_batch(assets, readings, windows, group, columns) for group in _groups(assets, windows)]
+    return batches, refusals
+
+
+def believable(values: Floats) -> Floats:
+    """The values, with NaN for those that no instrument measures."""
+    return np.where(np.abs(values) > LARGEST, np.nan, values)
+
+
+def _look_up(assets: AssetRegistry, readings: Readings) -> tuple[WindowTable, list[int]]:
+    """The table of windows, and those that are unusual: of a new asset, or not naming just its sensors in order."""
+    counts = np.array(readings.counts, np.int64)
+    if not len(counts) == len(readings.assets) == len(readings.sensors):
+        raise StreamAdError("the readings must have as many assets and lists of sensors as counts of rows")
+    asset_ids = np.fromiter(map(assets.ids.get, readings.assets, repeat(NO_ASSET)), np.int64, len(counts))
+    sensors = np.fromiter(readings.sensors, object, len(counts))
+    usual = asset_ids != NO_ASSET
+    usual[usual] = assets.sensors[asset_ids[usual]] == sensors[usual]
+    [unusual] = (~usual).nonzero()
+    widths = np.empty_like(counts)
+    widths[usual] = assets.widths[asset_ids[usual]]
+    widths[unusual] = [len(names) for names in sensors[unusual]]
+    if len(readings.times_ms) != counts.sum() or len(readings.values) != counts @ widths or (counts < 0).any():
+        raise StreamAdError("the readings' times and values do not match their counts of rows and sensors")
+    return WindowTable(asset_ids, counts, widths), unusual.tolist()
+
+
+def _enrol(assets: AssetRegistry, name: str, sensors: tuple[str, ...]) -> tuple[int, tuple[int, ...]]:
+    """The asset's id and the columns of these sensors. Either may be new."""
+    limits = assets.configuration.limits
+    asset_id = assets.ids.get(name)
+    if asset_id is None and len(assets.ids) >= limits.assets:
+        raise WindowRefused("limits.assets", f"there are {limits.assets} assets already (limits.assets)")
+    known = () if asset_id is None else assets.sensors[asset_id]
+    columns = {sensor: column for column, sensor in enumerate(dict.fromkeys(known + sensors))}
+    if len(columns) > limits.sensors:
+        raise WindowRefused("limits.sensors", f"the asset would have over {limits.sensors} sensors (limits.sensors)")
+    if not sensors or len(set(sensors)) < len(sensors):
+        raise WindowRefused("sensors", "a reading must name at least one sensor, and none twice")
+    if not all(0 < len(each) <= limits.name_length for each in (name, *sensors)):
+        reason = f"a name must have 1 to {limits.name_length} characters (limits.name_length)"
+        raise WindowRefused("limits.name_length", reason)
+    if asset_id is None:
+        asset_id = assets.admit(name)
+    if len(columns) > len(known):
+        assets.set_sensors(asset_id, tuple(columns) if known else sensors)
+    return asset_id, tuple(columns[sensor] for sensor in sensors)
+
+
+def _groups(assets: AssetRegistry, windows: WindowTable) -> list[Integers]:
+    """The windows of each batch, in its order.
+
+    Widths within a factor of two share a batch, so that a mixed fleet needs few, and none is mostly empty.
+    """
+    [taken] = ((windows.asset_ids != NO_ASSET) & (windows.counts > 0)).nonzero()
+    asset_ids = windows.asset_ids[taken]
+    widths = assets.widths[asset_ids]
+    order = np.argsort(widths << 32 | asset_ids, kind="stable")
+    doublings = np.frexp(np.maximum(widths, NARROW) - 1)[1]
+    group = (assets.column_sets[asset_ids] * 64 + doublings)[order]
+    in_order = taken[order]
+    return [in_order[group == each] for each in np.bincount(group).nonzero()[0]]
+
+
+def _batch(
+    assets: AssetRegistry,
+    readings: Readings,
+    windows: WindowTable,
+    group: Integers,
+    columns: dict[int, tuple[int, ...]],
+) -> RowBatch:
+    widest = assets.widths[windows.asset_ids[group[-1]]]
+    rows = _unpack(np.require(readings.values, np.float64, ["C", "W"]), windows, group, widest)
+    if columns:
+        _move_to_columns(rows.values, group, windows.counts[group], columns)
+    times_ms = np.asarray(readings.times_ms[rows.source], np.int64)
+    return RowBatch(
+        asset_ids=rows.asset_ids,
+        bounds=rows.bounds,
+        owner=rows.owner,
+        source=rows.source,
+        window=rows.window,
+        times_ms=times_ms,
+        arrived_ms=times_ms if readings.arrived_ms is None else np.asarray(readings.arrived_ms[rows.window], np.int64),
+        live=readings.arrived_ms is not None,
+        history=np.zeros(len(times_ms), bool)
+        if readings.history is None
+        else np.asarray(readings.history[rows.window], bool),
+        values=rows.values,
+    )
+
+
+def _move_to_columns(values: Floats, group: Integers, counts: Integers, columns: dict[int, tuple[int, ...]]) -> None:
+    """Move the values of unusual windows, which `_unpack` left in their own order, to their asset's columns."""
+    rows_by_columns = defaultdict(list)
+    for window, count, end in zip(group.tolist(), counts.tolist(), counts.cumsum().tolist(), strict=True):
+        if window in columns:
+            rows_by_columns[columns[window]].append(np.arange(end - count, end))
+    for targets, ranges in rows_by_columns.items():
+        rows = np.concatenate(ranges)
+        given = values[rows, : len(targets)]
+        values[rows] = np.nan
+        values[rows[:, None], targets] = given
+
+
+@compiled
+def _unpack(flat_values: Floats, windows: WindowTable, group: Integers, width: int) -> UnpackedRows:
+    """Copy the rows of a group of windows out of the readings' flat array."""
+    _, counts, widths = windows
+    first_rows = np.zeros(len(counts), np.int64)
+    first_values = np.zeros(len(counts), np.int64)
+    for each in range(1, len(counts)):
+        first_rows[each] = first_rows[each - 1] + counts[each - 1]
+        first_values[each] = first_values[each - 1] + counts[each - 1] * widths[each - 1]
+
+    total = 0
+    for each in group:
+        total += counts[each]
+    asset_ids = np.zeros(len(group), np.int64)
+    bounds = np.zeros(len(group) + 1, np.int64)
+    owner = np.empty(total, np.int64)
+    source = np.empty(total, np.int64)
+    window = np.empty(total, np.int64)
+    values = np.empty((total, width))
+    row = assets = 0
+    for each in group:
+        if not assets or asset_ids[assets - 1] != windows.asset_ids[each]:
+            asset_ids[assets] = windows.asset_ids[each]
+            assets += 1
+        for within in range(counts[each]):
+            owner[row] = assets - 1
+            source[row] = first_rows[each] + within
+            window[row] = each
+            start = first_values[each] + within * widths[each]
+            for column in range(width):
+                value = flat_values[start + column] if column < widths[each] else np.nan
+                values[row, column] = value if abs(value) <= LARGEST else np.nan
+            row += 1
+        bounds[assets] = row
+    return UnpackedRows(asset_ids[:assets], bounds[: assets + 1], owner, source, window, values)

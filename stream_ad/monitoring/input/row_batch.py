@@ -1,0 +1,41 @@
+"""The rows of one call, in the form that the Monitor's stages read. No stage changes them."""
+
+from typing import NamedTuple
+
+from stream_ad.arrays import Flags, Floats, Integers
+
+
+class RowBatch(NamedTuple):
+    """The rows of assets of similar width: grouped by asset, the narrowest first, and in log order within it."""
+
+    asset_ids: Integers  # [asset]
+    bounds: Integers  # [asset + 1]: where each asset's rows begin, and where the last one's end
+    owner: Integers  # [row]: its asset's place in `asset_ids`
+    source: Integers  # [row]: its place in the readings
+    window: Integers  # [row]: the window of the readings that it came in
+    times_ms: Integers  # [row]
+    arrived_ms: Integers  # [row]: the log's clock when it came; its own time, if the log has no clock
+    live: bool  # the log has a clock
+    history: Flags  # [row]: it is to be learnt from, but announces nothing
+    values: Floats  # [row, sensor]: in each asset's own order of sensors; NaN if missing, and beyond its last sensor
+
+
+class RowSelection(NamedTuple):
+    """The rows of a `RowBatch` that a stage lets through, and what became of the others."""
+
+    rows: Integers  # [selected]: ascending places in the batch
+    bounds: Integers  # [asset + 1]: where each asset's begin in `rows`, and where the last one's end
+    status: Integers  # [row]: why a row is not to be scored; 0 if nothing speaks against it
+    values: Floats  # [row, sensor]: the batch's values, less those that must not be used
+    ignored: Flags  # [asset, sensor]: an operator has taken the sensor out of monitoring
+
+    def last_rows(self) -> tuple[Integers, Integers]:
+        """The assets that have a selected row, by their place in the batch, and the last such row of each."""
+        [owners] = (self.bounds[1:] > self.bounds[:-1]).nonzero()
+        return owners, self.rows[self.bounds[owners + 1] - 1]
+
+
+def select(batch: RowBatch, rows: Integers, status: Integers, values: Floats, ignored: Flags) -> RowSelection:
+    """The selection of these rows of a batch."""
+    bounds = batch.bounds if len(rows) == len(batch.owner) else rows.searchsorted(batch.bounds)
+    return RowSelection(rows, bounds, status, values, ignored)

@@ -1,0 +1,157 @@
+"""Stops and starts. While an asset's `off_when` holds, and for `settle_s` after it, no row is scored or learnt."""
+
+import logging
+from typing import NamedTuple
+
+import numpy as np
+
+from stream_ad.arrays import Flags, Floats, Integers
+from stream_ad.compiled import compiled, inlined
+from stream_ad.conditions import Condition
+from stream_ad.learners.maths.loop_steps import averaged
+from stream_ad.monitoring.assets import AssetRegistry, FleetPart
+from stream_ad.monitoring.input.off_conditions import ConditionTable, Evaluation
+from stream_ad.monitoring.input.row_batch import RowBatch, RowSelection, select
+from stream_ad.results import Status
+from stream_ad.settings.monitor import MonitorSettings
+from stream_ad.state.parts import grouped, saved, unsaved
+
+log = logging.getLogger(__name__)
+
+ABRUPT = 5.0  # times a sensor's usual move from row to row, by which a coast-down begins
+JITTER_SPAN = 32  # rows over which that usual move is averaged
+
+_OFF, _SETTLING = Status.off.value, Status.settling.value
+
+
+class StopState(NamedTuple):
+    """The arrays of `Stops`, for its loop."""
+
+    settle_ms: Integers
+    blanks_after_stop: Integers
+    off: Flags
+    settled_ms: Integers
+    blanks_due: Integers
+    margin: Floats
+    margin_ms: Integers
+    jitter: Floats
+    coasting: Flags
+
+
+class StopMarks(NamedTuple):
+    """What `Stops` makes of each row that was heard."""
+
+    status: Integers  # off, settling, or 0
+    blank: Flags  # it goes on to the learners, but without its values
+    switched: Flags  # a stop begins with it, or the settling after one ends
+
+
+class Stops(FleetPart):
+    """Follows whether each asset is running, coasting down, off or settling.
+
+    The last rows of the settling still go to the learners, but blank, so that no learner takes a row from before the
+    stop for the latest.
+    """
+
+    # The settings.
+    has_condition: Flags = unsaved(bool)
+    condition_lines: Integers = unsaved(np.int64, 2)  # its range in the table of conditions
+    condition_width: Integers = unsaved(np.int64)  # how many sensors the asset had when that was looked up
+    settle_ms: Integers = unsaved(np.int64)
+    blanks_after_stop: Integers = unsaved(np.int64)
+
+    # Stops.
+    off: Flags = saved("off", bool)
+    settled_ms: Integers = saved("settled_ms", np.int64)  # when the last start will have settled
+    blanks_due: Integers = saved("blanks_due", np.int64)  # above 0 from a stop until the end of its settling
+
+    # Coast-downs.
+    margin: Floats = saved("margin", float)  # how far from off it last was
+    margin_ms: Integers = saved("margin_ms", np.int64)  # and when
+    jitter: Floats = saved("jitter", float)  # the margin's usual move from row to row
+    coasting: Flags = saved("coasting", bool)  # the margin is falling fast
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._conditions = ConditionTable()
+
+    def admit(self, asset_id: int, name: str, settings: MonitorSettings) -> None:
+        self.has_condition[asset_id] = settings.off_when is not None
+        self.settle_ms[asset_id] = round(1000 * settings.settle_s)
+        self.blanks_after_stop[asset_id] = max(settings.t2.lags, 1)
+
+    def withhold(
+        self, assets: AssetRegistry, batch: RowBatch, heard: RowSelection
+    ) -> tuple[RowSelection, dict[int, bool]]:
+        """Select the rows of running assets. Also gives, by row, where a stop begins (true) and its settling ends."""
+        if not (self.has_condition[batch.asset_ids].any() or self.blanks_due[batch.asset_ids].any()):
+            return heard, {}
+        self._look_up_conditions(assets, batch.asset_ids)
+        asset_ids = batch.asset_ids[batch.owner[heard.rows]]
+        conditions = self._conditions.evaluate(self.condition_lines[asset_ids], batch.values[heard.rows])
+        marks = _follow(asset_ids, batch.times_ms[heard.rows], conditions, grouped(self, StopState))
+
+        status = heard.status.copy()
+        status[heard.rows] = marks.status
+        values = heard.values.copy()
+        values[heard.rows[marks.blank]] = np.nan
+        running = select(batch, heard.rows[(marks.status == 0) | marks.blank], status, values, heard.ignored)
+        switches = {row: bool(status[row] == _OFF) for row in heard.rows[marks.switched].tolist()}
+        return running, switches
+
+    def _look_up_conditions(self, assets: AssetRegistry, asset_ids: Integers) -> None:
+        """A condition's columns change when an asset first reports a sensor that it names."""
+        grown = self.has_condition[asset_ids] & (self.condition_width[asset_ids] != assets.widths[asset_ids])
+        for asset_id in asset_ids[grown].tolist():
+            text = assets.settings[asset_id].off_when
+            self.condition_lines[asset_id] = self._conditions.add(text, assets.sensors[asset_id])
+            self.condition_width[asset_id] = assets.widths[asset_id]
+
+
+def warn_of_absent_sensors(asset: str, sensors: tuple[str, ...], settings: MonitorSettings) -> None:
+    """Warn of a condition that names what an asset did not report in its whole warm-up."""
+    named = Condition.parse(settings.off_when).sensors if settings.off_when else ()
+    if absent := [sensor for sensor in named if sensor not in sensors]:
+        log.warning("off_when names %r, which %r does not report; it has %s", absent[0], asset, sensors[:20])
+
+
+@compiled
+def _follow(asset_ids: Integers, times_ms: Integers, conditions: Evaluation, state: StopState) -> StopMarks:
+    rows = len(asset_ids)
+    marks = StopMarks(np.zeros(rows, np.uint8), np.zeros(rows, np.bool_), np.zeros(rows, np.bool_))
+    for row, asset_id in enumerate(asset_ids):
+        truth = conditions.truth[row]
+        if truth == 1 or (truth > 0 and state.off[asset_id]):  # a missing value leaves it as it was
+            marks.status[row] = _OFF
+            marks.switched[row] = not state.blanks_due[asset_id]
+            state.off[asset_id] = True
+            state.blanks_due[asset_id] = state.blanks_after_stop[asset_id]
+        elif state.blanks_due[asset_id]:
+            if state.off[asset_id]:
+                state.off[asset_id] = False
+                state.settled_ms[asset_id] = times_ms[row] + state.settle_ms[asset_id]
+            marks.status[row] = _SETTLING
+            marks.blank[row] = times_ms[row] >= state.settled_ms[asset_id]
+            state.blanks_due[asset_id] -= marks.blank[row]
+            marks.switched[row] = not state.blanks_due[asset_id]
+
+        margin = conditions.margin[row]
+        if not np.isnan(margin) and _coasts(state, asset_id, times_ms[row], margin, marks.status[row] == 0):
+            marks.status[row] = _SETTLING
+            marks.blank[row] = True
+    return marks
+
+
+@inlined
+def _coasts(state: StopState, asset_id: int, time_ms: int, margin: float, running: bool) -> bool:
+    """Whether a row belongs to an abrupt fall toward the condition, at a pace that gets there within `settle_ms`."""
+    fall = state.margin[asset_id] - margin
+    elapsed_ms = time_ms - state.margin_ms[asset_id]
+    off_soon = running and fall > 0 and fall * state.settle_ms[asset_id] >= margin * elapsed_ms
+    coasting = off_soon and (state.coasting[asset_id] or fall > ABRUPT * state.jitter[asset_id])
+    if running and not coasting and state.margin_ms[asset_id]:
+        state.jitter[asset_id] = averaged(state.jitter[asset_id], abs(fall), JITTER_SPAN)
+    state.coasting[asset_id] = coasting
+    state.margin[asset_id] = margin
+    state.margin_ms[asset_id] = time_ms
+    return bool(coasting)

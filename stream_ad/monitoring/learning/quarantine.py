@@ -1,0 +1,189 @@
+"""The latest rows of each asset, which wait here until it is clear that no alarm belongs to them."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from stream_ad.arrays import Flags, Floats, Integers
+from stream_ad.compiled import compiled
+from stream_ad.state.parts import Part, grouped, saved
+
+LONGEST_WAIT = 2000  # rows
+MARGIN = 32  # rows dropped on either side of an alarm, at least
+SETTLING = 5  # warm-ups, after which a model changes slowly
+SETTLED_BLOCKS = 4  # that such a model learns at a time
+PHASES = 4  # over which assets that start together spread their lessons
+ELEVATED = 0.3  # a score that healthy rows stay under on average
+
+
+class ScoredRows(NamedTuple):
+    """The rows of a step, as they enter."""
+
+    slots: Integers  # [row]
+    times_ms: Integers  # [row]
+    values: Floats  # [row, sensor]
+    statistics: Floats  # [row, statistic]
+    score: Floats  # [row]; a row that scores NaN is never trusted
+    suspect: Flags  # [row]: it is in alarm, or is being adopted
+
+
+class Lesson(NamedTuple):
+    """Equally many rows of some assets, as they leave."""
+
+    slots: Integers  # [asset]
+    times_ms: Integers  # [asset, row]
+    values: Floats  # [asset, row, sensor]
+    statistics: Floats  # [asset, row, statistic]
+    trusted: Flags  # [asset, row]: no alarm came near it
+    calm: Flags  # [asset, row]: it was under the limit
+
+
+class QuarantineRing(NamedTuple):
+    """The arrays of `Quarantine` that entering a row touches."""
+
+    rows: Integers
+    trusted_from: Integers
+    origin: Floats
+    times_ms: Integers
+    values: Floats
+    statistics: Floats
+    score: Floats
+    trusted: Flags
+
+
+class Quarantine(Part):
+    """A ring of rows. They are numbered from the end of the warm-up, and leave in blocks at fixed numbers."""
+
+    rows: Integers = saved("rows", np.int64)  # how many have entered
+    due: Integers = saved("due", np.int64)  # the count at which the next block leaves
+    leaving: Integers = saved("leaving", np.int64)  # the rows in that block
+    settled_from: Integers = saved("settled_from", np.int64)  # the count from which blocks are larger
+    trusted_from: Integers = saved("trusted_from", np.int64)  # the first row that is clear of the last alarm
+    origin: Floats = saved("origin", float, "sensor")  # takes up an offset that would leave float32 too few digits
+
+    times_ms: Integers = saved("times_ms", np.int64, "ring")
+    values: Floats = saved("values", np.float32, "ring", "sensor", padding=np.nan)  # less the origin
+    statistics: Floats = saved("statistics", np.float32, "ring", "statistic")
+    score: Floats = saved("score", np.float32, "ring")
+    trusted: Flags = saved("trusted", bool, "ring")
+
+    def __init__(self, sensors: int, statistics: int, warmup: int) -> None:
+        self._statistics = statistics
+        self._wait = min(warmup, LONGEST_WAIT)
+        self._block = int(2 ** np.log2(np.clip(warmup // 3, 16, 256)).astype(int))
+        self._settled_block = self._block * min(SETTLED_BLOCKS, max(1, round(self._wait / self._block)))
+        self._ring = self._wait + self._settled_block
+        self._settling_rows = SETTLING * warmup
+        super().__init__(sensors)
+
+    def start(self, slots: Integers, warm_ups: Floats) -> None:
+        """Begin after `[asset, row, sensor]`. Their data spread the assets over phases, so that few learn together."""
+        phase = np.nan_to_num(warm_ups, nan=-np.inf).argmax(1).sum(1)
+        self.due[slots] = (phase % PHASES + 1) * self._block // PHASES
+        self.leaving[slots] = self._block
+        self.settled_from[slots] = self._settling_rows + phase // PHASES % SETTLED_BLOCKS * self._block
+        low = np.fmin.reduce(warm_ups, 1)
+        high = np.fmax.reduce(warm_ups, 1)
+        self.origin[slots] = np.where(np.abs(low) > 100 * (high - low), low, 0)
+
+    def enter(self, rows: ScoredRows) -> Integers:
+        """Add rows, which must not go past `due`, and return their numbers."""
+        return _enter(rows, grouped(self, QuarantineRing))
+
+    def release(self, slots: Integers, most_values: int) -> Iterator[Lesson]:
+        """The blocks of assets that are due, in lessons of up to so many values. One with no trusted row is dropped."""
+        sizes = self.leaving[slots]
+        self.leaving[slots] = np.where(self.rows[slots] >= self.settled_from[slots], self._settled_block, self._block)
+        self.due[slots] += self.leaving[slots]
+        for size in set(sizes.tolist()):
+            alike = slots[sizes == size]
+            at_once = max(1, most_values // (size * self.values.shape[2]))
+            for first in range(0, len(alike), at_once):
+                if lesson := self._oldest(alike[first : first + at_once], size):
+                    yield lesson
+
+    def recent(self, slot: int, last_row: int, count: int) -> Floats:
+        """The `[row, sensor]` values of up to `count` rows that end with number `last_row`."""
+        values: Floats = self.values[slot, self._places(last_row, count)] + self.origin[slot]
+        return values
+
+    def recent_times_ms(self, slot: int, last_row: int, count: int) -> Integers:
+        """The times of the rows that `recent` gives."""
+        times_ms: Integers = self.times_ms[slot, self._places(last_row, count)]
+        return times_ms
+
+    def recent_scores(self, slot: int, last_row: int, count: int) -> Floats:
+        """The scores of the rows that `recent` gives."""
+        scores: Floats = self.score[slot, self._places(last_row, count)]
+        return scores
+
+    def time_ms(self, slot: int, row: int) -> int:
+        return int(self.times_ms[slot, row % self._ring])
+
+    def onset(self, slot: int, row: int, earliest: int) -> int:
+        """Where the trouble began that raises an alarm at `row`, but not before the row `earliest`.
+
+        The higher the score that raises it, the more counts as elevated. So a trip does not date from a mere unrest.
+        """
+        raising = float(np.clip(self.score[slot, row % self._ring], 1, 1 / ELEVATED))
+        return row - self._elevated_rows(slot, row, row - earliest + 1, raising)
+
+    def distrust_lead_up(self, slot: int, row: int) -> None:
+        """Drop the lead-up to an alarm. A fault that took long to show had probably begun as long before again."""
+        lead_up = 2 * self._elevated_rows(slot, row, self._wait, 1) + MARGIN
+        self.trusted[slot, self._places(row, lead_up)] = False
+
+    def forget_sensor(self, slot: int, sensor: int) -> None:
+        self.values[slot, :, sensor] = np.nan
+
+    def _sizes(self, sensors: int) -> dict[str, int]:
+        return {"sensor": sensors, "statistic": self._statistics, "ring": self._ring}
+
+    def _oldest(self, slots: Integers, count: int) -> Lesson | None:
+        """The `count` rows of each asset that have waited long enough, for the assets that have a trusted one."""
+        in_own_ring = (self.rows[slots, None] - self._wait - count + np.arange(count)) % self._ring
+        places = in_own_ring + slots[:, None] * self._ring  # in all rings, laid end to end
+        trusted = self.trusted.take(places)
+        worth_learning = trusted.any(1)
+        if not worth_learning.any():
+            return None
+        slots, places = slots[worth_learning], places[worth_learning]
+        return Lesson(
+            slots=slots,
+            times_ms=self.times_ms.take(places),
+            values=self.values.reshape(-1, self.values.shape[2]).take(places, 0) + self.origin[slots, None],
+            statistics=self.statistics.reshape(-1, self._statistics).take(places, 0),
+            trusted=trusted[worth_learning],
+            calm=self.score.take(places) < 1,
+        )
+
+    def _places(self, last_row: int, count: int) -> Integers:
+        """Where in the ring the `count` rows that end with number `last_row` are, or as many as it surely holds."""
+        return np.arange(max(last_row + 1 - min(count, self._wait), 0), last_row + 1) % self._ring
+
+    def _elevated_rows(self, slot: int, row: int, most: int, level: float) -> int:
+        """For how many rows before `row` the score has been a fair part of `level`, by a cumulative sum backwards."""
+        backwards = self.recent_scores(slot, row, most)[::-1]
+        return int(np.argmax(np.cumsum(np.minimum(backwards / level, 1) - ELEVATED)))
+
+
+@compiled
+def _enter(rows: ScoredRows, ring: QuarantineRing) -> Integers:
+    row_numbers = np.empty(len(rows.slots), np.int64)
+    for row, slot in enumerate(rows.slots):
+        row_numbers[row] = number = ring.rows[slot]
+        ring.rows[slot] = number + 1
+        if rows.suspect[row]:
+            ring.trusted_from[slot] = number + MARGIN
+        place = number % ring.trusted.shape[1]
+        scored = not np.isnan(rows.score[row])
+        ring.times_ms[slot, place] = rows.times_ms[row]
+        ring.score[slot, place] = rows.score[row] if scored else ELEVATED
+        ring.trusted[slot, place] = scored and number >= ring.trusted_from[slot]
+        for sensor in range(rows.values.shape[1]):
+            value = rows.values[row, sensor] - ring.origin[slot, sensor]
+            ring.values[slot, place, sensor] = np.sign(value) * 1e38 if abs(value) > 1e38 else value
+        for column in range(rows.statistics.shape[1]):
+            ring.statistics[slot, place, column] = rows.statistics[row, column]
+    return row_numbers

@@ -1,0 +1,56 @@
+"""The rows that an asset gathers for a model."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from stream_ad.arrays import Floats, Integers
+from stream_ad.learners.fleet.membership import FIRST_ROWS
+from stream_ad.monitoring.assets import FleetPart
+from stream_ad.settings.monitor import MonitorSettings
+from stream_ad.state.slots import SlotMap
+
+
+@dataclass
+class WarmUp:
+    """Rows gathered for a first model, or for a new one while the old one goes on watching."""
+
+    wanted: bool = True  # false if the only reason for a new model is a sensor that may prove too sparse to join it
+    rows: int = 0  # the arrays have room for more
+    times_ms: Integers = field(default_factory=lambda: np.zeros(0, np.int64))
+    values: Floats = field(default_factory=lambda: np.zeros((0, 0)))  # [row, sensor], of all that the asset reports
+
+    def add(self, times_ms: Integers, values: Floats) -> None:
+        """Append rows. They may have more sensors than those before them."""
+        end = self.rows + len(times_ms)
+        capacity, sensors = self.values.shape
+        if end > capacity or values.shape[1] > sensors:
+            more_rows = max(end, 3 * self.rows // 2) - self.rows
+            more_sensors = values.shape[1] - sensors
+            self.times_ms = np.pad(self.times_ms[: self.rows], (0, more_rows))
+            self.values = np.pad(self.values[: self.rows], ((0, more_rows), (0, more_sensors)), constant_values=np.nan)
+        self.times_ms[self.rows : end] = times_ms
+        self.values[self.rows : end] = values
+        self.rows = end
+
+    def rows_to_next_model(self, settings: MonitorSettings) -> int:
+        """How many more rows it needs to borrow a model from its fleet, or else to fit its own."""
+        if settings.patterns and self.rows < FIRST_ROWS:
+            return FIRST_ROWS - self.rows
+        return self.rows_to_fit(settings)
+
+    def rows_to_fit(self, settings: MonitorSettings) -> int:
+        """How many more rows it needs for a model of its own."""
+        return max(settings.warmup - self.rows, 1)
+
+    def reporting(self) -> Integers:
+        """The columns with enough values to be learnt: one row in twenty, or as many as any has."""
+        counts = (~np.isnan(self.values[: self.rows])).sum(0)
+        return np.flatnonzero(counts >= min(max(self.rows // 20, 10), counts.max()))
+
+
+class WarmUps(SlotMap[WarmUp], FleetPart):
+    """The warm-up of each asset that has one, by its id."""
+
+    def admit(self, asset_id: int, name: str, settings: MonitorSettings) -> None:
+        self[asset_id] = WarmUp()

@@ -1,0 +1,1 @@
+"""From a `Batch` to scores: the components, their failures, their limits, and the sensors to blame."""

@@ -1,0 +1,77 @@
+"""From the components' verdicts to one score for each row, with the sensors to blame and the values expected."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from stream_ad.arrays import Floats, Integers
+from stream_ad.compiled import compiled
+from stream_ad.learners.batch import Batch, loop_rows
+from stream_ad.monitoring.conditioning.baseline import Baseline
+from stream_ad.monitoring.scoring.attribution import attribute
+from stream_ad.monitoring.scoring.ensemble import Ensemble, Verdicts
+from stream_ad.monitoring.scoring.limits import Limits
+
+
+class CombinedScores(NamedTuple):
+    """The scores of each row. 1 is the limit, and NaN means that the row has no values or was not judged."""
+
+    learners: Floats  # [row, learner]
+    score: Floats  # [row]: the highest learner's
+    change: Floats  # [row]
+    speaker: Integers  # [row]: the learner whose expected values count
+    expected: Floats  # [row, sensor]: that learner's, scaled
+
+
+class Assessment(NamedTuple):
+    """All that is made of a batch, short of alarms."""
+
+    batch: Batch
+    verdicts: Verdicts
+    scores: CombinedScores
+    shares: Floats  # [row, sensor]: they sum to 1
+    expected: Floats  # [row, sensor]: in plant units
+
+
+def assess(batch: Batch, ensemble: Ensemble, limits: Limits, baseline: Baseline) -> Assessment:
+    """Score a batch. The components remember its rows, but learn nothing."""
+    verdicts = ensemble.score(batch)
+    by_component = limits.scores(batch.slots, verdicts.statistics, ensemble.owners)
+    learners = len(ensemble.learner_names)
+    scores = _combine(by_component, learners, limits.factor[batch.slots], batch.modes, verdicts.expected)
+    shares = attribute(loop_rows(batch), scores.learners, verdicts.shares)
+    expected = baseline.to_plant_units(batch.slots, batch.modes, scores.expected)
+    return Assessment(batch, verdicts, scores, shares, expected)
+
+
+@compiled
+def _combine(by_component: Floats, learners: int, factors: Floats, modes: Integers, expected: Floats) -> CombinedScores:
+    """The first learner that judged a row speaks for it, unless it is under the limit and another is over."""
+    rows = len(by_component)
+    combined = CombinedScores(
+        np.full((rows, learners), np.nan, np.float32),
+        np.full(rows, np.nan, np.float32),
+        np.full(rows, np.nan, np.float32),
+        np.zeros(rows, np.int64),
+        np.full(expected.shape[1:], np.nan, np.float32),
+    )
+    for row in range(rows):
+        if modes[row] < 0:
+            continue
+        for component in range(learners, by_component.shape[1]):
+            combined.change[row] = np.fmax(combined.change[row], by_component[row, component])
+        first = highest = -1
+        for learner in range(learners):
+            combined.learners[row, learner] = score = by_component[row, learner] / factors[row]
+            if first < 0 and not np.isnan(score):
+                first = highest = learner
+            elif first >= 0 and score > combined.learners[row, highest]:
+                highest = learner
+        if first < 0:
+            continue
+        combined.score[row] = combined.learners[row, highest]
+        speaker = highest if combined.learners[row, first] < 1 <= combined.score[row] else first
+        combined.speaker[row] = speaker
+        for sensor in range(expected.shape[2]):
+            combined.expected[row, sensor] = expected[speaker, row, sensor]
+    return combined

@@ -1,0 +1,56 @@
+"""Which sensors are responsible for a row's score."""
+
+import numpy as np
+
+from stream_ad.arrays import Floats
+from stream_ad.compiled import compiled
+from stream_ad.learners.batch import LoopRows
+
+HEARD_FROM = 0.7  # the score from which a learner other than the first has a say
+JUMP = 3.0  # standard deviations at which a jump counts as much as all the learners
+
+
+@compiled
+def attribute(rows: LoopRows, learner_scores: Floats, component_shares: Floats) -> Floats:
+    """`[row, sensor]` shares that sum to 1, from the `[row, learner]` scores and `[component, row, sensor]` shares.
+
+    A learner's shares count by the square of its score. The components after the learners tell which sensors have
+    just jumped, and such a sensor goes first: the learners blame every sensor whose relation to it broke, while the
+    jump itself is plain to see. A missing sensor gets no share.
+    """
+    slots, sensor_counts, _, imputed_std = rows
+    learners = learner_scores.shape[1]
+    shares = np.zeros(imputed_std.shape, np.float32)
+    jumps = np.empty(imputed_std.shape[1])
+    for row in range(len(slots)):
+        sensors = sensor_counts[slots[row]]
+
+        all_weights = 0.0
+        for learner in range(learners):
+            score = learner_scores[row, learner]
+            if np.isnan(score) or (all_weights and score < HEARD_FROM):
+                continue
+            weight = (min(score, 1e9) + 1e-9) ** 2
+            total = 1e-30
+            for sensor in range(sensors):
+                total += (imputed_std[row, sensor] == 0) * (component_shares[learner, row, sensor] + 1e-12)
+            for sensor in range(sensors):
+                share = (imputed_std[row, sensor] == 0) * (component_shares[learner, row, sensor] + 1e-12)
+                shares[row, sensor] += share * (weight / total)
+            all_weights += weight
+
+        all_jumps, largest_jump = 1e-30, 0.0
+        for sensor in range(sensors):
+            jump = 0.0
+            for component in range(learners, len(component_shares)):
+                jump += (imputed_std[row, sensor] == 0) * component_shares[component, row, sensor]
+            jumps[sensor] = jump
+            all_jumps += jump
+            largest_jump = max(largest_jump, jump)
+
+        odds = (largest_jump / JUMP**2) ** 2  # of the jumps against the learners
+        per_share = 1 / (1 + odds) / all_weights
+        per_jump = odds / (1 + odds) / all_jumps
+        for sensor in range(sensors):
+            shares[row, sensor] = per_share * shares[row, sensor] + per_jump * jumps[sensor]
+    return shares

@@ -1,0 +1,52 @@
+"""What a snapshot's JSON says of each asset. The names of these fields are part of the format."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from pydantic import BaseModel
+
+from stream_ad.alarms.asset_alarms import AssetAlarms
+from stream_ad.monitoring.cohorts.design import FITTING_SETTINGS, ModelSpec
+
+WARM_UP_PART = "warm_up"
+
+
+class StackPlace(NamedTuple):
+    """Where some of an asset's arrays are."""
+
+    stack: int
+    place: int  # along the first axis of that stack's arrays
+
+
+class ModelEntry(BaseModel):
+    """A model's `ModelSpec`, and where its arrays are."""
+
+    at: StackPlace
+    settings: str  # those that it was fitted with, as JSON
+    pattern_count: int
+    pattern_digest: int
+    borrowed: bool
+    statistics: dict[str, int | None]  # how many each component has, in order; None where format 1 did not record it
+
+    @classmethod
+    def of(cls, spec: ModelSpec, statistics: Mapping[str, int], at: StackPlace) -> "ModelEntry":
+        return cls(
+            at=at,
+            settings=spec.settings.model_dump_json(include={*FITTING_SETTINGS}),
+            pattern_count=spec.pattern_count,
+            pattern_digest=spec.pattern_digest,
+            borrowed=spec.borrowed,
+            statistics=dict(statistics),
+        )
+
+
+class AssetEntry(BaseModel):
+    """One asset of a snapshot."""
+
+    alarms: AssetAlarms
+    sensors: tuple[str, ...]
+    at: StackPlace  # its slot of the parts that span the fleet
+    warm_up_at: StackPlace | None = None
+    warm_up_wanted: bool = False
+    model: ModelEntry | None = None
+    before_accept: ModelEntry | None = None  # the model that an undo would bring back

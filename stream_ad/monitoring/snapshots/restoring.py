@@ -1,0 +1,98 @@
+"""Restores a snapshot. A model keeps the settings that it was fitted with, and takes the present ones for the rest."""
+
+from typing import NamedTuple
+
+from stream_ad.alarms.commands import MODEL_KINDS
+from stream_ad.alarms.findings import Finding
+from stream_ad.monitoring.cohorts.saved_model import SavedModel
+from stream_ad.monitoring.fleet import Fleet
+from stream_ad.monitoring.learning.warm_up import WarmUp
+from stream_ad.monitoring.snapshots.entries import WARM_UP_PART, AssetEntry, ModelEntry, StackPlace
+from stream_ad.monitoring.snapshots.upgrading import ModelUpgrader, upgrade_part
+from stream_ad.results import Status
+from stream_ad.state import parts
+from stream_ad.state.snapshot_file import Stack, one_asset, unpack
+
+
+class CheckedAsset(NamedTuple):
+    """An asset of a snapshot, read and found fit to load."""
+
+    entry: AssetEntry
+    fleet_parts: Stack
+    warm_up: WarmUp | None
+    model: SavedModel | None  # None also if the stored one has a plug-in that is no longer named
+    before_accept: SavedModel | None
+
+
+def restore_snapshot(fleet: Fleet, snapshot: bytes) -> list[str]:
+    """Add or replace a snapshot's assets, and return a note for each that must learn again.
+
+    Everything is read and checked before the first asset is touched.
+    """
+    entries, stacks = unpack(snapshot)
+    upgrader = ModelUpgrader(fleet.models.tools)
+    checked = [_check(fleet, AssetEntry.model_validate(entry), stacks, upgrader) for entry in entries]
+    notes = []
+    for asset in checked:
+        asset_id = _load(fleet, asset)
+        if note := _learn_again_if_needed(fleet, asset_id, asset, upgrader):
+            notes.append(f"{asset.entry.alarms.asset}: {note}")
+    return notes
+
+
+def _check(fleet: Fleet, entry: AssetEntry, stacks: list[Stack], upgrader: ModelUpgrader) -> CheckedAsset:
+    settings = fleet.assets.configuration.for_asset(entry.alarms.asset)
+
+    def stored(at: StackPlace) -> Stack:
+        return one_asset(stacks[at.stack], at.place)
+
+    def model(of: ModelEntry | None) -> SavedModel | None:
+        return upgrader.upgrade(of, stored(of.at), settings) if of else None
+
+    own = stored(entry.at)
+    fleet_parts = {name: upgrade_part(name, part, own[name]) for name, part in fleet.saved_parts.items() if name in own}
+    warm_up = None
+    if entry.warm_up_at:
+        gathered = stored(entry.warm_up_at)[WARM_UP_PART].arrays
+        warm_up = WarmUp(entry.warm_up_wanted, len(gathered["times_ms"]), gathered["times_ms"], gathered["values"])
+    return CheckedAsset(entry, fleet_parts, warm_up, model(entry.model), model(entry.before_accept))
+
+
+def _load(fleet: Fleet, asset: CheckedAsset) -> int:
+    """Put an asset in the fleet, in place of any of its name, and return its id."""
+    name = asset.entry.alarms.asset
+    if name in fleet.assets.ids:
+        fleet.remove(fleet.assets.ids[name])
+    asset_id = fleet.assets.admit(name)
+    fleet.assets.set_sensors(asset_id, asset.entry.sensors)
+    fleet.alarms.put(asset_id, asset.entry.alarms)
+    for part_name, saved in asset.fleet_parts.items():
+        parts.load(fleet.saved_parts[part_name], asset_id, saved.arrays)
+    fleet.warm_ups[asset_id] = asset.warm_up
+    fleet.before_accept[asset_id] = asset.before_accept
+    if asset.model:
+        fleet.install(asset_id, asset.model)
+    return asset_id
+
+
+def _learn_again_if_needed(fleet: Fleet, asset_id: int, asset: CheckedAsset, upgrader: ModelUpgrader) -> str | None:
+    """Begin a warm-up if the stored model is not what the settings ask for, and say why."""
+    if asset.entry.model and not asset.model:
+        fleet.warm_ups[asset_id] = WarmUp()
+        fleet.statuses.latest[asset_id] = Status.warming_up
+        with fleet.alarms.editing(asset_id) as alarms:
+            alarms.unannounced = {kind: Finding(kind, "cleared") for kind in MODEL_KINDS}
+        return "a plug-in learner has been removed, so it warms up again"
+    if not asset.model or asset.model.spec.borrowed:
+        return None
+
+    if changed := fleet.outdated(asset_id, asset.model):
+        cause, meanwhile = f"the setting of {', '.join(changed)} has changed", "the former one watches"
+    elif lacking := upgrader.lacking(asset.model):
+        cause, meanwhile = f"the snapshot has no usable state for {', '.join(lacking)}", "the other learners watch"
+    else:
+        return None
+    warm_up = fleet.warm_ups[asset_id] = asset.warm_up or WarmUp()
+    warm_up.wanted = True
+    rows = fleet.assets.settings[asset_id].warmup
+    return f"{cause}, so its model is learnt again from {rows} healthy rows; {meanwhile} until then"

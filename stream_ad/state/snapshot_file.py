@@ -1,0 +1,89 @@
+"""The bytes of a snapshot: plain arrays and JSON, and never code.
+
+They are `SADS`, the format's version in two bytes, the SHA-256 of the rest, and a safetensors file. Its array `index`
+holds the JSON. The others are named `<stack>/<part>/<key>`, and are `[asset, ...]`: a stack holds some parts of the
+state of one or more assets. The JSON has each stack's `versions`, by part, and an entry for each of the `assets`.
+"""
+
+import hashlib
+import json
+import struct
+from typing import Any, NamedTuple
+
+import numpy as np
+import safetensors.numpy
+
+from stream_ad.errors import StreamAdError
+from stream_ad.state import format_1
+from stream_ad.state.parts import Arrays
+
+MAGIC, VERSION = b"SADS", 2
+HEADER = struct.Struct(">4sH32s")
+
+
+class SavedPart(NamedTuple):
+    """A part's arrays, with the version that wrote them."""
+
+    version: int
+    arrays: Arrays
+
+
+Stack = dict[str, SavedPart]  # by the name of the part
+
+
+class SnapshotContents(NamedTuple):
+    """What a snapshot holds, in the present format."""
+
+    assets: list[dict[str, Any]]  # the JSON entry of each
+    stacks: list[Stack]
+
+
+def pack(contents: SnapshotContents) -> bytes:
+    arrays = {
+        f"{number}/{name}/{key}": array
+        for number, stack in enumerate(contents.stacks)
+        for name, part in stack.items()
+        for key, array in part.arrays.items()
+    }
+    versions = [{name: part.version for name, part in stack.items()} for stack in contents.stacks]
+    index = json.dumps({"versions": versions, "assets": contents.assets}, separators=(",", ":")).encode()
+    body = safetensors.numpy.save(arrays | {"index": np.frombuffer(index, np.uint8)})
+    return HEADER.pack(MAGIC, VERSION, hashlib.sha256(body).digest()) + body
+
+
+def unpack(snapshot: bytes) -> SnapshotContents:
+    """Read a snapshot of this format or an earlier one. One that is damaged or newer is refused whole."""
+    if len(snapshot) < HEADER.size or not snapshot.startswith(MAGIC):
+        raise StreamAdError("this is not a snapshot, or only the first few bytes of one")
+    _, version, checksum = HEADER.unpack_from(snapshot)
+    if version > VERSION:
+        raise StreamAdError(f"the snapshot has format {version}, newer than this release's {VERSION}; upgrade")
+    body = snapshot[HEADER.size :]
+    if version < 1 or hashlib.sha256(body).digest() != checksum:
+        raise StreamAdError("the snapshot is damaged or was only half written: its checksum does not match")
+
+    arrays = safetensors.numpy.load(body)
+    index = json.loads(arrays.pop("index").tobytes())
+    if version == 1:
+        index, arrays = format_1.to_format_2(index, arrays)
+    stacks = [{name: SavedPart(number, {}) for name, number in versions.items()} for versions in index["versions"]]
+    for path, array in arrays.items():
+        stack, name, key = path.split("/", 2)
+        stacks[int(stack)][name].arrays[key] = array
+    return SnapshotContents(index["assets"], stacks)
+
+
+def one_asset(stack: Stack, place: int) -> Stack:
+    """The parts of the asset at this place in a stack."""
+    return {
+        name: SavedPart(part.version, {key: array[place, ...] for key, array in part.arrays.items()})
+        for name, part in stack.items()
+    }
+
+
+def stack_of_one(parts: Stack) -> Stack:
+    """The stack that holds only one asset's parts."""
+    return {
+        name: SavedPart(part.version, {key: array[None] for key, array in part.arrays.items()})
+        for name, part in parts.items()
+    }
