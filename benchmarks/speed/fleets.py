@@ -6,6 +6,8 @@ import numpy as np
 from scipy.signal import lfilter
 
 from stream_ad import Monitor, Readings, Settings
+from stream_ad.monitoring.cohorts.saved_model import save_model
+from stream_ad.state import parts
 
 LOOP = 8192  # rows after which an asset's values repeat
 YOUNG, SETTLED = 2300, 7200  # rows after which every asset learns in small blocks, and in large ones
@@ -25,29 +27,35 @@ def switching(rows, sensors, seed):
 
 
 class Fleet:
-    """One original for each of `widths` is learnt, and copied until there are `assets`, which spares many warm-ups."""
+    """One original for each of `widths` is learnt, and copied until there are `assets`, which spares many warm-ups.
 
-    def __init__(self, widths, assets, device="cpu", values=healthy, **monitor):
-        settings = Settings(device=device, monitor=monitor)
+    The copies take the limit `factors` in turn.
+    """
+
+    def __init__(self, widths, assets, device="cpu", values=healthy, factors=(1.0,), **monitor):
+        by_factor = {f"*-class-{place}": {"limit_factor": factor} for place, factor in enumerate(factors)}
+        settings = Settings(device=device, monitor=monitor, assets=by_factor)
         self.monitor, self._kinds = Monitor(settings), np.arange(assets) % len(widths)
         self._values = [values(LOOP, width, seed) for seed, width in enumerate(widths)]
         self._sensors = [tuple(f"sensor-{number}" for number in range(width)) for width in widths]
         self._originals, self._learnt = Monitor(settings), 0
         self._may_settle = "off_when" in monitor
-        self.names, self.rows = [f"asset-{number}" for number in range(assets)], np.zeros(assets, np.int64)
+        self.names = [f"asset-{number}-class-{number // len(widths) % len(factors)}" for number in range(assets)]
+        self.rows = np.zeros(assets, np.int64)
         self.warmup_s = self._teach(settings.monitor.warmup) / len(widths)
 
     def age(self, rows):
         """Make every asset one that has had so many rows."""
         self._teach(rows)
         source, fleet = self._originals._fleet, self.monitor._fleet
-        models = [source.save_model(number) for number in range(len(self._values))]
+        models = [save_model(*source.models.find(kind)) for kind in range(len(self._values))]
         for name, kind in zip(self.names, self._kinds.tolist(), strict=True):
-            number = fleet.numbers[name] if name in fleet.numbers else fleet.admit(name)
-            fleet.occupant(number).sensors, fleet.occupant(number).warmup = self._sensors[kind], None
-            fleet.clocks.load(number, source.clocks.export(kind))
-            fleet.load_model(number, models[kind])
-            fleet.mirror(number)
+            asset_id = fleet.assets.ids[name] if name in fleet.assets.ids else fleet.assets.admit(name)
+            fleet.assets.set_sensors(asset_id, self._sensors[kind])
+            fleet.warm_ups[asset_id] = None
+            for part_name, part in fleet.saved_parts.items():
+                parts.load(part, asset_id, parts.export_one(source.saved_parts[part_name], kind))
+            fleet.install(asset_id, models[kind])
         self.rows[:] = rows
 
     def run(self, counts, clock=time.process_time):
@@ -69,9 +77,11 @@ class Fleet:
         return seconds
 
     def training_steps(self):
-        """In all."""
-        cohorts = self.monitor._fleet._cohorts.values()
-        return sum(int(cohort.model.jury.learners["rcae"].steps.sum()) for cohort in cohorts)
+        """How many the autoencoders have taken in all."""
+        return sum(int(cohort.parts["component.rcae"].steps.sum()) for cohort in self.cohorts())
+
+    def cohorts(self):
+        return list(self.monitor._fleet.models.cohorts.values())
 
     def _teach(self, rows):
         span, self._learnt = np.arange(self._learnt, rows), rows

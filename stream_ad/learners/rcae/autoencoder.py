@@ -25,7 +25,6 @@ from stream_ad.state.parts import Arrays, grouped, saved
 BUFFER = 256  # windows that an asset keeps, each with its N
 WARMUP_RATE, ONLINE_RATE = 3e-2, 5e-4
 FLOOR = 1e-3  # the least residual variance
-ADAM = 3  # values for each weight: itself, its momentum and its energy
 
 
 class Autoencoder(TorchComponent, BuiltIn):
@@ -39,15 +38,25 @@ class Autoencoder(TorchComponent, BuiltIn):
     seed: Tensor = saved("seed", torch.int64)
     noise_threshold: Tensor = saved("noise_threshold", torch.float32)
 
-    # The network, with its optimiser's state.
-    kernel_0: Tensor = saved("kernel.0", torch.float32, ADAM, WINDOW, "sensor", "hidden")
-    bias_0: Tensor = saved("bias.0", torch.float32, ADAM, "hidden")
-    kernel_1: Tensor = saved("kernel.1", torch.float32, ADAM, "hidden", "code")
-    bias_1: Tensor = saved("bias.1", torch.float32, ADAM, "code")
-    kernel_2: Tensor = saved("kernel.2", torch.float32, ADAM, "code", "hidden")
-    bias_2: Tensor = saved("bias.2", torch.float32, ADAM, "hidden")
-    kernel_3: Tensor = saved("kernel.3", torch.float32, ADAM, "hidden", "sensor")
-    bias_3: Tensor = saved("bias.3", torch.float32, ADAM, "sensor")
+    # The network.
+    kernel_0: Tensor = saved("kernel.0", torch.float32, WINDOW, "sensor", "hidden")
+    bias_0: Tensor = saved("bias.0", torch.float32, "hidden")
+    kernel_1: Tensor = saved("kernel.1", torch.float32, "hidden", "code")
+    bias_1: Tensor = saved("bias.1", torch.float32, "code")
+    kernel_2: Tensor = saved("kernel.2", torch.float32, "code", "hidden")
+    bias_2: Tensor = saved("bias.2", torch.float32, "hidden")
+    kernel_3: Tensor = saved("kernel.3", torch.float32, "hidden", "sensor")
+    bias_3: Tensor = saved("bias.3", torch.float32, "sensor")
+
+    # The optimiser: the momentum and the energy of each weight.
+    adam_kernel_0: Tensor = saved("adam.kernel.0", torch.float32, 2, WINDOW, "sensor", "hidden")
+    adam_bias_0: Tensor = saved("adam.bias.0", torch.float32, 2, "hidden")
+    adam_kernel_1: Tensor = saved("adam.kernel.1", torch.float32, 2, "hidden", "code")
+    adam_bias_1: Tensor = saved("adam.bias.1", torch.float32, 2, "code")
+    adam_kernel_2: Tensor = saved("adam.kernel.2", torch.float32, 2, "code", "hidden")
+    adam_bias_2: Tensor = saved("adam.bias.2", torch.float32, 2, "hidden")
+    adam_kernel_3: Tensor = saved("adam.kernel.3", torch.float32, 2, "hidden", "sensor")
+    adam_bias_3: Tensor = saved("adam.bias.3", torch.float32, 2, "sensor")
     steps: Tensor = saved("steps", torch.int64)
 
     # The windows that it trains on.
@@ -72,15 +81,15 @@ class Autoencoder(TorchComponent, BuiltIn):
         self.uses_loop = shape.device.type == "cpu"
 
     def migrate(self, version: int, arrays: Arrays) -> Arrays:
-        """Version 1 kept the momentum and the energy of all layers as two flat vectors."""
-        ends = np.cumsum(Convolution(len(arrays["gain"])).piece_lengths)[:-1]
+        """Version 1 kept the optimiser's state as two flat vectors, and the first kernel's rows on one axis."""
+        sensors = len(arrays["gain"])
+        arrays["kernel.0"] = arrays["kernel.0"].reshape(WINDOW, sensors, -1)
+        ends = np.cumsum(Convolution(sensors).piece_lengths)[:-1]
         momenta = np.split(arrays.pop("momentum"), ends)
         energies = np.split(arrays.pop("energy"), ends)
         keys = [f"{kind}.{depth}" for depth in range(4) for kind in ("kernel", "bias")]
         for key, momentum, energy in zip(keys, momenta, energies, strict=True):
-            weights = arrays[key]
-            arrays[key] = np.stack([weights, momentum.reshape(weights.shape), energy.reshape(weights.shape)])
-        arrays["kernel.0"] = arrays["kernel.0"].reshape(ADAM, WINDOW, len(arrays["gain"]), -1)
+            arrays[f"adam.{key}"] = np.stack([momentum, energy]).reshape(2, *arrays[key].shape)
         return arrays
 
     def score(self, batch: Batch) -> BatchVerdict:
@@ -183,23 +192,24 @@ class Autoencoder(TorchComponent, BuiltIn):
     def _trainer(self, slots: Tensor) -> MiniBatchTrainer:
         return MiniBatchTrainer(Convolution(self._sensors), pick(self.seed, slots), pick(self.noise_threshold, slots))
 
-    def _weight_arrays(self) -> list[Tensor]:
-        """In the order of a weight vector."""
-        return [getattr(self, name) for name in NetworkWeights._fields]
+    def _layer_arrays(self, prefix: str = "") -> list[Tensor]:
+        """The network's arrays, or with the prefix `adam_` the optimiser's, in the order of a weight vector."""
+        return [getattr(self, prefix + name) for name in NetworkWeights._fields]
 
     def _layers(self, slots: Tensor) -> list[Layer]:
-        weights = [pick(array[:, 0], slots) for array in self._weight_arrays()]
+        weights = [pick(array, slots) for array in self._layer_arrays()]
         return [Layer(kernel.flatten(1, -2), bias) for kernel, bias in zip(weights[0::2], weights[1::2], strict=True)]
 
     def _trainee(self, slots: Tensor) -> Trainee:
-        vectors = torch.cat([pick(array, slots).flatten(2) for array in self._weight_arrays()], dim=2)
-        weights, momentum, energy = vectors.unbind(1)
-        return Trainee(weights, momentum, energy, pick(self.steps, slots))
+        weights = torch.cat([pick(array, slots).flatten(1) for array in self._layer_arrays()], dim=1)
+        adam = torch.cat([pick(array, slots).flatten(2) for array in self._layer_arrays("adam_")], dim=2)
+        return Trainee(weights, adam[:, 0], adam[:, 1], pick(self.steps, slots))
 
     def _store(self, slots: Tensor, trainee: Trainee) -> None:
-        vectors = torch.stack([trainee.weights, trainee.momentum, trainee.energy], dim=1)
-        pieces = torch.split(vectors, Convolution(self._sensors).piece_lengths, dim=2)
-        for array, piece in zip(self._weight_arrays(), pieces, strict=True):
+        lengths = Convolution(self._sensors).piece_lengths
+        adam = torch.stack([trainee.momentum, trainee.energy], dim=1)
+        pieces = [*torch.split(trainee.weights, lengths, dim=1), *torch.split(adam, lengths, dim=2)]
+        for array, piece in zip(self._layer_arrays() + self._layer_arrays("adam_"), pieces, strict=True):
             array.index_copy_(0, slots, piece.reshape(-1, *array.shape[1:]))
         self.steps[slots] = trainee.steps
 
