@@ -37,7 +37,10 @@ WATCH = """() => {
 
 
 def alarm_delays(page, folder):
-    """Each asset sends a row a second, and one after another a sensor doubles."""
+    """For each asset, the seconds from sending its first faulty row until its alarm is on screen.
+
+    Each asset sends a row a second, and in one after another a sensor doubles.
+    """
     with running(new_kafka(folder / "kafka")) as kafka, running(new_influx(folder / "influx")) as influx:
         settings = Settings(kafka={"brokers": kafka.address})
         servers = "--brokers", kafka.address, "--influx-url", influx.url
@@ -46,7 +49,8 @@ def alarm_delays(page, folder):
             started("run", *servers, "--warmup", WARMUP, MONITOR__NO_DATA_S=3600),
             started("console", *servers, "--port", 0) as console,
         ):
-            url, past = address(console), WARMUP + 100
+            url = address(console)
+            past = WARMUP + 100  # rows
             plant = Plant(size=ASSETS, healthy_rows=None, start_ms=(int(time.time()) - past) * 1000)
             broker.send(reading_messages(plant.readings(0, past), settings.limits))
             wait_for(lambda: httpx.get(f"{url}api/assets").json()["counts"]["normal"] == ASSETS, 300)
@@ -68,8 +72,9 @@ def alarm_delays(page, folder):
 
 
 def overview_times(page):
+    """The seconds that it takes to open the overview of a large fleet, ten times over."""
     with staged() as stage:
-        stage.score([f"pump-{number}" for number in range(FLEET)])
+        stage.score([f"pump-{index}" for index in range(FLEET)])
         for _ in range(10):
             page.goto("about:blank")
             start = time.perf_counter()

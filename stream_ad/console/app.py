@@ -9,11 +9,11 @@ from fastapi.middleware.gzip import GZipMiddleware
 from fastapi.responses import FileResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
 
-from stream_ad.console.access import Access
-from stream_ad.console.api import alarms, assets, live, session
-from stream_ad.console.api.given import identified
-from stream_ad.console.guard import Guard
-from stream_ad.console.room import Room
+from stream_ad.console.access.guard import RequestGuard
+from stream_ad.console.access.users import Authenticator
+from stream_ad.console.api import actions, alarms, assets, history, live, session
+from stream_ad.console.api.dependencies import require_user
+from stream_ad.console.state import ConsoleState
 from stream_ad.errors import StreamAdError
 from stream_ad.settings.console import ConsoleSettings
 
@@ -25,14 +25,16 @@ _DESCRIPTION = (
 )
 
 
-def create_app(room: Room, settings: ConsoleSettings) -> FastAPI:
+def create_app(state: ConsoleState, settings: ConsoleSettings) -> FastAPI:
+    """The application. Every route of its API needs a user, except those that sign in and out."""
     # FastAPI's own documentation pages load their scripts from the internet, so the console draws its own.
     app = FastAPI(
         title="stream-ad console", version=version("stream-ad"), description=_DESCRIPTION, docs_url=None, redoc_url=None
     )
-    app.state.room, app.state.access = room, Access(settings)
-    for page in (alarms, assets, live):
-        app.include_router(page.router, prefix="/api", dependencies=[Depends(identified)])
+    app.state.console = state
+    app.state.authenticator = Authenticator(settings)
+    for routes in (alarms, actions, history, assets, live):
+        app.include_router(routes.router, prefix="/api", dependencies=[Depends(require_user)])
     app.include_router(session.router, prefix="/api")
     app.get("/", include_in_schema=False)(lambda: FileResponse(STATIC / "index.html"))
     app.mount("/static/plotly", StaticFiles(packages=[("plotly", "package_data")]))
@@ -44,8 +46,9 @@ def create_app(room: Room, settings: ConsoleSettings) -> FastAPI:
 
     @app.exception_handler(RequestValidationError)
     async def invalid(_: Request, error: RequestValidationError) -> JSONResponse:
-        return JSONResponse({"detail": "; ".join(f"{e['loc'][-1]}: {e['msg']}" for e in error.errors())}, 422)
+        problems = [f"{problem['loc'][-1]}: {problem['msg']}" for problem in error.errors()]
+        return JSONResponse({"detail": "; ".join(problems)}, 422)
 
     app.add_middleware(GZipMiddleware, compresslevel=1)
-    app.add_middleware(Guard, settings=settings)
+    app.add_middleware(RequestGuard, settings=settings)
     return app

@@ -8,12 +8,16 @@ SHORTEST_PASSWORD = 8
 
 
 def hash_password(password: str) -> str:
+    """A salted hash, as `password_hash` in the settings holds it."""
     salt = secrets.token_bytes(16)
     return f"scrypt1${salt.hex()}${_derive(password, salt)}"
 
 
 def password_matches(password: str, stored: str | None) -> bool:
-    """Without a stored hash this takes as long as with one, so the delay does not tell which users exist."""
+    """Check a password against a hash from `hash_password`.
+
+    Without a stored hash this takes as long as with one, so the delay does not tell which users exist.
+    """
     _, salt, digest = (stored or "$$").split("$")
     return hmac.compare_digest(_derive(password, bytes.fromhex(salt)), digest)
 

@@ -1,4 +1,4 @@
-"""Serving the console."""
+"""Takes the console's port, and runs the web server beside the threads that read the log."""
 
 import os
 import socket
@@ -10,19 +10,21 @@ from contextlib import contextmanager
 import uvicorn
 
 from stream_ad.broker.interface import Broker
-from stream_ad.console.access import refuse_open_door
+from stream_ad.console.access.users import require_login_beyond_loopback
 from stream_ad.console.app import create_app
-from stream_ad.console.feed import Feed
-from stream_ad.console.room import Room
+from stream_ad.console.following import LogFollower
+from stream_ad.console.state import ConsoleState
 from stream_ad.errors import StreamAdError
 from stream_ad.settings import Settings
 from stream_ad.settings.console import ConsoleSettings
 from stream_ad.storage.store import Store
 
+_LOOPBACK_FOR_ANY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
+
 
 def listen(settings: ConsoleSettings) -> socket.socket:
-    """Takes the port. Do so before anything slow, so that a refusal comes at once."""
-    refuse_open_door(settings)
+    """Check the settings and take the port. Call this before anything slow, so that a refusal comes at once."""
+    require_login_beyond_loopback(settings)
     if settings.cert_file:
         try:
             ssl.create_default_context(ssl.Purpose.CLIENT_AUTH).load_cert_chain(settings.cert_file, password="")
@@ -39,17 +41,21 @@ def listen(settings: ConsoleSettings) -> socket.socket:
 
 
 def address(listener: socket.socket, settings: ConsoleSettings) -> str:
+    """The URL at which a browser on this machine, or one that uses the first of `host_names`, finds the console."""
     host, port = listener.getsockname()[:2]
-    name = next(iter(settings.host_names), {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host))
-    return f"{'https' if settings.cert_file else 'http'}://{f'[{name}]' if ':' in name else name}:{port}/"
+    name = settings.host_names[0] if settings.host_names else _LOOPBACK_FOR_ANY_ADDRESS.get(host, host)
+    if ":" in name:  # an IPv6 address
+        name = f"[{name}]"
+    scheme = "https" if settings.cert_file else "http"
+    return f"{scheme}://{name}:{port}/"
 
 
 @contextmanager
-def serving(listener: socket.socket, broker: Broker, store: Store, settings: Settings) -> Iterator[Room]:
-    """Serves from background threads while it is entered."""
-    room = Room(broker, store, settings)
+def serving(listener: socket.socket, broker: Broker, store: Store, settings: Settings) -> Iterator[ConsoleState]:
+    """Serve the console from background threads until the block is left."""
+    state = ConsoleState(broker, store, settings)
     config = uvicorn.Config(
-        create_app(room, settings.console),
+        create_app(state, settings.console),
         ssl_certfile=settings.console.cert_file,
         proxy_headers=False,  # trust rests on the address that really connects
         server_header=False,
@@ -61,10 +67,10 @@ def serving(listener: socket.socket, broker: Broker, store: Store, settings: Set
     )
     server = uvicorn.Server(config)
     thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
-    with Feed(room).following():
+    with LogFollower(state).following():
         thread.start()
         try:
-            yield room
+            yield state
         finally:
             server.should_exit = True
             thread.join()

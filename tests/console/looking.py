@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-# Counts the requests under way, but for the pulse, which always has one.
+# Counts the requests under way, but for api/live, to which there always is one.
 _COUNT_REQUESTS = """
   window.underWay = 0;
   const counted = (promise) => (underWay++, promise.finally(() => setTimeout(() => underWay--)));

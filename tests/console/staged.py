@@ -6,12 +6,12 @@ from contextlib import closing, contextmanager
 import httpx
 import numpy as np
 
-from stream_ad.alarms.findings import Finding
 from stream_ad.alarms.asset_alarms import AssetAlarms
+from stream_ad.alarms.findings import Finding
 from stream_ad.alarms.records import Deviation, Explanation
 from stream_ad.broker import Message, Topic
 from stream_ad.broker.memory import MemoryBroker
-from stream_ad.console.feed import now_ms
+from stream_ad.console.clock import now_ms
 from stream_ad.console.server import listen, serving
 from stream_ad.messages import alarms, readings, scores
 from stream_ad.messages.heartbeats import Heartbeat
@@ -34,18 +34,18 @@ class Stage:
         self.url = f"http://127.0.0.1:{port}"
         self.client = httpx.Client(base_url=self.url, trust_env=False, timeout=60)
         self.heartbeat = {"behind_s": 0, "takes_commands": True}  # None stops them
-        self._panels = {}
+        self._alarms = {}
         self._commands = broker.read(broker.starts(Topic.readings))
 
     def get(self, path, **query):
         return self.client.get(f"/api/{path}", params=query).raise_for_status().json()
 
-    def panel(self, asset):
-        return self._panels.setdefault(asset, AssetAlarms(asset=asset))
+    def alarms_of(self, asset):
+        return self._alarms.setdefault(asset, AssetAlarms(asset=asset))
 
     def publish(self, transitions):
         self.store.write_transitions(transitions)
-        expected = self.room.journal.version + len(transitions), self.room.board.version
+        expected = self.state.history.version + len(transitions), self.state.plant.version
         self.broker.send(
             [
                 Message(topic, alarms.current_key(entry.alarm), alarms.encode(entry))
@@ -53,7 +53,7 @@ class Stage:
                 for topic in (Topic.alarms, Topic.current_alarms)
             ]
         )
-        wait_for(lambda: self.room.journal.version >= expected[0] and self.room.board.version > expected[1])
+        wait_for(lambda: self.state.history.version >= expected[0] and self.state.plant.version > expected[1])
 
     def raised(self, asset, time_ms=None, kind="anomaly", priority="medium", sensor="flow"):
         time_ms = time_ms or now_ms()
@@ -62,20 +62,22 @@ class Stage:
             onset_ms=time_ms - 5000,
             sensors=() if kind == "no_data" else (Deviation(sensor=sensor, actual=28, expected=32),),
         )
-        return self.panel(asset).note(Finding(kind, "raised", priority, why), time_ms)
+        return self.alarms_of(asset).note(Finding(kind, "raised", priority, why), time_ms)
 
     def cleared(self, asset, time_ms=None, kind="anomaly"):
-        return self.panel(asset).note(Finding(kind, "cleared"), time_ms or now_ms())
+        return self.alarms_of(asset).note(Finding(kind, "cleared"), time_ms or now_ms())
 
     def risen(self, asset, priority):
-        panel = self.panel(asset)
-        return panel.note(Finding("anomaly", "updated", priority, panel.alarm("anomaly").explanation), now_ms())
+        its_alarms = self.alarms_of(asset)
+        return its_alarms.note(
+            Finding("anomaly", "updated", priority, its_alarms.alarm("anomaly").explanation), now_ms()
+        )
 
     def applied(self, command):
-        panel = self.panel(command.asset)
-        if verdict := panel.judge_earlier(command, now_ms()):
+        its_alarms = self.alarms_of(command.asset)
+        if verdict := its_alarms.judge_earlier(command, now_ms()):
             return [verdict]
-        return [panel.record(alarm, "applied", now_ms(), command) for alarm in panel.after(command, now_ms())]
+        return [its_alarms.record(alarm, "applied", now_ms(), command) for alarm in its_alarms.after(command, now_ms())]
 
     def commands(self):
         """Those that the console has sent since the last call, with their signatures checked."""
@@ -135,7 +137,7 @@ class Stage:
         self.store.write_scores([batch])
         self.store.write_sensors([batch])
         self.broker.send([Message(Topic.scores, None, value) for value in scores.encode(batch)])
-        wait_for(lambda: (last := self.room.board.asset(assets[-1])) and last.time_ms == batch.times_ms[0])
+        wait_for(lambda: (last := self.state.plant.asset(assets[-1])) and last.time_ms == batch.times_ms[0])
 
     def beat(self):
         if wanted := self.heartbeat:
@@ -162,12 +164,12 @@ def staged(secret=SECRET, broker=None, store=None, **console):
         while not over.wait(0.2):
             stage.beat()
 
-    with listen(settings.console) as listener, serving(listener, broker, store, settings) as room:
+    with listen(settings.console) as listener, serving(listener, broker, store, settings) as state:
         stage = Stage(broker, store, settings, listener.getsockname()[1])
-        stage.room = room
+        stage.state = state
         stage.beat()
         threading.Thread(target=keep_beating, daemon=True).start()
-        wait_for(lambda: not room.pulse.silent)
+        wait_for(lambda: not state.heartbeats.silent)
         try:
             with closing(stage.client):
                 yield stage

@@ -11,7 +11,13 @@ import pytest
 from fastapi import HTTPException, Request
 
 from stream_ad import Settings, StreamAdError
-from stream_ad.console.access import FAILURES_ALLOWED, IDLE_SESSION_S, PAUSE_S, Access, refuse_open_door
+from stream_ad.console.access.users import (
+    FAILURES_ALLOWED,
+    IDLE_SESSION_S,
+    PAUSE_S,
+    Authenticator,
+    require_login_beyond_loopback,
+)
 from stream_ad.console.passwords import password_matches
 from stream_ad.console.server import listen
 from stream_ad.settings.console import ConsoleSettings
@@ -32,9 +38,9 @@ def acknowledge(stage, **headers):
 @pytest.mark.parametrize("table", [{"host": "0.0.0.0"}, {"host": "::"}, {"host_names": ["plant.example"]}])
 def test_leaving_loopback_needs_users_or_a_proxy(table):
     with pytest.raises(StreamAdError, match="stream-ad console user NAME"):
-        refuse_open_door(ConsoleSettings(**table))
-    refuse_open_door(ConsoleSettings(**table, users=USERS))
-    refuse_open_door(ConsoleSettings(**table, trusted_proxies=["127.0.0.1"]))
+        require_login_beyond_loopback(ConsoleSettings(**table))
+    require_login_beyond_loopback(ConsoleSettings(**table, users=USERS))
+    require_login_beyond_loopback(ConsoleSettings(**table, trusted_proxies=["127.0.0.1"]))
 
 
 def test_the_server_refuses_before_it_listens():
@@ -89,21 +95,21 @@ def test_other_sites_and_foreign_host_names_cannot_act(stage):
 
 def test_guessing_is_paused_and_an_idle_session_ends():
     now = [0.0]
-    access = Access(ConsoleSettings(users=USERS), clock=lambda: now[0])
+    authenticator = Authenticator(ConsoleSettings(users=USERS), clock=lambda: now[0])
     for _ in range(FAILURES_ALLOWED):
         with pytest.raises(HTTPException, match="401"):
-            access.sign_in("ana", "guess", "127.0.0.1")
+            authenticator.sign_in("ana", "guess", "127.0.0.1")
     with pytest.raises(HTTPException, match="429"):
-        access.sign_in("ana", PASSWORD, "127.0.0.1")
+        authenticator.sign_in("ana", PASSWORD, "127.0.0.1")
     now[0] += PAUSE_S
-    cookie = f"stream_ad_session_0={access.sign_in('ana', PASSWORD, '127.0.0.1')}"
+    cookie = f"stream_ad_session_0={authenticator.sign_in('ana', PASSWORD, '127.0.0.1')}"
     request = Request({"type": "http", "path": "/", "headers": [(b"cookie", cookie.encode())]})
     for _ in range(2):
         now[0] += IDLE_SESSION_S
-        assert access.identify(request).name == "ana"
+        assert authenticator.identify(request).name == "ana"
     now[0] += IDLE_SESSION_S + 1
     with pytest.raises(HTTPException, match="401"):
-        access.identify(request)
+        authenticator.identify(request)
 
 
 def test_the_user_command_prints_a_table_that_the_settings_read():

@@ -9,7 +9,7 @@ import pytest
 from stream_ad import Command, Monitor, Readings, Settings
 from stream_ad.backtest.labels import Labels
 from stream_ad.broker import Message, Topic
-from stream_ad.console.feed import now_ms
+from stream_ad.console.clock import now_ms
 from stream_ad.messages.dead_letters import DeadLetter
 from stream_ad.recordings.reader import read_recordings
 from stream_ad.results import Status
@@ -64,8 +64,8 @@ def test_a_refusal_reaches_the_operator_from_the_journal_or_the_dead_letters(sta
     stage.publish(stage.raised("pump"))
     act(stage, "unshelve")
     (command,) = stage.commands()
-    panel = stage.panel("pump")
-    stage.publish([panel.record(panel.alarm("anomaly"), "refused", now_ms(), command, "not shelved")])
+    pump = stage.alarms_of("pump")
+    stage.publish([pump.record(pump.alarm("anomaly"), "refused", now_ms(), command, "not shelved")])
     act(stage, "acknowledge")
     (command,) = stage.commands()
     letter = DeadLetter(partition=0, offset=0, time_ms=0, rule="signature", reason="bad key", command_id=command.id)
@@ -229,7 +229,7 @@ def test_a_backtest_reads_the_exported_labels(stage, tmp_path):
     assert [second for second, faulty in enumerate(truth) if faulty] == list(range(5, 13))
 
 
-def test_an_unreadable_record_does_not_stop_the_feed(stage):
+def test_an_unreadable_record_does_not_stop_the_console(stage):
     stage.broker.send([Message(topic, b"k", b"\xff{") for topic in Topic if topic != Topic.readings])
     stage.publish(stage.raised("pump"))
     stage.score(["pump"], 3.0)

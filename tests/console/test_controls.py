@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 from stream_ad import Command
 from stream_ad.alarms.commands import Action
-from stream_ad.console.feed import now_ms
+from stream_ad.console.clock import now_ms
 from tests.browsers import SCREENS
 from tests.console.looking import at_rest, expect_sound_page, visit
 
@@ -42,7 +42,7 @@ def plant(stage):
     stage.score(["wide"], sensors=tuple(f"s{number}" for number in range(13)))
     stage.score([f"fan-{number}" for number in range(230)])
     stage.publish(stage.raised(PUMP, now - 30 * HOUR) + stage.cleared(PUMP, now - 29 * HOUR))
-    stage.panel(PUMP).ignored_sensors, stage.panel(PUMP).can_undo_accept = ("heat",), True
+    stage.alarms_of(PUMP).ignored_sensors, stage.alarms_of(PUMP).can_undo_accept = ("heat",), True
     stage.publish(stage.raised(PUMP, now - 25 * HOUR, priority="high"))
     for second in range(3):
         stage.publish(

@@ -1,5 +1,5 @@
 from stream_ad.alarms.records import Alarm, Transition
-from stream_ad.console.load import HOUR_MS, measure
+from stream_ad.console.history.load import HOUR_MS, measure_load
 
 NOON = 1_772_366_400_000
 MINUTE = 60_000
@@ -11,7 +11,7 @@ def raised(asset, after_ms, announced=True, priority="low"):
 
 
 def load(journal, hours=2, current=()):
-    return measure(journal, current, NOON, NOON + round(hours * HOUR_MS))
+    return measure_load(journal, current, NOON, NOON + round(hours * HOUR_MS))
 
 
 def test_the_rate_counts_announcements_only():

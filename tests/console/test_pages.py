@@ -9,8 +9,8 @@ from stream_ad import Command
 from stream_ad.alarms.commands import Action, Kind
 from stream_ad.alarms.lifecycle import suppressed
 from stream_ad.alarms.records import Event, State
-from stream_ad.console.assets import Condition
-from stream_ad.console.feed import now_ms
+from stream_ad.console.clock import now_ms
+from stream_ad.console.live.asset import AssetCondition
 from stream_ad.results import Status
 from tests.console.staged import PASSWORD, USERS, staged
 from tests.servers import wait_for
@@ -27,7 +27,7 @@ def test_the_pages_have_words_for_every_state_action_and_event(stage, page):
     assert words("actions", "ACTIONS") == set(get_args(Action))
     assert words("format", "STATES") == set(get_args(State))
     assert words("format", "KINDS") == set(get_args(Kind))
-    assert words("format", "CONDITIONS") == set(get_args(Condition))
+    assert words("format", "CONDITIONS") == set(get_args(AssetCondition))
     assert words("journal", "EVENTS") == set(get_args(Event)) - {"applied", "refused"}
 
 
@@ -105,8 +105,8 @@ def test_an_asset_changes_mode_stops_with_its_fault_and_settles(stage, page):
     expect(page.locator(".card footer")).to_have_text("NormalMode 2 · 0.30 × limit")
 
     stage.publish(stage.raised("pump"))
-    panel = stage.panel("pump")
-    stage.publish([panel.record(suppressed(panel.alarm(kind)), "suppressed", now) for kind in ("anomaly", "no_data")])
+    pump = stage.alarms_of("pump")
+    stage.publish([pump.record(suppressed(pump.alarm(kind)), "suppressed", now) for kind in ("anomaly", "no_data")])
     stage.score(["pump"], float("nan"), Status.off)
     expect(page.locator(".card")).to_have_text("pumpAlarm suppressed: flow is 4.0 below the expected 32.0Off")
     assert [(alarm["kind"], alarm["state"]) for alarm in stage.get("alarms")] == [("anomaly", "suppressed")]

@@ -43,11 +43,11 @@ def serve(
         KafkaBroker(settings) as broker,
         closing(InfluxStore(settings.influx)) as store,
         until_stopped() as stop,
-        serving(listener, broker, store, settings) as room,
+        serving(listener, broker, store, settings) as state,
     ):
         typer.echo(f"The console is at {address(listener, settings.console)}")
-        if room.cannot_act:
-            log.warning("%s", room.cannot_act)
+        if state.cannot_act:
+            log.warning("%s", state.cannot_act)
         stop.wait()
 
 

@@ -1,1 +1,1 @@
-"""The JSON API behind the pages: a module for each page, and one for sessions."""
+"""The JSON API behind the pages. Its routes' and models' docstrings are what `/openapi.json` shows."""

@@ -5,11 +5,11 @@ from typing import Annotated
 from fastapi import APIRouter, HTTPException, Query
 from pydantic import BaseModel, Field
 
-from stream_ad.console.api.given import TheRoom
-from stream_ad.console.assets import AssetSummary, Condition
-from stream_ad.console.board import Overview
-from stream_ad.console.feed import now_ms
-from stream_ad.console.room import Room
+from stream_ad.console.api.dependencies import InjectedState
+from stream_ad.console.clock import now_ms
+from stream_ad.console.live.asset import AssetCondition, AssetSummary
+from stream_ad.console.live.plant import PlantOverview
+from stream_ad.console.state import ConsoleState
 from stream_ad.storage.store import LATEST_MS, LastValues, ScoreTrend, SensorTrend
 
 router = APIRouter()
@@ -18,7 +18,9 @@ POINTS = 400
 MOST_SENSORS = 12
 
 
-class TrendQuestion(BaseModel):
+class TrendQuery(BaseModel):
+    """Which asset, period and sensors to chart."""
+
     asset: str
     span_ms: int = Field(900_000, ge=1000, le=366 * 86_400_000)
     end_ms: int | None = Field(None, ge=0, le=LATEST_MS, description="The asset's newest reading if unset.")
@@ -26,11 +28,15 @@ class TrendQuestion(BaseModel):
 
 
 class NamedTrend(BaseModel):
+    """The trend of one sensor."""
+
     name: str
     trend: SensorTrend
 
 
-class Trends(BaseModel):
+class AssetTrends(BaseModel):
+    """What the charts of one asset show."""
+
     start_ms: int
     end_ms: int
     scores: ScoreTrend
@@ -40,49 +46,53 @@ class Trends(BaseModel):
 
 @router.get("/assets")
 def overview(
-    room: TheRoom,
+    console: InjectedState,
     search: str = "",
-    condition: Condition | None = None,
+    condition: AssetCondition | None = None,
     offset: Annotated[int, Query(ge=0)] = 0,
     limit: Annotated[int, Query(ge=1, le=1000)] = 100,
-) -> Overview:
+) -> PlantOverview:
     """The assets whose names hold `search`, worst first. `offset` and `limit` apply within each condition."""
-    return room.board.overview(search, condition, offset, limit)
+    return console.plant.overview(search, condition, offset, limit)
 
 
 @router.get("/asset")
-def asset(room: TheRoom, asset: str) -> AssetSummary:
+def asset(console: InjectedState, asset: str) -> AssetSummary:
     """One asset as it stands now."""
-    if summary := room.board.asset(asset):
+    if summary := console.plant.asset(asset):
         return summary
     raise HTTPException(404, "No asset of this name is known.")
 
 
 @router.get("/trends")
-def trends(room: TheRoom, question: Annotated[TrendQuestion, Query()]) -> Trends:
+def trends(console: InjectedState, query: Annotated[TrendQuery, Query()]) -> AssetTrends:
     """An asset's scores and sensors from the store, in 400 intervals at most."""
-    end_ms = _newest_ms(room, question.asset) if question.end_ms is None else question.end_ms
-    period = max(end_ms - question.span_ms, 0), end_ms
-    names = room.store.sensor_names(question.asset)
-    shown = list(dict.fromkeys([*(name for name in question.sensor if name in names), *names]))[:MOST_SENSORS]
-    found = room.store.sensor_trends(question.asset, shown, *period, POINTS)
-    return Trends(
-        start_ms=period[0],
+    end_ms = _newest_ms(console, query.asset) if query.end_ms is None else query.end_ms
+    start_ms = max(end_ms - query.span_ms, 0)
+    names = console.store.sensor_names(query.asset)
+    asked_for = [name for name in query.sensor if name in names]
+    shown = list(dict.fromkeys(asked_for + names))[:MOST_SENSORS]
+    by_sensor = console.store.sensor_trends(query.asset, shown, start_ms, end_ms, POINTS)
+    return AssetTrends(
+        start_ms=start_ms,
         end_ms=end_ms,
-        scores=room.store.score_trend(question.asset, *period, POINTS),
-        sensors=[NamedTrend(name=name, trend=found[name]) for name in shown],
+        scores=console.store.score_trend(query.asset, start_ms, end_ms, POINTS),
+        sensors=[NamedTrend(name=name, trend=by_sensor[name]) for name in shown],
         sensor_names=names,
     )
 
 
 @router.get("/values")
-def values(room: TheRoom, asset: str, end_ms: Annotated[int, Query(ge=0, le=LATEST_MS)] = LATEST_MS) -> LastValues:
+def values(
+    console: InjectedState, asset: str, end_ms: Annotated[int, Query(ge=0, le=LATEST_MS)] = LATEST_MS
+) -> LastValues:
     """An asset's last stored readings up to a time, as they were read. A trend has only each interval's mean."""
-    return room.store.last_values(asset, end_ms)
+    return console.store.last_values(asset, end_ms)
 
 
-def _newest_ms(room: Room, name: str) -> int:
-    if (summary := room.board.asset(name)) and summary.time_ms is not None:
+def _newest_ms(console: ConsoleState, name: str) -> int:
+    """The time of an asset's newest row, from the log or else from the store. For one with no row, it is now."""
+    if (summary := console.plant.asset(name)) and summary.time_ms is not None:
         return summary.time_ms
-    stored = room.store.latest_scores(name)
+    stored = console.store.latest_scores(name)
     return stored[name].time_ms if name in stored else now_ms()

@@ -7,61 +7,74 @@ from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
 from stream_ad.alarms.records import Priority
-from stream_ad.console.access import User
-from stream_ad.console.api.given import Asker, TheRoom
-from stream_ad.console.assets import CALLS_FOR_ATTENTION
-from stream_ad.console.board import ShownAlarm
-from stream_ad.console.desk import Ticket
-from stream_ad.console.feed import now_ms
-from stream_ad.console.pulse import Health
+from stream_ad.console.access.users import User
+from stream_ad.console.api.dependencies import CurrentUser, InjectedState
+from stream_ad.console.clock import now_ms
+from stream_ad.console.live.commands import SentAction
+from stream_ad.console.live.health import ConsoleHealth
+from stream_ad.console.live.plant import ShownAlarm
+from stream_ad.console.live.ranking import CALLS_FOR_ATTENTION
+from stream_ad.console.state import ConsoleState
 
 router = APIRouter()
 
 LONGEST_WAIT_S = 1
-GLANCE_S = 0.1
+CHECK_EVERY_S = 0.1
 
 
 class AlarmCount(BaseModel):
+    """The alarms of one priority that call for attention."""
+
     standing: int = Field(0, description="Unacknowledged, acknowledged or returned.")
     unacknowledged: int = Field(0, description="Unacknowledged or returned.")
 
 
-class Live(BaseModel):
+class LiveStatus(BaseModel):
+    """What the header and the foot of every page show."""
+
     version: str = Field(description="Changes whenever an alarm or an action does.")
     time_ms: int
-    health: Health
+    health: ConsoleHealth
     priorities: dict[Priority, AlarmCount]
     unacknowledged: int
     first: ShownAlarm | None = Field(description="The most urgent alarm that waits to be acknowledged.")
     announcements: int = Field(description="Grows whenever an alarm calls for attention anew.")
-    tickets: list[Ticket] = Field(description="Actions that are pending, or were answered in the last few seconds.")
+    tickets: list[SentAction] = Field(description="Actions that are pending, or were answered in the last few seconds.")
     user: User
     cannot_act: str | None = Field(description="Why no action would be taken, and the remedy.")
 
 
 @router.get("/live")
-async def live(room: TheRoom, user: Asker, after: str | None = None) -> Live:
-    """Health, alarm counts and pending actions. With `after`, waits up to a second for a newer `version`."""
-    for _ in range(round(LONGEST_WAIT_S / GLANCE_S) if after else 0):
-        await asyncio.sleep(GLANCE_S)
-        if room.version != after:
-            break
-    version, announcements = room.version, room.journal.announcements  # first, so that no change is missed
-    standing = [alarm for alarm in room.board.alarms() if alarm.state in CALLS_FOR_ATTENTION]
+async def live(console: InjectedState, user: CurrentUser, after: str | None = None) -> LiveStatus:
+    """ConsoleHealth, alarm counts and pending actions. With `after`, waits up to a second for a newer `version`."""
+    if after:
+        await _wait_for_change(console, after)
+    # These are read before the alarms, so that a change in between makes the page ask again and is not missed.
+    version = console.version
+    announcements = console.history.announcements
+    standing = [alarm for alarm in console.plant.alarms() if alarm.state in CALLS_FOR_ATTENTION]
     waiting = [alarm for alarm in standing if alarm.state != "acknowledged"]
     priorities = {priority: AlarmCount() for priority in get_args(Priority)}
     for alarm in standing:
         priorities[alarm.priority].standing += 1
         priorities[alarm.priority].unacknowledged += alarm.state != "acknowledged"
-    return Live(
+    return LiveStatus(
         version=version,
         time_ms=now_ms(),
-        health=room.pulse.health(),
+        health=console.heartbeats.health(),
         priorities=priorities,
         unacknowledged=len(waiting),
         first=waiting[0] if waiting else None,
         announcements=announcements,
-        tickets=room.desk.tickets(),
+        tickets=console.commands.shown_actions(),
         user=user,
-        cannot_act=room.cannot_act,
+        cannot_act=console.cannot_act,
     )
+
+
+async def _wait_for_change(console: ConsoleState, known_version: str) -> None:
+    """Return once the version differs, or after `LONGEST_WAIT_S`. It always sleeps once, which paces a busy page."""
+    for _ in range(round(LONGEST_WAIT_S / CHECK_EVERY_S)):
+        await asyncio.sleep(CHECK_EVERY_S)
+        if console.version != known_version:
+            return

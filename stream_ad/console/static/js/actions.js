@@ -123,8 +123,8 @@ export function moreButton(actions, on) {
   return mayAct() && h("button", { key: "more", "data-order": JSON.stringify(on), "aria-label": `More actions for ${on.asset}`, onclick: offer }, "More…");
 }
 
-/** Such as "ignore sensor flow, pump-1". */
-export const spelt = ({ action, sensor, asset }) => `${ACTIONS[action].label.toLowerCase()}${sensor ? ` ${sensor}` : ""}, ${asset}`;
+/** An action in words, such as "ignore sensor flow, pump-1". */
+export const inWords = ({ action, sensor, asset }) => `${ACTIONS[action].label.toLowerCase()}${sensor ? ` ${sensor}` : ""}, ${asset}`;
 
 /** Sends orders that need no dialog, up to the first that fails. */
 export async function sendNow(...orders) {
@@ -134,7 +134,7 @@ export async function sendNow(...orders) {
       await send(order);
     } catch (error) {
       const others = orders.length - index - 1;
-      return reportFailure(`Not sent: ${spelt(order)}${others ? ` and ${count(others)} more` : ""}. ${error.message}`);
+      return reportFailure(`Not sent: ${inWords(order)}${others ? ` and ${count(others)} more` : ""}. ${error.message}`);
     }
   }
 }

@@ -7,13 +7,13 @@ export function address(path, query = {}) {
   return text ? `${path}?${text}` : path;
 }
 
-/** The JSON answer. */
+/** Makes a request and gives its JSON, or null if the answer has no content. */
 export async function request(url, options) {
   const response = await answer(url, options);
   return response.status === 204 ? null : response.json();
 }
 
-/** A good response. A failure throws an error with a sentence for the operator, and the `status` if there was one. */
+/** Makes a request and gives the response. A failure throws an error with a sentence for the operator, and any `status`. */
 export async function answer(url, { method = "GET", body, timeoutMs = 60_000 } = {}) {
   const response = await fetch(url, {
     method,

@@ -9,7 +9,7 @@ import { timeAxis } from "./time-axis.js";
 const LOWEST_SCORE = 0.03; // where the logarithmic axis ends
 const SHORTEST_GAP_MS = 90_000;
 const MOST_STRETCHES = 100;
-const FEW_POINTS = 3; // a line with no more than these marks each
+const FEW_POINTS = 3; // a line with no more points than this gets a dot at each
 const LABEL_EM = 6; // the room that a label of the time axis needs
 const WHEN = "<br>%{customdata}"; // under the pointer; Plotly's own heading there would be the axis's bare number
 
@@ -79,7 +79,7 @@ export const rateChart = (label, load, guides) =>
     };
   });
 
-/** A point with no neighbour has no line, so it gets a dot. */
+/** Plotly's trace for a line. A point with no neighbour would not show, so it gets a dot. */
 function line({ x, y }, hover, color, width, dash) {
   const alone = (index) => (y[index - 1] ?? null) === null && (y[index + 1] ?? null) === null;
   const few = y.filter((value) => value !== null).length <= FEW_POINTS;
@@ -98,7 +98,7 @@ function line({ x, y }, hover, color, width, dash) {
 
 const stamp = (ms) => (ms === null ? "" : wallClock(ms).join(" "));
 
-/** The first interval can begin before the range does. */
+/** Moves times into the frame's range, since the first interval can begin before it. */
 const within = (frame, times) => times.map((ms) => Math.max(ms, frame.start_ms));
 
 /** Index ranges between the silences in `times`, across which no line is drawn. */

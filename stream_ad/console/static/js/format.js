@@ -57,7 +57,7 @@ export function time(ms) {
   return date === wallClock(now())[0] ? `${clock} ${zone(ms)}` : dated(ms);
 }
 
-/** Always with the date, for where another time stands beside it. */
+/** A time with its date, even today's, for where another time stands beside it. */
 export const dated = (ms) => `${wallClock(ms).join(" ")} ${zone(ms)}`;
 
 /** The date and the time of day in the shown zone. */

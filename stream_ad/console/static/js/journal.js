@@ -20,7 +20,7 @@ export const EVENTS = {
   fresh: "Readings came back",
 };
 
-/** False of a verdict on an earlier fault, whose entry comes with the alarm that has replaced it. */
+/** Whether an entry is about the alarm that it carries. A verdict on an earlier fault carries the later alarm instead. */
 export const isOfItsAlarm = ({ alarm, command }) => command?.kind !== alarm.kind || (command.alarm_id ?? alarm.id) === alarm.id;
 
 export const journalTable = (entries, { withAssets }) =>

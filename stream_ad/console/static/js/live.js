@@ -1,5 +1,5 @@
-// The page's pulse. Each request waits at the server for news, for a second at most, so an alarm shows at once and
-// a lost connection within seconds. Unlike a timer, this is not slowed down in a background tab.
+// Keeps `state.live` up to date. Each request waits at the server for news, for a second at most, so an alarm shows at
+// once and a lost connection within seconds. Unlike a timer, this is not slowed down in a background tab.
 
 import { address, request } from "./api.js";
 import { chime } from "./sound.js";

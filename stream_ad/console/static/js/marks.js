@@ -41,6 +41,6 @@ export const silencedBy = ({ silenced_by, silence_reason }) =>
 /** A name breaks after its slashes, so that it is shown whole: its end is often all that tells it from others. */
 export const breakable = (name) => name.split(/(?<=\/)/).flatMap((part, index) => (index ? [h("wbr"), part] : [part]));
 
-/** An outage leads to its silent assets. */
+/** A link to an alarm's asset or, for an outage, to the overview of silent assets. */
 export const assetLink = (alarm) =>
   h("a.name", { href: alarm.members ? link("overview", { condition: "no_data" }) : link("asset", { name: alarm.asset }) }, breakable(alarm.asset));

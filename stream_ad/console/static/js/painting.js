@@ -51,7 +51,7 @@ async function draw(element, figure) {
   }
 }
 
-/** In place of the chart, since an old picture would pass for a current one. */
+/** Replaces a chart with why it failed, since an old picture would pass for a current one. */
 const showFailure = (element, why) => element.replaceChildren(h("p.failed", { role: "alert" }, `This chart could not be drawn: ${why}`));
 
 function awaitPlotly(element) {

@@ -21,7 +21,7 @@ export function shownPeriod(query, alarm, { newest_ms, recent_ms }) {
   return { span_ms, end_ms: end_ms < newest_ms ? end_ms : null, newest_ms };
 }
 
-/** All of them are always there, so that none moves from under the pointer between two clicks. */
+/** The buttons that change the period. All are always there, so that none moves from under the pointer between two clicks. */
 export function periodButtons({ span_ms, end_ms, newest_ms }) {
   const { query } = route();
   const half = span_ms / 2;

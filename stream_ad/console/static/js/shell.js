@@ -1,6 +1,6 @@
 // What surrounds every page: navigation, alarm counts, whether the data is live, and the state of actions.
 
-import { ACTIONS, actionButton, mayAct, spelt, target } from "./actions.js";
+import { ACTIONS, actionButton, mayAct, inWords, target } from "./actions.js";
 import { h, patch } from "./dom.js";
 import { PRIORITIES, count, duration, localised, sentence, time } from "./format.js";
 import { assetLink, mark, tint } from "./marks.js";
@@ -74,9 +74,9 @@ function status({ user }) {
 
 function ticket({ id, order, state: outcome, note }) {
   const [symbol, text] = {
-    pending: ["clock", `Pending: ${spelt(order)}. Waiting for the scorer.`],
+    pending: ["clock", `Pending: ${inWords(order)}. Waiting for the scorer.`],
     applied: ["check", `${ACTIONS[order.action].done}: ${order.asset}, by ${order.user}`],
-    refused: ["warning", `Refused: ${spelt(order)}. ${localised(note)}`],
+    refused: ["warning", `Refused: ${inWords(order)}. ${localised(note)}`],
   }[outcome];
   return h(`div.ticket.${outcome}`, { key: id }, icon(symbol), h("span", null, text));
 }

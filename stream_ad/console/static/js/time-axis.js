@@ -24,7 +24,7 @@ export function timeAxis(start_ms, end_ms, most) {
   return { type: "linear", range: [start_ms, end_ms], tickvals, ticktext: tickvals.map((ms) => label(ms, step)) };
 }
 
-/** Midnight is labelled with its date. */
+/** A tick's label: the time of day, or the date at midnight. */
 function label(ms, step) {
   const [, clock] = wallClock(ms);
   if (clock === "00:00:00") return dayAndMonth.format(ms + offsetMs(ms));

@@ -20,7 +20,7 @@ const LEARNERS = {
 
 const responsible = (alarm) => alarm?.explanation.sensors.slice(0, MOST_RESPONSIBLE).map(({ sensor }) => sensor) ?? [];
 
-/** An asset's last readings, up to a time or without one. */
+/** The source of an asset's last readings up to `end_ms`, or of its newest if that is unset. */
 export const valueSource = (name, end_ms) => ({ url: address("api/values", { asset: name, end_ms }), everyMs: FRESH_MS, restMs: FRESH_MS / 3 });
 
 export function trendSource(query, { span_ms, end_ms }, alarm) {
@@ -29,7 +29,7 @@ export function trendSource(query, { span_ms, end_ms }, alarm) {
   return { url: address("api/trends", { asset: query.name, span_ms, end_ms, sensor }), everyMs, restMs: everyMs };
 }
 
-/** `values` are the last readings of the period. Without `trends` there are still the buttons that lead to others. */
+/** The panels of charts. `values` are the period's last readings. Without `trends`, only the period's buttons show. */
 export function trendPanels(asset, period, alarm, trends, values) {
   const scorePanel = (...content) => panel("Score", periodButtons(period), content, period.end_ms !== null && paused(period));
   if (!trends) return h("div.scores", null, scorePanel());
@@ -104,7 +104,7 @@ function sensorFigure(asset, frame, { name, trend }, readings, size) {
   );
 }
 
-/** One that is older than the other sensors' says so, or it would pass for a current one. */
+/** A sensor's last reading. If it is older than the other sensors', it says so, or it would pass for a current one. */
 function lastReading(reading, newest_ms) {
   if (!reading) return h("span.values", null, h("b", null, "–"));
   const [actual, expected] = quantities(reading.actual, reading.expected);
@@ -123,5 +123,5 @@ function runs(times, values) {
 
 const alarmed = ({ times_ms, alarm }) => runs(times_ms, alarm).filter(([, , active]) => active);
 
-/** Mode 0 is a time without one. An asset that kept to its first mode has nothing to show. */
+/** The runs of each operating mode, where 0 means no mode. An asset that kept to its first mode has none to show. */
 const modes = ({ times_ms, mode }) => (mode.some((each) => each !== 1) ? runs(times_ms, mode) : []);

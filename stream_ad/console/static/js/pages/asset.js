@@ -18,13 +18,13 @@ export const title = ({ name }) => name ?? "Asset";
 
 export function sources(query, data) {
   const { name, at } = query;
-  const alarm = subject(query, data);
+  const alarm = chartedAlarm(query, data);
   const shown = period(query, data);
   return {
     asset: { url: address("api/asset", { asset: name }), everyMs: 900 },
     newest: valueSource(name),
     past: at && { url: address("api/history", { asset: name, start_ms: at, end_ms: at }), everyMs: 60_000, restMs: 60_000 },
-    sequel: at && alarm && { url: address("api/history", { asset: name, start_ms: at, alarm_id: alarm.id }), everyMs: 60_000, restMs: 2000 },
+    laterEntries: at && alarm && { url: address("api/history", { asset: name, start_ms: at, alarm_id: alarm.id }), everyMs: 60_000, restMs: 2000 },
     trends: shown && trendSource(query, shown, alarm),
     earlier: shown?.end_ms && valueSource(name, shown.end_ms),
     journal: { url: address("api/history", { asset: name, limit: 12 }), everyMs: 30_000, restMs: 500 },
@@ -32,23 +32,23 @@ export function sources(query, data) {
 }
 
 /** The alarm that the trends explain: the journal entry's that the address names, or else the current one. */
-function subject({ at, entry }, { asset, past }) {
+function chartedAlarm({ at, entry }, { asset, past }) {
   if (at) return past?.entries.find(({ sequence }) => sequence === Number(entry))?.alarm;
   return asset?.alarms.find((alarm) => alarm.explanation.sensors.length);
 }
 
 /** The fault that is looked back at, as it last stood, and with a verdict that came after another had replaced it. */
-function fault({ sequel }) {
-  const alarm = sequel?.entries.find(isOfItsAlarm)?.alarm;
-  const judged = sequel?.entries.find((entry) => entry.event === "applied" && !isOfItsAlarm(entry));
+function fault({ laterEntries }) {
+  const alarm = laterEntries?.entries.find(isOfItsAlarm)?.alarm;
+  const judged = laterEntries?.entries.find((entry) => entry.event === "applied" && !isOfItsAlarm(entry));
   return alarm && { ...alarm, verdict: judged ? VERDICTS[judged.command.action] : alarm.verdict };
 }
 
-/** Null until every answer has come on which the period depends. An answer that failed is null, and not undefined. */
+/** The shown period, or null until every answer that it depends on has come. One that failed is null, not undefined. */
 function period(query, data) {
-  const { asset, newest, past, sequel } = data;
-  const alarm = subject(query, data);
-  if (!asset || newest === undefined || (query.at && (past === undefined || (alarm && sequel === undefined)))) return null;
+  const { asset, newest, past, laterEntries } = data;
+  const alarm = chartedAlarm(query, data);
+  if (!asset || newest === undefined || (query.at && (past === undefined || (alarm && laterEntries === undefined)))) return null;
   const newest_ms = asset.time_ms ?? newest?.time_ms ?? now();
   return shownPeriod(query, fault(data) ?? alarm, { newest_ms, recent_ms: newest?.recent_ms ?? 0 });
 }
@@ -65,9 +65,9 @@ export function view(query, data, errors) {
     notice(errors.asset),
     quietPanel(asset),
     alarms.map(alarmPanel),
-    query.at && lookingBack(query, subject(query, data), fault(data)),
+    query.at && lookingBack(query, chartedAlarm(query, data), fault(data)),
     notice(trendError && `Trends are not up to date: ${trendError}`),
-    shown && trendPanels(asset, shown, subject(query, data), trends, shown.end_ms === null ? data.newest : data.earlier),
+    shown && trendPanels(asset, shown, chartedAlarm(query, data), trends, shown.end_ms === null ? data.newest : data.earlier),
     panel(
       "Journal",
       h("a", { href: link("history", { asset: asset.name }) }, "Whole history"),

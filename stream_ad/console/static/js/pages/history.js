@@ -57,7 +57,7 @@ export function view(query, { history, suggested }, errors) {
   ];
 }
 
-/** One asset by its whole name, where the search would find pump-10 with pump-1. */
+/** The filter for one asset by its whole name, since a search for pump-1 also finds pump-10. */
 const assetFilter = (name = "", suggested) => [
   h("input.exact", { type: "search", list: "assets", placeholder: "Exact asset", "aria-label": "Exact asset", value: name, oninput: (event) => setQuery({ asset: event.target.value }) }),
   h("datalist", { id: "assets" }, suggested.map((asset) => h("option", { key: asset.name, value: asset.name }))),

@@ -9,7 +9,7 @@ import { empty, heading, icon, notice, pageStart, pager, searchBox } from "../wi
 
 const PAGE_SIZE = 120;
 const MOST_CARDS = 24; // more than this are shown as tiles
-const GLIMPSE = 14; // tiles of a condition that has others below it, so that a dead link hides nothing
+const MOST_TILES_ABOVE = 14; // the most tiles of a group that has others below it, so that a large outage hides nothing
 const OWN_GROUP = ["alarm", "no_data", "returned", "normal"];
 const QUIET_MS = 60_000; // an older reading shows its age
 const ICONS = { not_scored: "unknown", shelved: "clock", out_of_service: "barred", unheard: "unknown", off: "pause", settling: "rising", warming_up: "rising" };
@@ -21,7 +21,7 @@ export const sources = (query, { overview }) => ({
   overview: { url: address("api/assets", { search: query.search, condition: query.condition, offset: offset(query, overview), limit: PAGE_SIZE }), everyMs: 900 },
 });
 
-/** Only the assets of one condition have pages. */
+/** Where the shown page begins. The overview has pages only while it is filtered to one condition. */
 const offset = (query, overview) => (query.condition ? pageStart(query.offset, PAGE_SIZE, overview?.counts[query.condition] ?? Number(query.offset ?? 0) + 1) : 0);
 
 export function view(query, { overview }, errors) {
@@ -44,7 +44,7 @@ function groups(query, { counts, assets }) {
   return found.map((members, index) => {
     const parts = [...Map.groupBy(members, (asset) => asset.condition)];
     const [first] = parts[0];
-    const room = first === "alarm" || index === found.length - 1 ? PAGE_SIZE : GLIMPSE;
+    const room = first === "alarm" || index === found.length - 1 ? PAGE_SIZE : MOST_TILES_ABOVE;
     const shown = parts.flatMap(([, part]) => part.slice(0, room));
     const total = parts.reduce((sum, [condition]) => sum + counts[condition], 0);
     const showAll = ([condition]) =>
@@ -84,7 +84,7 @@ function fleet({ counts, assets }, chosen = "") {
 
 function card(asset) {
   const { name, condition, alarms } = asset;
-  const alarm = calling(asset);
+  const alarm = shownAlarm(asset);
   const others = alarms.slice(1).map((other) => h("span.detail", null, `also ${KINDS[other.kind].toLowerCase()}`));
   const corner = alarm ? `${KINDS[alarm.kind]} · ${duration(now() - alarm.raised_ms)}` : null;
   return h(
@@ -104,7 +104,7 @@ function card(asset) {
 
 function tile(asset) {
   const { name, condition } = asset;
-  const alarm = calling(asset);
+  const alarm = shownAlarm(asset);
   return h(
     "a.tile",
     { key: name, href: link("asset", { name }), title: name, ...(alarm && tint(alarm)) },
@@ -114,8 +114,8 @@ function tile(asset) {
   );
 }
 
-const calling = ({ condition, alarms }) => ["alarm", "no_data", "returned"].includes(condition) && alarms[0];
-const symbol = (asset) => (calling(asset) ? mark(calling(asset)) : ICONS[asset.condition] && icon(ICONS[asset.condition]));
+const shownAlarm = ({ condition, alarms }) => ["alarm", "no_data", "returned"].includes(condition) && alarms[0];
+const symbol = (asset) => (shownAlarm(asset) ? mark(shownAlarm(asset)) : ICONS[asset.condition] && icon(ICONS[asset.condition]));
 const isScored = (asset) => asset.condition !== "no_data" && asset.score !== null;
 const trend = (asset) => (asset.condition === "warming_up" ? warmUp(asset) : isScored(asset) && sparkline(asset.trend));
 

@@ -7,7 +7,7 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from stream_ad.console.access import is_loopback
+from stream_ad.console.access.users import is_loopback
 from stream_ad.settings.console import ConsoleSettings
 
 LARGEST_BODY_BYTES = 32_768
@@ -22,8 +22,8 @@ _RESPONSE_HEADERS = {
 }
 
 
-class Guard:
-    """Refuses foreign host names (DNS rebinding), changes asked for by other sites, and large bodies."""
+class RequestGuard:
+    """Middleware that refuses foreign host names (DNS rebinding), other sites' actions, and large bodies."""
 
     def __init__(self, app: ASGIApp, settings: ConsoleSettings) -> None:
         self._app = app
@@ -38,11 +38,13 @@ class Guard:
 
         app = self._app
         if scope["type"] == "http" and (refusal := self._refusal(scope["method"], Headers(scope=scope))):
-            app = JSONResponse({"detail": refusal[1]}, refusal[0])
+            status, reason = refusal
+            app = JSONResponse({"detail": reason}, status)
         await app(scope, receive, send_with_headers)
 
     def _refusal(self, method: str, headers: Headers) -> tuple[int, str] | None:
-        if not self._is_ours(headers.get("host", "")):
+        """The status and the reason with which to refuse a request, or `None` if it may pass."""
+        if not self._is_our_host(headers.get("host", "")):
             return 421, "This console does not answer to that name. If it should, add it to console.host_names."
         if method in ("GET", "HEAD"):
             return None
@@ -54,7 +56,7 @@ class Guard:
             return 415, "Send application/json."
         return None
 
-    def _is_ours(self, host: str) -> bool:
+    def _is_our_host(self, host: str) -> bool:
         try:
             name = urlsplit(f"//{host}").hostname or ""
             return name in self._names or ip_address(name).is_loopback or self._any_address
@@ -63,7 +65,10 @@ class Guard:
 
 
 def _from_another_site(headers: Headers) -> bool:
-    """Browsers send `Sec-Fetch-Site` over HTTPS and to loopback, and `Origin` everywhere. Scripts send neither."""
+    """Whether another site's page made the browser send a request.
+
+    Browsers send `Sec-Fetch-Site` over HTTPS and to loopback, and `Origin` everywhere. Scripts send neither.
+    """
     if site := headers.get("sec-fetch-site"):
         return site != "same-origin"
     return "origin" in headers and headers["origin"].partition("://")[2] != headers["host"]

@@ -1,8 +1,8 @@
-from stream_ad.console.pulse import Pulse
+from stream_ad.console.live.health import HeartbeatTracker
 from stream_ad.messages.heartbeats import Heartbeat
 
 
-def beat(pulse, partition, behind_s=0, state="scoring"):
+def beat(tracker, partition, behind_s=0, state="scoring"):
     heartbeat = Heartbeat(
         scorer="one",
         partition=partition,
@@ -14,30 +14,30 @@ def beat(pulse, partition, behind_s=0, state="scoring"):
         assets=1,
         takes_commands=True,
     )
-    pulse.see(heartbeat, appended_ms=(behind_s + 2) * 1000)
+    tracker.see(heartbeat, appended_ms=(behind_s + 2) * 1000)
 
 
 def test_live_means_that_every_partition_has_a_scorer_that_keeps_up():
     now = [0]
-    pulse = Pulse(partitions=2, stale_after_s=10, clock=lambda: now[0])
+    tracker = HeartbeatTracker(partitions=2, stale_after_s=10, clock=lambda: now[0])
 
     def shows(state, words=""):
-        return pulse.health().state == state and words in pulse.health().message
+        return tracker.health().state == state and words in tracker.health().message
 
     assert shows("no_scorer", "yet")
-    beat(pulse, 0)
+    beat(tracker, 0)
     assert shows("no_scorer", "1 of 2 partitions")
-    beat(pulse, 1, state="restoring")
+    beat(tracker, 1, state="restoring")
     assert shows("behind", "saved state")
-    beat(pulse, 1, behind_s=300)
+    beat(tracker, 1, behind_s=300)
     assert shows("behind", "5 min")
-    beat(pulse, 1, behind_s=10)
+    beat(tracker, 1, behind_s=10)
     now[0] = 10
     assert shows("live")
     now[0] = 11
     assert shows("no_scorer", "for 11 s")
-    pulse.broker_problem = "Kafka does not answer"
+    tracker.broker_problem = "Kafka does not answer"
     assert shows("no_broker", "Kafka does not answer")
-    beat(pulse, 0)
-    beat(pulse, 1)
+    beat(tracker, 0)
+    beat(tracker, 1)
     assert shows("live")
