@@ -31,8 +31,8 @@ def main():
     module = "benchmarks.faults.commit_first" if arguments.commit_first else "stream_ad"
     trial = Trial(
         faults,
-        arguments.seed,
-        arguments.assets,
+        seed=arguments.seed,
+        assets=arguments.assets,
         overlap=arguments.overlap,
         client=arguments.client,
         scorer_module=module,

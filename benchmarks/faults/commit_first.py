@@ -8,7 +8,7 @@ from stream_ad.cli import main
 
 LONGEST_HOLD_S = 8
 
-honest = KafkaMember.transact
+real_transact = KafkaMember.transact
 
 
 def results_one_batch_late(self, messages, offsets):
@@ -19,7 +19,7 @@ def results_one_batch_late(self, messages, offsets):
     if scores or time.monotonic() - since > LONGEST_HOLD_S:
         due += held
         self.held_back = scores, time.monotonic()
-    honest(self, due, offsets)
+    real_transact(self, due, offsets)
 
 
 if __name__ == "__main__":

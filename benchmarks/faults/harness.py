@@ -20,6 +20,8 @@ _RECOVERY_S = 600
 
 @dataclass(frozen=True)
 class Trial:
+    """The faults to apply, in order, and the plant and settings to apply them to."""
+
     faults: list[str]
     seed: int = 0
     assets: int = 100
@@ -33,6 +35,7 @@ class Trial:
     scorer_module: str = "stream_ad"
 
     def configuration(self, kafka, influx, name):
+        """The text of the services' configuration file."""
         return f"""
             device = "cpu"
             monitor = {{ warmup = {_WARMUP_ROWS}, no_data_s = 8 }}
@@ -54,50 +57,65 @@ def run(trial, folder, kafka, influx, name):
     settings = Settings.load(folder / "stream-ad.toml", **own)  # its own traffic takes the client that costs less
     plant = Plant(trial.assets, trial.seed, healthy_rows=_WARMUP_ROWS + 10)
     with KafkaBroker(settings) as broker:
-        feeder = Feeder(broker, settings, plant, _WARMUP_ROWS - 4, trial.rows_per_s, trial.seed)
+        feeder = Feeder(
+            broker, settings, plant, first_rows=_WARMUP_ROWS - 4, step_rows=trial.rows_per_s, seed=trial.seed
+        )
         observer = Observer(broker, feeder)
         observer.start()
-        site = Installation(folder, kafka, influx, broker, settings, observer, trial.seed, trial.scorer_module)
+        installation = Installation(
+            folder=folder,
+            kafka=kafka,
+            influx=influx,
+            broker=broker,
+            settings=settings,
+            observer=observer,
+            seed=trial.seed,
+            scorer_module=trial.scorer_module,
+        )
 
         def recover():
-            wait_for(site.ready, _RECOVERY_S)
+            """Wait until every service is ready, and the results have caught up with the plant."""
+            wait_for(installation.ready, _RECOVERY_S)
             time_ms = plant.start_ms + max(feeder.rows, _WARMUP_ROWS + 4) * plant.period_ms
-            wait_for(lambda: site.ready() and observer.has_seen(time_ms), _RECOVERY_S)
+            wait_for(lambda: installation.ready() and observer.has_seen(time_ms), _RECOVERY_S)
 
         try:
-            with closing(site):
-                wait_for(site.ready, _RECOVERY_S)
+            with closing(installation):
+                wait_for(installation.ready, _RECOVERY_S)
                 feeder.start()
                 recover()
-                delays = _apply(trial, site, observer, recover)
+                delays = _apply_faults(trial, installation, observer, recover)
                 feeder.finished.set()
                 feeder.join()
                 wait_for(lambda: observer.has_seen(plant.start_ms + (feeder.rows - 1) * plant.period_ms), _RECOVERY_S)
-                for scorer in site.scorers:
+                for scorer in installation.scorers:
                     scorer.stop()
                 await_writer(broker)
-                site.writer.stop()
+                installation.writer.stop()
         finally:
             feeder.finished.set()
             observer.finished.set()
         return judge(broker, settings), delays
 
 
-def _apply(trial, site, observer, recover):
-    dice, delays, alone = random.Random(trial.seed), defaultdict(list), True
-    for number, fault in enumerate(trial.faults, 1):
+def _apply_faults(trial, installation, observer, recover):
+    """Apply the trial's faults. Returns the worst delays by kind of fault, with "none" for the calm between them."""
+    chance = random.Random(trial.seed)
+    delays = defaultdict(list)
+    alone = True  # the installation has recovered from every fault before the next
+    for count, fault in enumerate(trial.faults, 1):
         began = time.monotonic()
-        time.sleep(dice.uniform(0.2, 2))
+        time.sleep(chance.uniform(0.2, 2))
         if alone and observer.delays[-1][0] >= began:
             delays["none"].append(observer.worst_since(began))
         began = time.monotonic()
-        name = getattr(site, fault)() or fault
-        if number < len(trial.faults) and dice.random() < trial.overlap:
+        name = getattr(installation, fault)() or fault
+        if count < len(trial.faults) and chance.random() < trial.overlap:
             alone = False
-            print(f"{number:4} {name}", flush=True)
+            print(f"{count:4} {name}", flush=True)
             continue
         recover()
-        print(f"{number:4} {name}: worst delay {observer.worst_since(began):.1f} s", flush=True)
+        print(f"{count:4} {name}: worst delay {observer.worst_since(began):.1f} s", flush=True)
         if alone:
             delays[name].append(observer.worst_since(began))
         alone = True

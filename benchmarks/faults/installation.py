@@ -7,8 +7,8 @@ import signal
 import time
 from contextlib import suppress
 
-from benchmarks.faults.processes import ForkedRun
-from stream_ad.broker import BrokerError, Topic
+from benchmarks.faults.processes import ForkedServiceProcess
+from stream_ad.broker import BrokerError, Partition, Topic
 from tests.servers import wait_for
 
 FAULTS = {  # how many of each are among twenty
@@ -24,57 +24,76 @@ FAULTS = {  # how many of each are among twenty
 
 
 class Installation:
-    """Each method named in `FAULTS` applies one, and restarts what it stopped. It may return a more exact name."""
+    """The running services, and the faults that can be applied to them.
 
-    def __init__(self, folder, kafka, influx, broker, settings, observer, seed, scorer_module):
-        self._folder, self._kafka, self._influx, self._broker = folder, kafka, influx, broker
-        self._settings, self._observer, self._scorer_module = settings, observer, scorer_module
+    Each method named in `FAULTS` applies one, and restarts what it stopped. It may return a more exact name for it.
+    """
+
+    def __init__(self, *, folder, kafka, influx, broker, settings, observer, seed, scorer_module):
+        self._folder = folder
+        self._kafka = kafka
+        self._influx = influx
+        self._broker = broker
+        self._settings = settings
+        self._observer = observer
+        self._scorer_module = scorer_module
         self._random = random.Random(seed)
-        self._numbers = itertools.count()
+        self._log_index = itertools.count()
         self.scorers = [self._start("scorer"), self._start("scorer")]
         self.writer = self._start("writer")
 
     def _start(self, service):
         secret = self._settings.scorer.command_secret.get_secret_value()
-        return ForkedRun(
-            self._folder / f"{next(self._numbers):03}-{service}.log",
+        return ForkedServiceProcess(
+            self._folder / f"{next(self._log_index):03}-{service}.log",
             *("--only", service, "--config", self._folder / "stream-ad.toml"),
             environment={"STREAM_AD_SCORER__COMMAND_SECRET": secret},
             module=self._scorer_module if service == "scorer" else "stream_ad",
         )
 
     def ready(self):
-        return all(run.ready() for run in [*self.scorers, self.writer])
+        return all(service.ready() for service in [*self.scorers, self.writer])
 
-    def _an_owner(self):
+    def _random_owner(self):
         """A scorer that has partitions, rather than one that is still starting."""
-        owners = wait_for(lambda: [s for s in self.scorers if s.process.pid in self._observer.owners.values()], 600)
-        return self._random.choice(owners)
+
+        def owners():
+            return [scorer for scorer in self.scorers if scorer.process.pid in self._observer.owners.values()]
+
+        return self._random.choice(wait_for(owners, 600))
+
+    def _owner_of(self, partition):
+        pid = self._observer.owners.get(partition)
+        return next((scorer for scorer in self.scorers if scorer.process.pid == pid), None)
 
     def _replace(self, scorer):
         scorer.kill()
         self.scorers[self.scorers.index(scorer)] = self._start("scorer")
 
     def kill_scorer(self):
-        self._replace(self._an_owner())
+        self._replace(self._random_owner())
 
     def kill_scorer_in_snapshot(self):
-        """Kills the owner of the first partition to which a piece is written."""
+        """Kill the owner of the first partition to which a piece is written. If too late, it is a plain kill."""
         deadline = time.monotonic() + 3 * self._settings.scorer.snapshot_s
         with suppress(BrokerError):
-            manifests, pieces = self._broker.ends(Topic.manifests), self._broker.ends(Topic.state)
+            manifest_ends = self._broker.ends(Topic.manifests)
+            state_ends = self._broker.ends(Topic.state)
             while time.monotonic() < deadline:
-                for (_, number), _ in self._broker.ends(Topic.state).items() - pieces.items():
-                    for owner in (s for s in self.scorers if s.process.pid == self._observer.owners.get(number)):
+                grown = self._broker.ends(Topic.state).items() - state_ends.items()
+                for (_, partition), _ in grown:
+                    if owner := self._owner_of(partition):
                         self._replace(owner)
-                        at = (Topic.manifests, number)
-                        return None if self._broker.ends(Topic.manifests)[at] == manifests[at] else "kill_scorer"
+                        manifests = Partition(Topic.manifests, partition)
+                        completed = self._broker.ends(Topic.manifests)[manifests] != manifest_ends[manifests]
+                        return "kill_scorer" if completed else None
                 time.sleep(0.01)
         self.kill_scorer()
         return "kill_scorer"
 
     def freeze_scorer(self):
-        pid = self._an_owner().process.pid
+        """Suspend a scorer until the group has dropped it, and then let it go on as if it still had its partitions."""
+        pid = self._random_owner().process.pid
         os.kill(pid, signal.SIGSTOP)
         time.sleep(self._settings.kafka.session_timeout_s * self._random.uniform(1.1, 1.5))
         os.kill(pid, signal.SIGCONT)
@@ -107,5 +126,5 @@ class Installation:
         self._influx.start()
 
     def close(self):
-        for run in [*self.scorers, self.writer]:
-            run.kill()
+        for service in [*self.scorers, self.writer]:
+            service.kill()

@@ -14,8 +14,8 @@ from tests.servers import free_port
 _FORKS = multiprocessing.get_context("forkserver")
 
 
-class Run:
-    """Its output goes to `log`."""
+class ServiceProcess:
+    """`stream-ad run` with these arguments, and with its endpoints on a free port. Its output goes to `log`."""
 
     def __init__(self, log: Path, *arguments, environment=None, module="stream_ad"):
         self.log = log
@@ -25,7 +25,8 @@ class Run:
 
     def _start(self, module, arguments, environment):
         with self.log.open("ab") as output:
-            command, root = [sys.executable, "-m", module, *arguments], Path(__file__).parents[2]
+            command = [sys.executable, "-m", module, *arguments]
+            root = Path(__file__).parents[2]
             return subprocess.Popen(command, stdout=output, stderr=output, env=environment, cwd=root)
 
     def get(self, path):
@@ -39,7 +40,7 @@ class Run:
         return False
 
     def stop(self):
-        """SIGTERM, which must end it cleanly."""
+        """Send SIGTERM, which must end it cleanly."""
         self.process.terminate()
         assert self.process.wait(60) == 0, self.log.read_text()[-3000:]
 
@@ -54,17 +55,19 @@ class Run:
         self.kill()
 
 
-class ForkedRun(Run):
-    """The same, but for the seconds that a new interpreter spends on its imports."""
+class ForkedServiceProcess(ServiceProcess):
+    """A `ServiceProcess` that is forked, which saves the seconds that a new interpreter spends on its imports."""
 
     def _start(self, module, arguments, environment):
         _FORKS.set_forkserver_preload(["benchmarks.faults.loaded"])
-        process = _Forked(target=_main, args=(self.log, module, arguments, environment), daemon=True)
+        process = _PopenLikeFork(target=_main, args=(self.log, module, arguments, environment), daemon=True)
         process.start()
         return process
 
 
-class _Forked(_FORKS.Process):
+class _PopenLikeFork(_FORKS.Process):
+    """A forked process with the methods of `subprocess.Popen` that `ServiceProcess` uses."""
+
     def poll(self):
         return self.exitcode
 
@@ -74,6 +77,7 @@ class _Forked(_FORKS.Process):
 
 
 def _main(log, module, arguments, environment):
+    """In the forked process, do what `python -m module arguments` would."""
     with log.open("ab") as output:
         for stream in (1, 2):
             os.dup2(output.fileno(), stream)

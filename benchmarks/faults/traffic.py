@@ -34,7 +34,10 @@ class Feeder(threading.Thread):
         super().__init__(daemon=True)
         self.finished = threading.Event()
         self.rows = first_rows
-        self._broker, self._settings, self._plant, self._first_rows = broker, settings, plant, first_rows
+        self._broker = broker
+        self._settings = settings
+        self._plant = plant
+        self._first_rows = first_rows
         self._step_rows = step_rows
         self._random = random.Random(seed)
         self._began = float("inf")
@@ -46,43 +49,50 @@ class Feeder(threading.Thread):
         return self._began + (rows - self._first_rows) // self._step_rows
 
     def run(self):
-        self._began, step = time.monotonic(), 0
+        self._began = time.monotonic()
+        step = 0
         while not self.finished.wait(self._began + step - time.monotonic()):
             messages = self._messages(step)
             while True:
                 with suppress(BrokerError):  # part of it may have arrived, so the log gets repeats too
                     self._broker.send(messages)
                     break
-            self.rows, step = self.rows + self._step_rows, step + 1
+            self.rows += self._step_rows
+            step += 1
 
     def _messages(self, step):
-        plant, dice = self._plant, self._random
-        times, values = (
-            plant.times_ms(self.rows, self.rows + self._step_rows),
-            plant.values(self.rows, self.rows + self._step_rows),
-        )
-        reporting = range(plant.size - step // _QUIET_STEPS % 2)
-        readings = Readings.join(
-            [Readings.of_asset(plant.assets[n], plant.sensors[n], times, values[n]) for n in reporting]
-        )
+        """One second's readings, with a command among them that may come twice, and now and then a broken message."""
+        plant = self._plant
+        chance = self._random
+        times_ms = plant.times_ms(self.rows, self.rows + self._step_rows)
+        values = plant.values(self.rows, self.rows + self._step_rows)
+        silent_assets = step // _QUIET_STEPS % 2
+        windows = [
+            Readings.of_asset(plant.assets[index], plant.sensors[index], times_ms, values[index])
+            for index in range(plant.size - silent_assets)
+        ]
+        readings = Readings.join(windows)
         messages = reading_messages(readings, self._settings.limits)
         command = Command(
             id=f"command-{step}",
             issued_ms=int(time.time() * 1000),
-            asset=dice.choice(plant.assets),
-            action=dice.choices(list(_ACTIONS), list(_ACTIONS.values()))[0],
-            duration_s=dice.uniform(2, 30),
+            asset=chance.choice(plant.assets),
+            action=chance.choices(list(_ACTIONS), list(_ACTIONS.values()))[0],
+            duration_s=chance.uniform(2, 30),
         )
-        signed = command_messages([command] * dice.choice([1, 1, 2]), self._settings.scorer.command_secret)
-        at = dice.randrange(len(messages))
-        messages[at:at] = signed
+        signed = command_messages([command] * chance.choice([1, 1, 2]), self._settings.scorer.command_secret)
+        position = chance.randrange(len(messages))
+        messages[position:position] = signed
         if step % 10 == 0:
             messages.append(Message(Topic.readings, command.asset.encode(), b"not JSON"))
         return messages
 
 
 class Observer(threading.Thread):
-    """An alarm is committed with its row's score, so each row shows how late an alarm on it would have been."""
+    """Follows the scores and heartbeats, and notes how late results come and who owns each partition.
+
+    An alarm is committed with its row's score, so each row shows how late an alarm on it would have been.
+    """
 
     def __init__(self, broker, feeder):
         super().__init__(daemon=True)
@@ -96,15 +106,17 @@ class Observer(threading.Thread):
     def run(self):
         with self._reader:
             while not self.finished.is_set():
-                for (topic, number), records in self._reader.poll(0.2).items():
+                for (topic, partition), records in self._reader.poll(0.2).items():
                     if topic == Topic.heartbeats:
-                        self.owners[number] = int(Heartbeat.decode(records[-1].value).scorer.rpartition(":")[2])
+                        _, _, pid = Heartbeat.decode(records[-1].value).scorer.rpartition(":")
+                        self.owners[partition] = int(pid)
                         continue
                     times_ms = np.concatenate([scores.decode(record.value).times_ms for record in records])
-                    self.newest_ms[number] = max(self.newest_ms[number], times_ms.max())
+                    self.newest_ms[partition] = max(self.newest_ms[partition], times_ms.max())
                     self.delays.append((time.monotonic(), time.monotonic() - self._feeder.due_at(times_ms.min())))
 
     def has_seen(self, time_ms):
+        """Whether every partition has had a score of a row from this time or later."""
         assert self.is_alive()
         return min(self.newest_ms.values()) >= time_ms
 

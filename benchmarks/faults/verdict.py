@@ -19,7 +19,9 @@ TOLERANCE = 1e-3
 
 
 @dataclass
-class Verdict:
+class TrialVerdict:
+    """How much a trial compared, and how many errors of each kind it found."""
+
     points: int
     transitions: int
     largest_difference: float
@@ -31,7 +33,7 @@ class Verdict:
 
 
 def everything(broker, topic):
-    """The records of each partition."""
+    """All the records of a topic, by partition."""
     found = {partition: [] for partition in broker.ends(topic)}
     with broker.read(broker.starts(topic)) as reader:
         while not reader.caught_up:
@@ -53,14 +55,22 @@ def points_of(batch):
 
 
 def identity(transition):
-    alarm, command = transition.alarm, transition.command
+    """What must be the same in a transition, however the scorers were disturbed."""
+    alarm = transition.alarm
+    command = transition.command
     what = (transition.event, transition.announced, alarm.kind, alarm.id, alarm.state, command and command.id)
     return alarm.asset, transition.sequence, transition.time_ms, *what
 
 
 def undisturbed(log, committed, settings):
-    """Points, transitions and the number of unreadable records. It shares no code with the scorer."""
-    monitor, points, transitions, unreadable = Monitor(settings), {}, [], 0
+    """The points, the transitions and the number of unreadable records that one Monitor makes of the committed log.
+
+    It shares no code with the scorer.
+    """
+    monitor = Monitor(settings)
+    points = {}
+    transitions = []
+    unreadable = 0
     queues = {partition: deque() for partition in log}
     assets = {partition: {} for partition in log}
     for partition, records in log.items():
@@ -102,32 +112,33 @@ def stored_points(influx):
 
 
 def difference(expected, found):
-    """Absolute up to the limit, which is 1, and relative above it."""
+    """How far apart two points' scores are: absolute up to the limit, which is 1, and relative above it."""
     if expected[:2] != found[:2] or (expected[2] is None) != (found[2] is None):
         return math.inf
     return 0 if expected[2] is None else abs(expected[2] - found[2]) / max(abs(expected[2]), 1)
 
 
 def committed_offsets(broker, group, topics):
-    """Asks without polling, so without joining the group."""
+    """A group's committed offsets. It asks without polling, and so without joining the group."""
     with broker.consume(group, topics) as consumer:
-        partitions = [Partition(topic, number) for topic in topics for number in range(broker.partitions)]
+        partitions = [Partition(topic, partition) for topic in topics for partition in range(broker.partitions)]
         return {partition: consumer.committed(partition, 60) or 0 for partition in partitions}
 
 
 def await_writer(broker):
+    """Wait until the writer has committed all scores and transitions."""
     for topic in (Topic.scores, Topic.alarms):
-        last = {at: records[-1].offset for at, records in everything(broker, topic).items() if records}
+        last = {partition: records[-1].offset for partition, records in everything(broker, topic).items() if records}
 
         def stored(topic=topic, last=last):
             committed = committed_offsets(broker, "writer", [topic])
-            return all(committed[at] > offset for at, offset in last.items())
+            return all(committed[partition] > offset for partition, offset in last.items())
 
         wait_for(stored, 600)
 
 
 def judge(broker, settings):
-    """Call once the scorers have stopped, and the writer has caught up."""
+    """The verdict on a trial. Call it once the scorers have stopped, and the writer has caught up."""
     committed = committed_offsets(broker, "scorer", [Topic.readings])
     points, transitions, unreadable = undisturbed(everything(broker, Topic.readings), committed, settings)
     expected = Counter(map(identity, transitions))
@@ -138,7 +149,7 @@ def judge(broker, settings):
     records = query(settings.influx, "SELECT record FROM alarm")
     stored_journal = Counter(identity(alarms.decode(record)) for _, record in records)
     differences = [difference(point, stored[key]) for key, point in points.items() if key in stored]
-    return Verdict(
+    return TrialVerdict(
         points=len(points),
         transitions=len(transitions),
         largest_difference=max(differences, default=0),

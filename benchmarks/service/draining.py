@@ -17,7 +17,7 @@ from influxdb_client import InfluxDBClient, Point
 from kafka import KafkaConsumer, TopicPartition
 from river import anomaly, preprocessing
 
-from benchmarks.service.rig import LEARNING_ROWS, PATIENCE_S, cpu_s, measured, parser, rigged
+from benchmarks.service.rig import LEARNING_ROWS, PATIENCE_S, argument_parser, cpu_s, measured, rigged
 from producers.simulator import Plant
 from stream_ad.broker import Topic
 
@@ -27,7 +27,10 @@ UNTIMED_ROWS = 32
 
 
 class PlainLoop:
-    """It has one model for each kind of machine. One for each asset would be slower, and would not fit the cache."""
+    """What one would write without stream-ad: consume, score with river, and write a point.
+
+    It has one model for each kind of machine. One for each asset would be slower, and would not fit the cache.
+    """
 
     def __init__(self, rig):
         self._rig = rig
@@ -38,13 +41,17 @@ class PlainLoop:
 
     def drain(self, offsets, count):
         """CPU seconds for each message, over at least `count` from these offsets."""
-        starts = {TopicPartition(self._rig.broker.name(topic), number): at for (topic, number), at in offsets.items()}
+        starts = {
+            TopicPartition(self._rig.broker.name(topic), partition): offset
+            for (topic, partition), offset in offsets.items()
+        }
         self._consumer.assign(list(starts))
         for partition, offset in starts.items():
             self._consumer.seek(partition, offset)
-        done, began = 0, time.process_time()
+        done = 0
+        began = time.process_time()
         while done < count:
-            polled = (json.loads(r.value) for records in self._consumer.poll(1000).values() for r in records)
+            polled = (json.loads(record.value) for records in self._consumer.poll(1000).values() for record in records)
             lines = [self._line(reading) for reading in polled if "values" in reading]
             self._post("/write", {"db": "plain"}, "\n".join(lines).encode())
             done += len(lines)
@@ -68,18 +75,26 @@ class PlainLoop:
 
 
 def drain(rig, gateway, scorer, writer, rows):
-    """CPU seconds of each for a message. The backlog is sent in one transaction, so that all of it appears at once."""
+    """The scorer's and the writer's CPU seconds for a message, over a backlog of `rows` of each asset.
+
+    The backlog is sent in one transaction, so that all of it appears at once.
+    """
     count = rows * rig.plant.size
     gateway.begin_transaction()
     rig.send((message for _ in range(rows) for message in rig.next_row()), gateway)
-    stored, before = measured(writer, "writer_rows_total"), (cpu_s(scorer), cpu_s(writer))
+    stored = measured(writer, "writer_rows_total")
+    scorer_before_s = cpu_s(scorer)
+    writer_before_s = cpu_s(writer)
     gateway.commit_transaction(PATIENCE_S)
     rig.await_rows(writer, "writer_rows_total", stored + count)
-    return (cpu_s(scorer) - before[0]) / count, (cpu_s(writer) - before[1]) / count
+    return (cpu_s(scorer) - scorer_before_s) / count, (cpu_s(writer) - writer_before_s) / count
 
 
 def compare(rig, scorer, client, rounds):
-    """The two take turns, so that both meet the same machine. Their first turn is not timed."""
+    """Microseconds of CPU for a message, in the scorer, in the writer and in the plain loop.
+
+    The services and the loop take turns, so that both meet the same machine. Their first turn is not timed.
+    """
     writer = rig.start("writer", client)
     gateway = rig.producer({"transactional.id": "backlog", "transaction.timeout.ms": 600_000})
     gateway.init_transactions(PATIENCE_S)
@@ -94,9 +109,9 @@ def compare(rig, scorer, client, rounds):
 
 
 def main():
-    made = parser(__doc__, assets=1000, client=False)
-    made.add_argument("--rounds", type=int, default=3, help=f"each has {LEARNING_ROWS} rows of every asset")
-    arguments = made.parse_args()
+    parser = argument_parser(__doc__, assets=1000, client=False)
+    parser.add_argument("--rounds", type=int, default=3, help=f"each has {LEARNING_ROWS} rows of every asset")
+    arguments = parser.parse_args()
     missed = []
     with rigged(Plant(arguments.assets, healthy_rows=None), arguments.warmup) as rig:
         for client, target in TARGETS.items():
@@ -113,7 +128,8 @@ def main():
                 f"plain loop {1e6 / plain:6,.0f} ({plain:.0f} µs); ratio {ratio:.1f}, target {target}",
                 flush=True,
             )
-            missed += [client] * (ratio < target)
+            if ratio < target:
+                missed.append(client)
     sys.exit(f"MISSED with {' and '.join(missed)}" if missed else 0)
 
 

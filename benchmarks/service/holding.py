@@ -14,24 +14,26 @@ import time
 
 import numpy as np
 
-from benchmarks.service.rig import PATIENCE_S, cpu_s, measured, parser, resident_mb, rigged
+from benchmarks.service.rig import PATIENCE_S, argument_parser, cpu_s, measured, resident_mb, rigged
 from benchmarks.speed.fleets import LOOP, YOUNG, Fleet, healthy
 from consumers.scorer.partitions import OwnedPartition
 from consumers.scorer.saving import save
 from stream_ad import Settings
 from stream_ad.broker import Topic
 
-ORIGINALS, SENSORS = 64, 8
+ORIGINALS = 64
+SENSORS = 8
 SPANS = 10
 ALLOWED_GROWTH_S = 1
 
 
-class Copies:
+class CopiedPlant:
     """The plant that a `Fleet` of `ORIGINALS` has learnt."""
 
     def __init__(self, size):
-        self.size, self.assets = size, [f"asset-{number}" for number in range(size)]
-        self.sensors = [tuple(f"sensor-{number}" for number in range(SENSORS))] * size
+        self.size = size
+        self.assets = [f"asset-{index}" for index in range(size)]
+        self.sensors = [tuple(f"sensor-{index}" for index in range(SENSORS))] * size
         self._values = np.stack([healthy(LOOP, SENSORS, seed) for seed in range(ORIGINALS)]).round(4)
 
     def times_ms(self, start, stop):
@@ -42,22 +44,25 @@ class Copies:
 
 
 def write_snapshots(rig):
+    """Put a snapshot of the whole plant, past its warm-up, where the scorer will find it."""
     fleet = Fleet([SENSORS] * ORIGINALS, rig.plant.size)
     fleet.age(YOUNG)
     rig.rows = YOUNG
-    for number in range(rig.broker.partitions):
-        assets = {asset for asset in fleet.names if rig.broker.partition_of(asset.encode()) == number}
-        for messages in save(OwnedPartition(number, tenure=0, assets=assets), fleet.monitor, rig.broker):
+    for partition in range(rig.broker.partitions):
+        assets = {asset for asset in fleet.names if rig.broker.partition_of(asset.encode()) == partition}
+        for messages in save(OwnedPartition(partition, tenure=0, assets=assets), fleet.monitor, rig.broker):
             rig.broker.send(messages, PATIENCE_S)
 
 
-def hold(rig, scorer, writer, seconds):
-    """Each second's lag."""
-    lags, dues, span = [], [], max(seconds // SPANS, 1)
+def run_live(rig, scorer, writer, seconds):
+    """Send a row of each asset every second, and return the lag after each."""
+    lags = []
+    due_times = []
+    span = max(seconds // SPANS, 1)
     for _, due in rig.live(seconds):
-        dues.append(due)
+        due_times.append(due)
         stored = int(measured(writer, "writer_rows_total")) // rig.plant.size
-        lags.append(time.monotonic() - dues[min(stored, len(dues) - 1)])
+        lags.append(time.monotonic() - due_times[min(stored, len(due_times) - 1)])
         if len(lags) % span == 0:
             recent = lags[-span:]
             print(
@@ -69,30 +74,34 @@ def hold(rig, scorer, writer, seconds):
 
 
 def main():
-    made = parser(__doc__, assets=10_000, warmup=False)
-    made.add_argument("--seconds", type=int, default=600)
-    made.add_argument("--snapshot-s", type=float, default=Settings().scorer.snapshot_s)
-    arguments = made.parse_args()
-    plant, seconds = Copies(arguments.assets), arguments.seconds
+    parser = argument_parser(__doc__, assets=10_000, warmup=False)
+    parser.add_argument("--seconds", type=int, default=600)
+    parser.add_argument("--snapshot-s", type=float, default=Settings().scorer.snapshot_s)
+    arguments = parser.parse_args()
+    plant = CopiedPlant(arguments.assets)
+    seconds = arguments.seconds
     with rigged(plant, Settings().monitor.warmup, f"scorer.snapshot_s = {arguments.snapshot_s}") as rig:
         write_snapshots(rig)
         began = time.monotonic()
         scorer = rig.start("scorer", arguments.client)
         print(f"the scorer started and restored {plant.size:,} assets in {time.monotonic() - began:.0f} s", flush=True)
-        writer, rows = rig.start("writer", arguments.client), seconds * plant.size
+        writer = rig.start("writer", arguments.client)
+        rows = seconds * plant.size
 
         def totals():
             sizes = map(rig.topic_bytes, (Topic.readings, Topic.scores, Topic.state))
             return cpu_s(scorer), cpu_s(writer), measured(scorer, "snapshots_total"), *sizes
 
-        before, sessions = totals(), measured(scorer, "scorer_sessions_total")
-        lags = hold(rig, scorer, writer, seconds)
+        before = totals()
+        sessions = measured(scorer, "scorer_sessions_total")
+        lags = run_live(rig, scorer, writer, seconds)
         rig.await_rows(writer, "writer_rows_total", rows)
         scoring_s, writing_s, snapshots, readings, scores, state = (
-            b - a for a, b in zip(before, totals(), strict=True)
+            end - start for start, end in zip(before, totals(), strict=True)
         )
         restarts = measured(scorer, "scorer_sessions_total") - sessions
-        stored, watched = rig.stored_bytes(), measured(scorer, 'rows_total{status="watching"}')
+        stored = rig.stored_bytes()
+        watched = measured(scorer, 'rows_total{status="watching"}')
 
     snapshots /= rig.broker.partitions
     print(
@@ -102,7 +111,8 @@ def main():
     print(f"CPU for a row: scorer {1e6 * scoring_s / rows:.1f} µs, writer {1e6 * writing_s / rows:.1f} µs")
     print(f"bytes for a row: reading {readings / rows:.0f}, scores {scores / rows:.0f}, InfluxDB {stored / rows:.0f}")
     print(f"snapshot of an asset: {state / max(snapshots, 1) / plant.size / 1000:.0f} KB")
-    first, last = statistics.median(lags[: seconds // 4]), statistics.median(lags[-(seconds // 4) :])
+    first = statistics.median(lags[: seconds // 4])
+    last = statistics.median(lags[-(seconds // 4) :])
     print(f"lag: median {first:.1f} s in the first quarter and {last:.1f} s in the last, {max(lags):.1f} s at worst")
     sys.exit("FAILED: the lag grew" if last > first + ALLOWED_GROWTH_S else 0)
 

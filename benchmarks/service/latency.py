@@ -13,7 +13,7 @@ import time
 
 import numpy as np
 
-from benchmarks.service.rig import LEARNING_ROWS, measured, parser, rigged
+from benchmarks.service.rig import LEARNING_ROWS, argument_parser, measured, rigged
 from producers.simulator import Plant
 from stream_ad import Settings
 from stream_ad.broker import Topic
@@ -26,7 +26,8 @@ def watch(broker, finished, seen):
     """Adds (the readings' times, when their results were seen) to each topic's list in `seen`."""
     with broker.read(broker.ends(Topic.alarms) | broker.ends(Topic.scores)) as reader:
         while not finished.is_set():
-            polled, now = reader.poll(0.2), time.monotonic()
+            polled = reader.poll(0.2)
+            now = time.monotonic()
             for (topic, _), records in polled.items():
                 for record in records:
                     if topic == Topic.scores:
@@ -36,20 +37,22 @@ def watch(broker, finished, seen):
 
 
 def main():
-    made = parser(__doc__, assets=1000)
-    made.add_argument("--seconds", type=int, default=330)
-    made.add_argument("--snapshot-s", type=float, default=Settings().scorer.snapshot_s)
-    arguments = made.parse_args()
+    parser = argument_parser(__doc__, assets=1000)
+    parser.add_argument("--seconds", type=int, default=330)
+    parser.add_argument("--snapshot-s", type=float, default=Settings().scorer.snapshot_s)
+    arguments = parser.parse_args()
     plant = Plant(arguments.assets, healthy_rows=2 * arguments.warmup + LEARNING_ROWS)
-    seen, finished = {Topic.alarms: [], Topic.scores: []}, threading.Event()
+    seen = {Topic.alarms: [], Topic.scores: []}
+    finished = threading.Event()
     with rigged(plant, arguments.warmup, f"scorer.snapshot_s = {arguments.snapshot_s}") as rig:
         scorer = rig.start("scorer", arguments.client)
         rig.prime(scorer)
-        writer, first_ms = rig.start("writer", arguments.client), plant.times_ms(rig.rows, rig.rows + 1)
+        writer = rig.start("writer", arguments.client)
+        first_ms = plant.times_ms(rig.rows, rig.rows + 1)
         watcher = threading.Thread(target=watch, args=[rig.broker, finished, seen], daemon=True)
         watcher.start()
         snapshots = measured(scorer, "snapshots_total")
-        dues = np.array([due for _, due in rig.live(arguments.seconds)])
+        due_times = np.array([due for _, due in rig.live(arguments.seconds)])
         rig.await_rows(writer, "writer_rows_total", arguments.seconds * plant.size)
         snapshots = (measured(scorer, "snapshots_total") - snapshots) / rig.broker.partitions
         finished.set()
@@ -58,7 +61,7 @@ def main():
     print(f"{arguments.seconds} s with {arguments.client}; {snapshots:.1f} snapshots of the fleet")
     worst = 0
     for topic, name in ((Topic.alarms, "alarm transitions"), (Topic.scores, "rows' scores")):
-        delays = np.concatenate([now - dues[(times - first_ms) // plant.period_ms] for times, now in seen[topic]])
+        delays = np.concatenate([now - due_times[(times - first_ms) // plant.period_ms] for times, now in seen[topic]])
         median, tail, longest = np.percentile(delays, [50, 99, 100])
         print(f"{len(delays):9,} {name:18} median {median:.2f} s, 99th percentile {tail:.2f} s, worst {longest:.2f} s")
         worst = max(worst, tail)

@@ -8,7 +8,7 @@ import statistics
 import sys
 import time
 
-from benchmarks.service.rig import measured, parser, resident_mb, rigged
+from benchmarks.service.rig import argument_parser, measured, resident_mb, rigged
 from producers.simulator import Plant
 
 WINDOW_ROWS = 50
@@ -23,9 +23,11 @@ SETTINGS = """
 
 def measure(rig, client, rows):
     """For each tenth of the rows, the median resident size of the scorer and of the writer."""
-    scorer, writer = rig.start("scorer", client), rig.start("writer", client)
+    scorer = rig.start("scorer", client)
+    writer = rig.start("writer", client)
     for _ in range(TENTHS):
-        sizes, began = [], time.monotonic()
+        sizes = []
+        began = time.monotonic()
         for _ in range(rows // (TENTHS * rig.plant.size * WINDOW_ROWS)):
             rig.send(rig.next_windows(WINDOW_ROWS))
             rig.await_rows(writer, "writer_rows_total", (rig.rows - 2 * WINDOW_ROWS) * rig.plant.size)
@@ -41,9 +43,9 @@ def measure(rig, client, rows):
 
 
 def main():
-    made = parser(__doc__, assets=1000)
-    made.add_argument("--rows", type=int, default=10_000_000)
-    arguments = made.parse_args()
+    parser = argument_parser(__doc__, assets=1000)
+    parser.add_argument("--rows", type=int, default=10_000_000)
+    arguments = parser.parse_args()
     with rigged(Plant(arguments.assets, healthy_rows=arguments.warmup), arguments.warmup, SETTINGS) as rig:
         tenths = list(measure(rig, arguments.client, arguments.rows))
     growth = [last / settled for settled, last in zip(tenths[SETTLED], tenths[-1], strict=True)]

@@ -14,7 +14,7 @@ import pytest
 from kafka import KafkaAdminClient
 
 from benchmarks.faults import verdict
-from benchmarks.faults.processes import Run
+from benchmarks.faults.processes import ServiceProcess
 from consumers.scorer import Scorer
 from producers.simulator import Plant
 from stream_ad import Settings
@@ -70,7 +70,7 @@ def journal(broker):
 def test_a_replay_gives_its_backtest_which_leaves_the_live_asset_untouched(tmp_path, config, settings, broker):
     (tmp_path / "first").mkdir()
     whole, first = write_recording(tmp_path / "pump.csv", 0, 800), write_recording(tmp_path / "first/pump.csv", 0, 450)
-    with Run(tmp_path / "run.log", "--config", config) as run:
+    with ServiceProcess(tmp_path / "run.log", "--config", config) as run:
         assert stream_ad("replay", first, "--config", config, "--speed", "max").returncode == 0
         wait_for(lambda: run.ready() and len(verdict.stored_points(settings.influx)) == 450)
 
@@ -101,7 +101,7 @@ def test_a_replay_gives_its_backtest_which_leaves_the_live_asset_untouched(tmp_p
 
 
 def test_alarms_go_on_while_influxdb_is_down_and_sigterm_then_loses_nothing(tmp_path, config, settings, broker, influx):
-    with Run(tmp_path / "run.log", "--config", config) as run:
+    with ServiceProcess(tmp_path / "run.log", "--config", config) as run:
         broker.send(reading_messages(PLANT.readings(0, 300), settings.limits))
         wait_for(lambda: run.ready() and len(verdict.stored_points(settings.influx)) == 600)
         influx.stop(kill=True)
@@ -114,7 +114,7 @@ def test_alarms_go_on_while_influxdb_is_down_and_sigterm_then_loses_nothing(tmp_
         run.stop()
     assert len(verdict.values(broker, Topic.manifests)) == 2
 
-    with Run(tmp_path / "again.log", "--config", config) as run:
+    with ServiceProcess(tmp_path / "again.log", "--config", config) as run:
         broker.send(reading_messages(PLANT.readings(480, 800), settings.limits))
         wait_for(lambda: any(each.event == "cleared" for each in journal(broker)))
         influx.start()
@@ -173,7 +173,7 @@ def test_dead_letters_are_listed_as_text_and_sent_again(tmp_path, config, settin
     long = json.dumps({"asset": "a-long-name", "time": 1, "values": {"flow": 1}}).encode()
     broker.send([Message(Topic.readings, b"a-long-name", value) for value in (b"\x1b[2J\xff", long)])
     strict = os.environ | {"STREAM_AD_LIMITS__NAME_LENGTH": "5"}
-    with Run(tmp_path / "run.log", "--config", config, "--only", "scorer", environment=strict):
+    with ServiceProcess(tmp_path / "run.log", "--config", config, "--only", "scorer", environment=strict):
         wait_for(lambda: len(verdict.values(broker, Topic.dead_letters)) == 2)
 
     listed = stream_ad("dead-letters", "list", "--config", config)
