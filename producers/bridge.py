@@ -1,4 +1,4 @@
-"""The Kafka bridge: topics that exist already, in a plant's own format and with its own keys."""
+"""The Kafka bridge, which reads topics that exist already, in a plant's own format and with its own keys."""
 
 import time
 from collections import deque
@@ -10,8 +10,8 @@ from typing import Any, Literal, Self
 from kafka import KafkaAdminClient, KafkaConsumer, OffsetAndMetadata, TopicPartition, errors
 from pydantic import Field, model_validator
 
+from producers.log import ThrottledWarnings, log
 from producers.payloads import MessageProducer
-from producers.tally import Tally, log
 from stream_ad.broker.interface import BrokerError
 from stream_ad.broker.kafka_clients import REQUEST_S, explained, open_client
 from stream_ad.broker.topics import Topic
@@ -70,88 +70,101 @@ class Bridge(MessageProducer):
             raise ConnectionError(str(error)) from error
 
     def _follow(self, admin: Any, consumer: Any) -> Iterator[Produced]:
-        tally, merge, progress = Tally(), _Merge(consumer), _Progress(consumer)
-        self._discover(admin, consumer, tally, self.start)
+        warnings = ThrottledWarnings()
+        merge = _TimestampMerge(consumer)
+        committer = _OffsetCommitter(consumer)
+        self._discover(admin, consumer, warnings, self.start)
         log.info("reading %d partitions at %s", len(consumer.assignment()), self.source.brokers)
         discovered_s = time.monotonic()
         try:
             while True:
                 for record in merge.records():
                     origin = record.key.decode(errors="replace") if record.key else record.topic
-                    stamp = record.timestamp if record.timestamp > 0 else None
-                    for item in self.decode(origin, record.value or b"", tally):
-                        yield item._replace(time=stamp) if item.time is None else item
-                    progress.offsets[TopicPartition(record.topic, record.partition)] = record.offset + 1
-                yield progress.step() if self._group else None
+                    record_ms = record.timestamp if record.timestamp > 0 else None
+                    for item in self.decode(origin, record.value or b"", warnings):
+                        yield item._replace(time=record_ms) if item.time is None else item
+                    committer.offsets[TopicPartition(record.topic, record.partition)] = record.offset + 1
+                yield committer.next_receipt() if self._group else None
                 if time.monotonic() - discovered_s > DISCOVER_S:
-                    self._discover(admin, consumer, tally, "oldest")
+                    self._discover(admin, consumer, warnings, "oldest")
                     discovered_s = time.monotonic()
         finally:
             with suppress(errors.KafkaError):
-                progress.commit()
+                committer.commit()
 
-    def _discover(self, admin: Any, consumer: Any, tally: Tally, start: str) -> None:
-        """Take on the partitions that are new. A poll is silent about an outage, so this is how one is noticed."""
+    def _discover(self, admin: Any, consumer: Any, warnings: ThrottledWarnings, start: str) -> None:
+        """Take on the partitions that are new, from their committed offsets or else from `start`.
+
+        A poll is silent about an outage, so this is also how one is noticed.
+        """
         present = set(admin.list_topics()).intersection(self.topics)
         for topic in set(self.topics) - present:
-            tally.note("waiting for topics that do not exist", topic)
+            warnings.warn("waiting for topics that do not exist", topic)
         topics = admin.describe_topics(list(present)) if present else []
-        every = {TopicPartition(topic["name"], n) for topic in topics for n in range(len(topic["partitions"]))}
+        every = {TopicPartition(topic["name"], index) for topic in topics for index in range(len(topic["partitions"]))}
         known = consumer.assignment()
         new = list(every - known)
         if not new:
             return
-        positions = {at: consumer.position(at, REQUEST_S * 1000) for at in known}
+        positions = {partition: consumer.position(partition, REQUEST_S * 1000) for partition in known}
         oldest = consumer.beginning_offsets(new)
         first = oldest if start == "oldest" else consumer.end_offsets(new)
-        kept = {at: consumer.committed(at, timeout_ms=REQUEST_S * 1000) if self._group else None for at in new}
+        committed = {
+            partition: consumer.committed(partition, timeout_ms=REQUEST_S * 1000) if self._group else None
+            for partition in new
+        }
         consumer.assign([*known, *new])
-        for at, offset in kept.items():
-            positions[at] = first[at] if offset is None else max(offset, oldest[at])
-            if offset is not None and offset < oldest[at]:
-                log.error("%s partition %d deleted %d records before they were read", *at, oldest[at] - offset)
-        for at, offset in positions.items():
-            consumer.seek(at, offset)
+        for partition, offset in committed.items():
+            positions[partition] = first[partition] if offset is None else max(offset, oldest[partition])
+            if offset is not None and offset < oldest[partition]:
+                deleted = oldest[partition] - offset
+                log.error("%s partition %d deleted %d records before they were read", *partition, deleted)
+        for partition, offset in positions.items():
+            consumer.seek(partition, offset)
         if self._group:  # so that "newest" is not decided again after an outage
-            consumer.commit({at: OffsetAndMetadata(positions[at]) for at in new}, timeout_ms=REQUEST_S * 1000)
+            offsets = {partition: OffsetAndMetadata(positions[partition]) for partition in new}
+            consumer.commit(offsets, timeout_ms=REQUEST_S * 1000)
 
 
-class _Merge:
-    """Records in the order of their timestamps across partitions.
+class _TimestampMerge:
+    """Hands out a consumer's records in the order of their timestamps across partitions.
 
     A backlog is fetched a partition at a time. Unmerged, one tag would run hours ahead, and the rest come too late.
     """
 
     def __init__(self, consumer: Any) -> None:
         self._consumer = consumer
-        self._fetched: dict[Any, deque[Any]] = {}  # none is empty
+        self._fetched: dict[Any, deque[Any]] = {}  # by partition, of those that have records waiting
 
     def records(self) -> Iterator[Any]:
+        """Poll once, and yield records for as long as no partition can have an earlier one."""
         if not (assigned := self._consumer.assignment()):
             time.sleep(0.5)
             return
         self._consumer.pause(*self._fetched)
         self._consumer.resume(*(assigned - self._fetched.keys()))
-        behind = any(self._behind(at) for at in assigned - self._fetched.keys())
-        polled = self._consumer.poll(2000 if behind else 0 if self._fetched else 300, 10_000)
-        self._fetched |= {at: deque(records) for at, records in polled.items() if records}
+        behind = any(self._is_behind(partition) for partition in assigned - self._fetched.keys())
+        idle_timeout_ms = 0 if self._fetched else 300
+        polled = self._consumer.poll(timeout_ms=2000 if behind else idle_timeout_ms, max_records=10_000)
+        self._fetched |= {partition: deque(records) for partition, records in polled.items() if records}
         # One that is behind but gives nothing, as behind an open transaction, does not hold up the others for long.
-        if polled and any(self._behind(at) for at in assigned - self._fetched.keys()):
+        if polled and any(self._is_behind(partition) for partition in assigned - self._fetched.keys()):
             return
         while self._fetched:
-            at = min(self._fetched, key=lambda at: self._fetched[at][0].timestamp)
-            yield self._fetched[at].popleft()
-            if not self._fetched[at]:
-                del self._fetched[at]
-                if self._behind(at):
+            partition = min(self._fetched, key=lambda partition: self._fetched[partition][0].timestamp)
+            yield self._fetched[partition].popleft()
+            if not self._fetched[partition]:
+                del self._fetched[partition]
+                if self._is_behind(partition):
                     return
 
-    def _behind(self, at: Any) -> bool:
-        end = self._consumer.highwater(at)
-        return end is None or (self._consumer.position(at, 0) or 0) < end
+    def _is_behind(self, partition: Any) -> bool:
+        """Whether the broker may hold records of the partition that have not been fetched."""
+        end = self._consumer.highwater(partition)
+        return end is None or (self._consumer.position(partition, 0) or 0) < end
 
 
-class _Progress:
+class _OffsetCommitter:
     """Commits an offset only when the values before it are safe in the topic of readings."""
 
     def __init__(self, consumer: Any) -> None:
@@ -160,20 +173,23 @@ class _Progress:
         self._waiting: deque[tuple[Event, dict[Any, int]]] = deque()
         self._committed_s = time.monotonic()
 
-    def step(self) -> Event | None:
+    def next_receipt(self) -> Event | None:
         """Commits now and then, and gives a receipt to yield for what was read since the last one."""
         if time.monotonic() - self._committed_s >= COMMIT_S:
             self._committed_s = time.monotonic()
             self.commit()
         if not self.offsets or len(self._waiting) >= WAITING_COMMITS:
             return None
-        self._waiting.append((receipt := Event(), self.offsets))
+        receipt = Event()
+        self._waiting.append((receipt, self.offsets))
         self.offsets = {}
         return receipt
 
     def commit(self) -> None:
+        """Commit the offsets whose receipts have been set."""
         safe: dict[Any, int] = {}
         while self._waiting and self._waiting[0][0].is_set():
             safe |= self._waiting.popleft()[1]
         if safe:
-            self._consumer.commit({at: OffsetAndMetadata(offset) for at, offset in safe.items()}, timeout_ms=5000)
+            offsets = {partition: OffsetAndMetadata(offset) for partition, offset in safe.items()}
+            self._consumer.commit(offsets, timeout_ms=5000)

@@ -1,4 +1,4 @@
-"""The MQTT producer."""
+"""The MQTT producer, which subscribes to a broker and decodes its messages."""
 
 import ssl
 import time
@@ -10,8 +10,8 @@ from typing import Any, Self
 from pydantic import Field, SecretStr
 
 from producers.extras import require
+from producers.log import ThrottledWarnings, log
 from producers.payloads import MessageProducer
-from producers.tally import Tally, log
 from stream_ad.errors import StreamAdError
 from stream_ad.producer import Produced
 
@@ -21,6 +21,7 @@ from paho.mqtt import client as paho  # noqa: E402
 from paho.mqtt.enums import CallbackAPIVersion  # noqa: E402
 
 KEEPALIVE_S = 15
+AT_LEAST_ONCE = 1  # MQTT's quality of service
 
 
 class Mqtt(MessageProducer):
@@ -51,9 +52,9 @@ class Mqtt(MessageProducer):
         return self.model_copy(update={"client_id": ""})  # or the broker would hand over the live run's session
 
     def read(self) -> Iterator[Produced]:
-        tally = Tally()
+        warnings = ThrottledWarnings()
         messages: deque[paho.MQTTMessage] = deque()  # emptied after each read of the socket
-        client = self._client()
+        client = self._new_client()
         client.on_message = lambda _client, _data, message: messages.append(message)
         try:
             self._connect(client)
@@ -63,7 +64,7 @@ class Mqtt(MessageProducer):
                     break
                 while messages:
                     message = messages.popleft()
-                    yield from self.decode(message.topic, bytes(message.payload), tally)
+                    yield from self.decode(message.topic, bytes(message.payload), warnings)
                     client.ack(message.mid, message.qos)
                 yield None
             raise ConnectionError(f"lost the connection to the MQTT broker at {self._address}")
@@ -82,10 +83,12 @@ class Mqtt(MessageProducer):
     def _address(self) -> str:
         return f"{self.host}:{self._port}"
 
-    def _client(self) -> paho.Client:
-        client = paho.Client(CallbackAPIVersion.VERSION2, self.client_id, not self.client_id, manual_ack=True)
-        client.on_connect = self._connected
-        client.on_subscribe = self._subscribed
+    def _new_client(self) -> paho.Client:
+        client = paho.Client(
+            CallbackAPIVersion.VERSION2, self.client_id, clean_session=not self.client_id, manual_ack=True
+        )
+        client.on_connect = self._on_connect
+        client.on_subscribe = self._on_subscribe
         if self.username:
             client.username_pw_set(self.username, self.password.get_secret_value() if self.password else None)
         if self._encrypted:
@@ -107,18 +110,18 @@ class Mqtt(MessageProducer):
         except (OSError, UnicodeError) as error:
             raise ConnectionError(f"cannot reach the MQTT broker at {self._address}: {error}") from error
 
-    def _connected(self, client: paho.Client, _data: Any, _flags: Any, reason: Any, _properties: Any) -> None:
+    def _on_connect(self, client: paho.Client, _data: Any, _flags: Any, reason: Any, _properties: Any) -> None:
         if reason.is_failure:
             problem = f"the MQTT broker at {self._address} refused the connection: {reason}"
             if reason == "Server unavailable":
                 raise ConnectionError(problem)
             raise StreamAdError(f"{problem}; check username, password and client_id")
         try:
-            client.subscribe([(topic, 1) for topic in self.topics])
+            client.subscribe([(topic, AT_LEAST_ONCE) for topic in self.topics])
         except ValueError as error:
             raise StreamAdError(f"bad topics {list(self.topics)}: {error}") from error
 
-    def _subscribed(self, _client: Any, _data: Any, _id: int, reasons: list[Any], _properties: Any) -> None:
+    def _on_subscribe(self, _client: Any, _data: Any, _id: int, reasons: list[Any], _properties: Any) -> None:
         if refused := [topic for topic, reason in zip(self.topics, reasons, strict=False) if reason.is_failure]:
             raise StreamAdError(f"the MQTT broker at {self._address} refused the topics {', '.join(refused)}")
         log.info("subscribed to %s at %s", ", ".join(self.topics), self._address)

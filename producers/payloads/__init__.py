@@ -1,4 +1,4 @@
-"""The messages that plants publish, as tag values. Each format is recognised by its shape."""
+"""Decodes the messages that plants publish into rows and tag values. Each format is recognised by its shape."""
 
 import json
 from collections.abc import Iterator
@@ -6,9 +6,9 @@ from typing import Any
 
 from pydantic import Field
 
+from producers.log import ThrottledWarnings
 from producers.payloads import line_protocol, opcua_json, plain_json
-from producers.payloads.naming import Dialect
-from producers.tally import Tally
+from producers.payloads.dialect import PayloadDialect
 from stream_ad.producer import Producer, Row, TagValue
 
 LARGEST_BYTES = 16_000_000
@@ -23,25 +23,28 @@ class MessageProducer(Producer):
     good_quality: tuple[str, ...] = ("good", "ok", "true", "192")
     """The quality codes of plain JSON and Kepware that mean good, in any letter case."""
 
-    def decode(self, origin: str, payload: bytes, tally: Tally) -> list[Row | TagValue]:
-        """`origin` is the message's topic or key. A message that cannot be read is noted, and gives nothing."""
+    def decode(self, origin: str, payload: bytes, warnings: ThrottledWarnings) -> list[Row | TagValue]:
+        """Read one message, whose topic or key is `origin`. One that cannot be read gives nothing but a warning."""
         try:
             if len(payload) > LARGEST_BYTES:
                 raise ValueError(f"larger than {LARGEST_BYTES:,} bytes")
-            return list(
-                _of_text(payload.decode("utf-8-sig").strip(), origin, Dialect(self.asset_key, self.good_quality), tally)
-            )
+            text = payload.decode("utf-8-sig").strip()
+            dialect = PayloadDialect(self.asset_key, self.good_quality)
+            return list(_read_text(text, origin, dialect, warnings))
         except (ValueError, RecursionError) as error:
-            tally.note("left out messages that cannot be read", f"{origin}: {error}")
+            warnings.warn("left out messages that cannot be read", f"{origin}: {error}")
             return []
 
 
-def _of_text(text: str, origin: str, dialect: Dialect, tally: Tally) -> Iterator[Row | TagValue]:
+def _read_text(
+    text: str, origin: str, dialect: PayloadDialect, warnings: ThrottledWarnings
+) -> Iterator[Row | TagValue]:
+    """Read JSON, line protocol or a bare value."""
     if text.startswith(("{", "[", '"')):
         position = 0
         while position < len(text):  # Telegraf writes one document after another
             document, position = _JSON.raw_decode(text, position)
-            yield from _of_document(document, origin, dialect)
+            yield from _read_document(document, origin, dialect)
             while text[position : position + 1].isspace():
                 position += 1
     elif "=" in text:
@@ -49,23 +52,24 @@ def _of_text(text: str, origin: str, dialect: Dialect, tally: Tally) -> Iterator
             try:
                 yield from line_protocol.read(line.strip(), dialect)
             except ValueError:
-                tally.note("left out lines that are neither JSON nor line protocol", f"{origin}: {line}")
+                warnings.warn("left out lines that are neither JSON nor line protocol", f"{origin}: {line}")
     elif text:
-        yield from _of_document(text, origin, dialect)
+        yield from _read_document(text, origin, dialect)
 
 
-def _of_document(document: Any, origin: str, dialect: Dialect) -> Iterator[Row | TagValue]:
+def _read_document(document: Any, origin: str, dialect: PayloadDialect) -> Iterator[Row | TagValue]:
+    """Read one JSON document in the format that its shape shows."""
     match document:
         case [*parts] | {"metrics": [*parts]}:
             for part in parts:
                 if not isinstance(part, dict):
                     raise ValueError("a list must hold objects")
-                yield from _of_document(part, origin, dialect)
-        case {"name": str(name), "fields": dict(fields)}:
+                yield from _read_document(part, origin, dialect)
+        case {"name": str(name), "fields": dict(fields)}:  # Telegraf
             tags = document.get("tags") or {}
             if not isinstance(tags, dict):
                 raise ValueError("Telegraf's tags must be an object")
-            yield from dialect.metric(name, tags, fields, document.get("timestamp"))
+            yield from dialect.read_point(name, tags, fields, document.get("timestamp"))
         case {"values": [*values]} if all(isinstance(value, dict) and "id" in value for value in values):
             for value in values:  # Kepware's IoT Gateway
                 time = value.get("t", document.get("timestamp"))

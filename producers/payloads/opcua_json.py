@@ -1,4 +1,4 @@
-"""The JSON encoding of OPC UA PubSub (part 14), with or without its headers."""
+"""Reads the JSON encoding of OPC UA PubSub (part 14), with or without its headers."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -9,28 +9,30 @@ _GOOD, _UNCERTAIN, _BAD = range(3)  # the top two bits of a status code
 
 
 def read(document: dict[str, Any], origin: str) -> Iterator[TagValue]:
-    """Key frames and delta frames read alike. Metadata and keep-alive messages have no payload, and give nothing."""
+    """A value for each field of a key or delta frame. Metadata and keep-alive messages have none."""
     messages = document.get("Messages", document)
     for message in messages if isinstance(messages, list) else [messages]:
         if not (isinstance(message, dict) and isinstance(payload := message.get("Payload") or {}, dict)):
             raise ValueError("an OPC UA message and its Payload must be objects")
         asset = message.get("DataSetWriterName")
         if not asset:
-            parts = message.get("PublisherId") or document.get("PublisherId") or origin, message.get("DataSetWriterId")
-            asset = "/".join(str(part) for part in parts if part is not None)
+            publisher = message.get("PublisherId") or document.get("PublisherId") or origin
+            writer = message.get("DataSetWriterId")
+            asset = str(publisher) if writer is None else f"{publisher}/{writer}"
         usable = _severity(message.get("Status")) < _BAD  # "uncertain" only says that some field is not good
         for name, field in payload.items():
             data = field if isinstance(field, dict) and "Body" not in field else {"Value": field}
             value = data.get("Value")
             yield TagValue(
-                (str(asset), name),
-                value.get("Body", value) if isinstance(value, dict) else value,
-                data.get("SourceTimestamp") or data.get("ServerTimestamp") or message.get("Timestamp"),
-                usable and _severity(data.get("StatusCode", data.get("Status"))) == _GOOD,
+                tag=(str(asset), name),
+                value=value.get("Body", value) if isinstance(value, dict) else value,
+                time=data.get("SourceTimestamp") or data.get("ServerTimestamp") or message.get("Timestamp"),
+                good=usable and _severity(data.get("StatusCode", data.get("Status"))) == _GOOD,
             )
 
 
 def _severity(status: Any) -> int:
+    """Whether a status, given as a code, a name or an object with either, is good, uncertain or bad."""
     if isinstance(status, dict):
         status = status.get("Code", status.get("Symbol"))
     if isinstance(status, int):

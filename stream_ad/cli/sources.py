@@ -13,7 +13,7 @@ from stream_ad.readings import Readings
 from stream_ad.settings import Settings
 
 if TYPE_CHECKING:
-    from producers.span import Span
+    from producers.history.span import TimeSpan
 
 Start = Annotated[
     str | None,
@@ -28,9 +28,9 @@ def sources(
     arguments: Sequence[str | Path], settings: Settings, start: str | None, end: str | None
 ) -> list[Path | Iterable[Readings]]:
     """What `read_recordings` takes. A server is first contacted when its readings are asked for."""
-    from producers.span import Span
+    from producers.history.span import TimeSpan
 
-    span = Span.parse(start, end, settings.recording.timezone)
+    span = TimeSpan.parse(start, end, settings.recording.timezone)
     found: list[Path | Iterable[Readings]] = []
     for argument in map(str, arguments):
         if argument == "kafka:":
@@ -46,8 +46,8 @@ def sources(
     return found
 
 
-def _topic(span: "Span", settings: Settings) -> Iterator[Readings]:
-    from producers.topic import TopicReader
+def _topic(span: "TimeSpan", settings: Settings) -> Iterator[Readings]:
+    from producers.history.topic import TopicReader
     from stream_ad.broker.kafka import KafkaBroker
     from stream_ad.broker.topics import Topic
     from stream_ad.messages.readings import to_readings
@@ -65,8 +65,8 @@ def _topic(span: "Span", settings: Settings) -> Iterator[Readings]:
                     heard_s = time.monotonic()
 
 
-def _measurement(name: str, span: "Span", settings: Settings) -> Iterator[Readings]:
-    from producers.measurement import read_measurement
+def _measurement(name: str, span: "TimeSpan", settings: Settings) -> Iterator[Readings]:
+    from producers.history.measurement import read_measurement
     from stream_ad.storage.influx_server import InfluxServer
 
     database, slash, measurement = name.partition("/")

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from producers.feed import Feed
+from producers.runtime.runner import ProducerRunner
 from stream_ad import Settings
 from tests.servers import wait_for
 
@@ -19,7 +19,7 @@ class Running:
     def __init__(self, producer, deliver=None, **tables):
         self.messages, self.error, self._stop = [], None, threading.Event()
         settings = Settings(**{"aligner": {"period_s": 0.1, "wait_s": 0.2}} | tables)
-        feed = Feed(producer, deliver or (lambda sent: self.messages.extend(sent)), settings)
+        feed = ProducerRunner(producer, deliver or (lambda sent: self.messages.extend(sent)), settings)
         self._thread = threading.Thread(target=self._run, args=[feed], daemon=True)
         self._thread.start()
 

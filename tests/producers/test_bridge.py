@@ -4,13 +4,14 @@ import threading
 import pytest
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition
 
-from producers import bridge, delivery
+from producers import bridge
 from producers.bridge import Bridge
-from producers.delivery import persistently
+from producers.history.span import TimeSpan
+from producers.history.topic import TopicReader
+from producers.runtime import delivery
+from producers.runtime.delivery import deliver_with_retries
+from producers.runtime.thread import now_ms
 from producers.simulator import Simulator
-from producers.source import now_ms
-from producers.span import Span
-from producers.topic import TopicReader
 from stream_ad import Settings
 from stream_ad.broker.kafka import KafkaBroker
 from tests.servers import wait_for
@@ -115,8 +116,8 @@ def test_rows_that_are_produced_while_kafka_is_down_arrive_afterwards(kafka, kaf
         times.update(time for window in reader.poll() for time in window.times_ms)
         return max(times, default=0) > time_ms
 
-    with KafkaBroker(settings) as broker, TopicReader(broker, Span(), settings.limits) as reader:
-        live = feed(Simulator(assets=1, history_rows=0, period_s=0.05), persistently(broker, threading.Event()))
+    with KafkaBroker(settings) as broker, TopicReader(broker, TimeSpan(), settings.limits) as reader:
+        live = feed(Simulator(assets=1, history_rows=0, period_s=0.05), deliver_with_retries(broker, threading.Event()))
         wait_for(lambda: heard_past(0))
         kafka.stop(kill=True)
         wait_for(lambda: "trying again" in caplog.text)

@@ -4,9 +4,9 @@ from itertools import count, islice
 
 import pytest
 
-from producers import source
 from producers.catalogue import configure, find
-from producers.delivery import persistently
+from producers.runtime import thread
+from producers.runtime.delivery import deliver_with_retries
 from producers.simulator import Simulator
 from stream_ad import Producer, Row, Settings, StreamAdError, TagValue
 from stream_ad.broker.interface import BrokerError
@@ -24,7 +24,7 @@ def producer_of(generator):
 
 
 def test_the_last_row_is_sent_while_a_producer_hangs_in_the_middle_of_a_period(feed, monkeypatch):
-    monkeypatch.setattr(source, "GRACE_S", 0.1)
+    monkeypatch.setattr(thread, "GRACE_S", 0.1)
     release = threading.Event()
 
     def hanging():
@@ -68,7 +68,7 @@ def test_a_lost_connection_is_retried_and_another_failure_ends_the_run_with_noth
 
 
 def test_a_blocked_delivery_holds_the_producer_back(feed, monkeypatch):
-    monkeypatch.setattr(source, "BATCH_NUMBERS", 30)
+    monkeypatch.setattr(thread, "BATCH_SIZE", 30)
     yielded, delivered, ahead = [], [], []
 
     def rows():
@@ -99,7 +99,7 @@ def test_yielding_something_else_says_what_is_expected(feed):
 
 
 def test_arrival_time_replaces_a_wrong_clock(feed):
-    before = source.now_ms()
+    before = thread.now_ms()
     live = feed(producer_of(lambda: [TagValue("p.a", 1, 5)]), aligner={"use_arrival_time": True}).ended()
     assert live.rows[0][1] >= before
 
@@ -121,7 +121,7 @@ def test_delivery_retries_until_it_is_stopped():
             raise BrokerError("down")
 
     with pytest.raises(StreamAdError, match="readings unsent: down"):
-        persistently(Down(), stop)([b"message"])
+        deliver_with_retries(Down(), stop)([b"message"])
     assert next(attempts) == 4
 
 
@@ -129,7 +129,7 @@ def test_the_simulator_sends_its_history_at_once_and_then_runs_live():
     items = (item for item in Simulator(assets=2, history_rows=50, period_s=0.05).read() if item)
     history, live = islice(items, 2)
     assert history.history.all() and history.counts.tolist() == [50, 50]
-    assert not live.history.any() and live.times_ms[0] == history.times_ms[-1] + 50 <= source.now_ms()
+    assert not live.history.any() and live.times_ms[0] == history.times_ms[-1] + 50 <= thread.now_ms()
 
 
 def test_arguments_override_the_table_and_the_bridge_reads_our_own_cluster_unless_told_otherwise():

@@ -7,9 +7,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from producers.batch import Batch, Intake, epoch_ms
+from producers.log import ThrottledWarnings
 from producers.payloads import MessageProducer
-from producers.tally import Tally
+from producers.runtime.collecting import ItemCollector, ProducedBatch
+from producers.values import epoch_ms
 from stream_ad.aligning.tags import TagRules
 
 T = 1_772_352_000_000  # 2026-03-01T08:00:00Z
@@ -22,19 +23,20 @@ class Messages(MessageProducer):
 
 
 def batch_of(origin, *payloads, **options):
-    batch, intake = Batch(), Intake(UTC, use_arrival_time=False)
+    batch, collector = ProducedBatch(), ItemCollector(UTC, use_arrival_time=False)
     for payload in payloads:
         data = payload if isinstance(payload, bytes) else json.dumps(payload).encode()
-        for item in Messages(**options).decode(origin, data, Tally()):
-            intake.put(item, batch, NOW)
+        for item in Messages(**options).decode(origin, data, ThrottledWarnings()):
+            collector.put(item, batch, NOW)
     return batch
 
 
 def read(origin, *payloads, **options):
     """[(asset, sensor, time, value)], with None for a missing value."""
-    batch = batch_of(origin, *payloads, **options)
-    places = [TagRules(()).target(tag)[:2] for tag in batch.tags]
-    return [(*places[code], time, None if isnan(value) else value) for code, time, value in batch.values]
+    columns = batch_of(origin, *payloads, **options).tag_values
+    places = [TagRules(()).target(tag)[:2] for tag in columns.tags]
+    values = zip(columns.codes, columns.times_ms, columns.values, strict=True)
+    return [(*places[code], time, None if isnan(value) else value) for code, time, value in values]
 
 
 TELEGRAF = {"name": "pump", "tags": {"site": "a", "host": "h"}, "fields": {"flow": 1.5}, "timestamp": T // 1000}
@@ -125,7 +127,7 @@ def test_each_format_gives_its_values(origin, payload, expected):
 def test_our_own_readings_pass_as_rows_without_the_aligner():
     row = {"asset": "p7", "time": "2026-03-01T08:00:00.25Z", "values": {"flow": 1.5, "on": True}}
     window = {"asset": "p8", "times": [T, T + 100], "values": {"flow": [2, 3]}}
-    found = [(*w.assets, *w.times_ms, *w.values) for w in batch_of("x", row, window).windows]
+    found = [(*w.assets, *w.times_ms, *w.values) for w in batch_of("x", row, window).readings]
     assert found == [("p7", T + 250, 1.5, 1), ("p8", T, 2), ("p8", T + 100, 3)]
 
 

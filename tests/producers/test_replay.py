@@ -5,8 +5,8 @@ from threading import Event
 import numpy as np
 import pytest
 
-from producers import replay as module
-from producers.replay import Replay
+from producers.history import replay as module
+from producers.history.replay import Replay
 from stream_ad import Readings, Settings
 from stream_ad.recordings.reader import read_recordings
 

@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from producers import measurement
-from producers.span import Span
+from producers.history import measurement
+from producers.history.span import TimeSpan
 from stream_ad import Readings, Settings, StreamAdError
 from stream_ad.broker.interface import Message
 from stream_ad.broker.kafka import KafkaBroker
@@ -105,7 +105,7 @@ def test_a_measurement_is_paged_without_loss_and_named_as_live(influx, namespace
 
 
 def test_ages_count_back_from_now():
-    span = Span.parse("90m", "now", "UTC")
+    span = TimeSpan.parse("90m", "now", "UTC")
     assert span.end_ms - span.start_ms == pytest.approx(5_400_000, abs=60_000)
 
 

@@ -35,14 +35,14 @@ def command(
     config: Config = None,
 ) -> None:
     """Say which inputs of your own regression model account for its errors, by likelihood compensation."""
-    from producers.span import Span
+    from producers.history.span import TimeSpan
     from stream_ad.compensation.recorded import explain_recording, save, table
     from stream_ad.recordings.reader import read_recordings
     from stream_ad.wording import listed
 
     # Times are needed only to choose rows, so a file without any is given some.
     settings = Settings.load(config, recording={"timezone": timezone, "period_s": None if start or end else 1})
-    span = Span.parse(start, end, settings.recording.timezone)
+    span = TimeSpan.parse(start, end, settings.recording.timezone)
     with read_recordings([file], settings) as recordings:
         for warning in recordings.source_warnings:
             typer.echo(f"warning: {warning}", err=True)

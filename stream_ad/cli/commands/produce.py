@@ -28,9 +28,10 @@ def command(
 ) -> None:
     """Send readings to Kafka from MQTT, OPC UA, other Kafka topics, the simulator or a producer of your own."""
     from producers import catalogue
-    from producers.delivery import persistently
-    from producers.feed import Feed
+    from producers.runtime.delivery import deliver_with_retries
+    from producers.runtime.runner import ProducerRunner
     from stream_ad.broker.kafka import KafkaBroker
+    from stream_ad.wording import counted
 
     if show:
         return _list_settings(name) if name else _list_producers()
@@ -40,11 +41,12 @@ def command(
     producer = catalogue.configure(*catalogue.find(name), settings, pairs or ())
     with until_stopped() as stop, ExitStack() as connections:
         if dry_run:
-            feed = Feed(producer.for_dry_run(), _print, settings, confirm=False)
+            runner = ProducerRunner(producer.for_dry_run(), _print, settings, confirm=False)
         else:
-            feed = Feed(producer, persistently(connections.enter_context(KafkaBroker(settings)), stop), settings)
-        feed.run(stop)
-    typer.echo(f"{'Printed' if dry_run else 'Sent'} {feed.rows:,} row{'' if feed.rows == 1 else 's'}.", err=True)
+            broker = connections.enter_context(KafkaBroker(settings))
+            runner = ProducerRunner(producer, deliver_with_retries(broker, stop), settings)
+        runner.run(stop)
+    typer.echo(f"{'Printed' if dry_run else 'Sent'} {counted(runner.rows_sent, 'row')}.", err=True)
     return None
 
 

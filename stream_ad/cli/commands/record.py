@@ -29,8 +29,8 @@ def command(
     config: Config = None,
 ) -> None:
     """Save live readings to a file, for a later backtest or replay."""
-    from producers.span import Span
-    from producers.topic import TopicReader, write_lines
+    from producers.history.span import TimeSpan
+    from producers.history.topic import TopicReader, write_lines
     from stream_ad.broker.kafka import KafkaBroker
     from stream_ad.wording import counted
 
@@ -39,7 +39,7 @@ def command(
     if file.exists():
         raise StreamAdError(f"{file} exists already; choose another name")
     settings = Settings.load(config, kafka={"brokers": brokers}, recording={"timezone": timezone})
-    span = Span.parse(start, end, settings.recording.timezone)
+    span = TimeSpan.parse(start, end, settings.recording.timezone)
     opener = gzip.open if file.suffix.lower() == ".gz" else open
     rows = 0
     try:

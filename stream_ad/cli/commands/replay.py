@@ -35,8 +35,8 @@ def command(
     from rich.console import Console
     from rich.progress import Progress
 
-    from producers.delivery import persistently
-    from producers.replay import Replay
+    from producers.history.replay import Replay
+    from producers.runtime.delivery import deliver_with_retries
     from stream_ad.broker.kafka import KafkaBroker
     from stream_ad.broker.sending import reading_messages
     from stream_ad.recordings.reader import read_recordings
@@ -65,7 +65,7 @@ def command(
             pace = f", which takes {timedelta(seconds=round(replay.duration_s))} at --speed {factor:g}"
             console.print(f"Replaying {what}{pace if factor < math.inf else ''}.", highlight=False, soft_wrap=True)
             task = progress.add_task("Replaying", total=None if loop else recordings.rows)
-            deliver = persistently(broker, stop)
+            deliver = deliver_with_retries(broker, stop)
             for readings in replay.play(stop):
                 deliver(reading_messages(readings, settings.limits))
                 sent += len(readings.times_ms)

@@ -1,4 +1,4 @@
-"""A recording as a stream: paced, shifted in time and looped."""
+"""Plays recordings as a stream: paced, shifted in time and looped."""
 
 import itertools
 import math
@@ -19,20 +19,23 @@ STEP_S = 0.05  # rows that fall due within it travel together
 
 @dataclass(frozen=True)
 class Replay:
+    """Recordings, and the options of `stream-ad replay` by which they are played."""
+
     recordings: Recordings
     speed: float = 1.0  # infinite for no pauses
     shift_to_now: bool = False
     loop: bool = False
-    history: bool = False
+    history: bool = False  # mark the rows to be learnt from without announcing alarms
 
     @property
     def duration_s(self) -> float:
-        """Of one lap."""
+        """How long one lap takes."""
         return (self.recordings.end_ms - self.recordings.start_ms) / 1000 / self.speed
 
     def play(self, stop: Event) -> Iterator[Readings]:
-        """Waits until rows are due. After a hold-up it catches up, so that the pace does not drift."""
-        start_ms, end_ms = self.recordings.start_ms, self.recordings.end_ms
+        """Yield rows as they fall due, until `stop`. After a hold-up it catches up, so that the pace does not drift."""
+        start_ms = self.recordings.start_ms
+        end_ms = self.recordings.end_ms
         began_ms = time.time() * 1000
         shift_ms = 0
         if self.shift_to_now:  # as late as can be, with no row of the first lap dated after the moment it is sent
@@ -47,30 +50,35 @@ class Replay:
                 due_ms = began_ms + (times_ms - shift_ms - start_ms) / self.speed
                 if lap:
                     due_ms = np.maximum(due_ms, times_ms - lead_ms)
-                sent_ms, last_ms = -math.inf, due_ms.max()
+                sent_ms = -math.inf
+                last_ms = due_ms.max()
                 while sent_ms < last_ms:
                     next_ms = max(due_ms[due_ms > sent_ms].min(), sent_ms + STEP_S * 1000)
                     if stop.wait(max(0, next_ms / 1000 - time.time())):
                         return
                     now_ms = max(next_ms, time.time() * 1000)
-                    yield self._part(readings, times_ms, (due_ms > sent_ms) & (due_ms <= now_ms))
+                    newly_due = (due_ms > sent_ms) & (due_ms <= now_ms)
+                    yield self._select(readings, times_ms, newly_due)
                     sent_ms = now_ms
 
     def _period_ms(self) -> int:
         """The pause between laps: the shortest that is usual for any asset."""
-        firsts = (next(track.chunks(1000)).times_ms for track in self.recordings.assets.values())
-        gaps = (np.diff(np.unique(times_ms)).tolist() for times_ms in firsts)
-        return int(min((median(own) for own in gaps if own), default=1000))
+        periods_ms = []
+        for track in self.recordings.assets.values():
+            first_times_ms = next(track.chunks(1000)).times_ms
+            if steps_ms := np.diff(np.unique(first_times_ms)).tolist():
+                periods_ms.append(median(steps_ms))
+        return int(min(periods_ms, default=1000))
 
-    def _part(self, readings: Readings, times_ms: NDArray[np.int64], chosen: NDArray[np.bool_]) -> Readings:
-        """The `chosen` rows. A window may be left with none."""
+    def _select(self, readings: Readings, times_ms: NDArray[np.int64], chosen: NDArray[np.bool_]) -> Readings:
+        """The `chosen` rows, with `times_ms` in place of their own times. A window may be left with none."""
         windows = np.repeat(np.arange(len(readings.assets)), readings.counts)  # [row]
         widths = np.array([len(sensors) for sensors in readings.sensors])
         return Readings(
-            readings.assets,
-            readings.sensors,
-            np.bincount(windows[chosen], minlength=len(widths)),
-            times_ms[chosen],
-            readings.values[np.repeat(chosen, widths[windows])],
+            assets=readings.assets,
+            sensors=readings.sensors,
+            counts=np.bincount(windows[chosen], minlength=len(widths)),
+            times_ms=times_ms[chosen],
+            values=readings.values[np.repeat(chosen, widths[windows])],
             history=np.full(len(widths), self.history),
         )

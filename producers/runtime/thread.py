@@ -1,16 +1,17 @@
-"""A producer's thread: it reconnects, fills a bounded batch, and stops on request."""
+"""Reads a producer in a thread of its own, which reconnects, fills a bounded batch, and stops on request."""
 
 import threading
 import time
 from collections.abc import Generator
 
-from producers.batch import Batch, Intake
-from producers.tally import log
-from stream_ad.producer import Producer
+from producers.log import log
+from producers.runtime.collecting import ItemCollector, ProducedBatch
+from stream_ad.producer import Produced, Producer
 from stream_ad.retrying import Backoff, keep_running
 
-BATCH_NUMBERS = 200_000  # beyond them, the producer is held at its `yield`
-FIRST_PAUSE_S, LONGEST_PAUSE_S = 0.5, 15.0
+BATCH_SIZE = 200_000  # beyond it, the producer is held at its `yield`
+FIRST_PAUSE_S = 0.5
+LONGEST_PAUSE_S = 15.0
 GRACE_S = 3.0  # for the producer to reach a `yield`, and again to clean up
 
 
@@ -18,35 +19,39 @@ def now_ms() -> int:
     return time.time_ns() // 1_000_000
 
 
-class Source:
-    """Shutdown has two steps, so that the producer's receipts can be set between them: `halt`, then `close`."""
+class ProducerThread:
+    """Starts reading `producer` at once. Call `take` for what it has yielded.
 
-    def __init__(self, producer: Producer, intake: Intake) -> None:
+    Shutdown has two steps, so that the producer's receipts can be set between them: `halt`, and then `close`.
+    """
+
+    def __init__(self, producer: Producer, collector: ItemCollector) -> None:
         self.ended = threading.Event()  # nothing more will be yielded
         self.failure: BaseException | None = None
         self._producer = producer
-        self._intake = intake
-        self._batch = Batch()
-        self._changed = threading.Condition()
+        self._collector = collector
+        self._batch = ProducedBatch()
+        self._batch_changed = threading.Condition()
         self._halted = threading.Event()
         self._closed = threading.Event()
         self._backoff = Backoff(FIRST_PAUSE_S, LONGEST_PAUSE_S)
         self._thread = threading.Thread(target=self._run, name="producer", daemon=True)
         self._thread.start()
 
-    def take(self, wait_s: float = 0) -> Batch:
+    def take(self, wait_s: float = 0) -> ProducedBatch:
         """What has been yielded, once the wait is over or the batch is full."""
-        with self._changed:
-            self._changed.wait_for(lambda: self._batch.size >= BATCH_NUMBERS, wait_s)
-            batch, self._batch = self._batch, Batch()
-            self._changed.notify_all()
+        with self._batch_changed:
+            self._batch_changed.wait_for(lambda: self._batch.size >= BATCH_SIZE, wait_s)
+            batch = self._batch
+            self._batch = ProducedBatch()
+            self._batch_changed.notify_all()
         return batch
 
     def halt(self) -> None:
         """Hold the producer at its next `yield`."""
-        with self._changed:
+        with self._batch_changed:
             self._halted.set()
-            self._changed.notify_all()
+            self._batch_changed.notify_all()
         self.ended.wait(GRACE_S)
 
     def close(self) -> None:
@@ -75,14 +80,7 @@ class Source:
         try:
             for item in items:
                 if item is not None:
-                    if self._backoff.last_s:
-                        log.info("the source is back")
-                        self._backoff.reset()
-                    with self._changed:
-                        self._intake.put(item, self._batch, now_ms())
-                        while self._batch.size >= BATCH_NUMBERS and not self._halted.is_set():
-                            self._changed.notify_all()
-                            self._changed.wait()
+                    self._put(item)
                 if self._halted.is_set():
                     self.ended.set()
                     self._closed.wait()
@@ -90,3 +88,14 @@ class Source:
         finally:
             if isinstance(items, Generator):
                 items.close()
+
+    def _put(self, item: Produced) -> None:
+        """Add the item to the batch, and wait while that is full."""
+        if self._backoff.last_s:
+            log.info("the source is back")
+            self._backoff.reset()
+        with self._batch_changed:
+            self._collector.put(item, self._batch, now_ms())
+            while self._batch.size >= BATCH_SIZE and not self._halted.is_set():
+                self._batch_changed.notify_all()
+                self._batch_changed.wait()

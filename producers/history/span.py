@@ -10,14 +10,15 @@ from stream_ad.errors import StreamAdError
 from stream_ad.wording import parse_duration
 
 
-class Span(NamedTuple):
-    """From `start_ms` to just before `end_ms`."""
+class TimeSpan(NamedTuple):
+    """The times from `start_ms` to just before `end_ms`."""
 
     start_ms: int = 0
     end_ms: int = 9_000_000_000_000  # the year 2255; InfluxDB's times end soon after
 
     @classmethod
     def parse(cls, start: str | None, end: str | None, timezone: str) -> Self:
+        """Read the flags `--from` and `--to`, of which either may be absent."""
         whole = cls()
         span = cls(
             whole.start_ms if start is None else max(whole.start_ms, _moment_ms("--from", start, timezone)),
@@ -29,6 +30,7 @@ class Span(NamedTuple):
 
 
 def _moment_ms(flag: str, text: str, timezone: str) -> int:
+    """The instant of an age such as 6h, or else of an ISO 8601 time."""
     spelt = text.strip().lower()
     with suppress(StreamAdError, OverflowError):
         age_ms = 0 if spelt == "now" else parse_duration(spelt.removeprefix("-").removesuffix("ago"))

@@ -1,10 +1,10 @@
-"""The producers' side of the log."""
+"""Delivers the producers' messages to Kafka, through any outage."""
 
 import time
 from collections.abc import Callable, Sequence
 from threading import Event
 
-from producers.tally import log
+from producers.log import log
 from stream_ad.broker.interface import Broker, BrokerError, Message
 from stream_ad.errors import StreamAdError
 from stream_ad.retrying import Backoff, keep_running
@@ -16,8 +16,8 @@ ATTEMPT_S = 15
 PAUSE_S = 1
 
 
-def persistently(broker: Broker, stop: Event) -> Deliver:
-    """Tries for as long as Kafka is down, and once more after `stop`.
+def deliver_with_retries(broker: Broker, stop: Event) -> Deliver:
+    """A `Deliver` that tries for as long as Kafka is down, and once more after `stop`.
 
     An attempt that failed may have delivered some of the messages. The scorer sets their copies aside.
     """

@@ -1,0 +1,6 @@
+"""Runs a producer and sends what it yields to Kafka. `runner.ProducerRunner` is the way in.
+
+in the producer's `thread`, by `collecting`      in the `runner`
+Row, Readings ─► Readings ─────────────────────────────────────────┬─► messages ─► `delivery`
+TagValue ──────► TagValueColumns ──────────────► Aligner ─► Readings ┘
+"""

@@ -1,0 +1,85 @@
+"""Collects what a producer yields between two sends, with its times and values made numbers."""
+
+import math
+import reprlib
+from dataclasses import dataclass, field
+from datetime import tzinfo
+from threading import Event
+
+from producers.log import ThrottledWarnings
+from producers.values import as_number, epoch_ms
+from stream_ad.aligning.aligner import REMEMBERED_TAGS
+from stream_ad.aligning.tag_values import TagValueColumns
+from stream_ad.aligning.tags import Tag, full_name
+from stream_ad.errors import StreamAdError
+from stream_ad.producer import Produced, Row, TagValue, Time
+from stream_ad.readings import Readings
+
+
+@dataclass
+class ProducedBatch:
+    """What a producer has yielded since the last send."""
+
+    readings: list[Readings] = field(default_factory=list)  # whole rows, which need no aligning
+    tag_values: TagValueColumns = field(default_factory=TagValueColumns)
+    receipts: list[Event] = field(default_factory=list)  # to be set once everything before them is safe
+    size: int = 0  # its items and their values, by which its memory is bounded
+
+
+class ItemCollector:
+    """Puts each item that a producer yields into a batch. What cannot be understood is logged and left out."""
+
+    def __init__(self, zone: tzinfo, use_arrival_time: bool) -> None:
+        self._zone = zone
+        self._use_arrival_time = use_arrival_time
+        # Text from a tag that has given a number is a state such as "Bad Input". Any other tag of text is no sensor.
+        self._numeric_tags: set[Tag] = set()
+        self._warnings = ThrottledWarnings()
+
+    def put(self, item: Produced, batch: ProducedBatch, clock_ms: int) -> None:
+        """`clock_ms` is when the item arrived. Raises `StreamAdError` if it is of no type that a producer may yield."""
+        batch.size += 1
+        if isinstance(item, TagValue):
+            self._put_tag_value(item, batch, clock_ms)
+        elif isinstance(item, Row):
+            self._put_row(item, batch, clock_ms)
+        elif isinstance(item, Readings):
+            batch.readings.append(item)
+            batch.size += len(item.values)
+        elif isinstance(item, Event):
+            batch.receipts.append(item)
+        else:
+            raise StreamAdError(f"a producer yields Row, TagValue or Readings, not {reprlib.repr(item)}")
+
+    def _put_row(self, row: Row, batch: ProducedBatch, clock_ms: int) -> None:
+        time_ms = self._time_ms(row.time, clock_ms, row.asset)
+        if time_ms is None:
+            return
+        sensors = [str(name) for name in row.values]
+        values = [math.nan if value is None else value for value in map(as_number, row.values.values())]
+        self.put(Readings.of_asset(str(row.asset), sensors, [time_ms], [values]), batch, clock_ms)
+
+    def _put_tag_value(self, item: TagValue, batch: ProducedBatch, clock_ms: int) -> None:
+        value = as_number(item.value)
+        if value is None and item.tag not in self._numeric_tags:
+            self._warnings.warn("left out values that are not numbers", f"{full_name(item.tag)} = {item.value}")
+            return
+        if len(self._numeric_tags) >= REMEMBERED_TAGS:
+            self._numeric_tags.clear()
+        self._numeric_tags.add(item.tag)
+        if not item.good:
+            self._warnings.warn("values of bad quality count as missing", full_name(item.tag))
+        time_ms = self._time_ms(item.time, clock_ms, item.tag)
+        if time_ms is not None:
+            batch.tag_values.append(item.tag, time_ms, value if item.good and value is not None else math.nan)
+
+    def _time_ms(self, time: Time, clock_ms: int, owner: Tag) -> int | None:
+        """The time of a tag's value or an asset's row, or `None`, with a warning, if it cannot be read."""
+        if time is None or self._use_arrival_time:
+            return clock_ms
+        try:
+            return epoch_ms(time, self._zone, clock_ms)
+        except (ValueError, TypeError, OverflowError):
+            reason = "left out values whose time is neither ISO 8601 nor a count since 1970"
+            self._warnings.warn(f"{reason}; see aligner.use_arrival_time", f"{full_name(owner)} at {time}")
+            return None

@@ -1,0 +1,117 @@
+"""Runs a producer: aligns what it yields, sends it, and tells it what is safe."""
+
+from collections import deque
+from collections.abc import Iterable
+from threading import Event
+from zoneinfo import ZoneInfo
+
+from pydantic_core import PydanticSerializationError
+
+from producers.log import ThrottledWarnings
+from producers.runtime.collecting import ItemCollector, ProducedBatch
+from producers.runtime.delivery import Deliver
+from producers.runtime.thread import ProducerThread, now_ms
+from stream_ad.aligning.aligner import Aligner
+from stream_ad.broker.interface import Message
+from stream_ad.broker.sending import reading_messages
+from stream_ad.errors import StreamAdError
+from stream_ad.messages.readings import check_name
+from stream_ad.producer import Producer
+from stream_ad.readings import Readings
+from stream_ad.settings import Settings
+
+STEP_S = 0.1  # between sends, unless a batch fills sooner
+WAITING_RECEIPTS = 100_000  # beyond them, rows stop waiting for late tags
+DELIVERY_VALUES = 200_000  # beyond them, messages are delivered before more are made
+
+
+class ProducerRunner:
+    """Takes one producer's readings to `deliver`.
+
+    With `confirm=False`, as in a dry run, its receipts are never set, so it never hears that anything is safe.
+    """
+
+    def __init__(self, producer: Producer, deliver: Deliver, settings: Settings, confirm: bool = True) -> None:
+        self.rows_sent = 0
+        self._producer = producer
+        self._deliver = deliver
+        self._limits = settings.limits
+        self._confirm = confirm
+        self._period_is_set = settings.aligner.period_s is not None
+        self._collector = ItemCollector(ZoneInfo(settings.recording.timezone), settings.aligner.use_arrival_time)
+        self._aligner = Aligner(settings.aligner, settings.limits)
+        self._receipts: deque[tuple[int, list[Event]]] = deque()  # with the time of their batch
+        self._warnings = ThrottledWarnings()
+
+    def run(self, stop: Event) -> None:
+        """Send until the producer ends or `stop` is set, and then the rows that are still open.
+
+        If the producer raised an error, that is raised here, after everything that it yielded has been sent.
+        """
+        thread = ProducerThread(self._producer, self._collector)
+        try:
+            while not (stop.is_set() or thread.ended.is_set()):
+                batch = thread.take(STEP_S)
+                # Rows close by the time of the batch, since a delivery may take long while more values queue.
+                clock_ms = now_ms()
+                self._accept(batch, clock_ms)
+                too_many_receipts = len(self._receipts) > WAITING_RECEIPTS
+                self._send(self._aligner.finish() if too_many_receipts else self._aligner.rows(clock_ms))
+                self._set_receipts()
+            thread.halt()
+            self._accept(thread.take(), now_ms())
+            self._send(self._aligner.finish())
+            self._set_receipts()
+        finally:
+            thread.close()
+        if thread.failure:
+            raise thread.failure
+
+    def _accept(self, batch: ProducedBatch, clock_ms: int) -> None:
+        """Send the batch's whole rows, give its tag values to the aligner, and queue its receipts."""
+        self._send(batch.readings)
+        batch.tag_values.add_to(self._aligner, clock_ms)
+        if batch.receipts and self._confirm:
+            self._receipts.append((clock_ms, batch.receipts))
+
+    def _send(self, parts: Iterable[Readings]) -> None:
+        messages: list[Message] = []
+        values = 0
+        for readings in parts:
+            try:
+                check_name(max(readings.assets, key=len, default=""), self._limits)
+                messages += reading_messages(readings, self._limits)
+            except (StreamAdError, UnicodeError, PydanticSerializationError) as error:
+                self._warnings.warn("left out rows that cannot be sent", str(error), len(readings.times_ms))
+                continue
+            self.rows_sent += len(readings.times_ms)
+            values += len(readings.values)
+            if values > DELIVERY_VALUES:
+                self._deliver(messages)
+                messages = []
+                values = 0
+        self._deliver(messages)
+        self._warn_of_unaligned_values()
+
+    def _warn_of_unaligned_values(self) -> None:
+        aligner = self._aligner
+        for reason, count in aligner.left_out.items():
+            self._warnings.warn(f"left out values {reason}", aligner.examples[reason], count)
+        if aligner.superseded and not self._period_is_set:
+            reason = "of a tag's values in one second only the last is kept; set aligner.period_s to choose"
+            self._warnings.warn(reason, next(iter(aligner.superseded)), aligner.superseded.total())
+        aligner.left_out.clear()
+        aligner.superseded.clear()
+
+    def _set_receipts(self) -> None:
+        """A receipt is due when no value of its batch, or of an earlier one, still waits for its row."""
+        if not self._receipts:
+            return
+        waiting_since_ms = self._aligner.waiting_since_ms()
+        while self._receipts:
+            batch_ms, receipts = self._receipts[0]
+            if waiting_since_ms is not None and batch_ms >= waiting_since_ms:
+                return
+            self._receipts.popleft()
+            for receipt in receipts:
+                receipt.set()
