@@ -22,7 +22,9 @@ SENSORS = 8
 PIECE_ROWS = 100_000
 START_UP_ROWS = 3000  # enough for a warm-up and some learning
 RIVAL_ROWS = 20_000
-LEAST_RATIO, MOST_GROWTH, MOST_MB = 3, 12, 1000
+LEAST_RATIO = 3
+MOST_GROWTH = 12
+MOST_MB = 1000
 
 
 def write_recording(path, rows):
@@ -41,7 +43,7 @@ def write_recording(path, rows):
 
 
 def backtest(recording, config):
-    """CPU seconds and peak megabytes."""
+    """Run the command, and return its CPU seconds and peak megabytes."""
     flags = ["--labels", "fault", "--out", recording.with_suffix(""), *(["--config", config] if config else [])]
     process = subprocess.Popen(
         [sys.executable, "-m", "stream_ad", "backtest", recording, *flags],
@@ -78,16 +80,17 @@ def main():
         for recording, rows in zip(recordings, sizes, strict=True):
             write_recording(recording, rows)
         backtest(tiny, options.config)  # the first run compiles, and keeps the result
-        (start_s, start_mb), (tenth_s, _) = backtest(tiny, options.config), backtest(tenth, options.config)
+        start_s, start_mb = backtest(tiny, options.config)
+        tenth_s, _ = backtest(tenth, options.config)
         before_s = rival(whole)
         whole_s, whole_mb = backtest(whole, options.config)
         rival_s = (before_s + rival(whole)) / 2
         rows_scored = json.loads((whole.with_suffix("") / "summary.json").read_text())["metrics"]["rows_scored"]
 
-    ratio, growth = rival_s * options.rows / whole_s, whole_s / tenth_s
-    tenth_us, whole_us = (
-        1e6 * (s - start_s) / (n - START_UP_ROWS) for s, n in ((tenth_s, sizes[1]), (whole_s, sizes[2]))
-    )
+    ratio = rival_s * options.rows / whole_s
+    growth = whole_s / tenth_s
+    tenth_us = 1e6 * (tenth_s - start_s) / (options.rows // 10 - START_UP_ROWS)
+    whole_us = 1e6 * (whole_s - start_s) / (options.rows - START_UP_ROWS)
     print(f"{options.rows:,} rows of {SENSORS} sensors, newest first; {rows_scored:,} were scored")
     print(f"stream-ad  {options.rows / whole_s:9,.0f} rows/s, in {whole_s:.1f} s of which {start_s:.1f} s start it")
     print(f"river      {1 / rival_s:9,.0f} rows/s")

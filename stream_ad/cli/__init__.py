@@ -35,7 +35,8 @@ def _before_any_command(show: Annotated[bool, typer.Option("--version", help="Pr
 
 
 def main() -> None:
-    # The products are too small to share among threads, which then only spin. More cores take more scorers.
+    """Run the command. A `StreamAdError` is the user's to mend, so it is shown as one line, without a traceback."""
+    # The matrix products are too small to share among threads, which then only spin. More cores take more scorers.
     os.environ.setdefault("OMP_NUM_THREADS", "1")
     try:
         build_app()(prog_name="stream-ad")

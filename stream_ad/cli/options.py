@@ -9,5 +9,13 @@ Config = Annotated[Path | None, typer.Option(metavar="FILE", help="A TOML file o
 Brokers = Annotated[str | None, typer.Option(metavar="HOST:PORT", help="Kafka's brokers, separated by commas.")]
 InfluxUrl = Annotated[str | None, typer.Option(metavar="URL", help="InfluxDB's address.")]
 Warmup = Annotated[int | None, typer.Option(metavar="ROWS", help="Rows that a new asset learns from; 1,000 if unset.")]
+Start = Annotated[
+    str | None,
+    typer.Option("--from", metavar="TIME", help="Readings from this time, as 2026-03-01T08:00, or this age, as 6h."),
+]
+End = Annotated[str | None, typer.Option("--to", metavar="TIME", help="Readings before this time or age.")]
+AssetPatterns = Annotated[
+    list[str] | None, typer.Option(metavar="PATTERN", help="Only such assets, as in 'pump-*'. Repeatable.")
+]
 Ignore = Annotated[list[str] | None, typer.Option(metavar="COLUMN", help="A column that is no sensor. Repeatable.")]
 Timezone = Annotated[str | None, typer.Option(metavar="ZONE", help="The zone of times that have none; UTC if unset.")]

@@ -1,12 +1,10 @@
-"""Recordings that are not files: `kafka:` for the topic of readings, and `influx:[DATABASE/]MEASUREMENT`."""
+"""Turns a command's FILE arguments into sources: files, `kafka:` and `influx:[DATABASE/]MEASUREMENT`."""
 
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
-
-import typer
+from typing import TYPE_CHECKING
 
 from stream_ad.errors import StreamAdError
 from stream_ad.readings import Readings
@@ -15,38 +13,32 @@ from stream_ad.settings import Settings
 if TYPE_CHECKING:
     from producers.history.span import TimeSpan
 
-Start = Annotated[
-    str | None,
-    typer.Option("--from", metavar="TIME", help="Readings from this time, as 2026-03-01T08:00, or this age, as 6h."),
-]
-End = Annotated[str | None, typer.Option("--to", metavar="TIME", help="Readings before this time or age.")]
-
-STALLED_S = 60
+STALLED_S = 60  # without a reading, after which Kafka is asked whether it is still there
 
 
-def sources(
+def parse_sources(
     arguments: Sequence[str | Path], settings: Settings, start: str | None, end: str | None
 ) -> list[Path | Iterable[Readings]]:
-    """What `read_recordings` takes. A server is first contacted when its readings are asked for."""
+    """The sources as `read_recordings` takes them. A server is first contacted when its readings are asked for."""
     from producers.history.span import TimeSpan
 
     span = TimeSpan.parse(start, end, settings.recording.timezone)
-    found: list[Path | Iterable[Readings]] = []
+    sources: list[Path | Iterable[Readings]] = []
     for argument in map(str, arguments):
         if argument == "kafka:":
-            found.append(_topic(span, settings))
+            sources.append(_read_topic(span, settings))
         elif argument.startswith("influx:"):
-            found.append(_measurement(argument.removeprefix("influx:"), span, settings))
+            sources.append(_read_influx(argument.removeprefix("influx:"), span, settings))
         elif argument.startswith("kafka:"):
             raise StreamAdError("write `kafka:` alone; --brokers and kafka.prefix say where the topic of readings is")
         elif start or end:
             raise StreamAdError(f"--from and --to apply to `kafka:` and `influx:`, but {argument} is a file")
         else:
-            found.append(Path(argument))
-    return found
+            sources.append(Path(argument))
+    return sources
 
 
-def _topic(span: "TimeSpan", settings: Settings) -> Iterator[Readings]:
+def _read_topic(span: "TimeSpan", settings: Settings) -> Iterator[Readings]:
     from producers.history.topic import TopicReader
     from stream_ad.broker.kafka import KafkaBroker
     from stream_ad.broker.topics import Topic
@@ -65,15 +57,16 @@ def _topic(span: "TimeSpan", settings: Settings) -> Iterator[Readings]:
                     heard_s = time.monotonic()
 
 
-def _measurement(name: str, span: "TimeSpan", settings: Settings) -> Iterator[Readings]:
+def _read_influx(name: str, span: "TimeSpan", settings: Settings) -> Iterator[Readings]:
     from producers.history.measurement import read_measurement
     from stream_ad.storage.influx_server import InfluxServer
 
-    database, slash, measurement = name.partition("/")
     influx = settings.influx
-    if slash:
+    measurement = name
+    if "/" in name:
+        database, _, measurement = name.partition("/")
         influx = influx.model_copy(update={"database": database, "bucket": influx.bucket and database})
-    if not (measurement if slash else name):
+    if not measurement:
         raise StreamAdError("name a measurement, as in influx:DATABASE/MEASUREMENT")
     with closing(InfluxServer(influx)) as server:
-        yield from read_measurement(server, measurement if slash else name, span, settings)
+        yield from read_measurement(server, measurement, span, settings)

@@ -11,10 +11,11 @@ from stream_ad.arrays import Floats
 from stream_ad.compensation.black_box import BlackBox, input_names
 from stream_ad.compensation.observations import Observations
 from stream_ad.compensation.result import Compensation
-from stream_ad.compensation.search import Search
+from stream_ad.compensation.search import ShiftSearch
 from stream_ad.errors import StreamAdError
 
-MOST_ROWS, MOST_INPUTS = 10_000, 100
+MOST_ROWS = 10_000
+MOST_INPUTS = 100
 _NINE_IN_TEN = 1.645  # a normal error stays within this many sigmas
 
 
@@ -47,52 +48,55 @@ def likelihood_compensation(
     """
     rows = Observations(x, y, input_names(model) or names)
     usual = Observations(reference[0], reference[1], list(rows.columns)) if reference else None
-    moving = _movable(rows, hold, spread or {})
+    moving = _movable_inputs(rows, hold, spread or {})
     l1 = 2 * math.sqrt(len(rows.actual)) if l1 is None else l1
     if not (0 <= l1 < math.inf and 0 <= l2 < math.inf):
         raise StreamAdError("l1 and l2 must be numbers from 0 upwards")
     if usual and not len(usual.actual):
         raise StreamAdError("the reference has no row with all its values")
     box = BlackBox(model, rows)
-    if np.isnan(predicted := box.predict(rows.columns)).any():
+    predicted = box.predict(rows.columns)
+    if np.isnan(predicted).any():
         raise StreamAdError(f"the model gives no number for {np.isnan(predicted).sum():,} of the rows")
 
-    notes = [] if rows.complete.all() else [f"Rows left out for a missing value: {(~rows.complete).sum():,}."]
-    if sigma is not None:
-        errors = _given_sigma(sigma, rows)
-    elif usual and (typical := np.nanquantile(np.abs(usual.actual - box.predict(usual.columns)), 0.9)) > 0:
-        errors = np.full(len(predicted), typical / _NINE_IN_TEN)
-    else:
+    assumptions = [] if rows.complete.all() else [f"Rows left out for a missing value: {(~rows.complete).sum():,}."]
+    errors = _usual_errors(box, usual, rows) if sigma is None else _given_sigma(sigma, rows)
+    if errors is None:
         errors = np.full(len(predicted), np.sqrt(np.square(rows.actual - predicted).mean()) / 10 or 1.0)
-        notes.append("The model's usual error, sigma, is unknown, and was taken as a tenth of its error on these rows.")
+        assumptions.append(
+            "The model's usual error, sigma, is unknown, and was taken as a tenth of its error on these rows."
+        )
     spreads = {name: _spread(name, usual, rows) for name in moving} | (spread or {})
     if steady := [name for name in moving if not spreads[name]]:
         spreads |= {name: abs(float(rows.columns[name][0])) / 10 or 1.0 for name in steady}
-        notes.append(f"The spread of {', '.join(steady)} is unknown, and was taken as a tenth of the value (1 for 0).")
+        assumptions.append(
+            f"The spread of {', '.join(steady)} is unknown, and was taken as a tenth of the value (1 for 0)."
+        )
 
-    units = np.array([spreads[name] for name in moving])
+    units = np.array([spreads[name] for name in moving])  # [input]: the search's shifts are in these
 
     def residuals(shifts: Floats) -> Floats:
-        return (rows.actual - box.shifted(rows.columns, moving, shifts * units)) / errors
+        return (rows.actual - box.predict_shifted(rows.columns, moving, shifts * units)) / errors
 
-    best, alone = Search(residuals, len(moving), l2, l1).run()
+    best, alone = ShiftSearch(residuals, inputs=len(moving), l2=l2, l1=l1).run()
     order = np.argsort(-np.abs(best.shift), kind="stable").tolist()
     return Compensation(
-        responsibility={moving[at]: float(best.shift[at] * units[at]) for at in order},
-        spread={moving[at]: float(units[at]) for at in order},
+        responsibility={moving[index]: float(best.shift[index] * units[index]) for index in order},
+        spread={moving[index]: float(units[index]) for index in order},
         actual=rows.actual,
         predicted=predicted,
         compensated=rows.actual - best.residuals * errors,
-        compensated_by={moving[at]: rows.actual - alone[at].residuals * errors for at in order},
+        compensated_by={moving[index]: rows.actual - alone[index].residuals * errors for index in order},
         sigma=errors,
-        assumptions=notes,
+        assumptions=assumptions,
     )
 
 
-def _movable(rows: Observations, hold: Collection[str], spread: dict[str, float]) -> list[str]:
+def _movable_inputs(rows: Observations, hold: Collection[str], spread: dict[str, float]) -> list[str]:
+    """The inputs that the search may shift. Raises `StreamAdError` if the arguments leave nothing to search."""
     hold = [hold] if isinstance(hold, str) else hold
-    if strangers := [name for name in (*hold, *spread) if name not in rows.columns]:
-        raise StreamAdError(f"there is no input {strangers[0]!r}, only {', '.join(rows.columns)}")
+    if unknown := [name for name in (*hold, *spread) if name not in rows.columns]:
+        raise StreamAdError(f"there is no input {unknown[0]!r}, only {', '.join(rows.columns)}")
     if not all(0 < value < math.inf for value in spread.values()):
         raise StreamAdError("a spread must be a number above 0")
     names = [name for name in rows.numeric if name not in hold]
@@ -103,7 +107,16 @@ def _movable(rows: Observations, hold: Collection[str], spread: dict[str, float]
     return names
 
 
+def _usual_errors(box: BlackBox, usual: Observations | None, rows: Observations) -> Floats | None:
+    """[row]: sigma, from the model's errors on the ordinary rows, or `None` if those do not tell it."""
+    if usual is None:
+        return None
+    large_error = np.nanquantile(np.abs(usual.actual - box.predict(usual.columns)), 0.9)
+    return np.full(len(rows.actual), large_error / _NINE_IN_TEN) if large_error > 0 else None
+
+
 def _given_sigma(sigma: ArrayLike, rows: Observations) -> Floats:
+    """[row]: the caller's sigma for each row that was kept."""
     given = np.asarray(sigma, np.float64).ravel()
     if len(given) not in (1, len(rows.complete)) or not ((given > 0) & np.isfinite(given)).all():
         raise StreamAdError("sigma must be a number above 0, or one for each row")

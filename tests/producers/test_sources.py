@@ -15,7 +15,7 @@ from stream_ad.broker.interface import Message
 from stream_ad.broker.kafka import KafkaBroker
 from stream_ad.broker.sending import reading_messages
 from stream_ad.broker.topics import Topic
-from stream_ad.cli.sources import sources
+from stream_ad.cli.sources import parse_sources
 from stream_ad.messages.readings import Tick
 from stream_ad.recordings.reader import read_recordings
 from stream_ad.storage.influx_server import InfluxServer
@@ -27,7 +27,7 @@ SAMPLE = Path(__file__).with_name("recorded-v1.jsonl")
 
 def contents(arguments, settings, start=None, end=None):
     """{asset: [(ms after T, {sensor: value})]}, without the missing values."""
-    with read_recordings(sources(arguments, settings, start, end), settings) as recordings:
+    with read_recordings(parse_sources(arguments, settings, start, end), settings) as recordings:
         return {
             asset: [
                 (time - T, {s: v for s, v in zip(track.sensors, row, strict=True) if not np.isnan(v)})

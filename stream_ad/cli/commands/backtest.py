@@ -1,14 +1,14 @@
-"""`stream-ad backtest`."""
+"""`stream-ad backtest`, which scores recordings and writes a report."""
 
 import gc
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from stream_ad.cli.options import Brokers, Config, Ignore, InfluxUrl, Timezone, Warmup
+from stream_ad.cli.options import Brokers, Config, End, Ignore, InfluxUrl, Start, Timezone, Warmup
 from stream_ad.cli.running import unwinding_on_sigterm
-from stream_ad.cli.sources import End, Start, sources
+from stream_ad.cli.sources import parse_sources
 from stream_ad.errors import StreamAdError
 from stream_ad.settings import Settings
 
@@ -49,7 +49,6 @@ def command(
     from stream_ad.backtest.folder import OUTPUTS, refuse_others_files
     from stream_ad.backtest.labels import Labels
     from stream_ad.backtest.operator import read_commands
-    from stream_ad.recordings.formats.suffixes import SUFFIXES, format_suffix
     from stream_ad.recordings.reader import read_recordings
     from stream_ad.wording import parse_duration
 
@@ -57,13 +56,13 @@ def command(
     settings = Settings.load(config, kafka={"brokers": brokers}, influx={"url": influx_url}, **flags)
     configurations = [(str(config or "defaults"), settings)]
     if compare:
-        configurations.append((str(compare), other := Settings.load(compare, **flags)))
-        if other.recording not in (settings.recording, Settings.load(None, **flags).recording):
-            raise StreamAdError(f"{compare}: recordings are read once, so [recording] belongs in the --config file")
+        configurations.append((str(compare), _load_compared(compare, settings, flags)))
     accept_after_ms = parse_duration(accept_after) if accept_after else None
-    ranges = Path(labels) if labels and (format_suffix(Path(labels)) in SUFFIXES or Path(labels).is_file()) else None
+
+    label_file = Path(labels) if labels and _names_a_file(labels) else None
+    label_column = None if label_file else labels
     outputs = [(out / name).resolve() for name in OUTPUTS]
-    side_files = [path for path in (ranges, commands) if path]
+    side_files = [path for path in (label_file, commands) if path]
     for path in (*map(Path, files), *side_files):
         if path.resolve() in outputs:
             raise StreamAdError(f"{path} would be overwritten; choose another --out")
@@ -75,23 +74,43 @@ def command(
         Progress(console=terminal, transient=True, disable=not terminal.is_terminal) as progress,
     ):
         task = progress.add_task("Reading", total=None)
-        given = sources(files, settings, start, end)
-        with read_recordings(given, settings, None if ranges else labels, skip=outputs + side_files) as recordings:
-            timed = read_commands(commands, recordings) if commands else {}
-            truth = Labels(recordings, ranges)
+        sources = parse_sources(files, settings, start, end)
+        with read_recordings(sources, settings, label_column, skip=outputs + side_files) as recordings:
+            commands_by_asset = read_commands(commands, recordings) if commands else {}
+            truth = Labels(recordings, label_file)
 
             # Only now, so that a fault in the input is reported without waiting for torch.
             from stream_ad.backtest.plan import BacktestPlan
             from stream_ad.backtest.run import backtest
-            from stream_ad.backtest.summary.headlines import headlines
 
-            plan = BacktestPlan(recordings, truth, timed, accept_after_ms)
+            plan = BacktestPlan(recordings, truth, commands_by_asset, accept_after_ms)
             progress.reset(task, description="Scoring", total=recordings.rows * len(configurations))
             summary = backtest(plan, configurations, out, lambda rows: progress.advance(task, rows))
+
+    _print_summary(summary, out)
+    gc.freeze()  # or the exit spends more than a second collecting what torch and numba have loaded
+
+
+def _load_compared(path: Path, first: Settings, flags: dict[str, Any]) -> Settings:
+    """The second configuration. Its `[recording]` must be that of the `first`, or be absent."""
+    compared = Settings.load(path, **flags)
+    if compared.recording not in (first.recording, Settings.load(None, **flags).recording):
+        raise StreamAdError(f"{path}: recordings are read once, so [recording] belongs in the --config file")
+    return compared
+
+
+def _names_a_file(labels: str) -> bool:
+    """Whether `--labels` is a file of ranges, perhaps a mistyped one, and not the name of a column."""
+    from stream_ad.recordings.formats.suffixes import SUFFIXES, format_suffix
+
+    return format_suffix(Path(labels)) in SUFFIXES or Path(labels).is_file()
+
+
+def _print_summary(summary: dict[str, Any], out: Path) -> None:
+    from stream_ad.backtest.summary.headlines import headlines
 
     for warning in summary["warnings"][:SHOWN_WARNINGS]:
         typer.echo(f"warning: {warning}", err=True)
     if (more := len(summary["warnings"]) - SHOWN_WARNINGS) > 0:
         typer.echo(f"warning: {more:,} more are in {out / 'summary.json'}", err=True)
     typer.echo("\n".join([*headlines(summary), f"Report: {out / 'report.html'}"]))
-    gc.freeze()  # or the exit spends more than a second collecting what torch and numba have loaded

@@ -1,4 +1,4 @@
-"""`stream-ad check`."""
+"""`stream-ad check`, which tries the settings and each connection."""
 
 import socket
 from collections.abc import Callable
@@ -15,12 +15,13 @@ from stream_ad.settings import Settings
 def command(brokers: Brokers = None, influx_url: InfluxUrl = None, config: Config = None) -> None:
     """Validate the settings and try each connection. Topics and the database are created if absent."""
     settings = Settings.load(config, kafka={"brokers": brokers}, influx={"url": influx_url})
+    # Each check describes what it found, or raises `StreamAdError`.
     checks: dict[str, Callable[[Settings], str]] = {
-        "kafka": _kafka,
-        "influxdb": _influx,
-        "webhook": _webhook,
-        "commands": _commands,
-        "learners": _learners,
+        "kafka": _check_kafka,
+        "influxdb": _check_influx,
+        "webhook": _check_webhook,
+        "commands": _check_commands,
+        "learners": _check_learners,
     }
     typer.echo(f"ok      settings  {config or 'no file'}, and the environment")
     failed = []
@@ -34,7 +35,7 @@ def command(brokers: Brokers = None, influx_url: InfluxUrl = None, config: Confi
         raise typer.Exit(1)
 
 
-def _kafka(settings: Settings) -> str:
+def _check_kafka(settings: Settings) -> str:
     from stream_ad.broker import Topic
     from stream_ad.broker.kafka import KafkaBroker
 
@@ -44,18 +45,19 @@ def _kafka(settings: Settings) -> str:
         for topic in Topic:
             broker.ends(topic)  # asks each partition's leader, at the address that it advertises
         broker.open_transactional().abandon()
-        security = ("TLS" if kafka.tls else "no TLS") + (f", {kafka.sasl} as {kafka.username}" if kafka.sasl else "")
-        return f"{kafka.brokers} ({security}), topics {kafka.prefix}.* with {broker.partitions} partitions"
+        encryption = "TLS" if kafka.tls else "no TLS"
+        login = f", {kafka.sasl} as {kafka.username}" if kafka.sasl else ""
+        return f"{kafka.brokers} ({encryption}{login}), topics {kafka.prefix}.* with {broker.partitions} partitions"
 
 
-def _influx(settings: Settings) -> str:
+def _check_influx(settings: Settings) -> str:
     from stream_ad.storage.influx import InfluxStore
 
     with closing(InfluxStore(settings.influx)) as store:
         return store.prepare()
 
 
-def _webhook(settings: Settings) -> str:
+def _check_webhook(settings: Settings) -> str:
     """Connects but sends nothing, since a request could page someone."""
     from stream_ad.http import failure, trusting
 
@@ -73,14 +75,14 @@ def _webhook(settings: Settings) -> str:
     return f"{url.netloc} takes connections; nothing was sent"
 
 
-def _commands(settings: Settings) -> str:
+def _check_commands(settings: Settings) -> str:
     if settings.scorer.command_secret is None:
         return "will be refused, because STREAM_AD_SCORER__COMMAND_SECRET is not set"
     return "are taken if signed with the secret"
 
 
-def _learners(settings: Settings) -> str:
+def _check_learners(settings: Settings) -> str:
     from stream_ad.monitoring.monitor import Monitor
 
-    Monitor(settings)
+    Monitor(settings)  # which loads the learners, and raises if it cannot
     return f"{', '.join(settings.monitor.learners)}, on the device {settings.device}"

@@ -1,4 +1,4 @@
-"""`stream-ad explain`."""
+"""`stream-ad explain`, which runs likelihood compensation on a recording."""
 
 from pathlib import Path
 from typing import Annotated
@@ -6,8 +6,7 @@ from typing import Annotated
 import typer
 
 from stream_ad import plug_ins
-from stream_ad.cli.options import Config, Timezone
-from stream_ad.cli.sources import End, Start
+from stream_ad.cli.options import Config, End, Start, Timezone
 from stream_ad.errors import StreamAdError
 from stream_ad.settings import Settings
 
@@ -36,7 +35,8 @@ def command(
 ) -> None:
     """Say which inputs of your own regression model account for its errors, by likelihood compensation."""
     from producers.history.span import TimeSpan
-    from stream_ad.compensation.recorded import explain_recording, save, table
+    from stream_ad.compensation.output import save, table_lines
+    from stream_ad.compensation.recording import explain_recording
     from stream_ad.recordings.reader import read_recordings
     from stream_ad.wording import listed
 
@@ -49,7 +49,16 @@ def command(
         tracks = [track for name, track in recordings.assets.items() if asset in (None, name)]
         if len(tracks) != 1:
             raise StreamAdError(f"choose one of {listed(recordings.assets)} with --asset")
-        found = explain_recording(
-            plug_ins.load(model), tracks[0], target, inputs or (), range(*span), hold or (), sigma=sigma, l1=l1, l2=l2
+        result = explain_recording(
+            plug_ins.load(model),
+            tracks[0],
+            target,
+            inputs=inputs or (),
+            span_ms=range(span.start_ms, span.end_ms),
+            hold=hold or (),
+            sigma=sigma,
+            l1=l1,
+            l2=l2,
         )
-    typer.echo("\n".join([*table(found), "", *found.findings(), *found.assumptions, f"Plot: {save(found, out)}"]))
+    plot = save(result, out)
+    typer.echo("\n".join([*table_lines(result), "", *result.findings(), *result.assumptions, f"Plot: {plot}"]))

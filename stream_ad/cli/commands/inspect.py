@@ -1,4 +1,4 @@
-"""`stream-ad inspect`."""
+"""`stream-ad inspect`, which says how a recording is understood."""
 
 from pathlib import Path
 from typing import Annotated

@@ -1,12 +1,12 @@
-"""`stream-ad patterns`."""
+"""`stream-ad patterns`, which learns what a class of assets has in common."""
 
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from stream_ad.cli.options import Brokers, Config, Ignore, InfluxUrl, Timezone
-from stream_ad.cli.sources import End, Start, sources
+from stream_ad.cli.options import AssetPatterns, Brokers, Config, End, Ignore, InfluxUrl, Start, Timezone
+from stream_ad.cli.sources import parse_sources
 from stream_ad.errors import StreamAdError
 from stream_ad.settings import Settings
 
@@ -20,9 +20,7 @@ def command(
     out: Annotated[
         Path, typer.Option(metavar="FILE", help="The file to write, as in pumps.patterns. FILE.html is its report.")
     ],
-    asset: Annotated[
-        list[str] | None, typer.Option(metavar="PATTERN", help="Only such assets, as in 'pump-*'. Repeatable.")
-    ] = None,
+    asset: AssetPatterns = None,
     ignore: Ignore = None,
     timezone: Timezone = None,
     start: Start = None,
@@ -45,7 +43,7 @@ def command(
     page = Path(f"{out}.html")
 
     with Console(stderr=True).status("Reading") as status:
-        with read_recordings(sources(files, settings, start, end), settings, skip=[out, page]) as recordings:
+        with read_recordings(parse_sources(files, settings, start, end), settings, skip=[out, page]) as recordings:
             from stream_ad.patterns import fit, report, sample  # only now: they take seconds
 
             drawn = sample.draw(recordings, asset or ())

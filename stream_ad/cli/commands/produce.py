@@ -1,4 +1,4 @@
-"""`stream-ad produce`."""
+"""`stream-ad produce`, which runs a producer, or lists the producers and their settings."""
 
 import inspect
 import sys
@@ -38,10 +38,11 @@ def command(
     if name is None:
         raise StreamAdError("name a producer; `stream-ad produce --list` shows them")
     settings = Settings.load(config, kafka={"brokers": brokers}, recording={"timezone": timezone})
-    producer = catalogue.configure(*catalogue.find(name), settings, pairs or ())
+    table, kind = catalogue.find(name)
+    producer = catalogue.configure(table, kind, settings, pairs or ())
     with until_stopped() as stop, ExitStack() as connections:
         if dry_run:
-            runner = ProducerRunner(producer.for_dry_run(), _print, settings, confirm=False)
+            runner = ProducerRunner(producer.for_dry_run(), _print_messages, settings, confirm=False)
         else:
             broker = connections.enter_context(KafkaBroker(settings))
             runner = ProducerRunner(producer, deliver_with_retries(broker, stop), settings)
@@ -50,7 +51,7 @@ def command(
     return None
 
 
-def _print(messages: Sequence["Message"]) -> None:
+def _print_messages(messages: Sequence["Message"]) -> None:
     sys.stdout.buffer.writelines((message.value or b"") + b"\n" for message in messages)
     sys.stdout.buffer.flush()
 
@@ -60,7 +61,8 @@ def _list_producers() -> None:
 
     for name in catalogue.installed():
         try:
-            summary = inspect.cleandoc(catalogue.find(name)[1].__doc__ or "").partition("\n")[0]
+            _, kind = catalogue.find(name)
+            summary = inspect.cleandoc(kind.__doc__ or "").partition("\n")[0]
         except Exception as error:  # one broken plug-in must not hide the others
             summary = f"Unavailable: {error}"
         typer.echo(f"{name:<12} {summary}")
@@ -71,8 +73,9 @@ def _list_settings(name: str) -> None:
 
     from producers import catalogue
 
-    fields = catalogue.find(name)[1].model_fields
-    for key, field in sorted(fields.items(), key=lambda entry: not entry[1].is_required()):
+    _, kind = catalogue.find(name)
+    required_first = sorted(kind.model_fields.items(), key=lambda entry: not entry[1].is_required())
+    for key, field in required_first:
         default = field.get_default(call_default_factory=True)
         if field.is_required():
             key += " (required)"

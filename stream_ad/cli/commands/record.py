@@ -1,4 +1,4 @@
-"""`stream-ad record`."""
+"""`stream-ad record`, which saves the topic of readings to a file."""
 
 import gzip
 import math
@@ -9,9 +9,8 @@ from typing import Annotated
 
 import typer
 
-from stream_ad.cli.options import Brokers, Config, Timezone
+from stream_ad.cli.options import AssetPatterns, Brokers, Config, End, Start, Timezone
 from stream_ad.cli.running import until_stopped
-from stream_ad.cli.sources import End, Start
 from stream_ad.errors import StreamAdError
 from stream_ad.settings import Settings
 
@@ -19,9 +18,7 @@ from stream_ad.settings import Settings
 def command(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="A new file that ends in .jsonl or .jsonl.gz.")],
     brokers: Brokers = None,
-    asset: Annotated[
-        list[str] | None, typer.Option(metavar="PATTERN", help="Only such assets, as in 'pump-*'. Repeatable.")
-    ] = None,
+    asset: AssetPatterns = None,
     seconds: Annotated[float | None, typer.Option(min=0, help="Stop after this long, instead of at Ctrl-C.")] = None,
     start: Start = None,
     end: End = None,
@@ -50,8 +47,9 @@ def command(
             opener(file, "xt", encoding="utf-8") as lines,
         ):
             typer.echo(f"Recording to {file}; Ctrl-C stops it.", err=True)
-            last_s = math.inf if seconds is None else time.time() + seconds
-            while not (stop.is_set() or (time.time() >= min(last_s, span.end_ms / 1000) and reader.caught_up)):
+            timeout_s = math.inf if seconds is None else time.time() + seconds
+            deadline_s = min(timeout_s, span.end_ms / 1000)
+            while not (stop.is_set() or (time.time() >= deadline_s and reader.caught_up)):
                 for window in reader.poll():
                     if not asset or any(fnmatchcase(window.asset, pattern) for pattern in asset):
                         write_lines(window, lines)

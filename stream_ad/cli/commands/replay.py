@@ -1,4 +1,4 @@
-"""`stream-ad replay`."""
+"""`stream-ad replay`, which sends recordings to Kafka."""
 
 import math
 from datetime import timedelta
@@ -6,9 +6,9 @@ from typing import Annotated
 
 import typer
 
-from stream_ad.cli.options import Brokers, Config, Ignore, InfluxUrl, Timezone
+from stream_ad.cli.options import Brokers, Config, End, Ignore, InfluxUrl, Start, Timezone
 from stream_ad.cli.running import until_stopped
-from stream_ad.cli.sources import End, Start, sources
+from stream_ad.cli.sources import parse_sources
 from stream_ad.errors import StreamAdError
 from stream_ad.settings import Settings
 
@@ -42,19 +42,20 @@ def command(
     from stream_ad.recordings.reader import read_recordings
     from stream_ad.wording import counted
 
-    factor = _factor(speed or ("max" if history else "1"))
+    factor = _parse_speed(speed or ("max" if history else "1"))
     settings = Settings.load(
         config,
         kafka={"brokers": brokers},
         influx={"url": influx_url},
         recording={"ignore": ignore or None, "timezone": timezone},
     )
-    with read_recordings(sources(files, settings, start, end), settings) as recordings:
+    with read_recordings(parse_sources(files, settings, start, end), settings) as recordings:
         for warning in recordings.warnings:
             typer.echo(f"warning: {warning}", err=True)
         if recordings.assumed_zone:
             typer.echo(f"Times without a zone are read as {settings.recording.timezone}; see --timezone.", err=True)
-        replay, sent = Replay(recordings, factor, shift_to_now, loop, history), 0
+        replay = Replay(recordings, speed=factor, shift_to_now=shift_to_now, loop=loop, history=history)
+        sent = 0
         console = Console(stderr=True)
         with (
             KafkaBroker(settings) as broker,
@@ -73,7 +74,8 @@ def command(
     typer.echo(f"Sent {counted(sent, 'row')} to Kafka at {settings.kafka.brokers}.")
 
 
-def _factor(speed: str) -> float:
+def _parse_speed(speed: str) -> float:
+    """The factor that `--speed` gives, which is infinite for `max`."""
     try:
         factor = math.inf if speed.lower() == "max" else float(speed.lower().removesuffix("x"))
     except ValueError:
