@@ -10,7 +10,7 @@ from typing import Any, Literal, Self
 from kafka import KafkaAdminClient, KafkaConsumer, OffsetAndMetadata, TopicPartition, errors
 from pydantic import Field, model_validator
 
-from producers.log import ThrottledWarnings, log
+from producers.log import RecurringWarnings, log
 from producers.payloads import MessageProducer
 from stream_ad.broker.interface import BrokerError
 from stream_ad.broker.kafka_clients import REQUEST_S, explained, open_client
@@ -70,7 +70,7 @@ class Bridge(MessageProducer):
             raise ConnectionError(str(error)) from error
 
     def _follow(self, admin: Any, consumer: Any) -> Iterator[Produced]:
-        warnings = ThrottledWarnings()
+        warnings = RecurringWarnings()
         merge = _TimestampMerge(consumer)
         committer = _OffsetCommitter(consumer)
         self._discover(admin, consumer, warnings, self.start)
@@ -92,7 +92,7 @@ class Bridge(MessageProducer):
             with suppress(errors.KafkaError):
                 committer.commit()
 
-    def _discover(self, admin: Any, consumer: Any, warnings: ThrottledWarnings, start: str) -> None:
+    def _discover(self, admin: Any, consumer: Any, warnings: RecurringWarnings, start: str) -> None:
         """Take on the partitions that are new, from their committed offsets or else from `start`.
 
         A poll is silent about an outage, so this is also how one is noticed.

@@ -10,7 +10,7 @@ FIRST_QUIET_S = 60
 LONGEST_QUIET_S = 3600
 
 
-class ThrottledWarnings:
+class RecurringWarnings:
     """Logs each reason at once, and then ever more rarely, with its count so far."""
 
     def __init__(self) -> None:

@@ -10,7 +10,7 @@ from typing import Any, Self
 from pydantic import Field, SecretStr
 
 from producers.extras import require
-from producers.log import ThrottledWarnings, log
+from producers.log import RecurringWarnings, log
 from producers.payloads import MessageProducer
 from stream_ad.errors import StreamAdError
 from stream_ad.producer import Produced
@@ -52,7 +52,7 @@ class Mqtt(MessageProducer):
         return self.model_copy(update={"client_id": ""})  # or the broker would hand over the live run's session
 
     def read(self) -> Iterator[Produced]:
-        warnings = ThrottledWarnings()
+        warnings = RecurringWarnings()
         messages: deque[paho.MQTTMessage] = deque()  # emptied after each read of the socket
         client = self._new_client()
         client.on_message = lambda _client, _data, message: messages.append(message)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from producers.history.span import TimeSpan
-from producers.log import ThrottledWarnings
+from producers.log import RecurringWarnings
 from producers.payloads.dialect import PayloadDialect
 from producers.values import as_number
 from stream_ad.aligning.aligner import Aligner
@@ -48,7 +48,7 @@ def read_measurement(server: InfluxServer, name: str, span: TimeSpan, settings: 
     if not has_points:
         raise StreamAdError(f"InfluxDB at {settings.influx.url} has no points of {name!r} in that database and range")
     yield from aligner.finish()
-    warnings = ThrottledWarnings()
+    warnings = RecurringWarnings()
     for reason, count in aligner.left_out.items():
         warnings.warn(f"left out values {reason}", aligner.examples[reason], count)
 

@@ -8,7 +8,7 @@ import numpy as np
 from pydantic_core import to_json
 
 from producers.history.span import TimeSpan
-from producers.log import ThrottledWarnings
+from producers.log import RecurringWarnings
 from stream_ad.broker.interface import Broker, Closing
 from stream_ad.broker.topics import Topic
 from stream_ad.messages.envelope import Unreadable
@@ -27,7 +27,7 @@ class TopicReader(Closing):
     def __init__(self, broker: Broker, span: TimeSpan, limits: LimitSettings, past: bool = True) -> None:
         self._span = span
         self._limits = limits
-        self._warnings = ThrottledWarnings()
+        self._warnings = RecurringWarnings()
         self._recent: OrderedDict[int, None] = OrderedDict()  # hashes of messages
         since_ms = span.start_ms - int(limits.future_s * 1000)  # a reading may be dated that far ahead of its arrival
         offsets = broker.starts(Topic.readings, since_ms) if past else broker.ends(Topic.readings)

@@ -77,7 +77,7 @@ class ValueSubscription:
         if data.SourceTimestamp and abs(data.SourceTimestamp - changed) <= CLOCK_SKEW:
             changed = data.SourceTimestamp
         # A first value may date from long ago, but holds now. A change must not seem older than a repeat.
-        earliest = self._last[tag][1].time if tag in self._last else server_time
+        earliest: Any = self._last[tag][1].time if tag in self._last else server_time
         good = data.StatusCode is None or data.StatusCode.is_good()
         return TagValue(tag, event.value, max(changed, earliest), good)
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import Field
 
-from producers.log import ThrottledWarnings
+from producers.log import RecurringWarnings
 from producers.payloads import line_protocol, opcua_json, plain_json
 from producers.payloads.dialect import PayloadDialect
 from stream_ad.producer import Producer, Row, TagValue
@@ -23,7 +23,7 @@ class MessageProducer(Producer):
     good_quality: tuple[str, ...] = ("good", "ok", "true", "192")
     """The quality codes of plain JSON and Kepware that mean good, in any letter case."""
 
-    def decode(self, origin: str, payload: bytes, warnings: ThrottledWarnings) -> list[Row | TagValue]:
+    def decode(self, origin: str, payload: bytes, warnings: RecurringWarnings) -> list[Row | TagValue]:
         """Read one message, whose topic or key is `origin`. One that cannot be read gives nothing but a warning."""
         try:
             if len(payload) > LARGEST_BYTES:
@@ -37,7 +37,7 @@ class MessageProducer(Producer):
 
 
 def _read_text(
-    text: str, origin: str, dialect: PayloadDialect, warnings: ThrottledWarnings
+    text: str, origin: str, dialect: PayloadDialect, warnings: RecurringWarnings
 ) -> Iterator[Row | TagValue]:
     """Read JSON, line protocol or a bare value."""
     if text.startswith(("{", "[", '"')):

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import tzinfo
 from threading import Event
 
-from producers.log import ThrottledWarnings
+from producers.log import RecurringWarnings
 from producers.values import as_number, epoch_ms
 from stream_ad.aligning.aligner import REMEMBERED_TAGS
 from stream_ad.aligning.tag_values import TagValueColumns
@@ -34,7 +34,7 @@ class ItemCollector:
         self._use_arrival_time = use_arrival_time
         # Text from a tag that has given a number is a state such as "Bad Input". Any other tag of text is no sensor.
         self._numeric_tags: set[Tag] = set()
-        self._warnings = ThrottledWarnings()
+        self._warnings = RecurringWarnings()
 
     def put(self, item: Produced, batch: ProducedBatch, clock_ms: int) -> None:
         """`clock_ms` is when the item arrived. Raises `StreamAdError` if it is of no type that a producer may yield."""

@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 
 from pydantic_core import PydanticSerializationError
 
-from producers.log import ThrottledWarnings
+from producers.log import RecurringWarnings
 from producers.runtime.collecting import ItemCollector, ProducedBatch
 from producers.runtime.delivery import Deliver
 from producers.runtime.thread import ProducerThread, now_ms
@@ -41,7 +41,7 @@ class ProducerRunner:
         self._collector = ItemCollector(ZoneInfo(settings.recording.timezone), settings.aligner.use_arrival_time)
         self._aligner = Aligner(settings.aligner, settings.limits)
         self._receipts: deque[tuple[int, list[Event]]] = deque()  # with the time of their batch
-        self._warnings = ThrottledWarnings()
+        self._warnings = RecurringWarnings()
 
     def run(self, stop: Event) -> None:
         """Send until the producer ends or `stop` is set, and then the rows that are still open.

@@ -14,18 +14,18 @@ from tests.servers import wait_for
 
 
 class Running:
-    """A producer's feed in a thread, and the messages that it has delivered."""
+    """A producer's runner in a thread, and the messages that it has delivered."""
 
     def __init__(self, producer, deliver=None, **tables):
         self.messages, self.error, self._stop = [], None, threading.Event()
         settings = Settings(**{"aligner": {"period_s": 0.1, "wait_s": 0.2}} | tables)
-        feed = ProducerRunner(producer, deliver or (lambda sent: self.messages.extend(sent)), settings)
-        self._thread = threading.Thread(target=self._run, args=[feed], daemon=True)
+        runner = ProducerRunner(producer, deliver or (lambda sent: self.messages.extend(sent)), settings)
+        self._thread = threading.Thread(target=self._run, args=[runner], daemon=True)
         self._thread.start()
 
-    def _run(self, feed):
+    def _run(self, runner):
         try:
-            feed.run(self._stop)
+            runner.run(self._stop)
         except Exception as error:
             self.error = error
 

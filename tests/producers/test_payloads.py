@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from producers.log import ThrottledWarnings
+from producers.log import RecurringWarnings
 from producers.payloads import MessageProducer
 from producers.runtime.collecting import ItemCollector, ProducedBatch
 from producers.values import epoch_ms
@@ -26,7 +26,7 @@ def batch_of(origin, *payloads, **options):
     batch, collector = ProducedBatch(), ItemCollector(UTC, use_arrival_time=False)
     for payload in payloads:
         data = payload if isinstance(payload, bytes) else json.dumps(payload).encode()
-        for item in Messages(**options).decode(origin, data, ThrottledWarnings()):
+        for item in Messages(**options).decode(origin, data, RecurringWarnings()):
             collector.put(item, batch, NOW)
     return batch
 

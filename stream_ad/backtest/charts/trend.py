@@ -41,7 +41,8 @@ class _BucketedRows:
 
     def last(self, values: NDArray[Any]) -> NDArray[Any]:
         """[bucket]: the value of its last row."""
-        return values[self.taken].take(self.ends - 1)
+        last_values: NDArray[Any] = values[self.taken][self.ends - 1]
+        return last_values
 
 
 class _BucketMeans:
