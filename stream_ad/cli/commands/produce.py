@@ -1,4 +1,4 @@
-"""`stream-ad produce`."""
+"""`stream-ad produce`, which runs a producer, or lists the producers and their settings."""
 
 import inspect
 import sys
@@ -28,27 +28,30 @@ def command(
 ) -> None:
     """Send readings to Kafka from MQTT, OPC UA, other Kafka topics, the simulator or a producer of your own."""
     from producers import catalogue
-    from producers.delivery import persistently
-    from producers.feed import Feed
+    from producers.runtime.delivery import deliver_with_retries
+    from producers.runtime.runner import ProducerRunner
     from stream_ad.broker.kafka import KafkaBroker
+    from stream_ad.wording import counted
 
     if show:
         return _list_settings(name) if name else _list_producers()
     if name is None:
         raise StreamAdError("name a producer; `stream-ad produce --list` shows them")
     settings = Settings.load(config, kafka={"brokers": brokers}, recording={"timezone": timezone})
-    producer = catalogue.configure(*catalogue.find(name), settings, pairs or ())
+    table, kind = catalogue.find(name)
+    producer = catalogue.configure(table, kind, settings, pairs or ())
     with until_stopped() as stop, ExitStack() as connections:
         if dry_run:
-            feed = Feed(producer.for_dry_run(), _print, settings, confirm=False)
+            runner = ProducerRunner(producer.for_dry_run(), _print_messages, settings, confirm=False)
         else:
-            feed = Feed(producer, persistently(connections.enter_context(KafkaBroker(settings)), stop), settings)
-        feed.run(stop)
-    typer.echo(f"{'Printed' if dry_run else 'Sent'} {feed.rows:,} row{'' if feed.rows == 1 else 's'}.", err=True)
+            broker = connections.enter_context(KafkaBroker(settings))
+            runner = ProducerRunner(producer, deliver_with_retries(broker, stop), settings)
+        runner.run(stop)
+    typer.echo(f"{'Printed' if dry_run else 'Sent'} {counted(runner.rows_sent, 'row')}.", err=True)
     return None
 
 
-def _print(messages: Sequence["Message"]) -> None:
+def _print_messages(messages: Sequence["Message"]) -> None:
     sys.stdout.buffer.writelines((message.value or b"") + b"\n" for message in messages)
     sys.stdout.buffer.flush()
 
@@ -58,7 +61,8 @@ def _list_producers() -> None:
 
     for name in catalogue.installed():
         try:
-            summary = inspect.cleandoc(catalogue.find(name)[1].__doc__ or "").partition("\n")[0]
+            _, kind = catalogue.find(name)
+            summary = inspect.cleandoc(kind.__doc__ or "").partition("\n")[0]
         except Exception as error:  # one broken plug-in must not hide the others
             summary = f"Unavailable: {error}"
         typer.echo(f"{name:<12} {summary}")
@@ -69,8 +73,9 @@ def _list_settings(name: str) -> None:
 
     from producers import catalogue
 
-    fields = catalogue.find(name)[1].model_fields
-    for key, field in sorted(fields.items(), key=lambda entry: not entry[1].is_required()):
+    _, kind = catalogue.find(name)
+    required_first = sorted(kind.model_fields.items(), key=lambda entry: not entry[1].is_required())
+    for key, field in required_first:
         default = field.get_default(call_default_factory=True)
         if field.is_required():
             key += " (required)"
