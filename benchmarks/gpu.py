@@ -16,9 +16,9 @@ import torch
 from torch import nn
 
 from benchmarks.speed.fleets import YOUNG, Fleet
-from stream_ad.learners.rcae.autoencoder import BATCH, DECAY, ONLINE_RATE, Autoencoder
-from stream_ad.learners.rcae.convolution import WINDOW
-from stream_ad.learners.learner import Shape
+from stream_ad.learners.rcae.autoencoder import BUFFER, ONLINE_RATE
+from stream_ad.learners.rcae.convolution import WINDOW, Convolution
+from stream_ad.learners.rcae.mini_batches import BATCH, DECAY, MiniBatchTrainer
 from stream_ad.learners.rcae.robust_training import Trainee
 from stream_ad.settings.monitor import AutoencoderSettings
 
@@ -48,14 +48,15 @@ def bandwidth(device):
 
 def training(device, assets):
     """One robust training step for each asset: the product's, and a loop over modules of the same shape."""
-    learner, slots = Autoencoder(Shape(SENSORS, 4000, device=device), AutoencoderSettings()), torch.arange(assets)
-    learner.resize(assets)
-    learner.buffer.normal_()
-    slots = slots.to(device)
-    trainee = Trainee.start(learner.network.initial_weights(0).repeat(assets, 1).to(device))
-    ours = timed(lambda: learner._train(trainee, learner.buffer, learner.noise, slots, ONLINE_RATE), 20)
+    network, slots = Convolution(SENSORS), torch.arange(assets, device=device)
+    windows = torch.randn(assets, BUFFER, WINDOW, SENSORS, device=device)
+    sparse_noise = torch.zeros_like(windows)
+    thresholds = torch.full((assets,), AutoencoderSettings().noise_threshold, device=device)
+    trainer = MiniBatchTrainer(network, torch.zeros_like(slots), thresholds)
+    trainee = Trainee.start(network.initial_weights(0).repeat(assets, 1).to(device))
+    ours = timed(lambda: trainer.step(trainee, windows, sparse_noise, slots, ONLINE_RATE), 20)
 
-    hidden, code = (learner.network.layers[depth].bias.shape[1] for depth in "01")
+    hidden, code = network.hidden, network.code
 
     def module():
         encoder = nn.ReplicationPad1d((WINDOW - 1, 0)), nn.Conv1d(SENSORS, hidden, WINDOW), nn.SiLU()
@@ -64,7 +65,7 @@ def training(device, assets):
 
     modules = [module() for _ in range(assets)]
     optimisers = [torch.optim.Adam(each.parameters(), ONLINE_RATE, weight_decay=DECAY) for each in modules]
-    batches = learner.buffer[:, :BATCH].mT.contiguous()
+    batches = windows[:, :BATCH].mT.contiguous()
     noises = torch.zeros_like(batches)
 
     def loop():
@@ -89,16 +90,16 @@ def monitor(device, assets):
         fleet = Fleet([SENSORS] * 16, assets, where)
         fleet.age(YOUNG)
         fleet.run(ones)
-        [cohort] = fleet.monitor._fleet._cohorts.values()
-        jury, inside, before = cohort.model.jury, [], fleet.training_steps()
+        [cohort] = fleet.cohorts()
+        ensemble, inside, before = cohort.ensemble, [], fleet.training_steps()
         for name in ("score", "learn"):
-            setattr(jury, name, stopwatch(getattr(jury, name), inside))
+            setattr(ensemble, name, stopwatch(getattr(ensemble, name), inside))
         seconds[where] = sum(fleet.run(ones, clock) for _ in range(256))
         print(f"Monitor on {where}, {assets:,} × {SENSORS} sensors: {256 * assets / seconds[where]:,.0f} rows/s")
         host = 1 - sum(inside) / seconds[where]
         print(f"  {fleet.training_steps() - before:,} training steps; {host:.0%} of the time is outside the learners")
-    t2, rcae = jury.learners["t2"], jury.learners["rcae"]
-    read = [t2.whitener, t2.blame, t2.regression, *(layer.kernel for layer in rcae.network.layers.values())]
+    t2, rcae = cohort.parts["component.t2"], cohort.parts["component.rcae"]
+    read = [t2.whitener, t2.blame, t2.regression, rcae.kernel_0, rcae.kernel_1, rcae.kernel_2, rcae.kernel_3]
     floor = 256 * assets * sum(matrices[0].nbytes for matrices in read) / bandwidth(device)
     print(f"  {seconds['cpu'] / seconds[device.type]:.1f} × one core; {seconds[device.type] / floor:.0f} × the floor")
 
@@ -106,8 +107,9 @@ def monitor(device, assets):
 def stopwatch(step, laps):
     def call(*arguments):
         start = clock()
-        step(*arguments)
+        result = step(*arguments)
         laps.append(clock() - start)
+        return result
 
     return call
 

@@ -13,7 +13,8 @@ from pydantic import Field, model_validator
 from producers.log import RecurringWarnings, log
 from producers.payloads import MessageProducer
 from stream_ad.broker.interface import BrokerError
-from stream_ad.broker.kafka_clients import REQUEST_S, explained, open_client
+from stream_ad.broker.kafka.cluster import REQUEST_S
+from stream_ad.broker.kafka.python.clients import explained, open_client
 from stream_ad.broker.topics import Topic
 from stream_ad.producer import Produced
 from stream_ad.settings.service import KafkaSettings

@@ -5,11 +5,11 @@ from collections.abc import Callable
 
 import numpy as np
 import torch
+from stream_ad.learners.learner import ScaledRows, Shape
 
 from benchmarks.accuracy.detectors import DETECTORS
 from benchmarks.accuracy.recordings import Recording
 from stream_ad.learners.rcae.autoencoder import Autoencoder
-from stream_ad.learners.learner import ScaledRows, Shape
 from stream_ad.settings.monitor import AutoencoderSettings
 from tests.plants import plant
 

@@ -1,6 +1,6 @@
 """Rows per CPU second of the Monitor at its default settings, on one core.
 
-    python -m benchmarks.speed [river] [features] [scale] [mixed] [--assets 1000]
+    python -m benchmarks.speed [river] [features] [scale] [plant] [mixed] [--assets 1000]
 
 What is compared takes turns, so that both meet the same machine, over whole cycles of learning.
 Each part gives the goals that it missed, and any of them makes the command fail.
@@ -23,6 +23,8 @@ TURN = 64  # calls in a turn
 RIVAL_ROWS = 1500  # in a turn
 LEAST_RATIO = {8: 10, 52: 4}  # to river, by the number of sensors
 MOST_GROWTH, MOST_KB, LEAST_SHARE = 12, 256, 0.5
+PLANT_ASSETS, LEAST_PLANT_SHARE = 600, 0.6
+PLANT_FACTORS = (1.0, 1.1, 1.25, 1.5, 2.0)
 
 
 def evenly(fleet):
@@ -96,6 +98,22 @@ def scale(assets):
         yield f"{MOST_KB} kB an asset"
 
 
+def plant(_):
+    """13 sensor counts and 5 limit factors, beside alike assets with as many sensors on average."""
+    for widths in (range(4, 17), range(4, 53, 4)):
+        average = sum(widths) // len(widths)
+        alike = Fleet([average] * 26, PLANT_ASSETS)
+        various = Fleet([*widths] * 2, PLANT_ASSETS, factors=PLANT_FACTORS)
+        print(f"{PLANT_ASSETS} assets of {widths[0]} to {widths[-1]} sensors and 5 factors, beside {average} sensors")
+        for stage, age, calls in (("young", YOUNG, 512), ("settled", SETTLED, 1024)):
+            alike.age(age)
+            various.age(age)
+            theirs, ours = in_turns(calls, evenly(alike), evenly(various))
+            print(f"    {stage:8}{ours:9,.0f} against {theirs:7,.0f} rows/s: {ours / theirs:.2f} of the speed")
+            if ours / theirs < LEAST_PLANT_SHARE:
+                yield f"{LEAST_PLANT_SHARE} of the speed for {stage} assets of {widths[0]} to {widths[-1]} sensors"
+
+
 def mixed(assets):
     """3 to 52 sensors, and a period of its own between ½ and 2 calls for each asset, beside 28 sensors in step."""
     random = np.random.default_rng(0)
@@ -118,7 +136,7 @@ def mixed(assets):
 
 
 def main(arguments=None):
-    parts = {part.__name__: part for part in (river, features, scale, mixed)}
+    parts = {part.__name__: part for part in (river, features, scale, plant, mixed)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("parts", nargs="*", help=", ".join(parts))
     parser.add_argument("--assets", type=int, default=1000)

@@ -4,6 +4,7 @@ from prometheus_client import Counter, Gauge, Histogram
 
 ROWS = Counter("stream_ad_rows", "Rows by their status, those that were set aside included", ["status"])
 TRANSITIONS = Counter("stream_ad_transitions", "Alarm transitions", ["event"])
+LEARNER_FAILURES = Counter("stream_ad_learner_failures", "Notices that a learner fails on an asset", ["learner"])
 DEAD_LETTERS = Counter("stream_ad_dead_letters", "Messages that were refused", ["rule"])
 FORWARDED = Counter("stream_ad_forwarded", "Messages that arrived on another partition than their asset's")
 LOST_OFFSETS = Counter("stream_ad_lost_offsets", "Offsets of readings that retention deleted while still needed")

@@ -87,6 +87,8 @@ class Outbox:
         self._add(Message(Topic.alarms, transition.alarm.asset.encode(), value, owned.partition))
         self._add(Message(Topic.current_alarms, alarms.current_key(transition.alarm), value, owned.partition))
         self._counts[metrics.TRANSITIONS.labels(transition.event)] += 1
+        if transition.alarm.kind == "failed_learner" and transition.event in ("raised", "worsened"):
+            self._counts.update(map(metrics.LEARNER_FAILURES.labels, transition.alarm.explanation.learners))
 
     def add_dead_letter(
         self,

@@ -2,6 +2,7 @@
 
 import logging
 import math
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
@@ -11,7 +12,6 @@ from numpy.typing import NDArray
 from consumers.scorer.backlog import NonReading, ReadingsRun
 from consumers.scorer.outbox import Outbox
 from consumers.scorer.partitions import OwnedPartition, PartitionPhase
-from consumers.scorer.warmups import WarmUps
 from stream_ad.alarms.records import Transition
 from stream_ad.broker import Broker, Record
 from stream_ad.messages.commands import SignedCommand
@@ -42,7 +42,8 @@ class _BatchBudget:
     """How much work has been gathered for the next call of the Monitor."""
 
     values: int = 0
-    fits: set[str] = field(default_factory=set)  # assets whose warm-up may end in it
+    warm_up_rows: Counter[str] = field(default_factory=Counter)  # of each asset that is in a warm-up
+    fits: set[str] = field(default_factory=set)  # assets whose warm-up ends in it, if all those rows count
 
     @property
     def spent(self) -> bool:
@@ -50,6 +51,11 @@ class _BatchBudget:
 
     def count(self, readings: Readings) -> None:
         self.values += len(readings.values) + _VALUES_PER_ROW * len(readings.times_ms)
+
+    def count_warm_up(self, asset: str, rows: int, rows_until_fit: int) -> None:
+        self.warm_up_rows[asset] += rows
+        if self.warm_up_rows[asset] >= rows_until_fit:
+            self.fits.add(asset)
 
 
 class BacklogScorer:
@@ -61,7 +67,6 @@ class BacklogScorer:
     def __init__(
         self, monitor: Monitor, broker: Broker, settings: Settings, partitions: Mapping[int, OwnedPartition]
     ) -> None:
-        self.warmups = WarmUps(settings)
         self._monitor = monitor
         self._broker = broker
         self._limits = settings.limits
@@ -103,17 +108,23 @@ class BacklogScorer:
         while not (budget.spent or outbox.full) and isinstance(run := owned.next_entry(), ReadingsRun):
             owned.backlog.popleft()
             assets = run.readings.assets
-            if owned.is_scoring and owned.assets.issuperset(assets) and self.warmups.are_past(assets):
+            rows_until_fit = self._monitor.rows_until_fit(assets)
+            if owned.is_scoring and owned.assets.issuperset(assets) and not rows_until_fit:
                 owned.advance_past(run.records[-1])  # the usual case, in which no window needs a look of its own
             else:
-                run = self._choose_windows(owned, run, budget, outbox)
+                run = self._choose_windows(owned, run, rows_until_fit, budget, outbox)
             if run.records:
                 runs.append(run)
                 budget.count(run.readings)
         return runs
 
     def _choose_windows(
-        self, owned: OwnedPartition, run: ReadingsRun, budget: _BatchBudget, outbox: Outbox
+        self,
+        owned: OwnedPartition,
+        run: ReadingsRun,
+        rows_until_fit: Mapping[str, int],
+        budget: _BatchBudget,
+        outbox: Outbox,
     ) -> ReadingsRun:
         """The windows of a run that are to be scored now.
 
@@ -132,8 +143,8 @@ class BacklogScorer:
             if is_new and (asset in owned.assets or self._keep_or_forward(owned, record, asset, outbox)):
                 chosen[taken] = True
                 owned.assets.add(asset)
-                if self.warmups.may_end(asset, rows):
-                    budget.fits.add(asset)
+                if asset in rows_until_fit:
+                    budget.count_warm_up(asset, rows, rows_until_fit[asset])
             taken += 1
         owned.advance_past(run.records[taken - 1])
         return run if chosen.all() else run.only(chosen)
@@ -156,7 +167,6 @@ class BacklogScorer:
         partition_of_window = np.repeat([run.partition for run in runs], [len(run.records) for run in runs])
         refused = {refusal.window: Unreadable(refusal.rule, refusal.reason) for refusal in results.refusals}
         for scores in results.scores:
-            self.warmups.follow(scores)
             windows = window_of_row[scores.source]
             refused |= _out_of_range(scores, windows)
             self._publish_scores(scores, partition_of_window[windows], outbox)
@@ -180,7 +190,6 @@ class BacklogScorer:
     ) -> None:
         if asset not in self._monitor.assets:
             owned.assets.discard(asset)
-            self.warmups.forget([asset])
         if owned.is_scoring:
             outbox.add_dead_letter(owned, record, why, asset=asset)
 
@@ -219,7 +228,6 @@ class BacklogScorer:
             return
         transitions = self._monitor.apply(command, record.time_ms)
         _publish(owned, transitions, outbox)
-        self.warmups.forget([asset])
         if asset in self._monitor.assets:
             owned.assets.add(asset)
         else:

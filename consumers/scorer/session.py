@@ -132,7 +132,6 @@ class ScorerSession:
         log.info("partition %d: given up", owned.partition)
         del self._partitions[owned.partition]
         self._monitor.forget(owned.assets)
-        self._scoring.warmups.forget(owned.assets)
         if loader := self._loaders.pop(owned, None):
             loader.close()
         if self._saving and self._saving.owned is owned:
@@ -203,9 +202,7 @@ class ScorerSession:
         if time.monotonic() - self._surveyed_at < self._settings.scorer.tick_s:
             return
         self._surveyed_at = time.monotonic()
-        statuses = self._monitor.statuses()
-        self._scoring.warmups.survey(statuses)
-        counts = Counter(statuses.values())
+        counts = Counter(self._monitor.statuses().values())
         for status in Status:
             if not status.set_aside:
                 metrics.ASSETS.labels(status.name).set(counts[status])

@@ -25,8 +25,8 @@ Action = Literal[
     "comment",  # changes nothing; `reason` goes into the journal
 ]
 
-Verdict = Literal["fault", "false_alarm"]
-VERDICTS: dict[Action, Verdict] = {"confirm": "fault", "dismiss": "false_alarm"}
+OperatorVerdict = Literal["fault", "false_alarm"]
+VERDICTS: dict[Action, OperatorVerdict] = {"confirm": "fault", "dismiss": "false_alarm"}
 
 LONGEST_SHELF_S = 30 * 86_400
 NO_SUCH_ASSET = "there is no such asset"  # why a command is refused for one that is retired, or never reported

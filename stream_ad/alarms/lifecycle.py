@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from stream_ad.alarms.commands import Command, Verdict
+from stream_ad.alarms.commands import Command, OperatorVerdict
 from stream_ad.alarms.records import Alarm, Explanation, Priority, State
 from stream_ad.alarms.sentences import worded
 
@@ -76,7 +76,7 @@ def acknowledged(alarm: Alarm) -> Alarm:
     return _with(alarm, state=after[alarm.state])
 
 
-def judged(alarm: Alarm, verdict: Verdict) -> Alarm:
+def judged(alarm: Alarm, verdict: OperatorVerdict) -> Alarm:
     if alarm.raised_ms is None:
         raise NotApplicable("there has been no such alarm")
     return _with(acknowledged(alarm) if alarm.state in ("unacknowledged", "returned") else alarm, verdict=verdict)

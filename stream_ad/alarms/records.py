@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from stream_ad.alarms.commands import Command, Kind, Verdict
+from stream_ad.alarms.commands import Command, Kind, OperatorVerdict
 
 State = Literal["normal", "unacknowledged", "acknowledged", "returned", "shelved", "suppressed", "out_of_service"]
 Priority = Literal["low", "medium", "high"]
@@ -63,7 +63,7 @@ class Alarm(FrozenModel):
     active: bool = False  # the condition, whatever an operator did
     priority: Priority = "low"
     stale: bool = False  # active, but no readings arrive to confirm it
-    verdict: Verdict | None = None  # an operator's
+    verdict: OperatorVerdict | None = None  # an operator's
     began_ms: int | None = None  # the onset of the fault's first raise; the explanation has that of the latest
     raised_ms: int | None = None
     cleared_ms: int | None = None

@@ -1,6 +1,7 @@
 """The assets that a Monitor knows. Each has an id, which is its index in all arrays that span the whole fleet."""
 
 from collections.abc import Sequence
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,8 @@ from stream_ad.settings import Settings
 from stream_ad.settings.monitor import MonitorSettings
 from stream_ad.state.parts import Part, unsaved
 from stream_ad.state.slots import Slots
+
+NO_ASSET = -1  # in place of the id of an asset that is not known
 
 
 class FleetPart(Part):
@@ -37,6 +40,10 @@ class AssetRegistry(Part):
         self._fleet_parts = [part for part in fleet_parts if isinstance(part, FleetPart)]
         self._slots = Slots([self, *fleet_parts])
         self._column_sets: dict[tuple[str, ...], int] = {}
+
+    def look_up(self, names: Sequence[str]) -> Integers:
+        """The id of each asset, or `NO_ASSET`."""
+        return np.fromiter(map(self.ids.get, names, repeat(NO_ASSET)), np.int64, len(names))
 
     def admit(self, name: str) -> int:
         """Add an asset that has no sensors yet, and return its id."""

@@ -2,14 +2,13 @@
 
 from collections.abc import Collection, Iterable
 
-import numpy as np
-
 from stream_ad.alarms.commands import Command
 from stream_ad.alarms.records import Alarm, Transition
 from stream_ad.arrays import Integers
 from stream_ad.monitoring import commands
 from stream_ad.monitoring.alarming.announcing import RowNews, announce
 from stream_ad.monitoring.alarming.explanations import no_data
+from stream_ad.monitoring.assets import NO_ASSET
 from stream_ad.monitoring.dispatch import dispatch
 from stream_ad.monitoring.fleet import Fleet
 from stream_ad.monitoring.input.intake import take_in
@@ -88,9 +87,12 @@ class Monitor:
         A fit costs as much as thousands of rows, so this lets a caller keep a call of `process` short.
         """
         registry, warm_ups = self._fleet.assets, self._fleet.warm_ups
-        names = set(assets)
-        rows = {name: registry.configuration.for_asset(name).warmup for name in names.difference(registry.ids)}
-        asset_ids = self._ids(names)
+        names = list(assets)
+        asset_ids = registry.look_up(names)
+        rows = {}
+        for place in (asset_ids == NO_ASSET).nonzero()[0].tolist():
+            rows[names[place]] = registry.configuration.for_asset(names[place]).warmup
+        asset_ids = asset_ids[asset_ids != NO_ASSET]
         for place, warm_up in warm_ups.among(asset_ids):
             rows[registry.names[asset_ids[place]]] = warm_up.rows_to_fit(registry.settings[asset_ids[place]])
         return rows
@@ -110,7 +112,6 @@ class Monitor:
 
     def _ids(self, assets: Iterable[str] | None) -> Integers:
         """The ids of all assets, or of those of these that are known."""
-        ids = self._fleet.assets.ids
-        return np.array(
-            list(ids.values()) if assets is None else [ids[name] for name in assets if name in ids], np.int64
-        )
+        registry = self._fleet.assets
+        asset_ids = registry.look_up(list(registry.ids if assets is None else assets))
+        return asset_ids[asset_ids != NO_ASSET]

@@ -9,7 +9,7 @@ from stream_ad import Command
 from stream_ad.alarms.findings import Finding
 from stream_ad.alarms.records import Explanation
 from stream_ad.console.clock import now_ms
-from stream_ad.monitoring import explain
+from stream_ad.monitoring.alarming.explanations import no_data
 from tests.console.looking import button, visit
 from tests.console.staged import PASSWORD, USERS, staged
 
@@ -131,7 +131,7 @@ def test_a_list_that_shrinks_shows_its_last_page(stage, page, address, alarms, l
 
 
 def test_a_sentence_has_the_date_and_the_zone_of_the_times_beside_it(stage, page):
-    stage.publish(stage.alarms_of("pump").note(explain.no_data(NOON), NOON + 30_000))
+    stage.publish(stage.alarms_of("pump").note(no_data(NOON), NOON + 30_000))
     stored_by_the_first_release = Explanation(message="no readings since 11:00:00 UTC", onset_ms=NOON - 3_600_000)
     stage.publish(stage.alarms_of("belt").note(Finding("no_data", "raised", "low", stored_by_the_first_release), NOON))
     visit(page, stage.url, "alarms")

@@ -95,7 +95,7 @@ def test_a_learner_that_fails_on_one_asset_stops_nothing(plug_ins, caplog):
     assert scores.alarm[599]
     np.testing.assert_allclose(scores.learners[600:], Watch(plant(600, 1), learners=learners).learners, atol=1e-3)
     assert scores.learners[1000:, 3].max() > 0
-    assert caplog.text.count("the learner RiverLearner has failed") == 1
+    assert caplog.text.count("the learner Fragile has failed") == 1
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from stream_ad.monitoring.cohorts.saved_model import save_model
 from tests.plants import WARMUP, Watch, plant, time_of
 
 
@@ -18,7 +19,20 @@ def test_a_healthy_plant_is_quiet_and_every_row_after_the_warm_up_is_scored():
 
 
 def test_a_larger_budget_lowers_the_limits():
-    assert (Watch(plant(500), false_alarms_per_month=1000).score[WARMUP:] >= Watch(plant(500)).score[WARMUP:]).all()
+    """A score below its statistic's mean does not depend on the limit, so only the higher ones must rise."""
+    strict, usual, lax = (Watch(plant(900), false_alarms_per_month=budget) for budget in (0.001, 1, 1000))
+    for lower, higher in ((strict, usual), (usual, lax)):
+        assert (higher.score[WARMUP:] >= lower.score[WARMUP:]).all()
+        assert np.nanmax(higher.score) > 1.2 * np.nanmax(lower.score)
+
+
+def test_the_budget_sets_how_often_healthy_rows_are_over_the_limit():
+    """At one row a second, 7,776 alarms a month allow each of an asset's statistics one row in a thousand."""
+    watch = Watch(plant(12_000), false_alarms_per_month=7776)
+    assert 1 / 2000 < np.mean(watch.score[WARMUP:] >= 1) < 1 / 50
+
+
+def test_the_limit_factor_divides_the_scores():
     assert Watch(plant(500), limit_factor=2).score[-1] == pytest.approx(Watch(plant(500)).score[-1] / 2)
 
 
@@ -52,16 +66,32 @@ def test_one_temperature_in_two_units_adds_no_alarms():
     assert Watch(np.column_stack([values, 32 + 1.8 * values[:, 4]])).transitions == []
 
 
-def test_a_long_fault_does_not_fade_and_teaches_nothing():
+def learnt(watch):
+    """Every array of the baseline, the limits and the learners, but for what scoring remembers of the latest rows."""
+    remembered = {"past", "past_doubt", "short", "long", "t2/noise", "errors", "test"}
+    model = save_model(*watch.monitor._fleet.models.find(0))
+    return {
+        f"{name}/{key}": array
+        for name in ("modes", "baseline", "limits", "t2", "rcae", "vmf")
+        for key, array in (model.parts.get(name) or model.parts[f"component.{name}"]).arrays.items()
+        if not {key, f"{name}/{key}"} & remembered
+    }
+
+
+@pytest.mark.parametrize("verdict", [None, "dismiss", "confirm"])
+def test_a_long_fault_does_not_fade_and_teaches_nothing(verdict):
     values = plant(6000)
     values[1000:5000, 0] += 4
     watch = Watch(values[:1500])
-    model, slot = watch.monitor._fleet.place(0)[0].model, 0
-    learnt = {path: array for path, array in model.export(slot).items() if "limits" in path or "baseline" in path}
+    if verdict:
+        watch.do(verdict)
+    before = learnt(watch)
     watch.feed(values[1500:5000])
-    np.testing.assert_equal({path: model.export(slot)[path] for path in learnt}, learnt)
+    np.testing.assert_equal(learnt(watch), before)
     assert np.median(watch.score[4500:]) == pytest.approx(np.median(watch.score[1100:1600]), rel=0.1)
-    assert watch.feed(values[5000:]).events() == ["raised", "cleared"]
+    assert watch.feed(values[5000:]).events() == ["raised", *["applied"] * bool(verdict), "cleared"]
+    changed_by_healthy_rows = {path for path, array in learnt(watch).items() if (array != before[path]).any()}
+    assert changed_by_healthy_rows >= {"baseline/mean", "limits/powers", "t2/mean", "rcae/kernel.0", "vmf/reference"}
     assert not watch.alarm[5050:].any()
     assert watch.change[1000:1005].any()
     assert watch.change[5000:5005].any()

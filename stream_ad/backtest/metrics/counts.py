@@ -60,7 +60,7 @@ class AssetCounts:
         self.highest_score = float(np.fmax.reduce(scores.score[watched], initial=self.highest_score))
 
         # A running asset may have no score for a while, but a fault in that time is missed all the same.
-        running = watched | np.isin(scores.status, (Status.adopting, Status.settling))
+        running = watched | np.isin(scores.status, (Status.adopting, Status.settling, Status.unscored))
         self.running_rows += _by_truth_and_alarm(truth[running], scores.alarm[running])
         self.events.add(scores.times_ms[running], flagged=truth[running] == Truth.faulty, hit=scores.alarm[running])
 

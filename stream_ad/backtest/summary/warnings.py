@@ -38,6 +38,9 @@ def _of_trial(plan: BacktestPlan, trial: Trial) -> Iterator[str]:
         warmup = trial.settings.for_asset(too_short[0]).warmup
         yield f"no row was scored of {listed(too_short)}: the warm-up of {warmup:,} rows never ended; lower --warmup"
 
+    if trial.raised["failed_learner"]:
+        yield "a learner failed, and had no say on some rows; alarms.csv names it, and the log has the cause"
+
     if learnt_faults := [asset for asset, counts in assets if counts.faults_in_warmup]:
         yield f"rows labelled as faulty were learnt as normal in the warm-up of {listed(learnt_faults)}"
 

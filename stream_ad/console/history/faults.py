@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from stream_ad.alarms.commands import VERDICTS, Verdict
+from stream_ad.alarms.commands import VERDICTS, OperatorVerdict
 from stream_ad.alarms.records import Alarm, Transition, fault_id, on_an_earlier_fault
 
 
@@ -13,7 +13,7 @@ class FaultHistory:
 
     began_ms: int
     alarm: Alarm  # as it last stood
-    verdict: Verdict | None = None
+    verdict: OperatorVerdict | None = None
     transitions: list[Transition] = field(default_factory=list)
 
 

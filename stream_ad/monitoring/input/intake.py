@@ -1,7 +1,6 @@
 """From windows in log order to batches of rows: names become ids and columns, and the input's limits are enforced."""
 
 from collections import defaultdict
-from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -9,14 +8,13 @@ import numpy as np
 from stream_ad.arrays import Floats, Integers
 from stream_ad.compiled import compiled
 from stream_ad.errors import StreamAdError
-from stream_ad.monitoring.assets import AssetRegistry
+from stream_ad.monitoring.assets import NO_ASSET, AssetRegistry
 from stream_ad.monitoring.input.row_batch import RowBatch
 from stream_ad.readings import Readings
 from stream_ad.results import Refusal
 
 NARROW = 16  # sensors up to which all widths share a batch
 LARGEST = 1e37  # beyond it lie infinity and the codes that devices send for a failed reading
-NO_ASSET = -1  # in place of the id of an asset that is new, or was refused
 
 
 class WindowRefused(Exception):
@@ -69,7 +67,7 @@ def _look_up(assets: AssetRegistry, readings: Readings) -> tuple[WindowTable, li
     counts = np.array(readings.counts, np.int64)
     if not len(counts) == len(readings.assets) == len(readings.sensors):
         raise StreamAdError("the readings must have as many assets and lists of sensors as counts of rows")
-    asset_ids = np.fromiter(map(assets.ids.get, readings.assets, repeat(NO_ASSET)), np.int64, len(counts))
+    asset_ids = assets.look_up(readings.assets)
     sensors = np.fromiter(readings.sensors, object, len(counts))
     usual = asset_ids != NO_ASSET
     usual[usual] = assets.sensors[asset_ids[usual]] == sensors[usual]

@@ -82,7 +82,7 @@ export const mayAct = () => state.live?.user.role === "operator";
 export function actionsFor(alarm) {
   const shown = ["unacknowledged", "acknowledged", "returned"].includes(alarm.state);
   const judged = alarm.kind === "anomaly" && (shown || alarm.state === "shelved");
-  const learnable = alarm.kind !== "no_data" && alarm.active;
+  const learnable = alarm.kind in ACCEPTING && alarm.active;
   return [
     ["unacknowledged", "returned"].includes(alarm.state) && "acknowledge",
     shown && "shelve",

@@ -20,6 +20,7 @@ export const KINDS = {
   no_data: "No data",
   stuck_sensor: "Stuck sensor",
   drifted_baseline: "Drifted baseline",
+  failed_learner: "Failed learner",
 };
 export const PRIORITIES = { high: "High", medium: "Medium", low: "Low" };
 export const CONDITIONS = {
@@ -37,6 +38,7 @@ export const CONDITIONS = {
 };
 export const STATUSES = {
   no_values: "Every value is missing",
+  unscored: "No learner could judge the reading",
   late: "Readings come late",
   duplicate: "Readings repeat a time",
   far_future: "Times are in the future",

@@ -76,7 +76,7 @@ function learners(frame, scores, alarm, values) {
   const order = Object.keys(LEARNERS);
   const figures = Object.entries(scores.learners).sort(([a], [b]) => order.indexOf(a) - order.indexOf(b)).map(([name, trend]) => {
     const [label, purpose] = LEARNERS[name] ?? [name];
-    const agrees = alarm?.explanation.learners.includes(name);
+    const agrees = alarm?.kind === "anomaly" && alarm.explanation.learners.includes(name);
     const last = h("span.values", null, h("b", null, score(values?.learners[name] ?? null)));
     return h(
       "figure",

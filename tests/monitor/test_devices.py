@@ -3,21 +3,24 @@
 import numpy as np
 import pytest
 import torch
-from stream_ad.learners.learner import Shape
 
 from stream_ad import Monitor, Readings
-from stream_ad.learners.catalogue import build_learners
+from stream_ad.learners.catalogue import recipes
+from stream_ad.learners.component import Shape
+from stream_ad.learners.rcae.autoencoder import Autoencoder
 from stream_ad.learners.t2.hotelling import Hotelling
-from stream_ad.monitoring import jury
+from stream_ad.learners.torch_component import Slab, TorchComponent
+from stream_ad.learners.vmf.directional import Directional
+from stream_ad.state import parts
 from tests.plants import plant, readings, settings
 
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA card")
 
 
 def fleet_results(device="cpu", **monitor):
-    """Seven assets at uneven paces, with faults, holes, a stop and learning."""
+    """Seven assets of 4 to 6 sensors at uneven paces, with faults, holes, a stop and learning."""
     random, done, blocks = np.random.default_rng(0), np.zeros(7, int), []
-    fleet = [plant(420, seed) for seed in range(7)]
+    fleet = [plant(420, seed, sensors=6 - seed // 3) for seed in range(7)]
     fleet[0][300:, 1] += 6
     fleet[1][random.random((420, 6)) < 0.05] = np.nan
     fleet[2][250:262, 3] = [30, 20, 14, 10, 8, 7, 6, 0, 0, 0, 0, 0]
@@ -28,7 +31,15 @@ def fleet_results(device="cpu", **monitor):
         windows = [readings(fleet[n][done[n] : done[n] + counts[n]], done[n], str(n)) for n in range(7)]
         blocks += watcher.process(Readings.join(windows)).scores
         done = np.minimum(done + counts, 420)
-    return [np.concatenate([getattr(b, name) for b in blocks]) for name in ("learners", "shares", "expected", "alarm")]
+    return [
+        np.concatenate([getattr(b, name).ravel() for b in blocks])
+        for name in ("learners", "shares", "expected", "alarm")
+    ]
+
+
+def without_loops(monkeypatch):
+    for learner in (Hotelling, Autoencoder, Directional):
+        monkeypatch.setattr(learner, "score", TorchComponent.score)
 
 
 def agree(first, second, tolerance=2e-3):
@@ -40,7 +51,7 @@ def agree(first, second, tolerance=2e-3):
 @pytest.mark.parametrize("monitor", [{}, {"t2": {"lags": 0}, "vmf": {"measure": "mean"}}, {"t2": {"lags": 3}}])
 def test_the_loops_agree_with_torch(monkeypatch, monitor):
     looped = fleet_results(**monitor)
-    monkeypatch.setattr(jury, "loop_for", lambda _: None)
+    without_loops(monkeypatch)
     agree(looped, fleet_results(**monitor))
 
 
@@ -50,24 +61,23 @@ def test_cuda_agrees_with_the_cpu():
 
 
 @pytest.mark.parametrize("device", ["meta", pytest.param("cuda", marks=needs_cuda)])
-def test_a_step_without_gaps_never_waits_for_the_device(caplog, device):
+def test_a_step_without_gaps_never_waits_for_the_device(device):
     """A tensor on `meta` has no values, so whatever would wait for one raises."""
-    shape = Shape(6, 1000, device=torch.device(device))
-    learners = jury.Jury(shape, build_learners(shape, settings().monitor))
-    learners.resize(5)
-    packed = torch.zeros(11, 13, device=device)
-    learners.judge(packed, [(5, 1, False), (2, 3, False)])  # fills the caches of constants
-    if device == "cuda":
-        torch.cuda.set_sync_debug_mode("error")
-    found = learners.judge(packed, [(5, 1, False), (2, 3, False)])
-    if device == "cuda":
-        torch.cuda.set_sync_debug_mode("default")
-    assert found.shape == (11, 7 + 3 * 12)
-    assert not caplog.records
+    packed, slabs = torch.zeros(11, 13, device=device), [Slab(5, 1, False), Slab(2, 3, False)]
+    for recipe in recipes(settings().monitor, 6):
+        learner = recipe.build(Shape(6, 1000, device=torch.device(device)))
+        parts.resize(learner, 5)
+        learner.score_slabs(packed, slabs, [])  # fills the caches of constants
+        if device == "cuda":
+            torch.cuda.set_sync_debug_mode("error")
+        found = learner.score_slabs(packed, slabs, [])
+        if device == "cuda":
+            torch.cuda.set_sync_debug_mode("default")
+        assert found.shape == (11, learner.statistics + 12)
 
 
 def test_out_of_memory_means_smaller_pieces(monkeypatch):
-    monkeypatch.setattr(jury, "loop_for", lambda _: None)
+    without_loops(monkeypatch)
     roomy, refused = fleet_results(), []
 
     def cramped(step):
@@ -80,7 +90,7 @@ def test_out_of_memory_means_smaller_pieces(monkeypatch):
 
         return call
 
-    for step in (Hotelling.fit, Hotelling.score, Hotelling.learn):
+    for step in (Hotelling.fit_tensors, Hotelling.score_tensors, Hotelling.learn_tensors):
         monkeypatch.setattr(Hotelling, step.__name__, cramped(step))
     agree(roomy, fleet_results())
-    assert set(refused) == {"fit", "score", "learn"}
+    assert set(refused) == {"fit_tensors", "score_tensors", "learn_tensors"}
