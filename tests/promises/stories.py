@@ -1,0 +1,113 @@
+"""What happens to an asset, and what a Monitor makes of it, as the samples store them.
+
+The scripts in `samples` run this on the release that writes a sample, so it uses only the public API.
+"""
+
+import json
+import lzma
+from collections import defaultdict
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from stream_ad import Command, Readings, Status
+
+SAMPLES = Path(__file__).with_name("samples")
+START_MS = 1_709_280_000_000  # 2024-03-01T08:00:00Z; rows are a second apart
+WINDOW = 10  # rows
+
+
+@dataclass
+class Story:
+    """An asset's rows, and its operator's commands. Each begins at a multiple of `WINDOW`."""
+
+    asset: str
+    sensors: list[str]
+    values: list[list[float]]  # [row, sensor]
+    first_row: int = 0
+    commands: list[tuple[int, dict]] = field(default_factory=list)  # each comes before the row with that number
+
+    def since(self, row):
+        """The rest of the story."""
+        commands = [(at, fields) for at, fields in self.commands if at >= row]
+        return Story(self.asset, self.sensors, self.values[row - self.first_row :], row, commands)
+
+    def window(self, row):
+        """The readings that begin at this row. A sensor that has no value in them is left out."""
+        values = np.array(self.values[row - self.first_row :][:WINDOW])
+        reporting = ~np.isnan(values).all(0)
+        sensors = np.array(self.sensors)[reporting].tolist()
+        return Readings.of_asset(self.asset, sensors, time_of(row + np.arange(WINDOW)), values[:, reporting])
+
+    def commands_before(self, row):
+        return [
+            Command(id=f"{self.asset}-{number}-{row}", asset=self.asset, **fields)
+            for number, fields in enumerate(fields for at, fields in self.commands if at == row)
+        ]
+
+
+def time_of(row):
+    return START_MS + 1000 * row
+
+
+def play(monitor, stories, start, stop):
+    """Give a Monitor these rows of the stories, all assets together. Returns their `outcomes`."""
+    scores, transitions = [], []
+    for row in range(start, stop, WINDOW):
+        begun = [story for story in stories if story.first_row <= row]
+        for command in (command for story in begun for command in story.commands_before(row)):
+            transitions += monitor.apply(command, time_of(row - 1))
+        if begun:
+            transitions += monitor.tick(time_of(row - 1))
+            results = monitor.process(Readings.join([story.window(row) for story in begun]))
+            scores += results.scores
+            transitions += results.transitions
+    return outcomes(scores, transitions)
+
+
+def outcomes(scores, transitions):
+    """For each asset, its columns of results and its `journal`, as plain lists."""
+    found = defaultdict(lambda: defaultdict(list))
+    for batch in scores:
+        for row, owner in enumerate(batch.owner):
+            columns = found[batch.assets[owner]]
+            columns["status"].append(Status(batch.status[row]).name)
+            for name in ("times_ms", "mode", "alarm", "change"):
+                columns[name].append(getattr(batch, name)[row].item())
+            for name, score in [
+                ("score", batch.score[row]),
+                *zip(batch.learner_names, batch.learners[row], strict=True),
+            ]:
+                columns[name].append(round(float(score), 5))
+    for asset, columns in found.items():
+        columns["journal"] = [
+            {"time_ms": entry.time_ms, "event": entry.event, "announced": entry.announced}
+            | {"can_undo_accept": entry.can_undo_accept, "command": entry.command and entry.command.action}
+            | entry.alarm.model_dump(include={"kind", "state", "active", "priority", "verdict", "raised_ms"})
+            for entry in transitions
+            if entry.alarm.asset == asset and entry.event != "updated"
+        ]
+    return {asset: dict(columns) for asset, columns in found.items()}
+
+
+def assert_same_outcome(found, expected):
+    """Scores agree to rounding, which differs between processors. All else is equal."""
+    assert found.keys() >= expected.keys()
+    for name, column in expected.items():
+        if column and isinstance(column[0], float):
+            np.testing.assert_allclose(found[name], column, rtol=1e-3, atol=1e-3, err_msg=name)
+        else:
+            assert found[name] == column, name
+
+
+def read(name):
+    """A sample's bytes, or its JSON."""
+    content = lzma.decompress((SAMPLES / f"{name}.xz").read_bytes())
+    return json.loads(content) if name.endswith(".json") else content
+
+
+def write(name, content):
+    """Store a new sample. One that exists is never replaced."""
+    with (SAMPLES / f"{name}.xz").open("xb") as file:
+        file.write(lzma.compress(json.dumps(content).encode() if name.endswith(".json") else content))

@@ -1,0 +1,121 @@
+"""Snapshots that earlier code wrote open whole, and go on as that code did.
+
+Those named `format-1` were written by the first release, commit 8c18c11. `samples/write_snapshots.py` tells the story
+of each asset. Samples are never rewritten. Sentences and `updated` transitions have changed, and are not compared.
+"""
+
+import json
+from functools import cache
+
+import numpy as np
+import pytest
+import safetensors.numpy
+
+from stream_ad import Monitor, Settings
+from stream_ad.state import format_1
+from stream_ad.state.snapshot_file import HEADER, VERSION, one_asset, unpack
+from tests.manual.pages import ROOT
+from tests.promises.stories import Story, assert_same_outcome, play, read
+
+FORMAT_1 = [
+    f"format-1-{name}"
+    for name in (
+        "warm-up",
+        "alarms",
+        "acceptances",
+        "operation",
+        "patterns",
+        "learner-settings",
+        "plug-ins",
+        "undo-in-alarm",
+    )
+]
+ALL = [*FORMAT_1, "format-2-undo-in-alarm"]
+
+
+@pytest.fixture(autouse=True)
+def _in_the_checkout(monkeypatch):
+    """The samples' settings name a file of patterns by its path from there."""
+    monkeypatch.chdir(ROOT)
+
+
+@cache
+def sequel(name):
+    return read(f"{name}.json")
+
+
+def restored(name, snapshot):
+    monitor = Monitor(Settings(**sequel(name)["settings"]))
+    assert monitor.restore(snapshot) == []
+    return monitor
+
+
+def format_of(snapshot):
+    return HEADER.unpack_from(snapshot)[1]
+
+
+def learnt_means(monitor):
+    """For each asset that has a model, the mean of the rows that it has learnt."""
+    entries, stacks = unpack(monitor.snapshot())
+    places = {entry["alarms"]["asset"]: entry["model"]["at"] for entry in entries if entry["model"]}
+    return {
+        asset: one_asset(stacks[stack], place)["baseline"].arrays["mean"] for asset, (stack, place) in places.items()
+    }
+
+
+def holds(whole, part):
+    """Whether some JSON has all that another has. Fields may have been added since."""
+    if isinstance(part, dict):
+        return all(key in whole and holds(whole[key], value) for key, value in part.items())
+    if isinstance(part, list):
+        return len(whole) == len(part) and all(map(holds, whole, part))
+    return whole == part
+
+
+@pytest.mark.parametrize("saved_again", [False, True], ids=["as stored", "saved again"])
+@pytest.mark.parametrize("name", ALL)
+def test_it_opens_whole_and_goes_on_as_it_did(name, saved_again, subtests):
+    expected = sequel(name)
+    stories = [Story(**fields) for fields in expected["stories"]]
+    snapshot = read(f"{name}.snapshot")
+    assert name.startswith(f"format-{format_of(snapshot)}-")
+    monitor = restored(name, snapshot)
+    if saved_again:
+        snapshot = monitor.snapshot()
+        assert format_of(snapshot) == VERSION
+        monitor = restored(name, snapshot)
+
+    assert {asset: status.name for asset, status in monitor.statuses().items()} == expected["statuses"]
+    assert holds([alarm.model_dump(mode="json") for alarm in monitor.alarms()], expected["alarms"])
+
+    found = play(monitor, stories, *expected["rows"])
+    for asset, outcome in expected["outcomes"].items():
+        with subtests.test(asset):
+            assert_same_outcome(found[asset], outcome)
+
+
+@pytest.mark.parametrize("name", ALL)
+def test_every_asset_has_a_lesson_in_the_rows_that_are_compared(name):
+    """Some of the state, such as the autoencoder's seed, shows in the scores only after one."""
+    monitor = restored(name, read(f"{name}.snapshot"))
+    stories = [Story(**fields) for fields in sequel(name)["stories"]]
+    start, stop = sequel(name)["rows"]
+    play(monitor, stories, start, start + 100)  # every warm-up and adoption is over by then
+    before = learnt_means(monitor)
+    play(monitor, stories, start + 100, stop - 30)
+    after = learnt_means(monitor)
+    assert [story.asset for story in stories if np.array_equal(before[story.asset], after[story.asset])] == []
+
+
+@pytest.mark.parametrize("name", FORMAT_1)
+def test_the_table_of_format_1_has_every_array(name):
+    arrays = safetensors.numpy.load(read(f"{name}.snapshot")[HEADER.size :])
+    index = json.loads(arrays.pop("index").tobytes())
+    paths = {key.partition("/")[2] for key in arrays}
+    of_plug_ins = ("model.jury.learners.Distance.", "model.jury.learners.trees.")
+    unlisted = {path for path in paths - format_1.KEYS.keys() if not path.startswith(of_plug_ins)}
+    assert unlisted <= {"model.digest"}  # which has moved to the JSON
+
+    _, renamed = format_1.to_format_2(index, arrays)
+    kept = {id(array) for array in renamed.values()}
+    assert [key for key, array in arrays.items() if id(array) not in kept and "model.digest" not in key] == []
