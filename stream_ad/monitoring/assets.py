@@ -31,7 +31,8 @@ class AssetRegistry(Part):
     settings: NDArray[Any] = unsaved(object)  # its `MonitorSettings`
     sensors: NDArray[Any] = unsaved(object)  # all that it has reported, in order of first appearance
     widths: Integers = unsaved(np.int64)  # how many those are
-    column_sets: Integers = unsaved(np.int64)  # equal for assets whose results have the same learners' columns
+    learner_columns: NDArray[Any] = unsaved(object)  # the names of the learners' columns in its results
+    column_sets: Integers = unsaved(np.int64)  # a number that is equal where those are
 
     def __init__(self, configuration: Settings, fleet_parts: Sequence[Part]) -> None:
         super().__init__()
@@ -52,7 +53,8 @@ class AssetRegistry(Part):
         self.names[asset_id] = name
         self.settings[asset_id] = settings
         self.sensors[asset_id] = ()
-        self.column_sets[asset_id] = self._column_sets.setdefault(column_names(settings), len(self._column_sets))
+        self.learner_columns[asset_id] = columns = column_names(settings)
+        self.column_sets[asset_id] = self._column_sets.setdefault(columns, len(self._column_sets))
         for part in self._fleet_parts:
             part.admit(asset_id, name, settings)
         return asset_id

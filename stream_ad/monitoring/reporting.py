@@ -10,7 +10,6 @@ import numpy as np
 from stream_ad.arrays import Flags, Floats, Integers
 from stream_ad.compiled import compiled, inlined
 from stream_ad.learners.batch import IN_TRANSIT
-from stream_ad.learners.catalogue import column_names
 from stream_ad.monitoring.assets import AssetRegistry
 from stream_ad.monitoring.cohorts.watching import RowResults
 from stream_ad.monitoring.dispatch import Dispatched
@@ -103,7 +102,8 @@ def split_by_width(assets: AssetRegistry, batch: RowBatch, table: ScoreColumns) 
 
 def _learner_names(assets: AssetRegistry, batch: RowBatch) -> tuple[str, ...]:
     """The learners' columns, which are the same for all assets of a batch."""
-    return column_names(assets.settings[batch.asset_ids[0]])
+    names: tuple[str, ...] = assets.learner_columns[batch.asset_ids[0]]
+    return names
 
 
 @lru_cache(maxsize=256)

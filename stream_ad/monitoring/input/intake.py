@@ -1,6 +1,7 @@
 """From windows in log order to batches of rows: names become ids and columns, and the input's limits are enforced."""
 
 from collections import defaultdict
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from stream_ad.readings import Readings
 from stream_ad.results import Refusal
 
 NARROW = 16  # sensors up to which all widths share a batch
+WIDTH_SHIFT, GROUP_SHIFT = 26, 46  # where those begin in a sort key, in bits
 LARGEST = 1e37  # beyond it lie infinity and the codes that devices send for a failed reading
 
 
@@ -68,16 +70,16 @@ def _look_up(assets: AssetRegistry, readings: Readings) -> tuple[WindowTable, li
     if not len(counts) == len(readings.assets) == len(readings.sensors):
         raise StreamAdError("the readings must have as many assets and lists of sensors as counts of rows")
     asset_ids = assets.look_up(readings.assets)
-    sensors = np.fromiter(readings.sensors, object, len(counts))
-    usual = asset_ids != NO_ASSET
-    usual[usual] = assets.sensors[asset_ids[usual]] == sensors[usual]
-    [unusual] = (~usual).nonzero()
-    widths = np.empty_like(counts)
-    widths[usual] = assets.widths[asset_ids[usual]]
-    widths[unusual] = [len(names) for names in sensors[unusual]]
+    if (asset_ids != NO_ASSET).all() and assets.sensors[asset_ids].tolist() == list(readings.sensors):  # as it nearly always is
+        unusual = []
+        widths = assets.widths[asset_ids]
+    else:
+        given = enumerate(zip(asset_ids.tolist(), readings.sensors, strict=True))
+        unusual = [window for window, (known_id, names) in given if known_id == NO_ASSET or assets.sensors[known_id] != names]
+        widths = np.fromiter(map(len, readings.sensors), np.int64, len(counts))
     if len(readings.times_ms) != counts.sum() or len(readings.values) != counts @ widths or (counts < 0).any():
         raise StreamAdError("the readings' times and values do not match their counts of rows and sensors")
-    return WindowTable(asset_ids, counts, widths), unusual.tolist()
+    return WindowTable(asset_ids, counts, widths), unusual
 
 
 def _enrol(assets: AssetRegistry, name: str, sensors: tuple[str, ...]) -> tuple[int, tuple[int, ...]]:
@@ -107,14 +109,26 @@ def _groups(assets: AssetRegistry, windows: WindowTable) -> list[Integers]:
 
     Widths within a factor of two share a batch, so that a mixed fleet needs few, and none is mostly empty.
     """
-    [taken] = ((windows.asset_ids != NO_ASSET) & (windows.counts > 0)).nonzero()
-    asset_ids = windows.asset_ids[taken]
-    widths = assets.widths[asset_ids]
-    order = np.argsort(widths << 32 | asset_ids, kind="stable")
-    doublings = np.frexp(np.maximum(widths, NARROW) - 1)[1]
-    group = (assets.column_sets[asset_ids] * 64 + doublings)[order]
-    in_order = taken[order]
-    return [in_order[group == each] for each in np.bincount(group).nonzero()[0]]
+    keys = _sort_keys(windows, assets.widths, assets.column_sets)
+    order = keys.argsort(kind="stable")
+    groups = keys[order] >> GROUP_SHIFT
+    [last_of_a_group] = (groups[:-1] != groups[1:]).nonzero()
+    ranges = pairwise([0, *(last_of_a_group + 1).tolist(), len(order)])
+    return [order[start:end] for start, end in ranges if start < end and groups[start] >= 0]
+
+
+@compiled
+def _sort_keys(windows: WindowTable, widths: Integers, column_sets: Integers) -> Integers:
+    """For each window, a number that sorts by group, then width, then asset; -1 for one that brings no rows."""
+    keys = np.full(len(windows.counts), -1)
+    for window, asset_id in enumerate(windows.asset_ids):
+        if asset_id != NO_ASSET and windows.counts[window]:
+            doublings = 0
+            while NARROW << doublings < widths[asset_id]:
+                doublings += 1
+            group = 32 * column_sets[asset_id] + doublings
+            keys[window] = group << GROUP_SHIFT | widths[asset_id] << WIDTH_SHIFT | asset_id
+    return keys
 
 
 def _batch(

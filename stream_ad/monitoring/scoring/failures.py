@@ -1,11 +1,13 @@
 """What is known of each component's failures on each asset. It depends on the asset's own rows alone."""
 
 import logging
+from typing import NamedTuple
 
 import numpy as np
 
 from stream_ad.arrays import Flags, Integers
-from stream_ad.state.parts import Part, saved
+from stream_ad.compiled import compiled
+from stream_ad.state.parts import Part, grouped, saved
 
 log = logging.getLogger(__name__)
 
@@ -23,6 +25,15 @@ class FailureLog:
         if kind not in self._logged:
             self._logged.add(kind)
             log.error("the learner %s has failed to %s, and has no say where it does", component, step, exc_info=error)
+
+
+class FailureRecords(NamedTuple):
+    """The arrays of `Failures` that are all zero while no component fails."""
+
+    unfitted: Flags
+    cannot_learn: Flags
+    lapsed: Flags
+    strikes: Integers
 
 
 class Failures(Part):
@@ -44,7 +55,7 @@ class Failures(Part):
 
     def any(self) -> bool:
         """Whether any asset of the cohort has a failure on record."""
-        return any(map(np.count_nonzero, (self.unfitted, self.cannot_learn, self.lapsed, self.strikes)))
+        return _any(grouped(self, FailureRecords))
 
     def rows_to_ask(self, component: int, slots: Integers) -> Flags:
         """Which of some rows, given by their slots, a component is asked about. The others count off its rest."""
@@ -64,3 +75,13 @@ class Failures(Part):
 
     def _sizes(self, sensors: int) -> dict[str, int]:
         return {"component": self._components}
+
+
+@compiled
+def _any(records: FailureRecords) -> bool:
+    """Asked at every step, so it is one pass and not four calls of numpy."""
+    found = False
+    for place in range(records.strikes.size):
+        found |= records.unfitted.flat[place] | records.cannot_learn.flat[place]
+        found |= records.lapsed.flat[place] | (records.strikes.flat[place] > 0)
+    return found
