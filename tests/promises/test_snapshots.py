@@ -54,13 +54,12 @@ def format_of(snapshot):
     return HEADER.unpack_from(snapshot)[1]
 
 
-def learnt_means(monitor):
-    """For each asset that has a model, the mean of the rows that it has learnt."""
+def saved_values(monitor, part, key):
+    """For each asset that has a model with this part, what a snapshot now holds under the key."""
     entries, stacks = unpack(monitor.snapshot())
     places = {entry["alarms"]["asset"]: entry["model"]["at"] for entry in entries if entry["model"]}
-    return {
-        asset: one_asset(stacks[stack], place)["baseline"].arrays["mean"] for asset, (stack, place) in places.items()
-    }
+    models = {asset: one_asset(stacks[stack], place) for asset, (stack, place) in places.items()}
+    return {asset: model[part].arrays[key].tolist() for asset, model in models.items() if part in model}
 
 
 def holds(whole, part):
@@ -88,23 +87,26 @@ def test_it_opens_whole_and_goes_on_as_it_did(name, saved_again, subtests):
     assert {asset: status.name for asset, status in monitor.statuses().items()} == expected["statuses"]
     assert holds([alarm.model_dump(mode="json") for alarm in monitor.alarms()], expected["alarms"])
 
-    found = play(monitor, stories, *expected["rows"])
+    # Some state shows in the scores only after a lesson, so each asset must have one once its warm-up or adoption ends.
+    start, stop = expected["rows"]
+    first = play(monitor, stories, start, start + 100)
+    means_before = saved_values(monitor, "baseline", "mean")
+    second = play(monitor, stories, start + 100, stop - 30)
+    means_after = saved_values(monitor, "baseline", "mean")
+    last = play(monitor, stories, stop - 30, stop)
     for asset, outcome in expected["outcomes"].items():
         with subtests.test(asset):
-            assert_same_outcome(found[asset], outcome)
+            found = {column: first[asset][column] + second[asset][column] + last[asset][column] for column in outcome}
+            assert_same_outcome(found, outcome)
+            assert means_after[asset] != means_before[asset]
 
 
-@pytest.mark.parametrize("name", ALL)
-def test_every_asset_has_a_lesson_in_the_rows_that_are_compared(name):
-    """Some of the state, such as the autoencoder's seed, shows in the scores only after one."""
+def test_an_autoencoder_of_format_1_keeps_its_seed_and_threshold():
+    """They move the scores too slowly for the comparison above to tell."""
+    name = "format-1-learner-settings"
     monitor = restored(name, read(f"{name}.snapshot"))
-    stories = [Story(**fields) for fields in sequel(name)["stories"]]
-    start, stop = sequel(name)["rows"]
-    play(monitor, stories, start, start + 100)  # every warm-up and adoption is over by then
-    before = learnt_means(monitor)
-    play(monitor, stories, start + 100, stop - 30)
-    after = learnt_means(monitor)
-    assert [story.asset for story in stories if np.array_equal(before[story.asset], after[story.asset])] == []
+    assert saved_values(monitor, "component.rcae", "seed") == {"seed-7": 7, "no-noise": 0}
+    assert saved_values(monitor, "component.rcae", "noise_threshold") == {"seed-7": 2.5, "no-noise": np.inf}
 
 
 @pytest.mark.parametrize("name", FORMAT_1)
