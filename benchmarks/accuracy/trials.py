@@ -5,12 +5,14 @@ from collections.abc import Callable
 
 import numpy as np
 import torch
-from stream_ad.learners.learner import ScaledRows, Shape
 
 from benchmarks.accuracy.detectors import DETECTORS
 from benchmarks.accuracy.recordings import Recording
+from stream_ad.learners.component import Shape
 from stream_ad.learners.rcae.autoencoder import Autoencoder
+from stream_ad.learners.torch_component import ScaledRows
 from stream_ad.settings.monitor import AutoencoderSettings
+from stream_ad.state import parts
 from tests.plants import plant
 
 WARMUP, ONSET, COPIES = 1000, 1500, 8
@@ -77,9 +79,9 @@ def contamination(healthy: Recording) -> list[dict[str, str]]:
         table.append({"spoilt values": f"{share:.0%}"})
         for name, settings in (("with N", {}), ("without N", {"noise_threshold": math.inf})):
             learner = Autoencoder(Shape(test.shape[-1], 2000), AutoencoderSettings(**settings))
-            learner.resize(1)
-            learner.fit(slot, ScaledRows(training + 10 * (chance < share), 0 * training), 0 * training[:, 0])
-            expected = learner.score(slot, ScaledRows(test, 0 * test)).expected
+            parts.resize(learner, 1)
+            learner.fit_tensors(slot, ScaledRows(training + 10 * (chance < share), 0 * training), 0 * training[:, 0])
+            expected = learner.score_tensors(slot, ScaledRows(test, 0 * test)).expected
             table[-1][name] = f"{(expected - test).square().mean():.2f}"
     return table
 

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from stream_ad import Monitor, Readings, Settings
-from stream_ad.learners.fleet.membership import FIRST_ROWS
+from stream_ad.learners.fleet.membership import FIRST_ROWS, joined
 from stream_ad.learners.fleet.patterns import Patterns
-from stream_ad.patterns.fit import fit, joined
+from stream_ad.patterns.fit import fit
 from stream_ad.patterns.sample import draw
 from stream_ad.recordings.reader import read_recordings
 
@@ -50,8 +50,8 @@ def gaussian(rows: np.ndarray, shrinkage: float) -> Patterns:
 
 def statistics(patterns: Patterns, life: np.ndarray) -> np.ndarray:
     """`[flight, statistic]`, as the Monitor would get them from these patterns."""
-    member = joined(patterns, life[:FIRST_ROWS])
-    later = member.score(np.array([0]), life[None, FIRST_ROWS:], advance=False)[0][0]
+    member = joined(patterns, SENSORS, life[:FIRST_ROWS])
+    later = member.preview(0, life[FIRST_ROWS:]).statistics
     return np.pad(later, ((FIRST_ROWS, 0), (0, 0)), constant_values=np.nan)
 
 

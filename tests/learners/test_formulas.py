@@ -6,16 +6,18 @@ import numpy as np
 import pytest
 import torch
 from scipy import stats
-from stream_ad.learners.learner import ScaledRows, Shape
-from stream_ad.monitoring.limits import gamma_limit
 
 from stream_ad import StreamAdError
+from stream_ad.learners.component import Shape
 from stream_ad.learners.rcae.autoencoder import Autoencoder
-from stream_ad.learners.rcae.convolution import Convolution
+from stream_ad.learners.rcae.convolution import Convolution, rebuild
 from stream_ad.learners.rcae.robust_training import Trainee, soft_threshold, train_step
 from stream_ad.learners.t2.hotelling import Hotelling
+from stream_ad.learners.torch_component import ScaledRows
 from stream_ad.learners.vmf.directional import Directional, concentration, divergence
+from stream_ad.monitoring.scoring.limits import gamma_limit
 from stream_ad.settings.monitor import AutoencoderSettings, DirectionalSettings, HotellingSettings
+from stream_ad.state import parts
 from tests.plants import plant
 
 SLOT = torch.tensor([0])
@@ -28,8 +30,8 @@ def rows(values, doubt=None):
 
 def fitted(kind, settings, values, origin=0.0, horizon=10_000):
     learner = kind(Shape(values.shape[1], horizon), settings)
-    learner.resize(1)
-    learner.fit(SLOT, rows(values), torch.full((1, values.shape[1]), origin, dtype=torch.float64))
+    parts.resize(learner, 1)
+    learner.fit_tensors(SLOT, rows(values), torch.full((1, values.shape[1]), origin, dtype=torch.float64))
     return learner
 
 
@@ -44,20 +46,22 @@ def t_squared(values, x):
 
 def test_t_squared():
     values, x = plant(50) - 50, np.array([1, -2, 0.5, 0, 3, 1])
-    assert textbook(values).score(SLOT, rows([x])).statistics[0, 0, 0] == pytest.approx(t_squared(values, x), rel=2e-3)
+    assert textbook(values).score_tensors(SLOT, rows([x])).statistics[0, 0, 0] == pytest.approx(
+        t_squared(values, x), rel=2e-3
+    )
 
 
 def test_t_squared_after_learning_is_that_of_all_rows():
     values, x = plant(300) - 50, np.array([1, -2, 0.5, 0, 3, 1])
     values[200:] += 2
     learner = textbook(values[:200])
-    learner.learn(SLOT, rows(values[200:]), torch.ones(1, 100, dtype=torch.bool))
-    assert learner.score(SLOT, rows([x])).statistics[0, 0, 0] == pytest.approx(t_squared(values, x), rel=2e-3)
+    learner.learn_tensors(SLOT, rows(values[200:]), torch.ones(1, 100, dtype=torch.bool))
+    assert learner.score_tensors(SLOT, rows([x])).statistics[0, 0, 0] == pytest.approx(t_squared(values, x), rel=2e-3)
 
 
 def test_t_squared_with_sensors_missing_uses_the_observed_block():
     values, x = plant(200) - 50, np.array([1, 99, 0.5, -99, 3, 1])
-    statistic = textbook(values).score(SLOT, rows([x], [[0, 1, 0, 1, 0, 0]])).statistics[0, 0, 0]
+    statistic = textbook(values).score_tensors(SLOT, rows([x], [[0, 1, 0, 1, 0, 0]])).statistics[0, 0, 0]
     assert statistic == pytest.approx(t_squared(values[:, [0, 2, 4, 5]], x[[0, 2, 4, 5]]), rel=2e-3)
 
 
@@ -65,7 +69,7 @@ def test_conditional_scores_and_expected_values():
     corners = np.tile([[1, 1], [1, -1], [-1, 1], [-1, -1]], (5000, 1))
     learner = textbook(corners @ np.linalg.cholesky([[1, 0.8], [0.8, 1]]).T)
     learner.short.zero_(), learner.long.zero_()
-    _, shares, expected, _ = learner.score(SLOT, rows([[0.3, 0]]))
+    _, shares, expected, _ = learner.score_tensors(SLOT, rows([[0.3, 0]]))
     # A first row enters its two moving averages as well; and at a tenth of (3, 0) nothing is clipped.
     squared = 100 * shares[0, 0] / (1 + 2 * 2 / 5 + 4 * 2 / 17) ** 2
     scores = (torch.log(2 * math.pi / learner.precision[0].diagonal()) + squared) / 2
@@ -85,21 +89,20 @@ def test_soft_thresholding():
 
 
 def test_the_network_is_a_convolution():
-    network, window = Convolution(Shape(6, 1)), torch.randn(1, 1, 9, 6, generator=torch.Generator().manual_seed(0))
+    network, window = Convolution(6), torch.randn(1, 1, 9, 6, generator=torch.Generator().manual_seed(0))
     weights = network.initial_weights(0)[None] + 0.1
-    network.resize(1)
-    network.store(SLOT, weights)
+    layers = network.layers(weights)
     signal = torch.cat([window[0, :, :1], window[0]], dim=1).mT
-    for depth, layer in enumerate(network.layers.values()):
+    for depth, layer in enumerate(layers):
         kernel = layer.kernel[0].view(-1, signal.shape[1], layer.bias.shape[1]).permute(2, 1, 0)
         signal = torch.nn.functional.conv1d(signal, kernel, layer.bias[0])
         signal = signal if depth % 2 else torch.nn.functional.silu(signal)
     torch.testing.assert_close(network(weights, window)[0], signal.mT, atol=1e-4, rtol=1e-4)
-    torch.testing.assert_close(network.rebuild(SLOT, window[0]), signal.mT[:, 1:], atol=1e-4, rtol=1e-4)
+    torch.testing.assert_close(rebuild(layers, window[0]), signal.mT[:, 1:], atol=1e-4, rtol=1e-4)
 
 
 def test_a_training_step_is_adam_on_the_objective_then_thresholding():
-    network, random = Convolution(Shape(6, 1)), torch.Generator().manual_seed(0)
+    network, random = Convolution(6), torch.Generator().manual_seed(0)
     batch, weights = torch.randn(1, 8, 2, 6, generator=random), network.initial_weights(0)[None]
     trainee, noise = Trainee.start(weights), torch.zeros_like(batch)
     theta, reference_noise = weights.clone().requires_grad_(), noise
@@ -122,7 +125,7 @@ def test_n_takes_up_spikes_so_that_the_network_does_not():
     errors = {}
     for threshold in (2.5, math.inf):
         learner = fitted(Autoencoder, AutoencoderSettings(noise_threshold=threshold), spiked)
-        expected = learner.score(SLOT, rows(clean[600:])).expected[0].numpy()
+        expected = learner.score_tensors(SLOT, rows(clean[600:])).expected[0].numpy()
         errors[threshold] = np.square(expected - clean[600:]).mean()
         assert (learner.noise.max() > 5) == (threshold < math.inf)
     assert errors[2.5] < 0.7 * errors[math.inf]
@@ -154,7 +157,7 @@ def test_direction_ignores_the_load_and_a_spike_but_sees_a_ratio():
     learner, later = fitted(Directional, DirectionalSettings(), values[:600] - 1, origin=1.0), values[600:]
 
     def worst(changed):
-        return learner.score(SLOT, rows(changed - 1)).statistics.max().item()
+        return learner.score_tensors(SLOT, rows(changed - 1)).statistics.max().item()
 
     spiked = later.copy()
     spiked[100, 0], spiked[200] = 1000, 0
@@ -169,7 +172,8 @@ def test_two_directions_see_a_ratio_under_two_loads():
     for settings in (DirectionalSettings(), DirectionalSettings(directions=2, measure="mean")):
         learner = fitted(Directional, settings, values[:600] - 1, origin=1.0)
         healthy, faulty = (
-            learner.score(SLOT, rows(values[600:] * [gain, 1, 1, 1, 1, 1] - 1)).statistics.mean() for gain in (1, 1.05)
+            learner.score_tensors(SLOT, rows(values[600:] * [gain, 1, 1, 1, 1, 1] - 1)).statistics.mean()
+            for gain in (1, 1.05)
         )
         ratios.append(faulty / healthy)
     assert ratios[0] < 2 < 5 < ratios[1]

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from benchmarks.fleets.generated import Fleet, Recipe, spoil, unlike
-from stream_ad.patterns.fit import fit, joined
+from stream_ad.learners.fleet.membership import joined
+from stream_ad.patterns.fit import fit
 from stream_ad.patterns.graphs import edges, sparse_covariance
 
 
@@ -27,10 +28,10 @@ def test_one_faulty_asset_among_twenty_does_not_teach_the_fleet_its_fault(fault)
     assert (unlike(learnt), learnt.standings[0].sensor, len(learnt.patterns.means)) == ([0], 0, 2)
 
     healthy = fleet.asset(fleet.uses[0])
-    member = joined(learnt.patterns, healthy[:10])
+    member = joined(learnt.patterns, fleet.sensors, healthy[:10])
     faulty = fleet.rows[0] = healthy.copy()
     spoil(fleet, fault)
-    before, after = (member.score(np.array([0]), rows[None], False)[0][0, :, 0].max() for rows in (healthy, faulty))
+    before, after = (member.preview(0, rows).statistics[:, 0].max() for rows in (healthy, faulty))
     assert before < 1.2 * learnt.patterns.calibration[:, 0].max() < after
 
 

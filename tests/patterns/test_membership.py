@@ -7,11 +7,12 @@ import pytest
 from scipy.special import logsumexp
 from scipy.stats import multivariate_normal
 
-from stream_ad.learners.fleet.membership import ACCEPTED, Membership
+from stream_ad.learners.batch import Batch
+from stream_ad.learners.fleet.membership import ACCEPTED, joined
 from stream_ad.learners.fleet.patterns import Patterns
+from stream_ad.state import parts
 
 SENSORS = ("flow", "head", "current", "temperature")
-FIRST = np.array([0])
 CHAIN = 0.7 ** np.abs(np.subtract.outer(range(4), range(4)))
 EXACT = Patterns(
     SENSORS,
@@ -31,14 +32,31 @@ def rows_of(patterns, pattern, rows, seed=0):
 
 
 def member(patterns, first, sensors=SENSORS):
-    membership = Membership(len(sensors), len(patterns.means), 400)
-    membership.resize(1)
-    membership.fit(0, patterns, sensors, first)
-    return membership
+    return joined(patterns, sensors, first, horizon=400)
+
+
+def batch_of(values):
+    """One asset's rows, scaled so that they stay in plant units."""
+    rows, sensors = values.shape
+    zeros = np.zeros(rows, np.int64)
+    return Batch(
+        slots=zeros,
+        times_ms=1000 * np.arange(rows),
+        values=values,
+        scaled=np.nan_to_num(values),
+        imputed_std=1.0 * np.isnan(values),
+        modes=zeros,
+        after_break=np.zeros(rows, bool),
+        rows_since_gap=zeros,
+        rows_without_values=zeros,
+        sensor_counts=np.array([sensors]),
+        roles=np.zeros((1, sensors), np.int8),
+        _scaler=lambda slots, modes, values: values,
+    )
 
 
 def scored(membership, rows):
-    return [part[0] for part in membership.score(FIRST, rows[None], False)]
+    return membership.preview(0, rows)[:3]
 
 
 @pytest.mark.parametrize("read", [[0, 1, 2, 3], [0, 2, 3], [1, 3]])
@@ -46,7 +64,7 @@ def test_shares_and_expected_values_are_those_of_the_exact_conditional_law(read)
     membership = member(EXACT, rows_of(EXACT, 0, 10))
     row = np.full(4, np.nan)
     row[read] = np.array([1.5, -1.0, 2.0, 0.3])[read]
-    _, [shares], [expected] = membership.score(FIRST, row[None, None], True)
+    _, shares, expected, _ = membership.score(batch_of(row[None]))
 
     def joint(among):
         laws = zip(EXACT.means[:, among], EXACT.covariances[:, among][:, :, among], strict=True)
@@ -93,21 +111,21 @@ def test_an_empty_row_changes_nothing_and_an_absurd_one_stays_finite():
     statistics, shares, expected = scored(membership, rows[10:])
     assert np.isfinite([*statistics.flat, *shares.flat, *expected.flat]).all()
     assert statistics[:10].max() < 30 < statistics[10, 0]
-    membership.score(FIRST, rows[None, 10:], True)
-    before, empty = membership.export(0), np.full((1, 5, 4), np.nan)
-    membership.score(FIRST, empty, True)
-    membership.learn(FIRST, empty, np.ones((1, 5), bool))
-    np.testing.assert_equal(membership.export(0), before)
+    membership.score(batch_of(rows[10:]))
+    before, empty = parts.export_one(membership, 0), batch_of(np.full((5, 4), np.nan))
+    membership.score(empty)
+    membership.learn(empty, np.ones(5, bool))
+    np.testing.assert_equal(parts.export_one(membership, 0), before)
 
 
 def test_weights_and_levels_follow_the_trusted_rows_only():
     membership = member(VARIED, rows_of(VARIED, 0, 100))
     for seed in range(40):
         rows = np.concatenate([rows_of(VARIED, 2, 32, seed) + 1, rows_of(VARIED, 1, 8, seed)])
-        membership.learn(FIRST, rows[None], np.arange(40)[None] < 32)
+        membership.learn(batch_of(rows), np.arange(40) < 32)
     assert membership.counts[0, :3] == pytest.approx([10, 0, 390], abs=5)
     assert membership.counts[0, 1] == 0
-    assert membership.levels[0, 2] == pytest.approx(VARIED.means[2] + 1, abs=0.25)
+    assert membership.centres[0, 2] == pytest.approx(VARIED.means[2] + 1, abs=0.25)
 
 
 def test_accepted_rows_become_normal_and_the_former_level_stays_known():
@@ -115,7 +133,7 @@ def test_accepted_rows_become_normal_and_the_former_level_stays_known():
     for step in range(1, ACCEPTED + 3):
         moved = healthy + np.array([0, 0, -5 * step, 0])
         assert scored(membership, moved)[0][-1, -1] > 100
-        membership.adopt(0, moved[:30])
+        membership.adopt(batch_of(moved[:30]))
         assert max(scored(membership, rows)[0].max() for rows in (moved, healthy)) < 30
 
 

@@ -85,7 +85,9 @@ def test_new_patterns_replace_the_former_without_a_gap_in_the_watch(tmp_path, ro
     watch.feed(values[row:], SENSORS)
     fleet = watch.learners[:, watch.blocks[0].learner_names.index("fleet")]
     assert not watch.alarm.any() and np.isfinite(fleet[10:]).mean() > 0.95
-    assert Patterns.load(tmp_path / "wide.patterns").digest.to_bytes(8, "little") in watch.monitor.snapshot()
+    snapshot = watch.monitor.snapshot()
+    assert str(Patterns.load(tmp_path / "wide.patterns").digest).encode() in snapshot  # its index is JSON
+    assert str(former.digest).encode() not in snapshot
 
 
 @pytest.mark.parametrize("row", [50, 410])
