@@ -26,14 +26,21 @@ class PublishedAlarms:
     def with_unused_sequence(self, transition: Transition) -> Transition:
         """The transition as it is to be published.
 
-        An asset whose state was lost counts from 1 again, but a published sequence number is never used twice.
+        The published numbers go on from the last, whatever the Monitor's own count is. That differs if its state was
+        lost, or if it made other transitions of the readings that it read again than an earlier release had.
         """
         asset = transition.alarm.asset
-        sequence = max(transition.sequence, self._sequences[asset] + 1)
+        last = self._sequences[asset]
+        sequence = last + 1 if last else transition.sequence
         self._sequences[asset] = sequence
         if sequence == transition.sequence:
             return transition
         return transition.model_copy(update={"sequence": sequence})
+
+    @property
+    def recalled(self) -> list[Alarm]:
+        """Each alarm as it was last published."""
+        return list(self._published.values())
 
     def corrections(self, current: Iterable[Alarm], clock_ms: int) -> list[Transition]:
         """The transitions that turn the recalled alarms into the `current` ones. A faithful restore needs none."""

@@ -90,6 +90,8 @@ class BacklogScorer:
 
     def _end_reread(self, owned: OwnedPartition, outbox: Outbox) -> None:
         """Start publishing, first of all the corrections to alarms that the reread did not rebuild as they were."""
+        if self._monitor.take_over_alarms(owned.published_alarms.recalled):
+            owned.make_snapshot_due()
         current = [alarm for alarm in self._monitor.alarms() if alarm.asset in owned.assets]
         corrections = owned.published_alarms.corrections(current, owned.next_record.time_ms)
         owned.phase = PartitionPhase.scoring

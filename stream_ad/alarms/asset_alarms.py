@@ -62,7 +62,7 @@ class AssetAlarms(BaseModel):
     def note(self, finding: Finding, time_ms: int, arrived_ms: int | None = None) -> list[Transition]:
         """Act on a finding. `time_ms` is its reading's own time, and `arrived_ms` the log's clock when that came."""
         if self.alarm(finding.kind).active == (finding.event == "raised"):
-            return []
+            return []  # only an inactive alarm can be raised, and only an active one can have other news
         alarm = self._found(finding, time_ms)
         new_fault = alarm.id != self.alarm(alarm.kind).id
         if new_fault and (arrived_ms or time_ms) < self.journalled_ms.get(alarm.kind, time_ms):
@@ -95,6 +95,17 @@ class AssetAlarms(BaseModel):
             for until_ms, kind in shelves
             if until_ms <= clock_ms
         ]
+
+    def take_over(self, published: Alarm) -> bool:
+        """Put a published alarm in place of its own, if that is the same raise under another id."""
+        own = self.alarm(published.kind)
+        same_raise = own.raised_ms == published.raised_ms and own.active == published.active
+        same_suppression = (own.state == "suppressed") == (published.state == "suppressed")
+        if own.id == published.id or not (same_raise and same_suppression):
+            return False
+        self._remember(own)
+        self.alarms[published.kind] = published
+        return True
 
     def is_new(self, command: Command) -> bool:
         """Whether the command has not been seen before. It is remembered from now on."""

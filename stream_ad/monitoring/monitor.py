@@ -105,6 +105,19 @@ class Monitor:
         """Add or replace a snapshot's assets, all or none. Returns a note for each that must learn again."""
         return restore_snapshot(self._fleet, snapshot)
 
+    def take_over_alarms(self, published: Iterable[Alarm]) -> bool:
+        """Take over the alarms that another Monitor raised on the same row under another id, and say if any was.
+
+        An earlier release may have numbered or parted the faults otherwise, and operators know them by its ids.
+        """
+        taken_over = False
+        for alarm in published:
+            asset_id = self._fleet.assets.ids.get(alarm.asset)
+            if asset_id is not None:
+                with self._fleet.alarms.editing(asset_id) as alarms:
+                    taken_over |= alarms.take_over(alarm)
+        return taken_over
+
     def forget(self, assets: Iterable[str]) -> None:
         """Drop assets that another Monitor now watches. Their alarms are left as they are."""
         for asset_id in set(self._ids(assets).tolist()):

@@ -20,7 +20,7 @@ from tests.scorer.rig import scoring
 from tests.servers import wait_for
 
 
-@pytest.fixture(scope="module", params=["format-1-topics"])
+@pytest.fixture(scope="module", params=["format-1-topics", "format-1-topics-judged-otherwise"])
 def sample(request):
     return read(f"{request.param}.json")
 
