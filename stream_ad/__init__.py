@@ -12,6 +12,7 @@ from stream_ad.results import Results, Status
 from stream_ad.settings import Settings
 
 __all__ = [
+    "Batch",
     "BatchVerdict",
     "Command",
     "Component",
@@ -32,6 +33,7 @@ __all__ = [
     "TagValue",
     "Transition",
     "Verdict",
+    "WarmUpBatch",
     "likelihood_compensation",
     "saved",
 ]
@@ -39,6 +41,7 @@ __all__ = [
 if TYPE_CHECKING:
     from stream_ad.compensation.method import likelihood_compensation
     from stream_ad.detectors import DirectionalChange, HotellingT2, RobustAutoencoder
+    from stream_ad.learners.batch import Batch, WarmUpBatch
     from stream_ad.learners.component import BatchVerdict, Component, Shape
     from stream_ad.learners.plug_ins.learner import Learner
     from stream_ad.learners.torch_component import ScaledRows, Verdict
@@ -48,6 +51,7 @@ else:
     # These import torch or scipy, which take seconds, and which a producer or `--help` never needs.
     _LAZY = {
         **dict.fromkeys(["DirectionalChange", "HotellingT2", "RobustAutoencoder"], "stream_ad.detectors"),
+        **dict.fromkeys(["Batch", "WarmUpBatch"], "stream_ad.learners.batch"),
         **dict.fromkeys(["BatchVerdict", "Component", "Shape"], "stream_ad.learners.component"),
         **dict.fromkeys(["ScaledRows", "Verdict"], "stream_ad.learners.torch_component"),
         "Learner": "stream_ad.learners.plug_ins.learner",

@@ -41,7 +41,7 @@ class _PreviewingMonitor(Monitor):
         ]
         with undoing([*remembering, *components], slots, always=True):
             corrected = cohort.instruments.correct(slots, values, row.times_ms)
-            assessment = cohort.assess(slots, row.times_ms, corrected.usable)
+            assessment = cohort.assess(cohort.conditioner.next_batch(slots, row.times_ms, corrected.usable))
         score = assessment.scores.score.item()
         if np.isnan(score):
             return 0.0, {}

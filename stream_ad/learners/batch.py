@@ -21,7 +21,7 @@ _BY_ROW = (
     "imputed_std",
     "modes",
     "after_break",
-    "rows_since_gap",
+    "rows_since_missing",
     "rows_without_values",
 )
 
@@ -58,7 +58,7 @@ class Batch:
     imputed_std: Floats  # [row, sensor]: the standard deviation of an imputed value; 0 where the value was read
     modes: Integers  # [row]: the operating mode, from 0; negative on a row without values, which is never reported
     after_break: Flags  # [row]: it does not follow on from the row before, as after a stop or a silence
-    rows_since_gap: Integers  # [row]: how many rows on end, up to this one, have had every value
+    rows_since_missing: Integers  # [row]: how many rows on end, up to this one, have had every value
     rows_without_values: Integers  # [row]: and how many have had none
     sensor_counts: Integers  # [slot]
     roles: Integers  # [slot, sensor]: 0 for a measurement, 1 for the increment of a totaliser
@@ -95,7 +95,7 @@ class WarmUpBatch(Batch):
     """The batch that `fit` gets: the warm-ups of assets that have the same settings, without padding."""
 
     sensor_names: Sequence[tuple[str, ...]]  # [slot]
-    origin: Floats  # [slot, sensor]: what to add to scaled values to undo their centring
+    origin: Floats  # [slot, sensor]: what to add to scaled values of the first mode to undo their centring
 
 
 def loop_rows(batch: Batch) -> LoopRows:

@@ -123,4 +123,4 @@ def _river_learner(name: str, found: Any) -> Callable[[Shape], Component]:
         raise StreamAdError(
             f"monitor.learners: {name} is neither a Learner class nor a river anomaly detector, nor a Component class"
         )
-    return partial(RiverLearner, create=create)
+    return partial(RiverLearner, create=create, fitted={})

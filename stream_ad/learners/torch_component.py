@@ -49,7 +49,7 @@ class TorchComponent(Component):
     def fit_tensors(self, slots: Tensor, rows: ScaledRows, origin: Tensor) -> Tensor:
         """Learn warm-ups in cleared slots, and return their `[asset, row, statistic]` as if they had not been learnt.
 
-        `rows.values + origin[:, None]` are the scaled values without centring.
+        `rows.values + origin[:, None]` are the scaled values without centring, as if all were of the first mode.
         """
 
     @abstractmethod
@@ -70,7 +70,7 @@ class TorchComponent(Component):
     @torch.no_grad()
     def score(self, batch: Batch) -> BatchVerdict:
         """The rows cross to the device in one array, and the results come back in one."""
-        slabs, order = _cut_into_slabs(batch.slots, near_a_gap=batch.rows_since_gap <= self.looks_back)
+        slabs, order = _cut_into_slabs(batch.slots, near_a_gap=batch.rows_since_missing <= self.looks_back)
         packed = np.concatenate([batch.slots[:, None], batch.scaled, batch.imputed_std], axis=1, dtype=np.float32)
         forgotten: list[tuple[Tensor, dict[str, Tensor]]] = []
         try:

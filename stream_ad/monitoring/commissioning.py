@@ -22,8 +22,8 @@ log = logging.getLogger(__name__)
 ENDED_BY_A_NEW_MODEL: tuple[Kind, ...] = ("stuck_sensor", "drifted_baseline", "failed_learner")
 
 
-def join_fleet(fleet: Fleet, asset_id: int) -> None:
-    """Let its fleet's patterns watch an asset, while its warm-up goes on."""
+def borrow_from_patterns(fleet: Fleet, asset_id: int) -> None:
+    """Give an asset a model from the patterns of its class, while its warm-up goes on."""
     settings = fleet.assets.settings[asset_id]
     warm_up = fleet.warm_ups[asset_id]
     patterns = fleet.patterns(settings)
@@ -49,12 +49,12 @@ def commission(fleet: Fleet, last_rows: Mapping[int, int]) -> list[tuple[int, Fi
     requests: dict[ModelSpec, dict[int, FitRequest]] = defaultdict(dict)
     for asset_id, last_row in last_rows.items():
         warm_up = fleet.warm_ups[asset_id]
-        fleet.warm_ups[asset_id] = None
         columns = warm_up.reporting()
         request = _request(fleet, asset_id, warm_up, columns)
         if former := fleet.models.find(asset_id):
-            if not warm_up.wanted and set(request.sensors) <= set(former.member.sensors):
-                continue  # the sensor that prompted this warm-up is too sparse to be watched
+            if not warm_up.required and set(request.sensors) <= set(former.member.sensors):
+                fleet.warm_ups[asset_id] = None  # the sensor that prompted it is too sparse to be watched
+                continue
             if not former.member.spec.borrowed:
                 request = request._replace(former_modes=_modes_for(former, request.sensors))
             findings += [(last_row, Finding(kind, "cleared")) for kind in ENDED_BY_A_NEW_MODEL]
@@ -66,6 +66,7 @@ def commission(fleet: Fleet, last_rows: Mapping[int, int]) -> list[tuple[int, Fi
         models = fit_models(spec, alike, fleet.patterns(alike[0].settings), fleet.models.tools)
         for asset_id, model in zip(by_asset, models, strict=True):
             fleet.install(asset_id, model)
+            fleet.warm_ups[asset_id] = None  # only now, so that a fit that runs out of memory loses nothing
     return findings
 
 

@@ -1,18 +1,24 @@
-"""Takes each selected row to its asset's cohort, to its warm-up, or to both."""
+"""Takes each selected row to its asset's cohort, to its warm-up, or to both.
+
+The work goes in passes. An asset's pass ends where its model may change, so that a long window fares just as its
+single rows would. Most calls need one pass.
+"""
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
 from stream_ad.alarms.findings import Finding
 from stream_ad.arrays import Flags, Floats, Integers
-from stream_ad.learners.fleet.membership import FIRST_ROWS
-from stream_ad.monitoring import commissioning
+from stream_ad.monitoring import gathering
 from stream_ad.monitoring.cohorts.cohort import Cohort
 from stream_ad.monitoring.cohorts.watching import Step, Stretches, watch
+from stream_ad.monitoring.commissioning import commission
 from stream_ad.monitoring.fleet import Fleet
 from stream_ad.monitoring.input.row_batch import RowBatch, RowSelection
-from stream_ad.monitoring.learning.warm_up import WarmUp
+
+CohortMembers = list[tuple[Cohort, Integers]]  # each cohort, with the places of its members among some assets
 
 
 @dataclass
@@ -25,18 +31,32 @@ class Dispatched:
     findings: list[tuple[int, Finding]] = field(default_factory=list)  # each with its row
 
 
+class PendingRows(NamedTuple):
+    """The rows that no pass has taken yet, as a range of `RowSelection.rows` for each asset that has any."""
+
+    asset_ids: Integers
+    starts: Integers
+    ends: Integers
+
+    def after(self, counts: Integers) -> "PendingRows":
+        """What is left once each asset has taken so many."""
+        starts = self.starts + counts
+        unfinished = starts < self.ends
+        return PendingRows(self.asset_ids[unfinished], starts[unfinished], self.ends[unfinished])
+
+
 def dispatch(fleet: Fleet, batch: RowBatch, selection: RowSelection) -> Dispatched:
-    """Work in passes. An asset's pass ends where its model changes, so a window fares as its single rows would."""
+    """Have every selected row watched or gathered, and fit the models whose warm-ups they complete."""
     some_left_out = len(selection.rows) < len(batch.owner)
     done = Dispatched(_anomaly_conditions(fleet, batch.asset_ids) if some_left_out else None)
+    pending = PendingRows(batch.asset_ids, selection.bounds[:-1], selection.bounds[1:])
+    if some_left_out:
+        pending = pending.after(np.zeros_like(batch.asset_ids))
 
-    [owners] = (selection.bounds[1:] > selection.bounds[:-1]).nonzero()
-    asset_ids = batch.asset_ids[owners]
-    starts = selection.bounds[owners]
-    ends = selection.bounds[owners + 1]
-    while len(asset_ids):
+    while len(pending.asset_ids):
+        asset_ids, starts, _ = pending
         cohorts = fleet.models.by_cohort(asset_ids)
-        counts = _rows_in_this_pass(fleet, selection, cohorts, asset_ids, starts, ends)
+        counts = _prepare_pass(fleet, selection, pending, cohorts)
 
         steps = []
         for cohort, members in cohorts:
@@ -45,18 +65,16 @@ def dispatch(fleet: Fleet, batch: RowBatch, selection: RowSelection) -> Dispatch
         done.steps += steps
         done.findings += [finding for step in steps for finding in step.findings]
 
-        gathering = {
+        to_gather = {
             int(asset_ids[place]): selection.rows[starts[place] : starts[place] + counts[place]]
             for place, _ in fleet.warm_ups.among(asset_ids)
         }
-        if gathering:
-            done.progress += _progress(fleet, gathering)
-            complete = _gather(fleet, batch, selection, gathering, steps)
-            done.findings += commissioning.commission(fleet, complete)
+        if to_gather:
+            done.progress += gathering.progress(fleet, to_gather)
+            complete = gathering.gather(fleet, batch, selection, to_gather, steps)
+            done.findings += commission(fleet, complete)
 
-        starts = starts + counts
-        unfinished = starts < ends
-        asset_ids, starts, ends = asset_ids[unfinished], starts[unfinished], ends[unfinished]
+        pending = pending.after(counts)
     return done
 
 
@@ -67,84 +85,32 @@ def _anomaly_conditions(fleet: Fleet, asset_ids: Integers) -> Flags:
     return conditions
 
 
-def _rows_in_this_pass(
-    fleet: Fleet,
-    selection: RowSelection,
-    cohorts: list[tuple[Cohort, Integers]],
-    asset_ids: Integers,
-    starts: Integers,
-    ends: Integers,
-) -> Integers:
-    """How many rows each asset takes before its model may change. Any warm-up that is due begins here."""
+def _prepare_pass(fleet: Fleet, selection: RowSelection, pending: PendingRows, cohorts: CohortMembers) -> Integers:
+    """Begin the warm-ups that are due, and return how many rows each asset takes in this pass."""
+    asset_ids, starts, ends = pending
     counts = ends - starts
 
+    # A pass ends before the first value of a new sensor, and the next one begins a warm-up with it.
     has_unwatched_sensors = fleet.models.watched_counts[asset_ids] < fleet.assets.widths[asset_ids]
     for place in (has_unwatched_sensors & ~fleet.warm_ups.has(asset_ids)).nonzero()[0].tolist():
         values = selection.values[selection.rows[starts[place] : ends[place]]]
-        counts[place] = _until_new_sensor(fleet, int(asset_ids[place]), values)
+        first_row = gathering.first_row_with_a_new_sensor(fleet, asset_ids[place], values)
+        if first_row == 0:
+            gathering.begin_for_a_new_sensor(fleet, asset_ids[place])
+        elif first_row is not None:
+            counts[place] = first_row
 
+    # It ends where an acceptance takes effect, and the next one may begin a warm-up because of that.
     for cohort, members in cohorts:
         slots = fleet.models.slots[asset_ids[members]]
-        accepting = cohort.acceptance.needs_refit[slots] | (cohort.acceptance.adopt_at[slots] > 0)
-        for place in members[accepting].tolist():
-            counts[place] = _until_adoption(fleet, int(asset_ids[place]), cohort, counts[place])
+        [accepting] = np.logical_or(cohort.acceptance.needs_refit[slots], cohort.acceptance.adopt_at[slots]).nonzero()
+        for place, slot in zip(members[accepting].tolist(), slots[accepting].tolist(), strict=True):
+            gathering.begin_after_widened_limits(fleet, asset_ids[place], cohort)
+            rows_until_adoption = cohort.acceptance.adopt_at[slot] - cohort.quarantine.rows[slot]
+            if rows_until_adoption > 0:
+                counts[place] = min(counts[place], rows_until_adoption)
 
+    # And it ends where a warm-up gives a model.
     for place, warm_up in fleet.warm_ups.among(asset_ids):
         counts[place] = min(counts[place], warm_up.rows_to_next_model(fleet.assets.settings[asset_ids[place]]))
     return counts
-
-
-def _until_new_sensor(fleet: Fleet, asset_id: int, values: Floats) -> int:
-    """How many rows come before one in which an unwatched sensor reports. If none do, a warm-up begins that has it."""
-    place = fleet.models.find(asset_id)
-    assert place  # since it has no warm-up
-    unwatched = np.delete(values, place.cohort.conditioner.watched.of(place.slot), axis=1)
-    reports = np.isfinite(unwatched).any(1)
-    if reports[0]:
-        fleet.warm_ups[asset_id] = WarmUp(wanted=False)
-    return int(np.argmax(reports)) or len(values)
-
-
-def _until_adoption(fleet: Fleet, asset_id: int, cohort: Cohort, most: int) -> int:
-    """How many rows come before an acceptance takes effect. After one that had to widen limits, a warm-up begins."""
-    slot = fleet.models.slots[asset_id]
-    if cohort.acceptance.needs_refit[slot]:
-        cohort.acceptance.needs_refit[slot] = False
-        fleet.warm_ups[asset_id] = WarmUp()
-    rows_left = int(cohort.acceptance.adopt_at[slot] - cohort.quarantine.rows[slot])
-    return min(most, rows_left) if rows_left > 0 else most
-
-
-def _progress(fleet: Fleet, gathering: dict[int, Integers]) -> list[tuple[Integers, Floats]]:
-    """For the rows of assets that have no model yet, how much of the warm-up is done with each."""
-    progress = []
-    for asset_id, rows in gathering.items():
-        if fleet.models.find(asset_id) is None:
-            gathered = fleet.warm_ups[asset_id].rows + np.arange(1, len(rows) + 1)
-            progress.append((rows, np.minimum(gathered / fleet.assets.settings[asset_id].warmup, 1)))
-    return progress
-
-
-def _gather(
-    fleet: Fleet, batch: RowBatch, selection: RowSelection, gathering: dict[int, Integers], steps: list[Step]
-) -> dict[int, int]:
-    """Add rows to warm-ups, by asset id. Returns the last row of each that is now complete.
-
-    A warm-up beside a model that watches starts again after any row that is in alarm, or is being adopted.
-    """
-    suspect = {row for step in steps for row in step.results.rows[step.results.alarm].tolist()}
-    suspect |= {row for step in steps for row in step.results.rows[step.adopting].tolist()}
-    complete = {}
-    for asset_id, rows in gathering.items():
-        warm_up = fleet.warm_ups[asset_id]
-        settings = fleet.assets.settings[asset_id]
-        has_model = fleet.models.find(asset_id) is not None
-        if has_model and (spoilt := suspect.intersection(rows.tolist())):
-            warm_up.rows = 0
-            rows = rows[rows > max(spoilt)]
-        warm_up.add(batch.times_ms[rows], selection.values[rows, : fleet.assets.widths[asset_id]])
-        if not has_model and settings.patterns and warm_up.rows == FIRST_ROWS:
-            commissioning.join_fleet(fleet, asset_id)
-        if warm_up.rows >= settings.warmup:
-            complete[asset_id] = int(rows[-1])
-    return complete

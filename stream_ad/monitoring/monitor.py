@@ -43,13 +43,13 @@ class Monitor:
             ignored = fleet.alarms.ignored_sensors(fleet.assets, batch)
             heard = fleet.screening.screen(batch, ignored)
             gaps = fleet.silence.hear(batch, heard)
-            running, switches = fleet.stops.withhold(fleet.assets, batch, heard)
+            selected, switches = fleet.stops.withhold(fleet.assets, batch, heard)
 
-            dispatched = dispatch(fleet, batch, running)
+            dispatched = dispatch(fleet, batch, selected)
 
             news = RowNews(gaps, switches, dispatched.findings)
             results.transitions.extend(announce(fleet.alarms, batch, heard, news))
-            table = tabulate(fleet.assets, batch, running, dispatched)
+            table = tabulate(fleet.assets, batch, selected, dispatched)
             fleet.statuses.note(batch, heard, table.status)
             results.scores.extend(split_by_width(fleet.assets, batch, table))
         return results
@@ -127,4 +127,5 @@ class Monitor:
         """The ids of all assets, or of those of these that are known."""
         registry = self._fleet.assets
         asset_ids = registry.look_up(list(registry.ids if assets is None else assets))
-        return asset_ids[asset_ids != NO_ASSET]
+        known: Integers = asset_ids[asset_ids != NO_ASSET]
+        return known

@@ -6,6 +6,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from stream_ad.arrays import Flags, Floats, Integers
 from stream_ad.compiled import compiled, inlined
@@ -26,17 +27,17 @@ _NO_VALUES, _SETTLING = Status.no_values.value, Status.settling.value
 class ScoreColumns(NamedTuple):
     """The arrays of `Scores` that the Monitor works out, for all rows of a batch."""
 
-    status: Integers
-    progress: Floats
-    mode: Integers
-    learners: Floats
-    score: Floats
+    status: NDArray[np.uint8]
+    progress: NDArray[np.float32]
+    mode: NDArray[np.int8]
+    learners: NDArray[np.float32]
+    score: NDArray[np.float32]
     alarm: Flags
     change: Flags
-    shares: Floats
-    ranking: Integers
-    actual: Floats
-    expected: Floats
+    shares: NDArray[np.float32]
+    ranking: NDArray[np.int16]
+    actual: NDArray[np.float64]
+    expected: NDArray[np.float64]
 
 
 def tabulate(assets: AssetRegistry, batch: RowBatch, selection: RowSelection, done: Dispatched) -> ScoreColumns:
@@ -44,7 +45,7 @@ def tabulate(assets: AssetRegistry, batch: RowBatch, selection: RowSelection, do
     rows = len(batch.owner)
     learner_names = _learner_names(assets, batch)
     table = ScoreColumns(
-        status=selection.status.copy(),
+        status=selection.status.astype(np.uint8),  # a selected row stays `warming_up` unless a step has it
         progress=np.ones(rows, np.float32),
         mode=np.zeros(rows, np.int8),
         learners=np.full((rows, len(learner_names)), np.nan, np.float32),
@@ -53,7 +54,7 @@ def tabulate(assets: AssetRegistry, batch: RowBatch, selection: RowSelection, do
         change=np.zeros(rows, bool),
         shares=np.full(batch.values.shape, np.nan, np.float32),
         ranking=np.full((rows, MOST_RANKED), -1, np.int16),
-        actual=batch.values.copy(),
+        actual=batch.values.astype(np.float64),
         expected=np.full(batch.values.shape, np.nan),
     )
     for step in done.steps:

@@ -114,6 +114,17 @@ def grouped(part: Part, group: Callable[..., Group]) -> Group:
     return found
 
 
+def check_arrays(part: Part) -> None:
+    """Raise a `TypeError` unless each array of a new part has no slots yet, and is of a kind that can be saved."""
+    for holder, attribute, _ in part._declared():
+        array = getattr(holder, attribute)
+        if array.shape[:1] != (0,):
+            raise TypeError(f"`{attribute}` is state, so it must start with no slots; begin a constant's name with _")
+        as_numpy = array.cpu().numpy() if torch.is_tensor(array) else array  # raises for a gradient, or bfloat16
+        if as_numpy.dtype.kind not in "biuf":
+            raise TypeError(f"`{attribute}` must hold numbers or flags, not {as_numpy.dtype}")
+
+
 def resize(part: Part, slots: int) -> None:
     """Grow every array to so many slots."""
     for holder, attribute, _ in part._declared():
@@ -204,16 +215,17 @@ def rearranged(part: Part, arrays: Arrays, sources: Mapping[str, Integers]) -> A
 def undoing(parts: Sequence[Part], slots: Sequence[int] | Integers, *, always: bool = False) -> Iterator[None]:
     """Put back the state of these slots if the block fails, or `always`."""
     places = np.array(slots)
-    arrays = [declared.array for part in parts for declared in part._declared()]
-    kept = [(array, array[places]) for array in arrays]
+    arrays = [declared for part in parts for declared in part._declared()]
+    kept = [(each, getattr(each.holder, each.attribute), each.array[places]) for each in arrays]
     failed = True
     try:
         yield
         failed = False
     finally:
         if failed or always:
-            for array, before in kept:
-                array[places] = before
+            for declared, original, before in kept:
+                setattr(declared.holder, declared.attribute, original)  # the block may have replaced the whole array
+                declared.array[places] = before
 
 
 @cache

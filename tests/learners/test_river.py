@@ -4,7 +4,7 @@ import doctest
 
 import numpy as np
 import pytest
-from river import checks
+from river import anomaly, checks
 
 from stream_ad import DirectionalChange, HotellingT2, Monitor, Readings, RobustAutoencoder, StreamAdError, detectors
 from tests.plants import NAMES, Watch, plant, readings, settings
@@ -16,6 +16,7 @@ from river import anomaly, preprocessing
 from stream_ad import Learner, Verdict
 
 trees = preprocessing.MinMaxScaler() | anomaly.HalfSpaceTrees(n_trees=10, height=6, window_size=100, seed=1)
+unseeded = anomaly.HalfSpaceTrees(n_trees=2, height=3)
 score, nonsense = trees, 3
 
 class Distance(Learner):
@@ -85,6 +86,13 @@ def test_plug_ins_join_the_three_and_survive_a_restore(plug_ins):
     resumed.monitor.restore(snapshot)
     np.testing.assert_allclose(resumed.feed(values[1000:]).learners, whole.learners, rtol=1e-3, atol=1e-3)
     assert Monitor(settings()).restore(snapshot) == ["pump: a plug-in learner has been removed, so it warms up again"]
+
+
+def test_the_detector_that_was_fitted_is_the_one_that_watches(plug_ins, monkeypatch):
+    scorers, score_one = set(), anomaly.HalfSpaceTrees.score_one
+    monkeypatch.setattr(anomaly.HalfSpaceTrees, "score_one", lambda self, x: scorers.add(self) or score_one(self, x))
+    assert Watch(plant(450), learners=[f"{plug_ins}:unseeded"]).statuses()[-1] == "watching"
+    assert len(scorers) == 1
 
 
 def test_a_learner_that_fails_on_one_asset_stops_nothing(plug_ins, caplog):

@@ -1,6 +1,7 @@
 """Learners for the tests, named as `tests.monitor.plug_ins:NAME`. Most of them fail in some way."""
 
 import numpy as np
+import torch
 
 from stream_ad import BatchVerdict, Component, Learner, Verdict, saved
 
@@ -92,6 +93,23 @@ class CannotLearn(Smooth):
             raise ValueError
 
 
+class ReplacesItsArray(Smooth):
+    def learn(self, batch, trusted):
+        self.centre = self.centre.copy()
+        super().learn(batch, trusted)
+        if poisoned(batch).any():
+            raise ValueError
+
+
+class RunsOutOfMemory(Smooth):
+    def fit(self, batch):
+        raise MemoryError
+
+
+class KeepsObjects(Smooth):
+    notes = saved("notes", object)
+
+
 class NeedsThreeSensors(Smooth):
     def __init__(self, shape):
         if shape.sensors < 3:
@@ -118,6 +136,11 @@ class NanLearner(Learner):
 
     def learn(self, slots, rows, trusted):
         pass
+
+
+class PublicConstant(NanLearner):
+    def __init__(self, shape):
+        self.weights = torch.ones(shape.sensors)
 
 
 class Recorder(Smooth):

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from stream_ad import Monitor, Readings
-from tests.plants import Watch, plant, readings, settings
+from tests.plants import Watch, plant, readings, settings, time_of
 
 WARMUP = 150
 
@@ -82,3 +82,11 @@ def test_later_rows_change_nothing(whole):
     cut = Watch(eventful()[:385], warmup=WARMUP)
     np.testing.assert_allclose(cut.score, whole.score[:385], rtol=1e-3, atol=1e-3)
     assert journal(cut.transitions) == journal(whole.transitions)[:1]
+
+
+def test_a_stuck_sensors_onset_does_not_depend_on_rests_later_in_the_window():
+    values = plant(480)
+    values[410:450, 1], values[451:461, 1] = values[410, 1], values[451, 1]
+    for start in (0, 1, 2, 3):  # so that the lessons fall at different rows
+        [stuck] = Watch(np.roll(values[:400], 8 * start, 0)).feed(values[400:]).raised("stuck_sensor")
+        assert stuck.alarm.explanation.onset_ms == time_of(410)

@@ -33,7 +33,7 @@ def test_the_batch_tells_times_gaps_breaks_and_roles():
     assert column("times_ms").tolist() == times_ms[rows].tolist()
     assert [rows[place] for place in np.flatnonzero(column("after_break"))] == [424, 430]
     assert [rows[place] for place in np.flatnonzero(column("rows_without_values"))] == [423]
-    assert column("rows_since_gap")[9:13].tolist() == [10, 0, 1, 2]
+    assert column("rows_since_missing")[9:13].tolist() == [10, 0, 1, 2]
     np.testing.assert_array_equal(column("imputed_std") > 0, np.isnan(column("values")))
     batch = Recorder.batches[0]
     assert batch.roles[batch.slots[0]].tolist() == [0, 0, 1]

@@ -1,9 +1,12 @@
 """A learner's failure is seen, and harms no other asset or learner."""
 
+from unittest.mock import Mock
+
 import numpy as np
 import pytest
 
 from stream_ad import Monitor, Readings, Status
+from stream_ad.learners.t2.hotelling import Hotelling
 from tests.monitor.plug_ins import POISON, Raises, named
 from tests.plants import WARMUP, Watch, plant, readings, settings, time_of
 
@@ -148,3 +151,35 @@ def test_a_failure_while_out_of_service_calls_nobody_until_the_asset_is_back():
     assert not any(t.announced for t in watch.feed(values[450:520]).transitions)
     watch.do("return_to_service")
     assert [(alarm.kind, alarm.state) for alarm in watch.monitor.alarms()] == [("failed_learner", "unacknowledged")]
+
+
+@pytest.mark.parametrize(
+    ("learner", "cause"),
+    [
+        ("PublicConstant", "begin a constant's name with _"),
+        ("KeepsObjects", "`notes` must hold numbers or flags"),
+        ("RunsOutOfMemory", "MemoryError"),
+    ],
+)
+def test_a_learner_that_can_never_have_a_model_stops_neither_scoring_nor_snapshots(learner, cause, caplog):
+    watch = Watch(plant(500), learners=["t2", *named(learner)])
+    assert (np.isfinite(watch.score[WARMUP:]).all(), notices(watch)) == (True, [("raised", WARMUP)])
+    assert watch.monitor.snapshot()
+    assert cause in caplog.text
+
+
+def test_a_lesson_that_replaced_an_array_is_undone_too():
+    """The two assets have the same warm-up, so their lessons fall together."""
+    learners = named("ReplacesItsArray")
+    fleet = Readings.join([readings(poisoned_at(500, 1500), asset="failing"), readings(plant(1500))])
+    [scores] = Monitor(settings(learners=learners)).process(fleet).scores
+    np.testing.assert_array_equal(scores.score[1500:], Watch(plant(1500), learners=learners).score)
+
+
+def test_a_fit_of_ours_that_runs_out_of_memory_is_tried_again(monkeypatch):
+    watch = Watch(plant(500)[: WARMUP - 1])
+    with monkeypatch.context() as cramped, pytest.raises(MemoryError):
+        cramped.setattr(Hotelling, "fit_tensors", Mock(side_effect=MemoryError))
+        watch.feed(plant(500)[WARMUP - 1 : WARMUP])
+    watch.rows = WARMUP
+    assert watch.feed(plant(500)[WARMUP:]).statuses()[-1] == "watching"

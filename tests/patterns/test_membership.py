@@ -47,7 +47,7 @@ def batch_of(values):
         imputed_std=1.0 * np.isnan(values),
         modes=zeros,
         after_break=np.zeros(rows, bool),
-        rows_since_gap=zeros,
+        rows_since_missing=zeros,
         rows_without_values=zeros,
         sensor_counts=np.array([sensors]),
         roles=np.zeros((1, sensors), np.int8),

@@ -34,6 +34,9 @@ RECORD = Path(__file__).with_name("surface.txt")
 # They are not imported from `stream_ad`, but what is imported returns them.
 RETURNED = [results.Results, results.Scores, results.Refusal, results.Status, Transition, Compensation]
 
+# A component is handed these, and never makes one, so they may gain required fields.
+HANDED_OVER = [stream_ad.Batch, stream_ad.WarmUpBatch]
+
 _LIMITS = ["minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "minLength", "maxLength", "pattern"]
 
 
@@ -57,8 +60,9 @@ def _python():
     yield from (f"stream_ad.{name}" for name in stream_ad.__all__)
     for name in stream_ad.__all__:
         public = getattr(stream_ad, name)
-        yield from (_class if inspect.isclass(public) else _function)(name, public)
-    for returned in RETURNED:
+        if public not in HANDED_OVER:
+            yield from (_class if inspect.isclass(public) else _function)(name, public)
+    for returned in RETURNED + HANDED_OVER:
         yield from _class(returned.__name__, returned, given=False)
 
 

@@ -23,7 +23,7 @@ class Learner(Stacked, ABC):
     def fit(self, slots: Tensor, rows: ScaledRows, origin: Tensor) -> Tensor:
         """Learn a warm-up in cleared slots, and return its `[asset, row, statistic]` as if it had not been learnt.
 
-        `rows.values + origin[:, None]` are the scaled values without centring.
+        `rows.values + origin[:, None]` are the scaled values without centring, as if all were of the first mode.
         """
 
     @abstractmethod

@@ -13,6 +13,7 @@ from stream_ad.learners.torch_component import ScaledRows, TorchComponent, Verdi
 from stream_ad.state.parts import saved
 
 KEPT = 2048  # rows that a detector has learnt at most; it is then rebuilt from the newer half
+MOST_HANDED_OVER = 4096  # fitted detectors that wait for their asset's first row
 SPAN = 16  # rows in the moving average of its scores
 
 
@@ -31,9 +32,11 @@ class RiverLearner(TorchComponent):
     deviation: Tensor = saved("deviation", torch.float64, 1)  # and their standard deviation
     average: Tensor = saved("average", torch.float32, 1)  # of the latest scores, in those deviations
 
-    def __init__(self, shape: Shape, create: Callable[[], AnomalyDetector]) -> None:
+    def __init__(self, shape: Shape, create: Callable[[], AnomalyDetector], fitted: dict[int, AnomalyDetector]) -> None:
+        """`fitted` hands a detector from the learner that fitted it to the one that watches, by its rows' hash."""
         super().__init__(shape)
         self._create = create
+        self._fitted = fitted
         self._detectors: dict[int, tuple[int, AnomalyDetector]] = {}  # by slot, with a hash of the rows behind it
 
     def fit_tensors(self, slots: Tensor, rows: ScaledRows, origin: Tensor) -> Tensor:
@@ -47,6 +50,7 @@ class RiverLearner(TorchComponent):
         self.deviation[slots] = scores.std(1) + 1e-12
         for slot, values in zip(slots.tolist(), held_out, strict=True):
             self._teach(slot, values)
+            self._hand_over(slot)
         statistics, _ = self._statistics(slots, scores)
         return statistics.repeat(1, 4, 1)[:, :length]
 
@@ -94,11 +98,20 @@ class RiverLearner(TorchComponent):
         """The detector that has learnt a slot's rows. It is rebuilt if they have changed, as by a restore."""
         its_hash, detector = self._detectors.get(slot, (None, None))
         if detector is None or its_hash != self._hash(slot):
-            detector = self._create()
-            for row in self.learnt[slot, : self.count[slot]].tolist():
-                detector.learn_one(_named(row))
+            detector = self._fitted.pop(self._hash(slot), None)
+            if detector is None:
+                detector = self._create()
+                for row in self.learnt[slot, : self.count[slot]].tolist():
+                    detector.learn_one(_named(row))
             self._detectors[slot] = self._hash(slot), detector
         return detector
+
+    def _hand_over(self, slot: int) -> None:
+        """Without a seed, a rebuilt detector would not be the one whose scores set the limits."""
+        its_hash, detector = self._detectors.pop(slot)
+        self._fitted[its_hash] = detector
+        if len(self._fitted) > MOST_HANDED_OVER:
+            del self._fitted[next(iter(self._fitted))]
 
     def _hash(self, slot: int) -> int:
         return hash(self.learnt[slot, : self.count[slot]].cpu().numpy().tobytes())

@@ -32,7 +32,9 @@ class FailureNotice(Part):
         if failed is None and not failures.any() and not np.count_nonzero(self.rows_left):
             return
         failing = failures.cannot_learn[batch.slots] | (False if failed is None else failed)
-        before, after = _follow(batch.slots, batch.modes >= 0, failing, failures.lapsed, self.rows_left)
+        has_values = batch.modes >= 0
+        failing |= failures.take_lapses(batch.slots, has_values)
+        before, after = _follow(batch.slots, has_values, failing, self.rows_left)
         for place in np.flatnonzero((before != after).any(1)).tolist():
             yield place, self._finding(before[place], after[place])
 
@@ -51,9 +53,7 @@ class FailureNotice(Part):
 
 
 @compiled
-def _follow(
-    slots: Integers, has_values: Flags, failing: Flags, lapsed: Flags, rows_left: Integers
-) -> tuple[Flags, Flags]:
+def _follow(slots: Integers, has_values: Flags, failing: Flags, rows_left: Integers) -> tuple[Flags, Flags]:
     """`[row, component]`: whether the notice names it before the row, and after it."""
     before = np.empty(failing.shape, np.bool_)
     after = np.empty(failing.shape, np.bool_)
@@ -61,8 +61,7 @@ def _follow(
         for component in range(failing.shape[1]):
             before[row, component] = rows_left[slot, component] > 0
             if has_values[row]:
-                failed = failing[row, component] or lapsed[slot, component]
-                rows_left[slot, component] = RECOVERY_ROWS if failed else max(rows_left[slot, component] - 1, 0)
-                lapsed[slot, component] = False
+                one_row_later = max(rows_left[slot, component] - 1, 0)
+                rows_left[slot, component] = RECOVERY_ROWS if failing[row, component] else one_row_later
             after[row, component] = rows_left[slot, component] > 0
     return before, after

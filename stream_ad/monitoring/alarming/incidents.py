@@ -56,19 +56,19 @@ class Incidents(Part):
         flipped_in_this_step = (last_flip >= 0) & (slots[last_flip] == slots[places])
         age = row_numbers[places] - np.where(flipped_in_this_step, row_numbers[last_flip], self.raised[slots[places]])
         zero_or_power_of_two = age & (age - 1) == 0
-        return places[zero_or_power_of_two | (age % REVIEW_ROWS == 0)]
+        due: Integers = places[zero_or_power_of_two | (age % REVIEW_ROWS == 0)]
+        return due
 
     def open(self, row: AlarmRow, chatter_ms: float) -> Finding:
         """The alarm is raised. `chatter_ms` is the time within which the debouncing calls a return a relapse."""
         slot = row.slot
-        self._quarantine.distrust_lead_up(slot, row.number)
         onset = self._quarantine.onset(slot, row.number, earliest=int(self.ended[slot]))
         self.raised[slot] = row.number
         self.onset[slot] = onset
         self.onset_ms[slot] = self._quarantine.time_ms(slot, onset)
         self.level[slot] = row.score
         self.involved[slot] = False
-        self._statements.restatements[slot] = 0
+        self._statements.begin(slot)
         relapse = self._is_relapse(row, chatter_ms)
         return Finding("anomaly", "raised", priority(row.score), self.explain(row), relapse)
 
@@ -104,7 +104,10 @@ class Incidents(Part):
         return worded("anomaly", explanation)
 
     def _is_relapse(self, row: AlarmRow, chatter_ms: float) -> bool:
-        """A weak fault sinks under the limit without the score ever calming, so the calm is counted up to the onset."""
+        """Whether an alarm that is raised now is the last one coming back, after too short a calm to be a new fault.
+
+        A weak fault can sink under the limit while its score stays elevated, so the calm counts only up to the onset.
+        """
         cleared_ms = self.cleared_ms[row.slot]
         longest_calm_ms = np.clip(chatter_ms, CHATTER_MS, SHIFT_MS)
         calm_ms = self.onset_ms[row.slot] - cleared_ms
@@ -128,7 +131,7 @@ class Incidents(Part):
             finding = Finding("anomaly", "updated")
         elif joined.any():
             finding = Finding("anomaly", "sensor_joined")
-            row = row._replace(shares=row.shares + joined)
+            row = row._replace(shares=row.shares + joined)  # shares are under 1, so the new sensors are named first
         elif level >= (GRAVER if graver and not filling else WORSE) * told_level:
             finding = Finding("anomaly", "worsened")
         elif filling and graver and level > told_level:

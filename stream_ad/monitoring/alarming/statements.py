@@ -63,6 +63,10 @@ class Statements(Part):
         self._expectations = expectations
         self._baseline = baseline
 
+    def begin(self, slot: int) -> None:
+        """A new alarm is raised."""
+        self.restatements[slot] = 0
+
     def state(self, row: AlarmRow, onset: int) -> tuple[Deviation, ...]:
         """The sensors that a row blames, measured over the latest rows since the row number `onset`."""
         actual = self._quarantine.recent(row.slot, row.number, min(row.number - onset + 1, RECENT_ROWS))

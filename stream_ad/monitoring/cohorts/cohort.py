@@ -1,10 +1,10 @@
-"""A cohort: the models of assets whose arrays have the same design, side by side. This file only assembles them."""
+"""A cohort: the models of assets whose arrays have the same design, side by side."""
 
 from typing import NamedTuple
 
 import torch
 
-from stream_ad.arrays import Floats, Integers
+from stream_ad.learners.batch import Batch
 from stream_ad.learners.catalogue import Purpose
 from stream_ad.learners.component import Shape
 from stream_ad.learners.fleet.patterns import Patterns
@@ -130,9 +130,8 @@ class Cohort:
     def sensor_names(self, slot: int) -> tuple[str, ...]:
         return self.members[slot].sensors
 
-    def assess(self, slots: Integers, times_ms: Integers, values: Floats) -> Assessment:
-        """Condition and score `[row, sensor]` that the instruments have corrected."""
-        batch = self.conditioner.next_batch(slots, times_ms, values)
+    def assess(self, batch: Batch) -> Assessment:
+        """Score a batch with this cohort's components and limits."""
         return assess(batch, self.ensemble, self.limits, self.baseline)
 
 

@@ -85,6 +85,7 @@ def _reassess(cohort: Cohort, slot: int) -> tuple[Assessment, Integers]:
     A first pass replaces what those rows had left in the components' moving averages.
     """
     slots, times_ms, values = _latest_rows(cohort, slot)
-    cohort.assess(slots, times_ms, values)
+    for _ in range(2):
+        assessment = cohort.assess(cohort.conditioner.next_batch(slots, times_ms, values))
     entered = cohort.quarantine.rows[slot]
-    return cohort.assess(slots, times_ms, values), np.arange(entered - len(values), entered)
+    return assessment, np.arange(entered - len(values), entered)

@@ -62,35 +62,36 @@ class Step(NamedTuple):
     findings: list[tuple[int, Finding]]  # each with its row in the batch
 
 
-def watch(cohort: Cohort, batch: RowBatch, selection: RowSelection, stretches: Stretches) -> list[Step]:
+def watch(cohort: Cohort, row_batch: RowBatch, selection: RowSelection, stretches: Stretches) -> list[Step]:
     """Score some rows of a cohort's assets, and learn what falls due. No stretch may go past an adoption."""
     most_rows = max(STEP_VALUES // cohort.width, 1)
     steps = []
     while len(stretches.slots):
         taken = _next_rows(stretches, selection.rows, most_rows, cohort.quarantine.rows, cohort.quarantine.due)
-        step = _step(cohort, batch, selection, taken.rows, taken.slots)
+        step = _step(cohort, row_batch, selection, taken.rows, taken.slots)
         if len(taken.due):
-            step.findings.extend(
-                _learn_due_blocks(cohort, batch, selection, taken.rows[taken.due], taken.slots[taken.due])
-            )
+            last_rows, slots = taken.rows[taken.due], taken.slots[taken.due]
+            on_drift = _learn_due_blocks(cohort, row_batch, selection, last_rows, slots)
+            step = step._replace(findings=step.findings + on_drift)
         steps.append(step)
         stretches = taken.left
     return steps
 
 
-def _step(cohort: Cohort, batch: RowBatch, selection: RowSelection, rows: Integers, slots: Integers) -> Step:
-    """Condition, score and debounce some rows, put them in quarantine, and follow the alarms on them."""
-    times_ms = batch.times_ms[rows]
+def _step(cohort: Cohort, row_batch: RowBatch, selection: RowSelection, rows: Integers, slots: Integers) -> Step:
+    """Scale and score some rows, put them in quarantine, and follow the alarms on them."""
+    times_ms = row_batch.times_ms[rows]
     watched = cohort.conditioner.watched.pick(slots, selection.values, rows)
     corrected = cohort.instruments.correct(slots, watched.values, times_ms)
-    assessment = cohort.assess(slots, times_ms, corrected.usable)
+    batch = cohort.conditioner.next_batch(slots, times_ms, corrected.usable)
+    assessment = cohort.assess(batch)
     scores = assessment.scores
 
     accepted = cohort.acceptance.adopt_at[slots] > 0  # such rows raise nothing, and are not learnt until adopted
-    anomaly = cohort.anomaly.follow(slots, scores.score * ~accepted)
+    anomaly = cohort.anomaly.follow(slots, scores.score * ~accepted)  # they count as 0, and NaN stays NaN
     changing = cohort.change.follow(slots, scores.change)
-    values, statistics = assessment.batch.values, assessment.verdicts.statistics
-    scored = ScoredRows(slots, times_ms, values, statistics, scores.score, suspect=anomaly.on | accepted)
+    suspect = anomaly.on | accepted
+    scored = ScoredRows(slots, times_ms, batch.values, assessment.verdicts.statistics, scores.score, suspect)
     row_numbers = cohort.quarantine.enter(scored)
 
     findings = _follow_anomalies(cohort, assessment, row_numbers, anomaly)
@@ -103,7 +104,7 @@ def _step(cohort: Cohort, batch: RowBatch, selection: RowSelection, rows: Intege
         rows=rows,
         columns=watched.columns,
         actual=corrected.actual,
-        modes=assessment.batch.modes,
+        modes=batch.modes,
         learners=scores.learners,
         score=scores.score,
         shares=assessment.shares,
@@ -118,7 +119,7 @@ def _step(cohort: Cohort, batch: RowBatch, selection: RowSelection, rows: Intege
 def _follow_anomalies(
     cohort: Cohort, assessment: Assessment, row_numbers: Integers, anomaly: Debounced
 ) -> list[tuple[int, Finding]]:
-    """The findings on anomalies, by place. The expected values are remembered in step with them."""
+    """The findings on anomalies, by place. A raise also keeps the rows that led up to it from being learnt."""
     findings = []
     for place in cohort.incidents.places_to_look_at(assessment.batch.slots, row_numbers, anomaly).tolist():
         if np.isnan(assessment.scores.score[place]):
@@ -130,6 +131,7 @@ def _follow_anomalies(
         if not anomaly.on[place]:
             finding = cohort.incidents.close(row)
         elif anomaly.flipped[place]:
+            cohort.quarantine.distrust_lead_up(slot, row.number)
             chatter_ms = cohort.anomaly.relapse_rows[slot] * cohort.instruments.period_ms[slot]
             finding = cohort.incidents.open(row, chatter_ms)
         else:
@@ -144,9 +146,8 @@ def _follow_stuck_sensors(cohort: Cohort, assessment: Assessment, rows: Correcte
     findings = []
     for place in stuck_sensors.places_with_news(rows):
         slot = assessment.batch.slots[place]
-        time_ms = assessment.batch.times_ms[place]
-        finding = stuck_sensors.stuck_finding(rows, place, cohort.sensor_names(slot), cohort.instruments, slot, time_ms)
-        findings.append((place, finding))
+        times = {"time_ms": assessment.batch.times_ms[place], "period_ms": cohort.instruments.period_ms[slot]}
+        findings.append((place, stuck_sensors.stuck_finding(rows, place, cohort.sensor_names(slot), **times)))
     return findings
 
 
@@ -161,13 +162,13 @@ def _follow_acceptances(cohort: Cohort, slots: Integers, row_numbers: Integers) 
 
 
 def _learn_due_blocks(
-    cohort: Cohort, batch: RowBatch, selection: RowSelection, last_rows: Integers, slots: Integers
+    cohort: Cohort, row_batch: RowBatch, selection: RowSelection, last_rows: Integers, slots: Integers
 ) -> list[tuple[int, Finding]]:
     """Learn what leaves the quarantine of these assets. Returns the findings on drift, each at its asset's last row."""
     for lesson in cohort.quarantine.release(slots, cohort.lesson_values):
         _learn(cohort, lesson)
     columns = cohort.conditioner.watched.columns[slots]
-    ignored = np.take_along_axis(selection.ignored[batch.owner[last_rows]], columns, axis=1)
+    ignored = np.take_along_axis(selection.ignored[row_batch.owner[last_rows]], columns, axis=1)
     return [(int(last_rows[place]), finding) for place, finding in cohort.drift_notice.follow(slots, ignored)]
 
 

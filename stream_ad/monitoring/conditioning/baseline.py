@@ -100,7 +100,7 @@ class Baseline(Part):
     def to_scaled(self, slots: Integers, modes: Integers, values: Floats) -> Floats:
         """Scale `[row, sensor]` around the given modes, with no clipping and no filling."""
         own_mode = slots, np.maximum(modes, 0)
-        return (values - self.modes.centres[own_mode]) / (self.scale[slots] * self.modes.stretch[own_mode])
+        return (values - self.modes.centres[own_mode]) / (self.scale[slots] * self.modes.noise_ratio[own_mode])
 
     def origin(self) -> Floats:
         """`[slot, sensor]`: what to add to scaled values to undo their centring."""
@@ -155,7 +155,7 @@ class Baseline(Part):
         self.weight[slot] = len(values)
         self.modes.switch_rows[slot] = switch_rows * 3 // 2 + 2 if switch_rows else 0
         self.modes.home[slot] = labels[labels >= 0][-1]
-        for centre, stretch in zip(levels.centres, levels.stretch, strict=True):
-            self.modes.add(slot, centre, stretch)
-        scaled = (levels.cleaned - levels.centres[labels]) / (levels.scale * levels.stretch[labels])
+        for centre, noise_ratio in zip(levels.centres, levels.noise_ratio, strict=True):
+            self.modes.add(slot, centre, noise_ratio)
+        scaled = (levels.cleaned - levels.centres[labels]) / (levels.scale * levels.noise_ratio[labels])
         return levels.cleaned, scaled, np.where(np.isnan(levels.cleaned).all(1), NO_VALUES, labels)

@@ -1,7 +1,6 @@
 """Makes the `Batch` that components take, from rows in plant units."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -12,11 +11,12 @@ from stream_ad.monitoring.conditioning.baseline import Baseline
 from stream_ad.monitoring.conditioning.continuity import Continuity, RowContinuity
 from stream_ad.monitoring.conditioning.instruments import Instruments
 from stream_ad.monitoring.conditioning.modes import Modes
+from stream_ad.monitoring.conditioning.scaling import ScaledValues
 from stream_ad.monitoring.conditioning.watched_sensors import WatchedSensors
 
 
 class Conditioner:
-    """The parts that know an asset's sensors. Its methods take values that `instruments` has already corrected."""
+    """The parts that know an asset's sensors. A row goes through `watched` and `instruments`, and then here."""
 
     def __init__(self, sensors: int, horizon: int) -> None:
         self.watched = WatchedSensors(sensors)
@@ -35,13 +35,13 @@ class Conditioner:
             rows.imputed_std[in_transit] = blank.imputed_std
             rows.modes[in_transit] = IN_TRANSIT
         stream = self.continuity.follow(slots, times_ms, rows, self.instruments.period_ms)
-        return Batch(slots, times_ms, values, rows.scaled, rows.imputed_std, rows.modes, **self._other_fields(stream))
+        return self._batch(slots, times_ms, values, rows, stream)
 
     def past_batch(self, slots: Integers, times_ms: Integers, values: Floats) -> Batch:
         """For `[row, sensor]` that were scored earlier, and are now to be learnt. Changes nothing."""
         rows = self.baseline.scale_rows(slots, values)
-        stream = continuity.within(slots, times_ms, rows.modes, rows.imputed_std, self.instruments.period_ms)
-        return Batch(slots, times_ms, values, rows.scaled, rows.imputed_std, rows.modes, **self._other_fields(stream))
+        stream = continuity.within(slots, times_ms, rows, self.instruments.period_ms)
+        return self._batch(slots, times_ms, values, rows, stream)
 
     def fit(self, times_ms: Integers, values: Floats, names: Sequence[tuple[str, ...]]) -> WarmUpBatch:
         """Learn every slot's warm-up, `[slot, row, sensor]`, and return it without spikes and rows between modes."""
@@ -53,18 +53,39 @@ class Conditioner:
         self.continuity.last_ms[:] = times_ms[:, -1]
 
         row_slots = slots.repeat(values.shape[1])
-        cleaned, scaled, imputed_std, modes = (array.reshape(-1, *array.shape[2:]) for array in warm_ups)
-        stream = continuity.within(row_slots, times_ms.ravel(), modes, imputed_std, self.instruments.period_ms)
-        batch = Batch(row_slots, times_ms.ravel(), cleaned, scaled, imputed_std, modes, **self._other_fields(stream))
+        by_row = (len(row_slots), values.shape[2])
+        rows = ScaledValues(
+            scaled=warm_ups.scaled.reshape(by_row),
+            imputed_std=warm_ups.imputed_std.reshape(by_row),
+            modes=warm_ups.modes.ravel(),
+            distances=np.empty(0),  # only following switches needs them
+            several_modes=False,
+        )
+        stream = continuity.within(row_slots, times_ms.ravel(), rows, self.instruments.period_ms)
+        batch = self._batch(row_slots, times_ms.ravel(), warm_ups.cleaned.reshape(by_row), rows, stream)
         return self.as_warm_up(batch, names)
 
     def as_warm_up(self, batch: Batch, names: Sequence[tuple[str, ...]]) -> WarmUpBatch:
         """A batch with what else a component needs to start a model from it."""
         return WarmUpBatch(**vars(batch), sensor_names=names, origin=self.baseline.origin())
 
-    def _other_fields(self, stream: RowContinuity) -> dict[str, Any]:
-        by_slot = {"sensor_counts": self.watched.counts, "roles": self.instruments.roles}
-        return {**stream._asdict(), **by_slot, "_scaler": self.baseline.to_scaled}
+    def _batch(
+        self, slots: Integers, times_ms: Integers, values: Floats, rows: ScaledValues, stream: RowContinuity
+    ) -> Batch:
+        return Batch(
+            slots=slots,
+            times_ms=times_ms,
+            values=values,
+            scaled=rows.scaled,
+            imputed_std=rows.imputed_std,
+            modes=rows.modes,
+            after_break=stream.after_break,
+            rows_since_missing=stream.rows_since_missing,
+            rows_without_values=stream.rows_without_values,
+            sensor_counts=self.watched.counts,
+            roles=self.instruments.roles,
+            _scaler=self.baseline.to_scaled,
+        )
 
     def _set_points(self, slot: int, values: Floats) -> Flags:
         """The sensors that stand still throughout some mode of `[row, sensor]`."""

@@ -16,7 +16,7 @@ class RowContinuity(NamedTuple):
     """These three fields of a `Batch`."""
 
     after_break: Flags
-    rows_since_gap: Integers
+    rows_since_missing: Integers
     rows_without_values: Integers
 
 
@@ -38,12 +38,10 @@ class Continuity(Part):
         return _follow(slots, times_ms, rows.modes, rows.imputed_std, period_ms, grouped(self, ContinuityState))
 
 
-def within(
-    slots: Integers, times_ms: Integers, modes: Integers, imputed_std: Floats, period_ms: Floats
-) -> RowContinuity:
+def within(slots: Integers, times_ms: Integers, rows: ScaledValues, period_ms: Floats) -> RowContinuity:
     """The continuity of rows taken on their own, so that each asset's first row follows a break."""
     fresh = ContinuityState(np.zeros(len(period_ms), np.int64), np.zeros(len(period_ms), np.int64))
-    return _follow(slots, times_ms, modes, imputed_std, period_ms, fresh)
+    return _follow(slots, times_ms, rows.modes, rows.imputed_std, period_ms, fresh)
 
 
 @compiled
@@ -66,7 +64,7 @@ def _follow(
             streak = 0
         else:
             streak = max(streak, 0) + 1
-        found.rows_since_gap[row] = max(streak, 0)
+        found.rows_since_missing[row] = max(streak, 0)
         found.rows_without_values[row] = max(-streak, 0)
         state.streak[slot] = streak
         state.last_ms[slot] = times_ms[row]

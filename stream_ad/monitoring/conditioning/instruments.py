@@ -22,8 +22,8 @@ class CorrectedValues(NamedTuple):
     actual: Floats  # [row, sensor]: with totalisers as increments
     usable: Floats  # [row, sensor]: the same, with frozen values missing
     was_stuck: Flags  # [row, sensor]: before the row
-    stuck: Flags  # [row, sensor]: after it
-    stuck_changed: bool  # those two differ somewhere
+    stuck_after: Integers  # [row, sensor]: the repeats after which it counted as stuck; 0 if it is not stuck now
+    stuck_changed: bool  # some sensor has become stuck, or has moved again
 
 
 class InstrumentState(NamedTuple):
@@ -62,9 +62,9 @@ class Instruments(Part):
         rows = values.reshape(-1, values.shape[2])
         increments = self.correct(slots.repeat(values.shape[1]), rows, times_ms.ravel(), longest_rest=NEVER).actual
 
-        longest_rest = np.maximum(self.patience[slots] // PATIENCE, self.repeats[slots] + 1)
-        restless = (10 * longest_rest <= (~np.isnan(values)).sum(1)) & ~totalisers
-        self.patience[slots] = np.where(restless, PATIENCE * longest_rest, NEVER)
+        longest_seen = np.maximum(self.patience[slots] // PATIENCE, self.repeats[slots] + 1)
+        restless = (10 * longest_seen <= (~np.isnan(values)).sum(1)) & ~totalisers
+        self.patience[slots] = np.where(restless, PATIENCE * longest_seen, NEVER)
         self.stuck[slots] = False
         return increments.reshape(values.shape)
 
@@ -88,10 +88,6 @@ class Instruments(Part):
         self.repeats[slot, sensor] = 0
         self.stuck[slot, sensor] = False
 
-    def frozen_since(self, slot: int, sensor: int, stuck_ms: int) -> int:
-        """About when a sensor stopped moving that was found stuck at `stuck_ms`."""
-        return int(stuck_ms - max(self.patience[slot, sensor], STUCK_ROWS) * self.period_ms[slot])
-
 
 def find_totalisers(values: Floats) -> Flags:
     """Which `[asset, sensor]` of `[asset, row, sensor]` rise five times or more, and fall only by rare resets."""
@@ -113,7 +109,7 @@ def _correct(
     actual = np.empty(values.shape)
     usable = np.empty(values.shape)
     was_stuck = np.empty(values.shape, np.bool_)
-    stuck = np.empty(values.shape, np.bool_)
+    stuck_after = np.empty(values.shape, np.int32)
     stuck_changed = False
     for row in range(len(slots)):
         slot = slots[row]
@@ -139,9 +135,11 @@ def _correct(
             # A flow that drops to zero and stays there is a fault, not a gap: only a plausible value is set aside.
             usable[row, sensor] = np.nan if frozen and low[slot, sensor] <= value <= high[slot, sensor] else value
             was_stuck[row, sensor] = is_stuck[slot, sensor]
-            is_stuck[slot, sensor] = stuck[row, sensor] = frozen and rest >= STUCK_ROWS
-            stuck_changed |= was_stuck[row, sensor] != stuck[row, sensor]
-        for sensor in range(values.shape[1] if blank else 0):
-            if roles[slot, sensor] == _INCREMENT:  # a stop ends in a blank row, and no increment may span it
-                last[slot, sensor] = np.nan
-    return CorrectedValues(actual, usable, was_stuck, stuck, stuck_changed)
+            is_stuck[slot, sensor] = stuck = frozen and rest >= STUCK_ROWS
+            stuck_after[row, sensor] = max(patience[slot, sensor], STUCK_ROWS) if stuck else 0
+            stuck_changed |= was_stuck[row, sensor] != stuck
+        if blank:  # a stop ends in a blank row, and no increment may span it
+            for sensor in range(values.shape[1]):
+                if roles[slot, sensor] == _INCREMENT:
+                    last[slot, sensor] = np.nan
+    return CorrectedValues(actual, usable, was_stuck, stuck_after, stuck_changed)

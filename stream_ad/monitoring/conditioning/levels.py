@@ -16,7 +16,7 @@ class ModeLevels(NamedTuple):
     cleaned: Floats  # [row, sensor]: without spikes, and without the rows between modes
     centres: Floats  # [mode, sensor]
     scale: Floats  # [sensor]: the standard deviation within a mode
-    stretch: Floats  # [mode, sensor]: a mode's own against that
+    noise_ratio: Floats  # [mode, sensor]: a mode's own against that
     constant: Flags  # [sensor]: within every mode
 
 
@@ -38,8 +38,8 @@ def measure(values: Floats, labels: Integers) -> ModeLevels:
     size = np.abs(centres).max(0)
     constant = deviation <= 1e-14 * size
     scale = np.where(constant, np.maximum(1e-5 * size, 1e-9), deviation)
-    stretch = np.sqrt((squares / scale**2 + PRIOR_ROWS) / (counts + PRIOR_ROWS)).clip(min=0.5)
-    return ModeLevels(cleaned, centres, scale, np.where(constant, 1, stretch), constant)
+    noise_ratio = np.sqrt((squares / scale**2 + PRIOR_ROWS) / (counts + PRIOR_ROWS)).clip(min=0.5)
+    return ModeLevels(cleaned, centres, scale, np.where(constant, 1, noise_ratio), constant)
 
 
 def spikes(values: Floats) -> Flags:

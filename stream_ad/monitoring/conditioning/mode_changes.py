@@ -32,7 +32,7 @@ def inherit_modes(baseline: Baseline, slot: int, former: Floats) -> None:
     """
     modes = baseline.modes
     centres = modes.of(slot).copy()
-    stretches = modes.stretch[slot].copy()
+    noise_ratios = modes.noise_ratio[slot].copy()
     successors = _successors(former, centres, baseline.scale[slot])
     not_seen_again = [old for old in range(len(former)) if old not in successors]
     still_room_for = not_seen_again[: MODES - len(centres)]
@@ -42,7 +42,7 @@ def inherit_modes(baseline: Baseline, slot: int, former: Floats) -> None:
 
     def keep_new(mode: int) -> None:
         numbers[mode] = int(modes.added[slot])
-        modes.add(slot, centres[mode], stretches[mode])
+        modes.add(slot, centres[mode], noise_ratios[mode])
 
     for old in range(len(former)):
         if old in successors:

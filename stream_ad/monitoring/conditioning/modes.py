@@ -28,19 +28,19 @@ class Modes(Part):
 
     added: Integers = saved("added", np.int64)  # how many modes it has ever had; at most `MODES` are kept
     centres: Floats = saved("centres", float, MODES, "sensor")
-    stretch: Floats = saved("stretch", np.float32, MODES, "sensor", padding=1)  # a mode's noise against that of all
+    noise_ratio: Floats = saved("stretch", np.float32, MODES, "sensor", padding=1)  # a mode's noise against that of all
     apart: Floats = saved("apart", np.float32, MODES, MODES)  # the distances between them
     switch_rows: Integers = saved("switch_rows", np.int64)  # how many rows a switch is given, which are not scored
 
     home: Integers = saved("home", np.int64)  # the mode that it was last at rest in
     rows_away: Integers = saved("rows_away", np.int64)  # since it left that one; 0 at rest
 
-    def add(self, slot: int, centre: Floats, stretch: Floats | float = 1.0) -> None:
+    def add(self, slot: int, centre: Floats, noise_ratio: Floats | float = 1.0) -> None:
         """Add a mode. Past `MODES`, it replaces the oldest but the first, and the others keep their numbers."""
         added = int(self.added[slot])
         mode = added if added < MODES else 1 + (added - 1) % (MODES - 1)
         self.centres[slot, mode] = centre
-        self.stretch[slot, mode] = stretch
+        self.noise_ratio[slot, mode] = noise_ratio
         self.added[slot] = added + 1
 
     def of(self, slot: int) -> Floats:

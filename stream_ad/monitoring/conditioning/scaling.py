@@ -16,7 +16,7 @@ class ModeCentres(NamedTuple):
 
     added: Integers
     centres: Floats
-    stretch: Floats
+    noise_ratio: Floats
 
 
 class SensorScales(NamedTuple):
@@ -43,7 +43,7 @@ def scale_rows(
     slots: Integers, values: Floats, sensor_counts: Integers, modes: ModeCentres, scales: SensorScales
 ) -> ScaledValues:
     """Scale `[row, sensor]` in plant units."""
-    added, centres, stretch = modes
+    added, centres, noise_ratio = modes
     scale, reach, precision, mean = scales
     scaled = np.zeros(values.shape, np.float32)
     imputed_std = np.zeros(values.shape, np.float32)
@@ -71,7 +71,7 @@ def scale_rows(
             last_turn = turn == candidates
             mode = best if last_turn else turn
             for sensor in range(sensors):
-                unit = scale[slot, sensor] * (stretch[slot, mode, sensor] if last_turn else 1)
+                unit = scale[slot, sensor] * (noise_ratio[slot, mode, sensor] if last_turn else 1)
                 value = (values[row, sensor] - centres[slot, mode, sensor]) / unit
                 centred[sensor] = min(max(value, -reach[slot, sensor]), reach[slot, sensor]) - mean[slot, sensor]
             if missing:
@@ -100,7 +100,7 @@ def unscale_rows(slots: Integers, row_modes: Integers, scaled: Floats, modes: Mo
         slot = slots[row]
         mode = max(row_modes[row], 0)
         for sensor in range(scaled.shape[1]):
-            unit = scale[slot, sensor] * modes.stretch[slot, mode, sensor]
+            unit = scale[slot, sensor] * modes.noise_ratio[slot, mode, sensor]
             values[row, sensor] = modes.centres[slot, mode, sensor] + unit * scaled[row, sensor]
     return values
 

@@ -70,12 +70,16 @@ def _look_up(assets: AssetRegistry, readings: Readings) -> tuple[WindowTable, li
     if not len(counts) == len(readings.assets) == len(readings.sensors):
         raise StreamAdError("the readings must have as many assets and lists of sensors as counts of rows")
     asset_ids = assets.look_up(readings.assets)
-    if (asset_ids != NO_ASSET).all() and assets.sensors[asset_ids].tolist() == list(readings.sensors):  # as it nearly always is
+    if (asset_ids != NO_ASSET).all() and assets.sensors[asset_ids].tolist() == list(
+        readings.sensors
+    ):  # as it nearly always is
         unusual = []
         widths = assets.widths[asset_ids]
     else:
         given = enumerate(zip(asset_ids.tolist(), readings.sensors, strict=True))
-        unusual = [window for window, (known_id, names) in given if known_id == NO_ASSET or assets.sensors[known_id] != names]
+        unusual = [
+            window for window, (known_id, names) in given if known_id == NO_ASSET or assets.sensors[known_id] != names
+        ]
         widths = np.fromiter(map(len, readings.sensors), np.int64, len(counts))
     if len(readings.times_ms) != counts.sum() or len(readings.values) != counts @ widths or (counts < 0).any():
         raise StreamAdError("the readings' times and values do not match their counts of rows and sensors")

@@ -25,7 +25,7 @@ class RowSelection(NamedTuple):
 
     rows: Integers  # [selected]: ascending places in the batch
     bounds: Integers  # [asset + 1]: where each asset's begin in `rows`, and where the last one's end
-    status: Integers  # [row]: why a row is not to be scored; 0 if nothing speaks against it
+    status: Integers  # [row]: why it is left out; if nothing speaks against it, `Status.warming_up`, which is 0
     values: Floats  # [row, sensor]: the batch's values, less those that must not be used
     ignored: Flags  # [asset, sensor]: an operator has taken the sensor out of monitoring
 

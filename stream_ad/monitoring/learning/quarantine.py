@@ -11,8 +11,9 @@ from stream_ad.state.parts import Part, grouped, saved
 
 LONGEST_WAIT = 2000  # rows
 MARGIN = 32  # rows dropped on either side of an alarm, at least
-SETTLING = 5  # warm-ups, after which a model changes slowly
-SETTLED_BLOCKS = 4  # that such a model learns at a time
+SMALLEST_BLOCK, LARGEST_BLOCK = 16, 256  # rows that a young model learns at a time
+MATURE_AFTER = 5  # warm-ups, after which a model changes slowly
+MATURE_BLOCKS = 4  # that such a model learns at a time
 PHASES = 4  # over which assets that start together spread their lessons
 ELEVATED = 0.3  # a score that healthy rows stay under on average
 
@@ -44,7 +45,7 @@ class QuarantineRing(NamedTuple):
 
     rows: Integers
     trusted_from: Integers
-    origin: Floats
+    offset: Floats
     times_ms: Integers
     values: Floats
     statistics: Floats
@@ -58,12 +59,12 @@ class Quarantine(Part):
     rows: Integers = saved("rows", np.int64)  # how many have entered
     due: Integers = saved("due", np.int64)  # the count at which the next block leaves
     leaving: Integers = saved("leaving", np.int64)  # the rows in that block
-    settled_from: Integers = saved("settled_from", np.int64)  # the count from which blocks are larger
+    mature_from: Integers = saved("settled_from", np.int64)  # the count from which blocks are larger
     trusted_from: Integers = saved("trusted_from", np.int64)  # the first row that is clear of the last alarm
-    origin: Floats = saved("origin", float, "sensor")  # takes up an offset that would leave float32 too few digits
+    offset: Floats = saved("origin", float, "sensor")  # a large level would leave float32 too few digits
 
     times_ms: Integers = saved("times_ms", np.int64, "ring")
-    values: Floats = saved("values", np.float32, "ring", "sensor", padding=np.nan)  # less the origin
+    values: Floats = saved("values", np.float32, "ring", "sensor", padding=np.nan)  # less the offset
     statistics: Floats = saved("statistics", np.float32, "ring", "statistic")
     score: Floats = saved("score", np.float32, "ring")
     trusted: Flags = saved("trusted", bool, "ring")
@@ -71,21 +72,23 @@ class Quarantine(Part):
     def __init__(self, sensors: int, statistics: int, warmup: int) -> None:
         self._statistics = statistics
         self._wait = min(warmup, LONGEST_WAIT)
-        self._block = int(2 ** np.log2(np.clip(warmup // 3, 16, 256)).astype(int))
-        self._settled_block = self._block * min(SETTLED_BLOCKS, max(1, round(self._wait / self._block)))
-        self._ring = self._wait + self._settled_block
-        self._settling_rows = SETTLING * warmup
+        about_a_third = min(max(warmup // 3, SMALLEST_BLOCK), LARGEST_BLOCK)
+        self._block = 2 ** (about_a_third.bit_length() - 1)  # rounded down to a power of two
+        blocks_in_the_wait = max(1, round(self._wait / self._block))
+        self._mature_block = self._block * min(MATURE_BLOCKS, blocks_in_the_wait)
+        self._ring = self._wait + self._mature_block
+        self._rows_to_maturity = MATURE_AFTER * warmup
         super().__init__(sensors)
 
     def start(self, slots: Integers, warm_ups: Floats) -> None:
         """Begin after `[asset, row, sensor]`. Their data spread the assets over phases, so that few learn together."""
-        phase = np.nan_to_num(warm_ups, nan=-np.inf).argmax(1).sum(1)
+        phase = np.nan_to_num(warm_ups, nan=-np.inf).argmax(1).sum(1)  # a cheap hash of the asset's own data
         self.due[slots] = (phase % PHASES + 1) * self._block // PHASES
         self.leaving[slots] = self._block
-        self.settled_from[slots] = self._settling_rows + phase // PHASES % SETTLED_BLOCKS * self._block
+        self.mature_from[slots] = self._rows_to_maturity + phase // PHASES % MATURE_BLOCKS * self._block
         low = np.fmin.reduce(warm_ups, 1)
         high = np.fmax.reduce(warm_ups, 1)
-        self.origin[slots] = np.where(np.abs(low) > 100 * (high - low), low, 0)
+        self.offset[slots] = np.where(np.abs(low) > 100 * (high - low), low, 0)
 
     def enter(self, rows: ScoredRows) -> Integers:
         """Add rows, which must not go past `due`, and return their numbers."""
@@ -94,7 +97,7 @@ class Quarantine(Part):
     def release(self, slots: Integers, most_values: int) -> Iterator[Lesson]:
         """The blocks of assets that are due, in lessons of up to so many values. One with no trusted row is dropped."""
         sizes = self.leaving[slots]
-        self.leaving[slots] = np.where(self.rows[slots] >= self.settled_from[slots], self._settled_block, self._block)
+        self.leaving[slots] = np.where(self.rows[slots] >= self.mature_from[slots], self._mature_block, self._block)
         self.due[slots] += self.leaving[slots]
         for size in set(sizes.tolist()):
             alike = slots[sizes == size]
@@ -105,7 +108,7 @@ class Quarantine(Part):
 
     def recent(self, slot: int, last_row: int, count: int) -> Floats:
         """The `[row, sensor]` values of up to `count` rows that end with number `last_row`."""
-        values: Floats = self.values[slot, self._places(last_row, count)] + self.origin[slot]
+        values: Floats = self.values[slot, self._places(last_row, count)] + self.offset[slot]
         return values
 
     def recent_times_ms(self, slot: int, last_row: int, count: int) -> Integers:
@@ -152,7 +155,7 @@ class Quarantine(Part):
         return Lesson(
             slots=slots,
             times_ms=self.times_ms.take(places),
-            values=self.values.reshape(-1, self.values.shape[2]).take(places, 0) + self.origin[slots, None],
+            values=self.values.reshape(-1, self.values.shape[2]).take(places, 0) + self.offset[slots, None],
             statistics=self.statistics.reshape(-1, self._statistics).take(places, 0),
             trusted=trusted[worth_learning],
             calm=self.score.take(places) < 1,
@@ -160,7 +163,9 @@ class Quarantine(Part):
 
     def _places(self, last_row: int, count: int) -> Integers:
         """Where in the ring the `count` rows that end with number `last_row` are, or as many as it surely holds."""
-        return np.arange(max(last_row + 1 - min(count, self._wait), 0), last_row + 1) % self._ring
+        first_row = max(last_row + 1 - min(count, self._wait), 0)
+        places: Integers = np.arange(first_row, last_row + 1) % self._ring
+        return places
 
     def _elevated_rows(self, slot: int, row: int, most: int, level: float) -> int:
         """For how many rows before `row` the score has been a fair part of `level`, by a cumulative sum backwards."""
@@ -182,7 +187,7 @@ def _enter(rows: ScoredRows, ring: QuarantineRing) -> Integers:
         ring.score[slot, place] = rows.score[row] if scored else ELEVATED
         ring.trusted[slot, place] = scored and number >= ring.trusted_from[slot]
         for sensor in range(rows.values.shape[1]):
-            value = rows.values[row, sensor] - ring.origin[slot, sensor]
+            value = rows.values[row, sensor] - ring.offset[slot, sensor]
             ring.values[slot, place, sensor] = np.sign(value) * 1e38 if abs(value) > 1e38 else value
         for column in range(rows.statistics.shape[1]):
             ring.statistics[slot, place, column] = rows.statistics[row, column]

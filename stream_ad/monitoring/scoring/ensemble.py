@@ -19,8 +19,6 @@ from stream_ad.monitoring.scoring.failures import FailureLog, Failures
 from stream_ad.monitoring.scoring.members import EnsembleMember, Unbuilt, build_members
 from stream_ad.state.parts import undoing
 
-OUT_OF_MEMORY = MemoryError, torch.OutOfMemoryError  # no failure of the component's, unless the batch can be halved
-
 Rows = Integers | slice
 
 
@@ -160,10 +158,12 @@ class Ensemble:
         return attempt(fitted) if len(fitted) else []
 
     def _note_error(self, member: EnsembleMember, step: str, error: Exception, alone: bool) -> None:
-        if not isinstance(error, OUT_OF_MEMORY):
-            self._log.report(member.name, step, error)
-        elif alone:
+        """Running out of memory is no failure while the batch can be halved. After that it is ours, or a plug-in's."""
+        out_of_memory = isinstance(error, MemoryError | torch.OutOfMemoryError)
+        if out_of_memory and alone and isinstance(member.component, BuiltIn):
             raise error
+        if alone or not out_of_memory:
+            self._log.report(member.name, step, error)
 
     def _with_stand_ins(self, member: EnsembleMember, slot: int, statistics: Floats, has_values: Flags) -> Floats:
         """A warm-up's `[row, statistic]`, made up of only those rows that had values and were judged."""

@@ -67,6 +67,15 @@ class Failures(Part):
         asked: Flags = rested & ~self.unfitted[slots, component]
         return asked
 
+    def take_lapses(self, slots: Integers, has_values: Flags) -> Flags:
+        """`[row, component]`: each lapse at its asset's first row with values. It is then no longer on record."""
+        [rows] = has_values.nonzero()
+        firsts = rows[np.flatnonzero(np.diff(slots[rows], prepend=-1))]
+        lapses = np.zeros((len(slots), self._components), bool)
+        lapses[firsts] = self.lapsed[slots[firsts]]
+        self.lapsed[slots[firsts]] = False
+        return lapses
+
     def strike(self, component: int, slot: int) -> None:
         """Note that a component has failed on a row."""
         strikes = min(int(self.strikes[slot, component]) + 1, MOST_STRIKES)
@@ -80,8 +89,8 @@ class Failures(Part):
 @compiled
 def _any(records: FailureRecords) -> bool:
     """Asked at every step, so it is one pass and not four calls of numpy."""
-    found = False
+    found = np.False_
     for place in range(records.strikes.size):
         found |= records.unfitted.flat[place] | records.cannot_learn.flat[place]
         found |= records.lapsed.flat[place] | (records.strikes.flat[place] > 0)
-    return found
+    return bool(found)

@@ -140,8 +140,8 @@ def _sums_of_powers(statistics: Floats, trusted: Flags, limits: Floats) -> tuple
     counts = np.zeros((assets, columns))
     for asset in range(assets):
         for row in range(rows):
-            for column in range(columns if trusted[asset, row] else 0):
-                if not np.isnan(statistics[asset, row, column]):
+            for column in range(columns):
+                if trusted[asset, row] and not np.isnan(statistics[asset, row, column]):
                     # A lone spike that raised no alarm counts as one exceedance, whatever its size.
                     value = np.float64(min(statistics[asset, row, column], limits[asset, column]))
                     sums[asset, 0, column] += value

@@ -8,6 +8,7 @@ from stream_ad.learners.batch import Batch, WarmUpBatch
 from stream_ad.learners.catalogue import Purpose, Recipe
 from stream_ad.learners.component import BatchVerdict, Component, Shape
 from stream_ad.monitoring.scoring.failures import FailureLog
+from stream_ad.state import parts
 
 
 class EnsembleMember(NamedTuple):
@@ -61,4 +62,5 @@ def _checked(component: Component) -> Component:
         raise TypeError("`spans` must be empty, or have an entry for each statistic")
     if not float(component.margin) >= 1 or int(component.looks_back) < 0:
         raise TypeError("`margin` must be at least 1, and `looks_back` at least 0")
+    parts.check_arrays(component)
     return component

@@ -50,7 +50,8 @@ class ModelUpgrader:
         example = self._example(spec)
         limits = stored["limits"].arrays["limit"]
         counts = _statistic_counts(entry.statistics, example, total=len(limits))
-        sizes = {"statistic": len(limits), "component": len(counts), "learner": len(counts) - 1}
+        not_learners = example.ensemble.statistic_counts.keys() - example.ensemble.learner_names
+        sizes = {"statistic": len(limits), "component": len(counts), "learner": len(counts.keys() - not_learners)}
         known = {*example.parts, *map(component_part, example.ensemble.statistic_counts)}
         if unknown := sorted(stored.keys() - known):
             raise StreamAdError(f"the snapshot has a part {unknown[0]}, which this release does not know; upgrade")
