@@ -7,7 +7,7 @@ from scipy.optimize import linear_sum_assignment
 from scipy.signal import lfilter
 
 from stream_ad.learners.fleet.patterns import Patterns
-from stream_ad.patterns.fit import Fit, fit
+from stream_ad.patterns.fit import FleetFit, fit
 from stream_ad.patterns.graphs import edges
 from stream_ad.patterns.sample import Sample
 
@@ -90,7 +90,7 @@ RECIPES = {
 }
 
 
-def unlike(learnt: Fit) -> list[int]:
+def unlike(learnt: FleetFit) -> list[int]:
     return [asset for asset, standing in enumerate(learnt.standings) if standing.unlikeness >= 1]
 
 

@@ -1,6 +1,7 @@
 """From a sample of a fleet's rows to its patterns."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,118 +11,166 @@ from stream_ad.learners.fleet.membership import FIRST_ROWS, Membership, joined
 from stream_ad.learners.fleet.offsets import whitener
 from stream_ad.learners.fleet.patterns import Patterns
 from stream_ad.patterns.graphs import sparse_covariance
-from stream_ad.patterns.levels import Levels, moments
-from stream_ad.patterns.mixture import Errors, Mixture, Settled, Table, redundancy, settle
-from stream_ad.patterns.peers import Standing, shared, shares, standings
+from stream_ad.patterns.levels import FleetLevels, sensor_moments
+from stream_ad.patterns.mixture import FleetMixture, FleetRows, MixtureStep, converge, redundancy
+from stream_ad.patterns.peers import PeerStanding, pattern_weights, shared_patterns, standings
 from stream_ad.patterns.sample import Sample
 from stream_ad.patterns.search import search
 
 MAJORITY = 0.7  # of the assets, which teach the patterns however unlike they are
-JOININGS, WATCHED_ROWS = 50, 160  # calibration has about as many rows as so many new assets, each watched so long
+JOININGS = 50  # the calibration has about as many rows as so many new assets would give,
+WATCHED_ROWS = 160  # if each were watched for so many rows
 
 
 @dataclass(frozen=True)
-class Fit:
+class FleetFit:
+    """A fleet's patterns, and how each asset of the sample relates to them."""
+
     patterns: Patterns  # the most used first
     weights: Floats  # [asset, pattern]
-    standings: list[Standing]  # [asset]
+    standings: list[PeerStanding]  # [asset]
     taught: Flags  # [asset]: its rows went into the patterns
 
 
-def fit(sample: Sample) -> Fit:
+class _FleetUnits(NamedTuple):
+    """What takes the values of `FleetRows` back to plant units."""
+
+    centre: Floats  # [sensor]
+    scale: Floats  # [sensor]
+
+
+def fit(sample: Sample) -> FleetFit:
     """Learn from all assets. If some seem unlike their peers, learn again without them, and judge them anew."""
-    table, centre, scale = _table(sample, np.ones(len(sample.assets), bool))
-    teachers, learnt = table, _learn(table)
-    unlikeness = np.array([standing.unlikeness for standing in standings(table, learnt.mixture, scale)])
-    if not (taught := unlikeness < max(1, np.quantile(unlikeness, MAJORITY))).all():
-        table, centre, scale = _table(sample, taught)
-        learnt = _learn(teachers := table.part(taught[table.owners]))
+    all_rows, units = _scaled_rows(sample, taught=np.ones(len(sample.assets), bool))
+    teaching_rows = all_rows
+    learnt = _learn(teaching_rows)
+    unlikeness = np.array([standing.unlikeness for standing in standings(all_rows, learnt.mixture, units.scale)])
+    taught = unlikeness < max(1, np.quantile(unlikeness, MAJORITY))
+    if not taught.all():
+        all_rows, units = _scaled_rows(sample, taught)
+        teaching_rows = all_rows.only(taught[all_rows.owners])
+        learnt = _learn(teaching_rows)
 
-    patterns = _patterns(sample, teachers, learnt, centre, scale)
-    counts, levels, _ = mixture = learnt.mixture
-    for asset in np.flatnonzero(~taught):
+    patterns = _patterns(sample, teaching_rows, learnt, units)
+    mixture = learnt.mixture
+    for asset in np.flatnonzero(~taught).tolist():
         member = joined(patterns, patterns.sensors, sample.rows[asset])
-        counts[asset] = member.counts[0, : len(patterns.means)]
-        away = (member.centres[0, : len(patterns.means)] - patterns.means) / scale
-        levels.offsets[asset] = np.average(away, 0, counts[asset] + 1e-9)
-        levels.quirks[asset] = away - levels.offsets[asset]
-    found = standings(table, mixture, scale)
-    usual = max(1.0, float(np.median([standing.unlikeness for standing in found])))
-    healthy = [rows for rows, standing in zip(sample.rows, found, strict=True) if standing.unlikeness <= usual]
-    return Fit(replace(patterns, calibration=_calibration(patterns, healthy)), shares(counts), found, taught)
+        _enter_member(mixture, asset, member, patterns, units)
+    final_standings = standings(all_rows, mixture, units.scale)
+
+    limit = max(1.0, float(np.median([standing.unlikeness for standing in final_standings])))
+    healthy = [rows for rows, each in zip(sample.rows, final_standings, strict=True) if each.unlikeness <= limit]
+    calibrated = replace(patterns, calibration=_calibration(patterns, healthy))
+    return FleetFit(calibrated, pattern_weights(mixture.counts), final_standings, taught)
 
 
-def _table(sample: Sample, taught: Flags) -> tuple[Table, Floats, Floats]:
-    """All rows, with the centre and scale that were taken from those of the `taught` assets."""
+def _scaled_rows(sample: Sample, taught: Flags) -> tuple[FleetRows, _FleetUnits]:
+    """The rows of all assets, centred and scaled by those of the `taught` ones."""
     values = np.concatenate(sample.rows)
-    owners = np.repeat(np.arange(len(sample.rows)), [len(rows) for rows in sample.rows])
-    centre, variance = moments(values[taught[owners]])
-    floors = np.maximum(sample.steps**2 / 12, np.maximum(1e-5 * np.abs(centre), 1e-9) ** 2)
+    assets = len(sample.rows)
+    owners = np.repeat(np.arange(assets), [len(rows) for rows in sample.rows])
+    centre, variance = sensor_moments(values[taught[owners]])
+    of_rounding = sample.steps**2 / 12
+    floors = np.maximum(of_rounding, np.maximum(1e-5 * np.abs(centre), 1e-9) ** 2)
     scale = np.sqrt(variance + floors)
-    return Table((values - centre) / scale, owners, len(sample.rows), floors / scale**2 + 1e-16), centre, scale
+    rows = FleetRows((values - centre) / scale, owners, assets, floors=floors / scale**2 + 1e-16)
+    return rows, _FleetUnits(centre, scale)
 
 
-def _learn(table: Table) -> Settled:
-    """A pattern that is not the fleet's soaks up its rows while the others settle, and is then dropped."""
-    sums = settle(table, search(table).mixture.judge(table)[1], 20).sums
-    order = np.argsort(-shares(sums.counts).sum(0))
-    return settle(table, sums.only(order[shared(sums.counts)[order]]), 3)
+def _learn(rows: FleetRows) -> MixtureStep:
+    """Fit the fleet's patterns. One that only a few assets use takes up their rows at first, and is then dropped."""
+    first_moments = search(rows).assign(rows).moments
+    moments = converge(rows, first_moments, most_steps=20).moments
+    most_used_first = np.argsort(-pattern_weights(moments.counts).sum(0))
+    is_shared = shared_patterns(moments.counts)
+    kept = most_used_first[is_shared[most_used_first]]
+    return converge(rows, moments.only(kept), most_steps=3)
 
 
-def _patterns(sample: Sample, table: Table, learnt: Settled, centre: Floats, scale: Floats) -> Patterns:
-    mixture, errors = learnt.mixture, learnt.errors
-    repeats, covariances = redundancy(errors.surprises, errors.nearest), []
-    for pattern, covariance in enumerate(mixture.covariances):
-        read = 1.0 * ~np.isnan(table.values[errors.nearest == pattern])
-        covariances.append(sparse_covariance(covariance, read.T @ read / repeats))
-    # The next asset may lie further out than the few that have been seen.
-    users = shares(mixture.counts) > 0
-    offsets, quirks = _offsets(mixture.levels, users), mixture.levels.quirk_variances
-    units = np.outer(scale, scale)
+def _enter_member(
+    mixture: FleetMixture, asset: int, member: Membership, patterns: Patterns, units: _FleetUnits
+) -> None:
+    """Give an asset that did not teach the mixture the weights and levels that it got by joining the fleet."""
+    of_patterns = slice(len(patterns.means))
+    counts = member.counts[0, of_patterns]
+    from_the_means = (member.centres[0, of_patterns] - patterns.means) / units.scale
+    offset = np.average(from_the_means, 0, counts + 1e-9)
+    mixture.counts[asset] = counts
+    mixture.levels.offsets[asset] = offset
+    mixture.levels.quirks[asset] = from_the_means - offset
+
+
+def _patterns(sample: Sample, rows: FleetRows, learnt: MixtureStep, units: _FleetUnits) -> Patterns:
+    """The mixture in plant units, with sparse graphs, and as yet without a calibration."""
+    levels = learnt.mixture.levels
+    users = pattern_weights(learnt.mixture.counts) > 0
+    scale_products = np.outer(units.scale, units.scale)
     return Patterns(
         sample.sensors,
         sample.totalisers,
-        means=centre + scale * mixture.levels.means,
-        covariances=units * covariances,
-        offsets=units * offsets * _caution(users.any(1).sum()),
-        quirks=scale**2 * quirks * _caution(users.sum(0))[:, None],
-        slow=_slow(mixture, errors),
+        means=units.centre + units.scale * levels.means,
+        covariances=scale_products * _sparse_covariances(rows, learnt),
+        offsets=scale_products * _offset_covariance(levels, users) * _caution(users.any(1).sum()),
+        quirks=units.scale**2 * levels.quirk_variances * _caution(users.sum(0))[:, None],
+        slow=_slow_covariance(learnt),
         calibration=np.zeros((0, Membership.statistics), np.float32),
     )
 
 
+def _sparse_covariances(rows: FleetRows, learnt: MixtureStep) -> Floats:
+    """Each pattern's covariance, with only the edges that its rows bear out."""
+    nearest = learnt.by_row.nearest
+    repeats = redundancy(learnt.by_row.surprises, nearest)
+    covariances = []
+    for pattern, covariance in enumerate(learnt.mixture.covariances):
+        read = 1.0 * ~np.isnan(rows.values[nearest == pattern])
+        independent_rows = read.T @ read / repeats
+        covariances.append(sparse_covariance(covariance, independent_rows))
+    return np.array(covariances)
+
+
 def _caution(assets: Floats) -> Floats:
-    """The variance of a Student's t prediction from so many, over that of those seen."""
+    """A factor for a variance over so few assets, since the next may lie further out. It is that of Student's t."""
     return (assets + 1) / np.maximum(assets - 3, 0.5)
 
 
-def _offsets(levels: Levels, users: Flags) -> Floats:
-    """Their covariance. Its correlations are shrunk, since a fleet may have fewer assets than sensors."""
+def _offset_covariance(levels: FleetLevels, users: Flags) -> Floats:
+    """The covariance of the assets' offsets. Its correlations are shrunk, as there may be fewer assets than sensors."""
     offsets = levels.offsets[users.any(1)]
-    together = offsets.T @ offsets / (len(offsets) + offsets.shape[1])
+    assets, sensors = offsets.shape
+    together = offsets.T @ offsets / (assets + sensors)
     covariance: Floats = together + np.diag(np.maximum(levels.offset_variances - together.diagonal(), 0))
     return covariance
 
 
-def _slow(mixture: Mixture, errors: Errors) -> Floats:
-    """From the means of blocks of whitened errors, beyond what independent rows would give."""
-    span, white = SPANS[-1], np.zeros_like(errors.errors)
-    for pattern, matrix in enumerate(whitener(mixture.covariances)):
-        white[errors.nearest == pattern] = errors.errors[errors.nearest == pattern] @ matrix.T
-    blocks = white[: len(white) // span * span].reshape(-1, span, white.shape[1]).mean(1)
-    sizes, axes = np.linalg.eigh((span * blocks.T @ blocks / len(blocks) - white.T @ white / len(white)) / (span - 1))
-    slow: Floats = axes * np.clip(sizes, 0, 0.99) @ axes.T
+def _slow_covariance(learnt: MixtureStep) -> Floats:
+    """`Patterns.slow`: what the means of blocks of whitened errors vary beyond those of independent rows."""
+    nearest, errors, _ = learnt.by_row
+    white = np.zeros_like(errors)
+    for pattern, matrix in enumerate(whitener(learnt.mixture.covariances)):
+        white[nearest == pattern] = errors[nearest == pattern] @ matrix.T
+
+    span = SPANS[-1]
+    in_whole_blocks = white[: len(white) // span * span]
+    block_means = in_whole_blocks.reshape(-1, span, white.shape[1]).mean(1)
+    of_blocks = span * block_means.T @ block_means / len(block_means)
+    of_rows = white.T @ white / len(white)
+    variances, axes = np.linalg.eigh((of_blocks - of_rows) / (span - 1))
+    slow: Floats = axes * np.clip(variances, 0, 0.99) @ axes.T
     return slow
 
 
 def _calibration(patterns: Patterns, assets: list[Floats]) -> Floats:
-    """Let healthy assets join anew, here and there in their recordings, and watch the rows that follow."""
-    random, runs = np.random.default_rng(0), []
+    """Let healthy assets join anew, here and there in their recordings, and score the rows that follow."""
+    random = np.random.default_rng(0)
+    length = FIRST_ROWS + WATCHED_ROWS
+    runs = []
     for _ in range(JOININGS):
         for asset in random.permutation(len(assets)):
-            start = random.integers(max(1, len(assets[asset]) - FIRST_ROWS - WATCHED_ROWS))
-            first, later = np.split(assets[asset][start : start + FIRST_ROWS + WATCHED_ROWS], [FIRST_ROWS])
-            runs.append(joined(patterns, patterns.sensors, first).preview(0, later).statistics)
+            start = random.integers(max(1, len(assets[asset]) - length))
+            first, later = np.split(assets[asset][start : start + length], [FIRST_ROWS])
+            member = joined(patterns, patterns.sensors, first)
+            runs.append(member.preview(0, later).statistics)
             if sum(map(len, runs)) >= JOININGS * WATCHED_ROWS:
                 return np.concatenate(runs)
     return np.concatenate(runs)

@@ -19,25 +19,30 @@ def sparse_covariance(covariance: Floats, rows: Floats) -> Floats:
     Solved a column at a time (Friedman, Hastie and Tibshirani), each exactly, since sensors can be all but collinear.
     """
     deviations, target = standard(covariance)
-    sensors, plain = len(target), np.linalg.inv(target)
+    sensors = len(target)
+    unpenalised = np.linalg.inv(target)
     rows = np.maximum(rows, 2)
-    penalties = np.log(rows * sensors**2) / rows / np.maximum(np.abs(plain), 1e-9)
-    signs, fitted = np.where(plain > 0, -1.0, 1.0), target.copy()
+    penalties = np.log(rows * sensors**2) / rows / np.maximum(np.abs(unpenalised), 1e-9)
+    signs = np.where(unpenalised > 0, -1.0, 1.0)
+    fitted = target.copy()
     for _ in range(SWEEPS if sensors > 1 else 0):
         former = fitted.copy()
         for sensor in range(sensors):
             others = np.arange(sensors) != sensor
-            block, sign = fitted[others][:, others], signs[sensor, others]
+            block = fitted[others][:, others]
+            sign = signs[sensor, others]
             root = cholesky(block * np.outer(sign, sign))
             goal = solve_triangular(root, sign * target[sensor, others] - penalties[sensor, others], trans="T")
-            column = block @ (sign * nnls(root, goal, maxiter=30 * sensors)[0])
+            sizes, _ = nnls(root, goal, maxiter=30 * sensors)
+            column = block @ (sign * sizes)
             fitted[sensor, others] = fitted[others, sensor] = column
-        if np.abs(fitted - former).max() * plain.diagonal().max() < NO_EDGE / 100:
+        if np.abs(fitted - former).max() * unpenalised.diagonal().max() < NO_EDGE / 100:
             break
     return fitted * np.outer(deviations, deviations)
 
 
 def edges(covariance: Floats) -> Floats:
     """`[sensor, sensor]`: the correlation of two sensors given all the others, above the diagonal; 0 for no edge."""
-    partial = -np.triu(standard(inverse(covariance))[1], 1)
+    _, scaled_precision = standard(inverse(covariance))
+    partial = -np.triu(scaled_precision, 1)
     return np.where(np.abs(partial) > NO_EDGE, partial, 0)

@@ -1,34 +1,29 @@
 """A bounded sample of a fleet's recordings, as learners would see them."""
 
-import heapq
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
-from stream_ad.arrays import Flags, Floats, Integers
+from stream_ad.arrays import Flags, Floats
 from stream_ad.errors import StreamAdError
-from stream_ad.monitoring.conditioning.instruments import Instruments, find_totalisers
-from stream_ad.monitoring.conditioning.levels import spikes
-from stream_ad.monitoring.input import off_conditions
-from stream_ad.monitoring.input.intake import believable
+from stream_ad.patterns.asset_rows import LEAST_ROWS, RUN_ROWS, RecordedAsset
 from stream_ad.recordings.recordings import Recordings
-from stream_ad.recordings.track import Track
-from stream_ad.settings.monitor import MonitorSettings
-from stream_ad.state import parts
 from stream_ad.wording import counted, listed
 
-LEAST_ASSETS, MOST_ASSETS, MOST_SENSORS = 3, 500, 100
-LEAST_ROWS = 30  # of an asset
-ROWS, RUN_ROWS = 64_000, 64  # in the sample, and in each of its runs of consecutive rows
-CHUNK_ROWS, SURVEY_ROWS = 4096, 1000
+LEAST_ASSETS, MOST_ASSETS = 3, 500
+MOST_SENSORS = 100
+ROWS = 64_000  # in the sample, at most
 
 
 @dataclass(frozen=True)
 class Sample:
+    """The rows that patterns are learnt from."""
+
     assets: tuple[str, ...]
     sensors: tuple[str, ...]
     totalisers: tuple[str, ...]
@@ -41,110 +36,85 @@ class Sample:
         steps = []
         for sensor in range(len(self.sensors)):
             columns = (rows[~np.isnan(rows[:, sensor]), sensor] for rows in self.rows)
-            gaps = (np.diff(np.unique(column.astype(np.float32))) for column in columns)
-            steps.append(np.median([gap.min() for gap in gaps if len(gap)] or [0]))
+            gaps_by_asset = (np.diff(np.unique(column.astype(np.float32))) for column in columns)
+            least_gaps = [gaps.min() for gaps in gaps_by_asset if len(gaps)]
+            steps.append(np.median(least_gaps or [0]))
         return np.array(steps, np.float64)
 
 
 def draw(recordings: Recordings, wanted: Sequence[str] = ()) -> Sample:
-    """From the assets that match one of the name patterns `wanted`, or from all."""
-    names = sorted(name for name in recordings.assets if not wanted or any(fnmatchcase(name, each) for each in wanted))
-    _need_assets(names, f"the recordings have {listed(recordings.assets)}")
-    warnings = []
-    if len(names) > MOST_ASSETS:
-        warnings.append(f"took {MOST_ASSETS} of the {len(names):,} assets, evenly spread over their names")
-        names = [names[place * len(names) // MOST_ASSETS] for place in range(MOST_ASSETS)]
-    tracks = [recordings.assets[name] for name in names]
-    owners = Counter(sensor for track in tracks for sensor in track.sensors)
-    sensors = tuple(sensor for sensor, count in owners.items() if count >= LEAST_ASSETS)
-    if not sensors:
-        raise StreamAdError(f"no sensor has the same name in {LEAST_ASSETS} assets; they have {listed(owners)}")
-    if len(sensors) > MOST_SENSORS:
-        raise StreamAdError(f"patterns can have {MOST_SENSORS} sensors, not {len(sensors):,}; --ignore leaves some out")
+    """Sample the assets that match one of the name patterns `wanted`, or all. Raises if there is too little."""
+    warnings: list[str] = []
+    names = _choose_assets(recordings, wanted, warnings)
+    assets_by_sensor = Counter(sensor for name in names for sensor in recordings.assets[name].sensors)
+    sensors = _common_sensors(assets_by_sensor)
 
-    streams = [_Stream(track, sensors, recordings.settings.for_asset(track.asset)) for track in tracks]
-    moving, counting = np.sum([stream.survey() for stream in streams], axis=0)
-    totalisers = 2 * counting > moving
-    runs = ROWS // RUN_ROWS // len(streams)
-    drawn = {name: stream.sample(totalisers, runs) for name, stream in zip(names, streams, strict=True)}
+    assets = [RecordedAsset(recordings.assets[name], sensors, recordings.settings.for_asset(name)) for name in names]
+    is_totaliser = _vote_on_totalisers(assets)
+    runs_each = ROWS // RUN_ROWS // len(assets)
+    drawn = {name: asset.draw(is_totaliser, runs_each) for name, asset in zip(names, assets, strict=True)}
     if short := [name for name, rows in drawn.items() if len(rows) < LEAST_ROWS]:
         warnings.append(f"left out {listed(short)}, with fewer than {LEAST_ROWS} rows in operation")
         drawn = {name: rows for name, rows in drawn.items() if name not in short}
-        _need_assets(list(drawn), warnings[-1])
+        _require_assets(list(drawn), warnings[-1])
 
-    has = np.array([~np.isnan(rows).all(0) for rows in drawn.values()])
-    if not (common := has.sum(0) >= LEAST_ASSETS).any():
+    has_values = np.array([~np.isnan(rows).all(0) for rows in drawn.values()])  # [asset, sensor]
+    is_kept = has_values.sum(0) >= LEAST_ASSETS
+    if not is_kept.any():
         raise StreamAdError(f"no sensor has values in {LEAST_ASSETS} assets while they are in operation")
-    kept = tuple(sensor for sensor, keep in zip(sensors, common, strict=True) if keep)
-    if rare := [sensor for sensor in owners if sensor not in kept]:
+    kept_sensors = tuple(compress(sensors, is_kept))
+    if rare := [sensor for sensor in assets_by_sensor if sensor not in kept_sensors]:
         warnings.append(f"left out {listed(rare)}, which fewer than {LEAST_ASSETS} assets have")
-    if odd := [name for name, own in zip(drawn, has[:, common], strict=True) if own.mean() <= 0.5]:
+    if odd := list(compress(drawn, has_values[:, is_kept].mean(1) <= 0.5)):
         warnings.append(f"half of the sensors or more are absent from {listed(odd)}; --asset picks one class of assets")
-    rows = [rows[:, common][~np.isnan(rows[:, common]).all(1)] for rows in drawn.values()]
-    counters = tuple(sensor for sensor, counts in zip(sensors, totalisers & common, strict=True) if counts)
-    return Sample(tuple(drawn), kept, counters, rows, warnings)
+
+    return Sample(
+        assets=tuple(drawn),
+        sensors=kept_sensors,
+        totalisers=tuple(compress(sensors, is_totaliser & is_kept)),
+        rows=[_without_blank_rows(rows[:, is_kept]) for rows in drawn.values()],
+        warnings=warnings,
+    )
 
 
-def _need_assets(names: Sequence[str], context: str) -> None:
+def _choose_assets(recordings: Recordings, wanted: Sequence[str], warnings: list[str]) -> list[str]:
+    """The names of the assets to sample. If some must be left out, that is added to `warnings`."""
+    names = sorted(name for name in recordings.assets if not wanted or any(fnmatchcase(name, each) for each in wanted))
+    _require_assets(names, f"the recordings have {listed(recordings.assets)}")
+    if len(names) <= MOST_ASSETS:
+        return names
+    warnings.append(f"took {MOST_ASSETS} of the {len(names):,} assets, evenly spread over their names")
+    return [names[place * len(names) // MOST_ASSETS] for place in range(MOST_ASSETS)]
+
+
+def _common_sensors(assets_by_sensor: Counter[str]) -> tuple[str, ...]:
+    """The sensors that enough assets have."""
+    sensors = tuple(sensor for sensor, assets in assets_by_sensor.items() if assets >= LEAST_ASSETS)
+    if not sensors:
+        raise StreamAdError(
+            f"no sensor has the same name in {LEAST_ASSETS} assets; they have {listed(assets_by_sensor)}"
+        )
+    if len(sensors) > MOST_SENSORS:
+        raise StreamAdError(f"patterns can have {MOST_SENSORS} sensors, not {len(sensors):,}; --ignore leaves some out")
+    return sensors
+
+
+def _vote_on_totalisers(assets: Sequence[RecordedAsset]) -> Flags:
+    """`[sensor]`: it is a totaliser in most of the assets in which it moves at all."""
+    surveys = [asset.survey() for asset in assets]
+    moving = np.sum([survey.moving for survey in surveys], axis=0)
+    counting = np.sum([survey.totalisers for survey in surveys], axis=0)
+    is_totaliser: Flags = 2 * counting > moving
+    return is_totaliser
+
+
+def _without_blank_rows(rows: Floats) -> Floats:
+    kept: Floats = rows[~np.isnan(rows).all(1)]
+    return kept
+
+
+def _require_assets(names: Sequence[str], context: str) -> None:
     if len(names) < LEAST_ASSETS:
         raise StreamAdError(
             f"patterns need {LEAST_ASSETS} assets or more, not {counted(len(names), 'asset')}: {context}"
         )
-
-
-class _Stream:
-    """One asset's rows, in the fleet's columns."""
-
-    def __init__(self, track: Track, sensors: tuple[str, ...], settings: MonitorSettings) -> None:
-        self._track, self._sensors, self._settings = track, sensors, settings
-
-    def survey(self) -> Flags:
-        """`[2, sensor]`: which sensors move in its first rows of operation, and which of them are totalisers."""
-        first: Floats = np.empty((0, len(self._sensors)))
-        for _, values in self._chunks():
-            first = np.concatenate([first, values[~np.isnan(values).all(1)]])[:SURVEY_ROWS]
-            if len(first) == SURVEY_ROWS:
-                break
-        moves = np.fmax.reduce(first, initial=-np.inf) > np.fmin.reduce(first, initial=np.inf)
-        return np.stack([moves, find_totalisers(first[None])[0]])
-
-    def sample(self, totalisers: Flags, runs: int) -> Floats:
-        """So many runs, each as likely to come from anywhere in the recording, without their spikes."""
-        random = np.random.default_rng(0)
-        numbered = ((random.random(), number, run.copy()) for number, run in enumerate(self._runs(totalisers)))
-        chosen = sorted(heapq.nsmallest(runs, numbered), key=lambda entry: entry[1])
-        rows = np.concatenate([run for *_, run in chosen])
-        if (has := ~np.isnan(rows).all(0)).any() and len(rows) >= LEAST_ROWS:
-            rows[:, has] = np.where(spikes(rows[:, has]), np.nan, rows[:, has])
-        return rows
-
-    def _runs(self, totalisers: Flags) -> Iterator[Floats]:
-        instruments, rest = Instruments(len(self._sensors)), np.empty((0, len(self._sensors)))
-        parts.resize(instruments, 1)
-        for number, (times_ms, values) in enumerate(self._chunks() if self._track.spool.rows >= LEAST_ROWS else ()):
-            if totalisers.any():
-                slots = np.zeros(len(values), np.int64)
-                if number:
-                    values = instruments.correct(slots, values, times_ms).actual
-                else:
-                    values = instruments.fit(slots[:1], values[None], times_ms[None], totalisers[None])[0]
-            rest = np.concatenate([rest, values[np.isfinite(values).any(1)]])
-            *whole, rest = np.split(rest, range(RUN_ROWS, len(rest), RUN_ROWS))
-            yield from whole
-        yield rest
-
-    def _chunks(self) -> Iterator[tuple[Integers, Floats]]:
-        """Rows are blank while the asset is off or settling. One at the time of the row before is left out."""
-        own, settings = self._track.sensors, self._settings
-        columns = [own.index(sensor) if sensor in own else -1 for sensor in self._sensors]
-        was_off, off_ms, last_ms = False, -np.inf, -np.inf
-        for times_ms, read, _ in self._track.chunks(CHUNK_ROWS):
-            values = np.column_stack([believable(read), np.full(len(read), np.nan)])
-            if settings.off_when:
-                truth = np.append(was_off, off_conditions.truth(settings.off_when, own, values))
-                off = truth[np.maximum.accumulate((truth != off_conditions.UNKNOWN) * np.arange(len(truth)))][1:] == 1
-                since_ms = np.maximum.accumulate(np.where(off, times_ms, off_ms))
-                was_off, off_ms = off[-1], since_ms[-1]
-                values[times_ms <= since_ms + 1000 * settings.settle_s] = np.nan
-            new, last_ms = np.diff(times_ms, prepend=last_ms) > 0, times_ms[-1]
-            yield times_ms[new], np.ascontiguousarray(values[new][:, columns])

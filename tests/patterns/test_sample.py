@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from stream_ad import Settings, StreamAdError
-from stream_ad.patterns import sample
+from stream_ad.patterns import asset_rows, sample
 from stream_ad.recordings.reader import read_recordings
 from tests.patterns.pumps import SENSORS, pump, readings
 
@@ -19,19 +19,19 @@ def pumps(count, rows=160):
 
 
 def test_a_long_recording_gives_a_bounded_number_of_runs_from_all_of_it(monkeypatch):
-    monkeypatch.setattr(sample, "ROWS", 3 * 10 * sample.RUN_ROWS)
+    monkeypatch.setattr(sample, "ROWS", 3 * 10 * asset_rows.RUN_ROWS)
     monkeypatch.setattr(sample, "MOST_ASSETS", 3)
     clock = np.arange(20_000.0)
     found = drawn([readings(str(n), np.column_stack([-clock, 2 * clock]), sensors=("age", "count")) for n in range(5)])
     assert (found.assets, found.totalisers, "3 of the 5" in found.warnings[0]) == (("0", "1", "3"), ("count",), True)
     for rows in found.rows:
-        assert len(rows) <= 10 * sample.RUN_ROWS and np.ptp(rows[:, 0]) > 10_000
+        assert len(rows) <= 10 * asset_rows.RUN_ROWS and np.ptp(rows[:, 0]) > 10_000
         assert (np.diff(rows[:, 0]) < 0).all() and (np.diff(rows[:, 0]) < -1).sum() < 10
         assert (rows[1:, 1] == 2).all()
 
 
 def test_stops_settling_spikes_and_a_counter_s_reset_are_left_out(monkeypatch):
-    monkeypatch.setattr(sample, "CHUNK_ROWS", 55)
+    monkeypatch.setattr(asset_rows, "CHUNK_ROWS", 55)
     values = pump(9)
     values[50:70, :3], values[53:60, 0], values[70:75, 2] = 0, np.nan, 90
     values[100, 3], values[120:, 5] = 1e29, values[120:, 5] - values[119, 5]
