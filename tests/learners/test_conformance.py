@@ -1,152 +1,176 @@
-"""What every learner promises. A new one joins by a line in `LEARNERS`."""
+"""The shipped conformance suite: every built-in learner passes it, and each of its checks can fail."""
 
-from collections import defaultdict
+import re
+from dataclasses import replace
+from pathlib import Path
 
-import numpy as np
 import pytest
 import torch
-from river import base, stats
-from stream_ad.learners.learner import ScaledRows, Shape, remember
+from typer.testing import CliRunner
 
-from stream_ad.learners.plug_ins.river_learner import RiverLearner
-from stream_ad.learners.rcae.autoencoder import Autoencoder
-from stream_ad.learners.t2.hotelling import Hotelling
-from stream_ad.learners.vmf.directional import Directional
-from stream_ad.settings.monitor import AutoencoderSettings, DirectionalSettings, HotellingSettings
-from tests.plants import plant
+from stream_ad import StreamAdError
+from stream_ad.cli import build_app
+from stream_ad.conformance import plant
+from stream_ad.conformance.candidates import Candidate, candidates_named
+from stream_ad.conformance.judgements import require_same
+from stream_ad.conformance.rig import FittedCandidate
+from stream_ad.conformance.suite import BUILT_IN_CHECKS, CHECKS, SENSOR_COUNTS, CheckOutcome, run_check, run_checks
+from stream_ad.settings.monitor import MonitorSettings
 
-
-class DistanceFromMean(base.AnomalyDetector):
-    def __init__(self):
-        self.means = defaultdict(stats.Mean)
-
-    def learn_one(self, x):
-        for sensor, value in x.items():
-            self.means[sensor].update(value)
-
-    def score_one(self, x):
-        return sum((value - self.means[sensor].get()) ** 2 for sensor, value in x.items())
-
+EXAMPLES = Path(__file__).with_name("example_plug_ins.py")
+PAGE = Path(__file__).parents[2] / "docs" / "learners.md"
 
 LEARNERS = {
-    "t2": lambda shape: Hotelling(shape, HotellingSettings()),
-    "t2 on levels": lambda shape: Hotelling(shape, HotellingSettings(lags=0)),
-    "t2 with two lags": lambda shape: Hotelling(shape, HotellingSettings(lags=2)),
-    "rcae": lambda shape: Autoencoder(shape, AutoencoderSettings(warmup_steps=40)),
-    "vmf": lambda shape: Directional(shape, DirectionalSettings()),
-    "vmf with two directions": lambda shape: Directional(shape, DirectionalSettings(directions=2)),
-    "river": lambda shape: RiverLearner(shape, DistanceFromMean),
+    "t2": Candidate("t2"),
+    "t2 on levels": Candidate("t2", MonitorSettings(t2={"lags": 0})),
+    "t2 with two lags": Candidate("t2", MonitorSettings(t2={"lags": 2})),
+    "rcae": Candidate("rcae", MonitorSettings(rcae={"warmup_steps": 40})),
+    "vmf": Candidate("vmf"),
+    "vmf with two directions": Candidate("vmf", MonitorSettings(vmf={"directions": 2})),
+    "river": Candidate(f"{EXAMPLES}:DistanceFromMean"),
+    "fleet": Candidate("fleet"),
+    "change": Candidate("change"),
 }
-FLEET = torch.tensor(np.stack([plant(700, seed) - 50 for seed in range(3)])).float()
-ALL = torch.arange(3)
+WITH_TWO_FORMS = ("t2", "t2 on levels", "t2 with two lags", "rcae", "vmf")
+VARIANTS = LEARNERS | {f"{name} in torch": replace(LEARNERS[name], torch_form=True) for name in WITH_TWO_FORMS}
+
+# The code of an autoencoder of one sensor is as wide as its input, so it rebuilds a fault as well as a healthy value.
+BLIND = {"a fault raises the score", "learning a shift makes it less surprising"}
+
+# For each flawed plug-in: the check that finds the flaw, and what it says.
+FLAWS = {
+    "RaisesAtTheStart": ("results are well formed", "making it raised ZeroDivisionError at .*example_plug_ins.py"),
+    "WrongShape": ("results are well formed", r"`statistics` had the shape \(288,\), and should have \(288, 1\)"),
+    "Negative": ("results are well formed", "`shares` had -"),
+    "JudgesInNumbers": ("results are well formed", "`judged` should be a numpy array of booleans"),
+    "HidesState": ("the saved arrays are all that matters", "in a copy made after much learning"),
+    "Hoards": ("state is bounded", "`history` grew"),
+    "ForgetsBetweenCalls": ("batch sizes do not matter", "in a call of its own"),
+    "PoolsAssets": ("neighbours do not matter", "taught alone"),
+    "AcceptsForAll": ("accepting rows concerns one asset", "asset 1, but .* once rows of asset 0 have been accepted"),
+    "LearnsWhileScoring": ("scoring learns nothing", "the same values of `centre`"),
+    "WritesItsOwnMemory": ("scoring learns nothing", "`score` changed `last` itself"),
+    "TrustsEverything": ("untrusted rows are not learnt", "not trusted"),
+    "TripsOverGaps": ("odd rows leave results finite", "`shares` had nan .* missing value"),
+    "DividesByTheVariance": ("odd rows leave results finite", "from `fit` had inf"),
+    "GivesUpAfterAGap": ("rows are declined only for a while", "declined every row"),
+    "BlindToOneAsset": ("a fault raises the score", "asset 2 .* 1.00 times"),
+    "BlamesTheWrongSensorOfOneAsset": ("the faulty sensor is blamed", "sensor 3 of asset 1"),
+    "NeverLearns": ("learning a shift makes it less surprising", "without them"),
+    "TwoForms": ("the compiled loop agrees with torch", "in torch"),
+    "CountsPadding": ("padding does not matter", "among assets of 16 sensors"),
+}
+BY_TITLE = {check.title: check for check in CHECKS + BUILT_IN_CHECKS}
 
 
-def rows(values):
-    return ScaledRows(values, torch.zeros_like(values))
+def failures(candidate, sensors):
+    results = run_checks(candidate, sensors)
+    return {result.check.title: result.reason for result in results if result.outcome is CheckOutcome.failed}
 
 
-@pytest.fixture(params=LEARNERS)
-def fitted(request):
-    def fit(values=FLEET, device="cpu"):
-        learner = LEARNERS[request.param](Shape(6, horizon=1200, device=torch.device(device)))
-        learner.resize(len(values))
-        origin = torch.full((len(values), 6), 50.0, dtype=torch.float64, device=device)
-        statistics = learner.fit(ALL[: len(values)].to(device), rows(values[:, :300].to(device)), origin)
-        assert statistics.shape == (len(values), 300, learner.statistics)
-        assert statistics.isfinite().all()
-        return learner
-
-    return fit
+def conformance(*names):
+    return CliRunner().invoke(build_app(), ["conformance", *names], catch_exceptions=False)
 
 
-def follow(learner, slots, values, batch=1000):
-    statistics = []
-    for piece in values.split(batch, dim=1):
-        verdict = learner.score(slots, rows(piece))
-        remember(learner, slots, verdict.memory)
-        statistics.append(verdict.statistics)
-    return torch.cat(statistics, dim=1)
+@pytest.fixture(scope="module")
+def documented(tmp_path_factory):
+    """A folder with each file that the page shows."""
+    folder = tmp_path_factory.mktemp("documented")
+    for code, name in re.findall(r"```python\n(# (\w+\.py).*?)```", PAGE.read_text(), re.DOTALL):
+        (folder / name).write_text(code)
+    return folder
 
 
-def learn(learner, slots, values, trusted=True):
-    learner.learn(slots, rows(values), torch.full(values.shape[:2], trusted, device=values.device))
+@pytest.mark.parametrize("sensors", SENSOR_COUNTS)
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_built_in_learners_conform(variant, sensors):
+    if variant == "vmf with two directions":
+        sensors = min(sensors, 16)  # it decomposes a matrix for every row, which takes 20 s at 52
+    failed = failures(VARIANTS[variant], sensors)
+    if VARIANTS[variant].name == "rcae" and sensors == 1 and failed.keys() == BLIND:
+        pytest.xfail("rcae cannot see a fault of an asset's only sensor")
+    assert not failed
 
 
-def same(first, second):
-    torch.testing.assert_close(first, second, rtol=1e-3, atol=1e-3)
+@pytest.mark.parametrize("sensors", SENSOR_COUNTS)
+def test_a_learner_that_goes_by_the_hour_and_declines_rows_conforms(sensors):
+    assert not failures(Candidate(f"{EXAMPLES}:ByHour"), sensors)
 
 
-def test_scoring_changes_nothing(fitted):
-    learner = fitted()
-    before = learner.export(1)
-    learner.score(ALL, rows(FLEET[:, 300:340]))
-    np.testing.assert_equal(learner.export(1), before)
+def test_a_river_detector_sees_a_fault_of_one_sensor():
+    fitted, healthy = FittedCandidate(LEARNERS["river"], 8), plant.days(8, 0)
+    before, after = (fitted.rig().score(rows).statistics.mean(1) for rows in (healthy, plant.shifted(healthy, 8)))
+    assert (after > 1.5 * before).any(1).all()
 
 
-@pytest.mark.parametrize("batch", [1, 7])
-def test_batches_do_not_matter(fitted, batch):
-    same(follow(fitted(), ALL, FLEET[:, 300:450], batch), follow(fitted(), ALL, FLEET[:, 300:450]))
+def test_the_documented_forest_conforms(documented):
+    assert not failures(Candidate(f"{documented}/mine.py:trees"), 8)
 
 
-def test_neighbours_do_not_matter(fitted):
-    together, alone = fitted(), fitted(FLEET[2:])
-    learn(together, ALL, FLEET[:, 300:400])
-    learn(alone, ALL[:1], FLEET[2:, 300:400])
-    same(follow(together, ALL.flip(0), FLEET[:, 400:].flip(0))[0], follow(alone, ALL[:1], FLEET[2:, 400:])[0])
+def test_the_plug_in_that_the_flawed_ones_copy_passes_every_check():
+    fitted = FittedCandidate(Candidate(f"{EXAMPLES}:Sound"), 8)
+    assert not [title for title, check in BY_TITLE.items() if run_check(check, fitted).outcome is CheckOutcome.failed]
 
 
-def test_a_fault_raises_the_score_and_the_sensor_is_blamed(fitted):
-    learner, faulty = fitted(), FLEET[:, 300:400].clone()
-    faulty[..., 4] += 8
-    healthy, verdict = learner.score(ALL, rows(FLEET[:, 300:400])), learner.score(ALL, rows(faulty))
-    assert ((verdict.statistics.mean(1) / healthy.statistics.mean(1)).amax(1) > 1.5).all()
-    assert verdict.shares.shape == verdict.expected.shape == (3, 100, 6)
-    assert verdict.shares.mean(1).argmax(1).tolist()[::2] == [4, 4]
+@pytest.mark.parametrize("name", FLAWS)
+def test_a_flaw_is_found(name):
+    title, message = FLAWS[name]
+    result = run_check(BY_TITLE[title], FittedCandidate(Candidate(f"{EXAMPLES}:{name}"), 8))
+    assert result.outcome is CheckOutcome.failed
+    assert re.search(message, result.reason), result.reason
 
 
-def test_untrusted_rows_are_not_learnt(fitted):
-    shown, spared = fitted(), fitted()
-    learn(shown, ALL, FLEET[:, 300:400] + 30, trusted=False)
-    learn(spared, ALL, FLEET[:, 300:400], trusted=False)
-    same(follow(shown, ALL, FLEET[:, 400:]), follow(spared, ALL, FLEET[:, 400:]))
+def test_every_check_has_a_flaw_to_find():
+    assert {title for title, _ in FLAWS.values()} == BY_TITLE.keys()
 
 
-def test_learning_a_shift_makes_it_less_surprising(fitted):
-    learner, shifted = fitted(), FLEET + torch.tensor([0, 0, 0, 0, 4.0, 0])
-    before = learner.score(ALL, rows(shifted[:, 600:])).statistics[..., -1].mean()
-    for _ in range(8):
-        learn(learner, ALL, shifted[:, 300:600])
-    assert learner.score(ALL, rows(shifted[:, 600:])).statistics[..., -1].mean() < before
+def test_a_learner_is_not_applicable_only_where_the_monitor_leaves_it_out():
+    assert {result.outcome for result in run_checks(Candidate("vmf"), 1)} == {CheckOutcome.not_applicable}
+    assert {result.outcome for result in run_checks(Candidate("vmf"), 2)} == {CheckOutcome.passed}
 
 
-def test_state_is_bounded_and_is_all_that_matters(fitted):
-    learner, copy = fitted(), fitted(FLEET.flip(0))
-    size = sum(array.nbytes for array in learner.export(0).values())
-    for _ in range(7):
-        learn(learner, ALL, FLEET[:, 300:600])
-    assert sum(array.nbytes for array in learner.export(0).values()) == size
-    copy.load(1, learner.export(0))
-    assert torch.equal(follow(copy, ALL[1:2], FLEET[:1, 600:]), follow(learner, ALL[:1], FLEET[:1, 600:]))
+def test_a_built_in_learner_is_checked_in_both_forms():
+    assert [candidate.build(2).uses_loop for candidate in candidates_named("t2")] == [True, False]
 
 
-def test_odd_rows_leave_everything_finite(fitted):
-    values = FLEET.clone()
-    values[0, :, 0], values[1, :, 1], values[2] = 0, values[1, :, 2], 0  # constant, twin, all constant
-    learner, odd = fitted(values), FLEET[:, 300:340].clone()
-    odd[:, 5], odd[:, 10], odd[:, 15, 3] = -50, 1e4, -1e4
-    doubt = torch.zeros_like(odd)
-    doubt[:, 20], doubt[:, 25, :2] = 1, 0.5
-    learner.learn(ALL, ScaledRows(odd, doubt), torch.ones(3, 40, dtype=torch.bool))
-    verdict = learner.score(ALL, ScaledRows(odd, doubt))
-    assert all(part.isfinite().all() for part in verdict[:3])
-    assert (verdict.statistics >= 0).all()
+def test_the_command_passes_the_documented_learners(documented):
+    done = conformance(f"{documented}/hourly.py:Hourly", f"{documented}/mine.py:Distance")
+    assert done.exit_code == 0, done.output
+    assert "Distance, with 52 sensors\n  ok       results are well formed\n" in done.output
+    assert done.output.endswith(f"\n{2 * len(CHECKS) * len(SENSOR_COUNTS)} passed.\n")
+
+
+def test_the_command_names_the_line_that_raised_and_fails():
+    line = 1 + EXAMPLES.read_text().splitlines().index("        np.linalg.inv(np.zeros((2, 2)))")
+    done = conformance(f"{EXAMPLES}:RaisesInALibrary")
+    assert done.exit_code == 1
+    assert f"Found: `learn` raised LinAlgError at {EXAMPLES}, line {line}: Singular matrix\n" in done.output
+    assert "Asked: A learner can be" in done.output and "Traceback" not in done.output
+    assert done.output.endswith(f"\n4 failed, {4 * (len(CHECKS) - 1)} not run.\n")
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [("t3", "^none is called 't3'"), ("absent.py:Mine", "no file"), (f"{EXAMPLES}:HOUR_MS", "neither a Learner")],
+    ids=["name", "file", "kind"],
+)
+def test_the_command_refuses_what_is_no_learner_before_any_check(name, message):
+    with pytest.raises(StreamAdError, match=message):
+        conformance("t2", name)
+
+
+def test_a_detector_that_cannot_be_made_is_refused_with_its_line(tmp_path):
+    (tmp_path / "unmade.py").write_text("def detector():\n    return {}['absent']\n")
+    with pytest.raises(StreamAdError, match=r"KeyError.*unmade\.py, line 2"):
+        conformance(f"{tmp_path / 'unmade.py'}:detector")
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA card")
-def test_cuda_agrees_with_the_cpu(fitted):
+@pytest.mark.parametrize("learner", LEARNERS)
+def test_cuda_agrees_with_the_cpu(learner):
     results = []
     for device in ("cpu", "cuda"):
-        learner, slots = fitted(device=device), ALL.to(device)
-        learn(learner, slots, FLEET[:, 300:400].to(device))
-        results.append(follow(learner, slots, FLEET[:, 400:420].to(device), batch=1).cpu())
-    torch.testing.assert_close(*results, rtol=1e-2, atol=1e-2)
+        rig = FittedCandidate(replace(LEARNERS[learner], device=torch.device(device)), 8).rig()
+        rig.watch(plant.days(8, 0))
+        results.append(rig.score(plant.days(8, 1).between(0, 20), at_a_time=1))
+    require_same(*results, "on the card", tolerance=1e-2)

@@ -1,0 +1,1 @@
+"""Holds a learner to the contract of `Component`, on a generated plant. `stream-ad conformance` runs it."""
