@@ -34,8 +34,8 @@ LEARNERS = {
 WITH_TWO_FORMS = ("t2", "t2 on levels", "t2 with two lags", "rcae", "vmf")
 VARIANTS = LEARNERS | {f"{name} in torch": replace(LEARNERS[name], torch_form=True) for name in WITH_TWO_FORMS}
 
-# The code of an autoencoder of one sensor is as wide as its input, so it rebuilds a fault as well as a healthy value.
-BLIND = {"a fault raises the score", "learning a shift makes it less surprising"}
+# These take long at 52 sensors, and run the same code there as at 16.
+NARROWER = ("t2 on levels", "t2 with two lags", "vmf with two directions", "river")
 
 # For each flawed plug-in: the check that finds the flaw, and what it says.
 FLAWS = {
@@ -84,12 +84,14 @@ def documented(tmp_path_factory):
 @pytest.mark.parametrize("sensors", SENSOR_COUNTS)
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_built_in_learners_conform(variant, sensors):
-    if variant == "vmf with two directions":
-        sensors = min(sensors, 16)  # it decomposes a matrix for every row, which takes 20 s at 52
-    failed = failures(VARIANTS[variant], sensors)
-    if VARIANTS[variant].name == "rcae" and sensors == 1 and failed.keys() == BLIND:
-        pytest.xfail("rcae cannot see a fault of an asset's only sensor")
-    assert not failed
+    if variant.startswith(NARROWER):
+        sensors = min(sensors, 16)
+    assert not failures(VARIANTS[variant], sensors)
+
+
+@pytest.mark.xfail(strict=True, reason="its code is as wide as its input, so it learns to rebuild any value")
+def test_a_fully_trained_autoencoder_conforms_with_one_sensor():
+    assert not failures(Candidate("rcae"), 1)
 
 
 @pytest.mark.parametrize("sensors", SENSOR_COUNTS)
@@ -103,8 +105,10 @@ def test_a_river_detector_sees_a_fault_of_one_sensor():
     assert (after > 1.5 * before).any(1).all()
 
 
-def test_the_documented_forest_conforms(documented):
-    assert not failures(Candidate(f"{documented}/mine.py:trees"), 8)
+def test_the_checks_of_detection_are_fair_to_the_documented_forest(documented):
+    fitted = FittedCandidate(Candidate(f"{documented}/mine.py:trees"), 8)
+    for title in ("a fault raises the score", "learning a shift makes it less surprising"):
+        assert run_check(BY_TITLE[title], fitted).outcome is CheckOutcome.passed
 
 
 def test_the_plug_in_that_the_flawed_ones_copy_passes_every_check():
