@@ -37,7 +37,7 @@ class Change(BuiltIn):
     statistics = 1
     looks_back = sys.maxsize  # its averages run on through rows without values, back to the usual level
 
-    variance: Floats = saved("variance", np.float32, "sensor")  # of the difference, in the warm-up
+    variance: Floats = saved("variance", np.float32, "sensor", padding=1)  # of the difference, in the warm-up
     restlessness: Floats = saved("restlessness", np.float32, "sensor")  # the same, but following every row
     recent: Floats = saved("recent", np.float32, "sensor")
     earlier: Floats = saved("earlier", np.float32, "sensor")
@@ -69,12 +69,12 @@ class Change(BuiltIn):
 
 @compiled
 def _score_rows(rows: LoopRows, state: ChangeState, verdict: LoopVerdict) -> None:
-    slots, sensor_counts, scaled, _ = rows
+    slots, _, scaled, _ = rows
     variance, restlessness, recent, earlier = state
     for row in range(len(slots)):
         slot = slots[row]
         largest = 0.0
-        for sensor in range(sensor_counts[slot]):
+        for sensor in range(scaled.shape[1]):
             recent[slot, sensor] = averaged(recent[slot, sensor], scaled[row, sensor], RECENT)
             earlier[slot, sensor] = averaged(earlier[slot, sensor], scaled[row, sensor], EARLIER)
             square = (recent[slot, sensor] - earlier[slot, sensor]) ** 2

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from stream_ad.arrays import Floats
+from stream_ad.arrays import Floats, Integers
 from stream_ad.compiled import compiled, inlined
 from stream_ad.learners.maths.evidence import CLIP
 
@@ -22,6 +22,14 @@ def add_product(vector: Floats, matrices: Floats, index: int, size: tuple[int, i
         a = vector[line]
         for column in range(columns):
             product[column] += a * matrices[index, line, column]
+
+
+@compiled
+def add_products(vectors: Floats, matrices: Floats, slots: Integers, products: Floats) -> None:
+    """For each row, add `vectors[row] @ matrices[slots[row]]` to `products[row]`. A longer vector's end is ignored."""
+    size = matrices.shape[1], matrices.shape[2]
+    for row, slot in enumerate(slots):
+        add_product(vectors[row], matrices, slot, size, products[row])
 
 
 @inlined

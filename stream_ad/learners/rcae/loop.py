@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stream_ad.arrays import Floats
+from stream_ad.arrays import Floats, Integers
 from stream_ad.compiled import compiled, inlined
 from stream_ad.learners.batch import LoopRows
 from stream_ad.learners.component import LoopVerdict
 from stream_ad.learners.maths.evidence import CLIP, NOISE_SPAN
-from stream_ad.learners.maths.loop_steps import add_product, averaged, clipped
+from stream_ad.learners.maths.loop_steps import add_products, averaged, clipped
 
 
 class NetworkWeights(NamedTuple):
@@ -45,93 +45,113 @@ class AutoencoderMemory(NamedTuple):
 def score_rows(
     rows: LoopRows, network: NetworkWeights, model: AutoencoderModel, memory: AutoencoderMemory, verdict: LoopVerdict
 ) -> None:
-    """Fill in the verdict, and remember the rows."""
+    """Fill in the verdict, and remember the rows. Padding has no gain and no weights, so it stays 0 throughout."""
     slots, sensor_counts, scaled, imputed_std = rows
-    centre, gain, variance = model
-    past, past_imputed_std, errors = memory
     width = scaled.shape[1]
-    kernel_0, bias_0, kernel_1, bias_1, kernel_2, bias_2, kernel_3, bias_3 = network
-    _, hidden, code = kernel_1.shape
-    both_rows_kernel = kernel_0.reshape(-1, 2 * width, hidden)
-    inputs = np.empty(2 * width, np.float32)  # the row before, and then the row
-    wide = np.empty(hidden, np.float32)
-    narrow = np.empty(code, np.float32)
-    output = np.empty(width, np.float32)
-    rebuilt = np.empty(width, np.float32)
-    allowed = np.empty(width, np.float32)  # the variance of each residual
-    for row in range(len(slots)):
-        slot = slots[row]
-        sensors = sensor_counts[slot]
-        imputed = 0.0
-        for sensor in range(sensors):
-            imputed += imputed_std[row, sensor] + past_imputed_std[slot, 0, sensor]
+    inputs, input_std, with_gaps = _network_inputs(rows, model, memory)
+    rebuilt = _rebuild(network, slots.copy(), inputs)  # a writable copy, so that one compiled form serves both calls
 
-        # Rebuild the row. If it has gaps, do so twice more, with the imputed values moved down and up.
-        for side in (0, -2, 2):
+    # Whatever moves when the imputed values are moved cannot be held against a sensor.
+    allowance = np.zeros(scaled.shape, np.float32)
+    for side in (-2, 2):
+        moved_inputs = np.empty((len(with_gaps), 2 * width), np.float32)
+        moved_slots = np.empty(len(with_gaps), np.int64)
+        for place, row in enumerate(with_gaps):
+            moved_slots[place] = slots[row]
+            for column in range(2 * width):
+                moved_inputs[place, column] = inputs[row, column] + side * input_std[row, column]
+        moved = _rebuild(network, moved_slots, moved_inputs)
+        for place, row in enumerate(with_gaps):
             for sensor in range(width):
-                earlier = past[slot, 0, sensor] + side * past_imputed_std[slot, 0, sensor]
-                later = scaled[row, sensor] + side * imputed_std[row, sensor]
-                inputs[sensor] = (earlier - centre[slot, sensor]) * gain[slot, sensor]
-                inputs[width + sensor] = (later - centre[slot, sensor]) * gain[slot, sensor]
-            _layer(inputs, both_rows_kernel, bias_0, slot, wide)
-            _activate(wide)
-            _layer(wide, kernel_1, bias_1, slot, narrow)
-            _layer(narrow, kernel_2, bias_2, slot, wide)
-            _activate(wide)
-            _layer(wide, kernel_3, bias_3, slot, output)
-            if side:
-                for sensor in range(sensors):
-                    allowed[sensor] += (output[sensor] - rebuilt[sensor]) ** 2
-                continue
-            remoteness = 0.0
-            for sensor in range(sensors):
-                rebuilt[sensor] = output[sensor]
-                remoteness += output[sensor] * output[sensor]
-            for sensor in range(sensors):
-                allowed[sensor] = variance[slot, sensor] * max(remoteness / sensors, 1)
-            if not imputed:
-                break
+                allowance[row, sensor] += (moved[place, sensor] - rebuilt[row, sensor]) ** 2
 
-        # Weigh the residuals, and remember the row.
+    for row, slot in enumerate(slots):
+        energy = np.float32(0)
+        for sensor in range(width):
+            energy += rebuilt[row, sensor] * rebuilt[row, sensor]
+        remoteness = max(energy / np.float32(sensor_counts[slot]), np.float32(1))
         newest = lately = 0.0
-        for sensor in range(sensors):
-            residual = (scaled[row, sensor] - centre[slot, sensor]) * gain[slot, sensor] - rebuilt[sensor]
-            standardised = 0.0 if imputed_std[row, sensor] else residual / np.sqrt(allowed[sensor])
+        for sensor in range(width):
+            residual = inputs[row, width + sensor] - rebuilt[row, sensor]
+            variance = model.variance[slot, sensor] * remoteness + allowance[row, sensor]
+            standardised = 0.0 if imputed_std[row, sensor] else residual / np.sqrt(variance)
             square = clipped(standardised) * (2 * standardised - clipped(standardised))
-            errors[slot, sensor] = average = averaged(errors[slot, sensor], min(square, CLIP**2), NOISE_SPAN)
+            average = averaged(memory.errors[slot, sensor], min(square, CLIP**2), NOISE_SPAN)
+            memory.errors[slot, sensor] = average
             newest += square
             lately += average
             verdict.shares[row, sensor] = square + NOISE_SPAN * average
-            verdict.expected[row, sensor] = scaled[row, sensor] - residual / gain[slot, sensor]
-            past[slot, 0, sensor] = scaled[row, sensor]
-            past_imputed_std[slot, 0, sensor] = imputed_std[row, sensor]
+            verdict.expected[row, sensor] = scaled[row, sensor] - residual / model.gain[slot, sensor]
         verdict.statistics[row, 0] = newest
         verdict.statistics[row, 1] = lately
 
 
-@inlined
-def _layer(signal: Floats, kernel: Floats, bias: Floats, slot: int, units: Floats) -> None:
-    """Set `units` to one layer's output, before its activation. Padding has zero weights, and adds nothing."""
-    for unit in range(len(units)):
-        units[unit] = bias[slot, unit]
-    add_product(signal, kernel, slot, (len(signal), len(units)), units)
+@compiled
+def _network_inputs(rows: LoopRows, model: AutoencoderModel, memory: AutoencoderMemory) -> tuple[Floats, Floats, Integers]:
+    """Each row after the one before it, as the network takes them; their `imputed_std`; and the rows that have any."""
+    slots, _, scaled, imputed_std = rows
+    centre, gain, _ = model
+    past, past_imputed_std, _ = memory
+    width = scaled.shape[1]
+    inputs = np.empty((len(slots), 2 * width), np.float32)
+    input_std = np.empty(inputs.shape, np.float32)
+    with_gaps = np.empty(len(slots), np.int64)
+    count = 0
+    for row, slot in enumerate(slots):
+        imputed = np.float32(0)
+        for sensor in range(width):
+            inputs[row, sensor] = (past[slot, 0, sensor] - centre[slot, sensor]) * gain[slot, sensor]
+            inputs[row, width + sensor] = (scaled[row, sensor] - centre[slot, sensor]) * gain[slot, sensor]
+            input_std[row, sensor] = past_imputed_std[slot, 0, sensor] * gain[slot, sensor]
+            input_std[row, width + sensor] = imputed_std[row, sensor] * gain[slot, sensor]
+            imputed += past_imputed_std[slot, 0, sensor] + imputed_std[row, sensor]
+            past[slot, 0, sensor] = scaled[row, sensor]
+            past_imputed_std[slot, 0, sensor] = imputed_std[row, sensor]
+        if imputed:
+            with_gaps[count] = row
+            count += 1
+    return inputs, input_std, with_gaps[:count]
 
 
-@inlined
-def _activate(units: Floats) -> None:
+@compiled
+def _rebuild(network: NetworkWeights, slots: Integers, inputs: Floats) -> Floats:
+    """The network's output for each row. It goes a layer at a time, which reads each layer's weights in one sweep."""
+    kernel_0 = network.kernel_0.reshape(-1, inputs.shape[1], network.bias_0.shape[1])
+    hidden = _activated(_layer(inputs, kernel_0, network.bias_0, slots))
+    code = _layer(hidden, network.kernel_1, network.bias_1, slots)
+    hidden = _activated(_layer(code, network.kernel_2, network.bias_2, slots))
+    return _layer(hidden, network.kernel_3, network.bias_3, slots)
+
+
+@compiled
+def _layer(signal: Floats, kernel: Floats, bias: Floats, slots: Integers) -> Floats:
+    units = np.empty((len(slots), bias.shape[1]), np.float32)
+    for row, slot in enumerate(slots):
+        for unit in range(bias.shape[1]):
+            units[row, unit] = bias[slot, unit]
+    add_products(signal, kernel, slots, units)
+    return units
+
+
+@compiled
+def _activated(units: Floats) -> Floats:
     """SiLU, in place."""
-    for unit in range(len(units)):
-        units[unit] /= 1 + _exp(-units[unit])
+    flat = units.reshape(-1)
+    for place in range(len(flat)):
+        flat[place] /= np.float32(2) + _expm1(-flat[place])
+    return units
 
 
 @inlined
-def _exp(power: float) -> float:
-    """eˣ to float32's precision, for |x| cut to 20, as the 64th power of a short series.
+def _expm1(power: np.float32) -> np.float32:
+    """eˣ − 1 to about float32's precision, for |x| cut to 20: a short series for x / 32, and five doublings.
 
-    Unlike a call of the maths library this is done for several units at once, which saves a third of the loop's time.
+    Unlike a call of the maths library, this can be done for many units at once.
     """
-    x = min(max(power, -20.0), 20.0) / 64
-    result = 1 + x * (1 + x * (1 / 2 + x * (1 / 6 + x * (1 / 24 + x * (1 / 120 + x * (1 / 720 + x * (1 / 5040)))))))
-    for _ in range(6):
-        result *= result
+    x = min(max(power, np.float32(-20)), np.float32(20)) * np.float32(1 / 32)
+    result = np.float32(0)
+    for term in range(7, 0, -1):
+        result = (result + np.float32(1)) * x * np.float32(1 / term)
+    for _ in range(5):
+        result *= result + np.float32(2)
     return result

@@ -9,7 +9,7 @@ from stream_ad.compiled import compiled
 from stream_ad.learners.batch import LoopRows
 from stream_ad.learners.component import LoopVerdict
 from stream_ad.learners.maths.evidence import NOISE_SPAN
-from stream_ad.learners.maths.loop_steps import add_product, averaged, clipped, solve
+from stream_ad.learners.maths.loop_steps import add_products, averaged, clipped, solve
 
 SHORT, LONG = 4, 16  # rows in the moving averages of the errors
 
@@ -36,88 +36,91 @@ class HotellingMemory(NamedTuple):
 
 @compiled
 def score_rows(rows: LoopRows, model: HotellingModel, memory: HotellingMemory, verdict: LoopVerdict) -> None:
-    """Fill in the verdict, and remember the rows."""
-    slots, sensor_counts, scaled, imputed_std = rows
-    past, past_imputed_std, short, long, noise = memory
-    width = scaled.shape[1]
-    lags = past.shape[1]
-    whiteners = model.whitener.reshape(-1, width, width)  # one matrix for each slot and lag
-    lagged = np.zeros((lags + 1, width), np.float32)
-    gaps = np.empty(((lags + 1) * width, 2), np.int64)  # the lag and the sensor of each missing value
-    errors = np.empty(width, np.float32)
-    conditional_errors = np.empty(width, np.float32)
-    implied = np.empty(width, np.float32)
-    for row in range(len(slots)):
-        slot = slots[row]
-        sensors = sensor_counts[slot]
-        square = (sensors, sensors)
+    """Fill in a verdict of zeros, and remember the rows. Padding is 0 in the rows, and stays 0 throughout."""
+    slots, _, scaled, _ = rows
+    sensors = scaled.shape[1]
+    lagged = _centred_lagged_rows(rows, model, memory)
+    errors = np.zeros(scaled.shape, np.float32)
+    add_products(lagged, model.whitener.reshape(-1, lagged.shape[1], sensors), slots, errors)
+    _weigh(slots, errors, memory, verdict.statistics)
 
-        # Centre the lagged row, and fill its gaps.
-        missing = 0
-        for lag in range(lags + 1):
-            for sensor in range(sensors):
-                value = past[slot, lags - lag, sensor] if lag else scaled[row, sensor]
-                lagged[lag, sensor] = value - model.mean[slot, lag, sensor]
-                if (past_imputed_std[slot, lags - lag, sensor] if lag else imputed_std[row, sensor]) > 0:
-                    lagged[lag, sensor] = 0
-                    gaps[missing, 0] = lag
-                    gaps[missing, 1] = sensor
-                    missing += 1
-        if missing:
-            _fill(lagged, sensors, gaps[:missing], model.whitener[slot], model.precision[slot])
-
-        # Remember the row.
-        for age in range(lags):
-            newest = age == lags - 1
-            for sensor in range(sensors):
-                past[slot, age, sensor] = scaled[row, sensor] if newest else past[slot, age + 1, sensor]
-                std = imputed_std[row, sensor] if newest else past_imputed_std[slot, age + 1, sensor]
-                past_imputed_std[slot, age, sensor] = std
-
-        # Whiten its prediction errors.
+    add_products(errors, model.blame, slots, verdict.shares)
+    add_products(lagged, model.regression, slots, verdict.expected)
+    for row, slot in enumerate(slots):
         for sensor in range(sensors):
-            errors[sensor] = 0
-            conditional_errors[sensor] = 0
-            implied[sensor] = model.mean[slot, 0, sensor]
-        for lag in range(lags + 1):
-            add_product(lagged[lag], whiteners, slot * (lags + 1) + lag, square, errors)
-
-        # Weigh them on three time scales.
-        jump = energy = short_energy = long_energy = 0.0
-        for sensor in range(sensors):
-            error = errors[sensor]
-            tame = clipped(error)
-            short[slot, sensor] = lately = averaged(short[slot, sensor], tame, SHORT)
-            long[slot, sensor] = lasting = averaged(long[slot, sensor], tame, LONG)
-            jump += tame * (2 * error - tame) if lags else error * error
-            energy += tame * tame
-            short_energy += lately * lately
-            long_energy += lasting * lasting
-            errors[sensor] = error + SHORT**0.5 * lately + LONG**0.5 * lasting
-        noise[slot, 0] = averaged(noise[slot, 0], energy, NOISE_SPAN)
-        verdict.statistics[row, 0] = jump
-        verdict.statistics[row, 1] = SHORT * short_energy
-        verdict.statistics[row, 2] = LONG * long_energy
-        verdict.statistics[row, 3] = noise[slot, 0]
-
-        # Blame each sensor, and say what the others imply for it.
-        add_product(errors, model.blame, slot, square, conditional_errors)
-        add_product(lagged[0], model.regression, slot, square, implied)
-        for sensor in range(sensors):
-            verdict.shares[row, sensor] = conditional_errors[sensor] * conditional_errors[sensor]
-            verdict.expected[row, sensor] = implied[sensor]
+            verdict.shares[row, sensor] *= verdict.shares[row, sensor]
+            verdict.expected[row, sensor] += model.mean[slot, 0, sensor]
 
 
 @compiled
-def _fill(lagged: Floats, sensors: int, gaps: Integers, whitener: Floats, precision: Floats) -> None:
-    """Give the gaps of a lagged row, which hold 0, their conditional means under `Hotelling._joint_precision`."""
-    errors = np.zeros(sensors)
+def _centred_lagged_rows(rows: LoopRows, model: HotellingModel, memory: HotellingMemory) -> Floats:
+    """`[row, lag × sensor]`: each lagged row less the mean, with its gaps filled. Remembers the rows."""
+    slots, _, scaled, imputed_std = rows
+    past, past_imputed_std = memory.past, memory.past_imputed_std
+    _, lags, sensors = past.shape
+    lagged = np.empty((len(slots), lags + 1, sensors), np.float32)
+    lagged_std = np.empty((lags + 1, sensors), np.float32)
+    for row, slot in enumerate(slots):
+        imputed = np.float32(0)
+        for sensor in range(sensors):
+            lagged[row, 0, sensor] = scaled[row, sensor] - model.mean[slot, 0, sensor]
+            lagged_std[0, sensor] = imputed_std[row, sensor]
+            imputed += imputed_std[row, sensor]
+        for age in range(lags):  # from the oldest, which is replaced by the next
+            lag = lags - age
+            for sensor in range(sensors):
+                lagged[row, lag, sensor] = past[slot, age, sensor] - model.mean[slot, lag, sensor]
+                lagged_std[lag, sensor] = past_imputed_std[slot, age, sensor]
+                imputed += past_imputed_std[slot, age, sensor]
+                past[slot, age, sensor] = past[slot, age + 1, sensor] if lag > 1 else scaled[row, sensor]
+                next_std = past_imputed_std[slot, age + 1, sensor] if lag > 1 else imputed_std[row, sensor]
+                past_imputed_std[slot, age, sensor] = next_std
+        if imputed:
+            _fill(lagged[row], lagged_std, model.whitener[slot], model.precision[slot])
+    return lagged.reshape(len(slots), -1)
+
+
+@compiled
+def _weigh(slots: Integers, errors: Floats, memory: HotellingMemory, statistics: Floats) -> None:
+    """Fill in the statistics of whitened errors, and add to each error its two moving averages."""
+    past, _, short, long, noise = memory
+    has_lags = past.shape[1] > 0
+    for row, slot in enumerate(slots):
+        jump = energy = short_energy = long_energy = 0.0
+        for sensor in range(errors.shape[1]):
+            error = errors[row, sensor]
+            tame = clipped(error)
+            short[slot, sensor] = lately = averaged(short[slot, sensor], tame, SHORT)
+            long[slot, sensor] = lasting = averaged(long[slot, sensor], tame, LONG)
+            jump += tame * (2 * error - tame) if has_lags else error * error
+            energy += tame * tame
+            short_energy += lately * lately
+            long_energy += lasting * lasting
+            errors[row, sensor] = error + SHORT**0.5 * lately + LONG**0.5 * lasting
+        noise[slot, 0] = averaged(noise[slot, 0], energy, NOISE_SPAN)
+        statistics[row, 0] = jump
+        statistics[row, 1] = SHORT * short_energy
+        statistics[row, 2] = LONG * long_energy
+        statistics[row, 3] = noise[slot, 0]
+
+
+@compiled
+def _fill(lagged: Floats, imputed_std: Floats, whitener: Floats, precision: Floats) -> None:
+    """Give the gaps of a lagged row their conditional means under `Hotelling._joint_precision`."""
+    sensors = lagged.shape[1]
+    gaps = np.empty((lagged.size, 2), np.int64)  # the lag and the sensor of each
+    count = 0
+    errors = np.zeros(sensors)  # whitened, with the gaps at 0
     for lag in range(len(lagged)):
         for source in range(sensors):
+            if imputed_std[lag, source] > 0:
+                lagged[lag, source] = 0
+                gaps[count, 0] = lag
+                gaps[count, 1] = source
+                count += 1
             for sensor in range(sensors):
                 errors[sensor] += np.float64(lagged[lag, source]) * whitener[lag, source, sensor]
 
-    count = len(gaps)
     system = np.zeros((count, count + 1))
     for line in range(count):
         lag, gap = gaps[line, 0], gaps[line, 1]
