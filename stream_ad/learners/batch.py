@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -65,14 +66,17 @@ class Batch:
     _scaler: Callable[[Integers, Integers, Floats], Floats]  # from slots, modes and plant units to scaled values
 
     def __post_init__(self) -> None:
+        fields = vars(self)
         for name in _BY_ROW + _BY_SLOT:
-            setattr(self, name, read_only(getattr(self, name)))
+            fields[name] = read_only(fields[name])
 
     def __len__(self) -> int:
         return len(self.slots)
 
     def only(self, rows: Integers | Flags | slice) -> Self:
         """A batch of some of the rows."""
+        if isinstance(rows, slice) and rows == slice(None):
+            return self
         return replace(self, **{name: getattr(self, name)[rows] for name in _BY_ROW})
 
     def to_scaled(self, values: Floats) -> Floats:
@@ -81,13 +85,16 @@ class Batch:
 
     def by_asset(self, array: NDArray[Any]) -> NDArray[Any]:
         """A `[row, ...]` array as `[asset, row, ...]`. Only `fit` and `learn` get equally many rows of each asset."""
-        rows = int(np.argmax(self.slots != self.slots[0])) or len(self)
-        return array.reshape(len(self) // rows, rows, *array.shape[1:])
+        assets = len(self._asset_slots)
+        return array.reshape(assets, len(self) // assets, *array.shape[1:])
 
     def asset_slots(self) -> Integers:
         """`[asset]`: the slot of each asset, in the order of their rows."""
-        firsts = np.flatnonzero(np.diff(self.slots, prepend=-1))
-        return self.slots[firsts]
+        return self._asset_slots.copy()
+
+    @cached_property
+    def _asset_slots(self) -> Integers:
+        return self.slots[first_rows(self.slots)]
 
 
 @dataclass
@@ -96,6 +103,13 @@ class WarmUpBatch(Batch):
 
     sensor_names: Sequence[tuple[str, ...]]  # [slot]
     origin: Floats  # [slot, sensor]: what to add to scaled values of the first mode to undo their centring
+
+
+def first_rows(slots: Integers) -> Integers:
+    """Where each asset's rows begin, given every row's slot."""
+    is_first = np.ones(len(slots), bool)
+    is_first[1:] = slots[1:] != slots[:-1]
+    return is_first.nonzero()[0]
 
 
 def loop_rows(batch: Batch) -> LoopRows:

@@ -11,7 +11,7 @@ from stream_ad.compiled import compiled
 from stream_ad.learners.batch import Batch, LoopRows, WarmUpBatch, loop_rows
 from stream_ad.learners.component import BatchVerdict, BuiltIn, LoopVerdict
 from stream_ad.learners.maths.evidence import smooth
-from stream_ad.learners.maths.loop_steps import averaged
+from stream_ad.learners.maths.loop_steps import averaged32
 from stream_ad.state.parts import grouped, saved
 
 RECENT, EARLIER = 4, 64  # spans of the two moving averages
@@ -31,7 +31,8 @@ class Change(BuiltIn):
     """Watches the difference between a fast and a slow moving average of each sensor.
 
     The statistic is the largest squared difference, against its variance in the warm-up. A sensor's share is its
-    squared difference against what that has been lately, which tells how plainly it has just jumped.
+    squared difference against what that has been lately, which tells how plainly it has just jumped. It expects
+    each sensor at its centre.
     """
 
     statistics = 1
@@ -71,15 +72,19 @@ class Change(BuiltIn):
 def _score_rows(rows: LoopRows, state: ChangeState, verdict: LoopVerdict) -> None:
     slots, _, scaled, _ = rows
     variance, restlessness, recent, earlier = state
-    for row in range(len(slots)):
-        slot = slots[row]
-        largest = 0.0
+    ratios = np.empty(scaled.shape[1], np.float32)
+    for row, slot in enumerate(slots):
         for sensor in range(scaled.shape[1]):
-            recent[slot, sensor] = averaged(recent[slot, sensor], scaled[row, sensor], RECENT)
-            earlier[slot, sensor] = averaged(earlier[slot, sensor], scaled[row, sensor], EARLIER)
-            square = (recent[slot, sensor] - earlier[slot, sensor]) ** 2
-            restlessness[slot, sensor] = averaged(restlessness[slot, sensor], square, LATELY)
-            verdict.shares[row, sensor] = square / (restlessness[slot, sensor] + 0.05)
-            verdict.expected[row, sensor] = earlier[slot, sensor]
-            largest = max(largest, square / variance[slot, sensor])
+            fast = averaged32(recent[slot, sensor], scaled[row, sensor], RECENT)
+            slow = averaged32(earlier[slot, sensor], scaled[row, sensor], EARLIER)
+            square = (fast - slow) * (fast - slow)
+            lately = averaged32(restlessness[slot, sensor], square, LATELY)
+            recent[slot, sensor] = fast
+            earlier[slot, sensor] = slow
+            restlessness[slot, sensor] = lately
+            verdict.shares[row, sensor] = square / (lately + np.float32(0.05))
+            ratios[sensor] = square / variance[slot, sensor]
+        largest = np.float32(0)
+        for ratio in ratios:
+            largest = max(largest, ratio)
         verdict.statistics[row, 0] = largest

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from stream_ad.arrays import Flags, Floats, Integers
-from stream_ad.learners.batch import Batch, WarmUpBatch
+from stream_ad.learners.batch import Batch, WarmUpBatch, first_rows
 from stream_ad.learners.component import BatchVerdict, Component, require_finite
 from stream_ad.learners.maths.tensors import pick
 
@@ -145,7 +145,7 @@ def _cut_into_slabs(slots: Integers, near_a_gap: Flags) -> tuple[list[Slab], Int
 
 def _blocks(slots: Integers, near_a_gap: Flags) -> Iterator[tuple[Integers, bool]]:
     """The `[asset, row]` places of each slab, and whether its assets have gaps. An asset's rows come in order."""
-    starts = np.flatnonzero(np.diff(slots, prepend=-1))
+    starts = first_rows(slots)
     counts = np.diff(starts, append=len(slots))
     has_gaps = np.logical_or.reduceat(near_a_gap, starts)
     while len(starts):

@@ -40,6 +40,7 @@ def fleet_results(device="cpu", **monitor):
 def without_loops(monkeypatch):
     for learner in (Hotelling, Autoencoder, Directional):
         monkeypatch.setattr(learner, "score", TorchComponent.score)
+        monkeypatch.setattr(learner, "learn", TorchComponent.learn)
 
 
 def agree(first, second, tolerance=2e-3):

@@ -33,15 +33,21 @@ def add_products(vectors: Floats, matrices: Floats, slots: Integers, products: F
 
 
 @inlined
-def clipped(error: float) -> float:
+def clipped(error: np.float32) -> np.float32:
     """An error in standard deviations, cut to what one row may add to an average."""
-    return min(max(error, -CLIP), CLIP)
+    return min(max(error, np.float32(-CLIP)), np.float32(CLIP))
 
 
 @inlined
 def averaged(before: float, value: float, span: int) -> float:
     """An exponential moving average over about `span` rows, after one more value."""
     return before + (value - before) * (2 / (span + 1))
+
+
+@inlined
+def averaged32(before: np.float32, value: np.float32, span: int) -> np.float32:
+    """As `averaged`, without leaving float32, which lets a loop take twice as many sensors at once."""
+    return before + (value - before) * np.float32(2 / (span + 1))
 
 
 @compiled

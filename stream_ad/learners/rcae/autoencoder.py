@@ -154,7 +154,7 @@ class Autoencoder(TorchComponent, BuiltIn):
     def learn_tensors(self, slots: Tensor, rows: ScaledRows, trusted: Tensor) -> None:
         before = pick(self.weight, slots), pick(self.centre, slots)
         self.weight[slots], self.centre[slots] = fade(*before, rows.values, trusted, self.shape.horizon)
-        self._add_to_buffer(slots, _windows(self._inputs(slots, rows.values)), trusted)
+        self._add_to_buffer(slots, rows.values, trusted)
         trainee = self._trainer(slots).step(self._trainee(slots), self.buffer, self.noise, slots, ONLINE_RATE)
         self._store(slots, trainee)
 
@@ -178,14 +178,16 @@ class Autoencoder(TorchComponent, BuiltIn):
         self.buffer[slots] = windows[:, kept]
         self.noise[slots] = noise[:, kept]
 
-    def _add_to_buffer(self, slots: Tensor, windows: Tensor, trusted: Tensor) -> None:
+    def _add_to_buffer(self, slots: Tensor, values: Tensor, trusted: Tensor) -> None:
         """Take windows whose rows are all trusted, at the pace that makes the buffer span the horizon."""
+        windows = _windows(values)
         count = min(math.ceil(BUFFER * trusted.shape[1] / self.shape.horizon), windows.shape[1], BUFFER)
         offered = torch.arange(count, device=slots.device) * windows.shape[1] // count
-        taken = trusted.unfold(1, WINDOW, 1).all(-1)[:, offered]
+        taken = trusted.unfold(1, WINDOW, 1)[:, offered].all(-1)
+        inputs = self._inputs(slots, windows[:, offered].flatten(1, 2)).view(len(slots), count, WINDOW, -1)
         places = (pick(self.buffered, slots)[:, None] + taken.cumsum(1)) % BUFFER
         asset, window = taken.nonzero(as_tuple=True)
-        self.buffer[slots[asset], places[asset, window]] = windows[asset, offered[window]]
+        self.buffer[slots[asset], places[asset, window]] = inputs[asset, window]
         self.noise[slots[asset], places[asset, window]] = 0
         self.buffered[slots] += taken.sum(1)
 

@@ -9,7 +9,7 @@ from stream_ad.compiled import compiled, inlined
 from stream_ad.learners.batch import LoopRows
 from stream_ad.learners.component import LoopVerdict
 from stream_ad.learners.maths.evidence import CLIP, NOISE_SPAN
-from stream_ad.learners.maths.loop_steps import add_products, averaged, clipped
+from stream_ad.learners.maths.loop_steps import add_products, averaged32, clipped
 
 
 class NetworkWeights(NamedTuple):
@@ -70,24 +70,26 @@ def score_rows(
         for sensor in range(width):
             energy += rebuilt[row, sensor] * rebuilt[row, sensor]
         remoteness = max(energy / np.float32(sensor_counts[slot]), np.float32(1))
-        newest = lately = 0.0
+        newest = lately = np.float32(0)
         for sensor in range(width):
             residual = inputs[row, width + sensor] - rebuilt[row, sensor]
             variance = model.variance[slot, sensor] * remoteness + allowance[row, sensor]
-            standardised = 0.0 if imputed_std[row, sensor] else residual / np.sqrt(variance)
-            square = clipped(standardised) * (2 * standardised - clipped(standardised))
-            average = averaged(memory.errors[slot, sensor], min(square, CLIP**2), NOISE_SPAN)
+            standardised = np.float32(0) if imputed_std[row, sensor] else residual / np.sqrt(variance)
+            square = clipped(standardised) * (standardised + standardised - clipped(standardised))
+            average = averaged32(memory.errors[slot, sensor], min(square, np.float32(CLIP**2)), NOISE_SPAN)
             memory.errors[slot, sensor] = average
             newest += square
             lately += average
-            verdict.shares[row, sensor] = square + NOISE_SPAN * average
+            verdict.shares[row, sensor] = square + np.float32(NOISE_SPAN) * average
             verdict.expected[row, sensor] = scaled[row, sensor] - residual / model.gain[slot, sensor]
         verdict.statistics[row, 0] = newest
         verdict.statistics[row, 1] = lately
 
 
 @compiled
-def _network_inputs(rows: LoopRows, model: AutoencoderModel, memory: AutoencoderMemory) -> tuple[Floats, Floats, Integers]:
+def _network_inputs(
+    rows: LoopRows, model: AutoencoderModel, memory: AutoencoderMemory
+) -> tuple[Floats, Floats, Integers]:
     """Each row after the one before it, as the network takes them; their `imputed_std`; and the rows that have any."""
     slots, _, scaled, imputed_std = rows
     centre, gain, _ = model

@@ -9,7 +9,7 @@ from stream_ad.compiled import compiled
 from stream_ad.learners.batch import LoopRows
 from stream_ad.learners.component import LoopVerdict
 from stream_ad.learners.maths.evidence import NOISE_SPAN
-from stream_ad.learners.maths.loop_steps import add_products, averaged, clipped, solve
+from stream_ad.learners.maths.loop_steps import add_products, averaged32, clipped, solve
 
 SHORT, LONG = 4, 16  # rows in the moving averages of the errors
 
@@ -86,18 +86,18 @@ def _weigh(slots: Integers, errors: Floats, memory: HotellingMemory, statistics:
     past, _, short, long, noise = memory
     has_lags = past.shape[1] > 0
     for row, slot in enumerate(slots):
-        jump = energy = short_energy = long_energy = 0.0
+        jump = energy = short_energy = long_energy = np.float32(0)
         for sensor in range(errors.shape[1]):
             error = errors[row, sensor]
             tame = clipped(error)
-            short[slot, sensor] = lately = averaged(short[slot, sensor], tame, SHORT)
-            long[slot, sensor] = lasting = averaged(long[slot, sensor], tame, LONG)
-            jump += tame * (2 * error - tame) if has_lags else error * error
+            short[slot, sensor] = lately = averaged32(short[slot, sensor], tame, SHORT)
+            long[slot, sensor] = lasting = averaged32(long[slot, sensor], tame, LONG)
+            jump += tame * (error + error - tame) if has_lags else error * error
             energy += tame * tame
             short_energy += lately * lately
             long_energy += lasting * lasting
-            errors[row, sensor] = error + SHORT**0.5 * lately + LONG**0.5 * lasting
-        noise[slot, 0] = averaged(noise[slot, 0], energy, NOISE_SPAN)
+            errors[row, sensor] = error + np.float32(SHORT**0.5) * lately + np.float32(LONG**0.5) * lasting
+        noise[slot, 0] = averaged32(noise[slot, 0], energy, NOISE_SPAN)
         statistics[row, 0] = jump
         statistics[row, 1] = SHORT * short_energy
         statistics[row, 2] = LONG * long_energy

@@ -11,13 +11,14 @@ import torch
 from scipy.special import ive
 from torch import Tensor
 
+from stream_ad.arrays import Flags
 from stream_ad.errors import StreamAdError
 from stream_ad.learners.batch import Batch, loop_rows
 from stream_ad.learners.component import BatchVerdict, BuiltIn, LoopVerdict, Shape
 from stream_ad.learners.maths import evidence
-from stream_ad.learners.maths.tensors import fade, pick
+from stream_ad.learners.maths.tensors import blend, fade, pick
 from stream_ad.learners.torch_component import ScaledRows, TorchComponent, Verdict
-from stream_ad.learners.vmf.loop import DirectionalState, score_rows
+from stream_ad.learners.vmf.loop import SHORTEST, DirectionalState, mean_directions, score_rows
 from stream_ad.settings.monitor import DirectionalSettings
 from stream_ad.state.parts import Arrays, grouped, saved
 
@@ -99,6 +100,17 @@ class Directional(TorchComponent, BuiltIn):
         verdict = LoopVerdict.zeros(batch, self.statistics)
         score_rows(loop_rows(batch), grouped(self, DirectionalState), verdict)
         return BatchVerdict(*verdict)
+
+    def learn(self, batch: Batch, trusted: Flags) -> None:
+        if not self.uses_loop:
+            super().learn(batch, trusted)
+            return
+        slots = torch.from_numpy(batch.asset_slots())
+        by_asset = batch.by_asset(trusted)
+        means = torch.from_numpy(mean_directions(loop_rows(batch), by_asset, grouped(self, DirectionalState)))
+        added = torch.from_numpy(by_asset.sum(1))
+        self.weight[slots], fraction = blend(pick(self.weight, slots), added, self.shape.horizon)
+        self._store(slots, torch.lerp(pick(self.reference, slots)[:, 0], means, fraction[:, None]))
 
     def fit_tensors(self, slots: Tensor, rows: ScaledRows, origin: Tensor) -> Tensor:
         self.test_rows[slots] = self._settings.test_rows
@@ -201,4 +213,4 @@ def _outside(basis: Tensor, vectors: Tensor) -> Tensor:
 
 
 def _length(vectors: Tensor) -> Tensor:
-    return torch.clamp(torch.linalg.vector_norm(vectors, dim=-1, keepdim=True), min=1e-15)
+    return torch.clamp(torch.linalg.vector_norm(vectors, dim=-1, keepdim=True), min=SHORTEST)

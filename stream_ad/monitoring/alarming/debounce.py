@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stream_ad.arrays import Flags, Floats, Integers, read_only
+from stream_ad.arrays import Flags, Floats, Integers
 from stream_ad.compiled import compiled
 from stream_ad.state.parts import Part, grouped, saved, unsaved
 
@@ -66,7 +66,7 @@ class Debounce(Part):
 
     def follow(self, slots: Integers, scores: Floats) -> Debounced:
         """A row that scores NaN changes nothing."""
-        return _follow(read_only(slots), scores, grouped(self, DebounceRules), grouped(self, DebounceState))
+        return _follow(slots, scores, grouped(self, DebounceRules), grouped(self, DebounceState))
 
     def reset(self, slot: int) -> None:
         """Switch the condition off, and forget its past."""

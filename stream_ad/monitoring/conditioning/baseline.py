@@ -91,7 +91,7 @@ class Baseline(Part):
     def scale_rows(self, slots: Integers, values: Floats) -> ScaledValues:
         """Find the mode of each of `[row, sensor]`, scale it, and fill its gaps. Changes nothing."""
         modes, scales = grouped(self.modes, ModeCentres), grouped(self, SensorScales)
-        return scale_rows(read_only(slots), read_only(values), self._watched.counts, modes, scales)
+        return scale_rows(slots, values, self._watched.counts, modes, scales)
 
     def to_plant_units(self, slots: Integers, modes: Integers, scaled: Floats) -> Floats:
         """Undo the scaling of `[row, sensor]`, given each row's mode."""

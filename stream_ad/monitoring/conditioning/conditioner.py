@@ -1,6 +1,7 @@
 """Makes the `Batch` that components take, from rows in plant units."""
 
 from collections.abc import Sequence
+from dataclasses import fields
 
 import numpy as np
 
@@ -67,7 +68,11 @@ class Conditioner:
 
     def as_warm_up(self, batch: Batch, names: Sequence[tuple[str, ...]]) -> WarmUpBatch:
         """A batch with what else a component needs to start a model from it."""
-        return WarmUpBatch(**vars(batch), sensor_names=names, origin=self.baseline.origin())
+        return WarmUpBatch(
+            **{field.name: getattr(batch, field.name) for field in fields(batch)},
+            sensor_names=names,
+            origin=self.baseline.origin(),
+        )
 
     def _batch(
         self, slots: Integers, times_ms: Integers, values: Floats, rows: ScaledValues, stream: RowContinuity

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stream_ad.arrays import Floats, Integers
+from stream_ad.arrays import Floats, Integers, read_only
 from stream_ad.compiled import compiled
 from stream_ad.errors import StreamAdError
 from stream_ad.monitoring.assets import NO_ASSET, AssetRegistry
@@ -70,7 +70,7 @@ def _look_up(assets: AssetRegistry, readings: Readings) -> tuple[WindowTable, li
     if not len(counts) == len(readings.assets) == len(readings.sensors):
         raise StreamAdError("the readings must have as many assets and lists of sensors as counts of rows")
     asset_ids = assets.look_up(readings.assets)
-    if (asset_ids != NO_ASSET).all() and assets.sensors[asset_ids].tolist() == list(
+    if not np.count_nonzero(asset_ids == NO_ASSET) and assets.sensors[asset_ids].tolist() == list(
         readings.sensors
     ):  # as it nearly always is
         unusual = []
@@ -81,9 +81,21 @@ def _look_up(assets: AssetRegistry, readings: Readings) -> tuple[WindowTable, li
             window for window, (known_id, names) in given if known_id == NO_ASSET or assets.sensors[known_id] != names
         ]
         widths = np.fromiter(map(len, readings.sensors), np.int64, len(counts))
-    if len(readings.times_ms) != counts.sum() or len(readings.values) != counts @ widths or (counts < 0).any():
+    if _rows_and_values(counts, widths) != (len(readings.times_ms), len(readings.values)):
         raise StreamAdError("the readings' times and values do not match their counts of rows and sensors")
     return WindowTable(asset_ids, counts, widths), unusual
+
+
+@compiled
+def _rows_and_values(counts: Integers, widths: Integers) -> tuple[int, int]:
+    """How many of each the windows hold in all; -1 if a count is negative."""
+    rows = values = 0
+    for window, count in enumerate(counts):
+        if count < 0:
+            return -1, -1
+        rows += count
+        values += count * widths[window]
+    return rows, values
 
 
 def _enrol(assets: AssetRegistry, name: str, sensors: tuple[str, ...]) -> tuple[int, tuple[int, ...]]:
@@ -143,7 +155,7 @@ def _batch(
     columns: dict[int, tuple[int, ...]],
 ) -> RowBatch:
     widest = assets.widths[windows.asset_ids[group[-1]]]
-    rows = _unpack(np.require(readings.values, np.float64, ["C", "W"]), windows, group, widest)
+    rows = _unpack(read_only(np.ascontiguousarray(readings.values, np.float64)), windows, group, widest)
     if columns:
         _move_to_columns(rows.values, group, windows.counts[group], columns)
     times_ms = np.asarray(readings.times_ms[rows.source], np.int64)

@@ -28,7 +28,7 @@ class Screening(FleetPart):
 
     def screen(self, batch: RowBatch, ignored: Flags) -> RowSelection:
         """Select the rows that are heard. The `[asset, sensor]` that are `ignored` count as missing."""
-        values = np.where(ignored[batch.owner], np.nan, batch.values) if ignored.any() else batch.values
+        values = np.where(ignored[batch.owner], np.nan, batch.values) if np.count_nonzero(ignored) else batch.values
         status = _screen(batch, values, self._future_ms, self.next_ms)
         return select(batch, (status == 0).nonzero()[0], status, values, ignored)
 

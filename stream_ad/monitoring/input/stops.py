@@ -84,7 +84,7 @@ class Stops(FleetPart):
         self, assets: AssetRegistry, batch: RowBatch, heard: RowSelection
     ) -> tuple[RowSelection, dict[int, bool]]:
         """Select the rows of running assets. Also gives, by row, where a stop begins (true) and its settling ends."""
-        if not (self.has_condition[batch.asset_ids].any() or self.blanks_due[batch.asset_ids].any()):
+        if not np.count_nonzero(self.has_condition[batch.asset_ids] | self.blanks_due[batch.asset_ids]):
             return heard, {}
         self._look_up_conditions(assets, batch.asset_ids)
         asset_ids = batch.asset_ids[batch.owner[heard.rows]]

@@ -176,19 +176,24 @@ class Quarantine(Part):
 @compiled
 def _enter(rows: ScoredRows, ring: QuarantineRing) -> Integers:
     row_numbers = np.empty(len(rows.slots), np.int64)
+    places = np.empty(len(rows.slots), np.int64)
     for row, slot in enumerate(rows.slots):
         row_numbers[row] = number = ring.rows[slot]
         ring.rows[slot] = number + 1
         if rows.suspect[row]:
             ring.trusted_from[slot] = number + MARGIN
-        place = number % ring.trusted.shape[1]
+        places[row] = place = number % ring.trusted.shape[1]
         scored = not np.isnan(rows.score[row])
         ring.times_ms[slot, place] = rows.times_ms[row]
         ring.score[slot, place] = rows.score[row] if scored else ELEVATED
         ring.trusted[slot, place] = scored and number >= ring.trusted_from[slot]
+    for row, slot in enumerate(rows.slots):
+        place = places[row]
         for sensor in range(rows.values.shape[1]):
             value = rows.values[row, sensor] - ring.offset[slot, sensor]
-            ring.values[slot, place, sensor] = np.sign(value) * 1e38 if abs(value) > 1e38 else value
+            ring.values[slot, place, sensor] = min(max(value, -1e38), 1e38)  # which keeps NaN
+    for row, slot in enumerate(rows.slots):
+        place = places[row]
         for column in range(rows.statistics.shape[1]):
             ring.statistics[slot, place, column] = rows.statistics[row, column]
     return row_numbers

@@ -21,9 +21,9 @@ def attribute(rows: LoopRows, learner_scores: Floats, component_shares: Floats) 
     slots, sensor_counts, _, imputed_std = rows
     learners = learner_scores.shape[1]
     shares = np.zeros(imputed_std.shape, np.float32)
-    jumps = np.empty(imputed_std.shape[1])
-    for row in range(len(slots)):
-        sensors = sensor_counts[slots[row]]
+    counted = np.empty(imputed_std.shape[1], np.float32)  # a component's shares, of the sensors that were read
+    for row, slot in enumerate(slots):
+        sensors = sensor_counts[slot]
 
         all_weights = 0.0
         for learner in range(learners):
@@ -33,24 +33,26 @@ def attribute(rows: LoopRows, learner_scores: Floats, component_shares: Floats) 
             weight = (min(score, 1e9) + 1e-9) ** 2
             total = 1e-30
             for sensor in range(sensors):
-                total += (imputed_std[row, sensor] == 0) * (component_shares[learner, row, sensor] + 1e-12)
+                share = component_shares[learner, row, sensor] + np.float32(1e-12)
+                counted[sensor] = np.float32(0) if imputed_std[row, sensor] else share
+                total += counted[sensor]
+            per_share = weight / total
             for sensor in range(sensors):
-                share = (imputed_std[row, sensor] == 0) * (component_shares[learner, row, sensor] + 1e-12)
-                shares[row, sensor] += share * (weight / total)
+                shares[row, sensor] += per_share * counted[sensor]
             all_weights += weight
 
         all_jumps, largest_jump = 1e-30, 0.0
         for sensor in range(sensors):
-            jump = 0.0
+            jump = np.float32(0)
             for component in range(learners, len(component_shares)):
-                jump += (imputed_std[row, sensor] == 0) * component_shares[component, row, sensor]
-            jumps[sensor] = jump
-            all_jumps += jump
-            largest_jump = max(largest_jump, jump)
+                jump += component_shares[component, row, sensor]
+            counted[sensor] = np.float32(0) if imputed_std[row, sensor] else jump
+            all_jumps += counted[sensor]
+            largest_jump = max(largest_jump, counted[sensor])
 
         odds = (largest_jump / JUMP**2) ** 2  # of the jumps against the learners
         per_share = 1 / (1 + odds) / all_weights
         per_jump = odds / (1 + odds) / all_jumps
         for sensor in range(sensors):
-            shares[row, sensor] = per_share * shares[row, sensor] + per_jump * jumps[sensor]
+            shares[row, sensor] = per_share * shares[row, sensor] + per_jump * counted[sensor]
     return shares

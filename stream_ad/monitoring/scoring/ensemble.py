@@ -5,7 +5,6 @@ is taken in halves, as it is when a card runs out of memory, until the row or th
 """
 
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +13,7 @@ import torch
 from stream_ad.arrays import Flags, Floats, Integers
 from stream_ad.learners.batch import Batch, WarmUpBatch
 from stream_ad.learners.catalogue import Purpose, Recipe
-from stream_ad.learners.component import BatchVerdict, BuiltIn, NotFinite, Shape, require_finite
+from stream_ad.learners.component import BatchVerdict, NotFinite, Shape, require_finite
 from stream_ad.monitoring.scoring.failures import FailureLog, Failures
 from stream_ad.monitoring.scoring.members import EnsembleMember, Unbuilt, build_members
 from stream_ad.state.parts import undoing
@@ -50,7 +49,7 @@ class Ensemble:
             np.zeros((len(self.members), *batch.scaled.shape), np.float32),
             np.zeros((len(batch), len(self.members)), bool),
         )
-        longest_blank_run = batch.rows_without_values.max()
+        longest_blank_run = int(batch.rows_without_values.max())
         no_failures = not self.failures.any()
         for member in self.members:
             looks_back = member.component.looks_back
@@ -103,7 +102,7 @@ class Ensemble:
     def failed_rows(self, batch: Batch, verdicts: Verdicts) -> Flags | None:
         """`[row, component]`: where a component should have judged a row, and did not. None if that is nowhere."""
         unjudged = np.isnan(verdicts.statistics)
-        if not unjudged.any():
+        if not np.count_nonzero(unjudged):
             return None
         by_component = np.logical_or.reduceat(unjudged, [member.columns.start for member in self.members], axis=1)
         failed: Flags = by_component & ~verdicts.declined & (batch.modes >= 0)[:, None]
@@ -126,11 +125,12 @@ class Ensemble:
     def _try_to_score(self, member: EnsembleMember, batch: Batch, rows: Rows, verdicts: Verdicts) -> bool:
         """Enter a component's verdict on a batch at these `rows` of `verdicts`, or return false and change nothing."""
         component = member.component
-        built_in = isinstance(component, BuiltIn)
         try:
-            with nullcontext() if built_in else undoing([component], batch.asset_slots()):
-                verdict = component.score(batch)
-                _enter(member, verdict if built_in else _checked(verdict, batch, component.statistics), rows, verdicts)
+            if member.built_in:
+                _enter(member, component.score(batch), rows, verdicts)
+            else:
+                with undoing([component], batch.asset_slots()):
+                    _enter(member, _checked(component.score(batch), batch, component.statistics), rows, verdicts)
         except Exception as error:
             self._note_error(member, "score", error, alone=len(batch) == 1)
             return False
@@ -141,12 +141,14 @@ class Ensemble:
     ) -> list[int]:
         """Make a call on the rows of the assets that the component has models for. Returns the slots where it fails."""
         slots = batch.asset_slots()
-        rows_by_asset = batch.by_asset(np.arange(len(batch)))
+
+        def rows_of(assets: Integers) -> Rows:
+            return slice(None) if len(assets) == len(slots) else batch.by_asset(np.arange(len(batch)))[assets].ravel()
 
         def attempt(assets: Integers) -> list[int]:
             try:
                 with undoing([member.component], slots[assets]):
-                    call(slice(None) if len(assets) == len(slots) else rows_by_asset[assets].ravel())
+                    call(rows_of(assets))
                 return []
             except Exception as error:
                 self._note_error(member, step, error, alone=len(assets) == 1)
@@ -160,7 +162,7 @@ class Ensemble:
     def _note_error(self, member: EnsembleMember, step: str, error: Exception, alone: bool) -> None:
         """Running out of memory is no failure while the batch can be halved. After that it is ours, or a plug-in's."""
         out_of_memory = isinstance(error, MemoryError | torch.OutOfMemoryError)
-        if out_of_memory and alone and isinstance(member.component, BuiltIn):
+        if out_of_memory and alone and member.built_in:
             raise error
         if alone or not out_of_memory:
             self._log.report(member.name, step, error)

@@ -1,13 +1,12 @@
 """What is known of each component's failures on each asset. It depends on the asset's own rows alone."""
 
 import logging
-from typing import NamedTuple
 
 import numpy as np
 
 from stream_ad.arrays import Flags, Integers
-from stream_ad.compiled import compiled
-from stream_ad.state.parts import Part, grouped, saved
+from stream_ad.learners.batch import first_rows
+from stream_ad.state.parts import Part, saved
 
 log = logging.getLogger(__name__)
 
@@ -25,15 +24,6 @@ class FailureLog:
         if kind not in self._logged:
             self._logged.add(kind)
             log.error("the learner %s has failed to %s, and has no say where it does", component, step, exc_info=error)
-
-
-class FailureRecords(NamedTuple):
-    """The arrays of `Failures` that are all zero while no component fails."""
-
-    unfitted: Flags
-    cannot_learn: Flags
-    lapsed: Flags
-    strikes: Integers
 
 
 class Failures(Part):
@@ -55,11 +45,12 @@ class Failures(Part):
 
     def any(self) -> bool:
         """Whether any asset of the cohort has a failure on record."""
-        return _any(grouped(self, FailureRecords))
+        records = self.unfitted, self.cannot_learn, self.lapsed, self.strikes
+        return any(map(np.count_nonzero, records))
 
     def rows_to_ask(self, component: int, slots: Integers) -> Flags:
         """Which of some rows, given by their slots, a component is asked about. The others count off its rest."""
-        firsts = np.flatnonzero(np.diff(slots, prepend=-1))
+        firsts = first_rows(slots)
         counts = np.diff(firsts, append=len(slots))
         rest = self.resting[slots[firsts], component]
         self.resting[slots[firsts], component] = np.maximum(rest - counts, 0)
@@ -70,7 +61,7 @@ class Failures(Part):
     def take_lapses(self, slots: Integers, has_values: Flags) -> Flags:
         """`[row, component]`: each lapse at its asset's first row with values. It is then no longer on record."""
         [rows] = has_values.nonzero()
-        firsts = rows[np.flatnonzero(np.diff(slots[rows], prepend=-1))]
+        firsts = rows[first_rows(slots[rows])]
         lapses = np.zeros((len(slots), self._components), bool)
         lapses[firsts] = self.lapsed[slots[firsts]]
         self.lapsed[slots[firsts]] = False
@@ -84,13 +75,3 @@ class Failures(Part):
 
     def _sizes(self, sensors: int) -> dict[str, int]:
         return {"component": self._components}
-
-
-@compiled
-def _any(records: FailureRecords) -> bool:
-    """Asked at every step, so it is one pass and not four calls of numpy."""
-    found = np.False_
-    for place in range(records.strikes.size):
-        found |= records.unfitted.flat[place] | records.cannot_learn.flat[place]
-        found |= records.lapsed.flat[place] | (records.strikes.flat[place] > 0)
-    return bool(found)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from stream_ad.arrays import Flags, Floats
 from stream_ad.learners.batch import Batch, WarmUpBatch
 from stream_ad.learners.catalogue import Purpose, Recipe
-from stream_ad.learners.component import BatchVerdict, Component, Shape
+from stream_ad.learners.component import BatchVerdict, BuiltIn, Component, Shape
 from stream_ad.monitoring.scoring.failures import FailureLog
 from stream_ad.state import parts
 
@@ -17,6 +17,7 @@ class EnsembleMember(NamedTuple):
     name: str
     purpose: Purpose
     component: Component
+    built_in: bool  # it is a `BuiltIn`, and needs no precautions
     place: int  # among the components
     columns: slice  # among the statistics of all components
 
@@ -47,7 +48,9 @@ def build_members(recipes: Sequence[Recipe], shape: Shape, log: FailureLog) -> l
             log.report(recipe.name, "start", error)
             component = Unbuilt(shape)
         columns = slice(first_column, first_column + component.statistics)
-        members.append(EnsembleMember(recipe.name, recipe.purpose, component, place, columns))
+        members.append(
+            EnsembleMember(recipe.name, recipe.purpose, component, isinstance(component, BuiltIn), place, columns)
+        )
         first_column = columns.stop
     return members
 
