@@ -131,7 +131,7 @@ class TorchComponent(Component):
 
     def _on_device(self, array: NDArray[Any]) -> Tensor:
         """A copy, since torch has no read-only tensors."""
-        return torch.tensor(array, device=self.shape.device)
+        return torch.from_numpy(array.copy()).to(self.shape.device)
 
 
 def _cut_into_slabs(slots: Integers, near_a_gap: Flags) -> tuple[list[Slab], Integers]:

@@ -41,7 +41,7 @@ class PendingRows(NamedTuple):
     def after(self, counts: Integers) -> "PendingRows":
         """What is left once each asset has taken so many."""
         starts = self.starts + counts
-        unfinished = starts < self.ends
+        [unfinished] = (starts < self.ends).nonzero()
         return PendingRows(self.asset_ids[unfinished], starts[unfinished], self.ends[unfinished])
 
 

@@ -107,10 +107,10 @@ class Part:
 
 def grouped(part: Part, group: Callable[..., Group]) -> Group:
     """The part's arrays that a named tuple's fields name, as a compiled loop takes them."""
-    if group not in part._groups:
+    found: Group | None = part._groups.get(group)
+    if found is None:
         arrays = {each.attribute: each.array for each in part._declared()}
-        part._groups[group] = group(*(arrays[field] for field in group._fields))  # type: ignore[attr-defined]
-    found: Group = part._groups[group]
+        found = part._groups[group] = group(*(arrays[field] for field in group._fields))  # type: ignore[attr-defined]
     return found
 
 

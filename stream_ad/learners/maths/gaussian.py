@@ -5,6 +5,7 @@ from torch import Tensor
 
 FLOOR = 1e-4  # the least variance in any direction, in units of a sensor's own; duplicated sensors have none
 _SOLVE_ELEMENTS = 4_000_000  # bounds the memory that filling takes
+_CACHED_ELEMENTS = 50_000  # of which moments are taken at a time on the CPU, so that their copies stay in its cache
 
 
 def invert(covariance: Tensor) -> Tensor:
@@ -39,6 +40,13 @@ def fill(precision: Tensor, deviations: Tensor, missing: Tensor) -> Tensor:
 
 def moments(rows: Tensor, weights: Tensor) -> tuple[Tensor, Tensor]:
     """The weighted mean `[asset, n]` and maximum-likelihood covariance of `[asset, row, n]`, in float64."""
+    assets = max(1, _CACHED_ELEMENTS // rows[0].numel()) if rows.is_cpu else len(rows)
+    pieces = map(_moments, torch.split(rows, assets), torch.split(weights, assets))
+    means, covariances = zip(*pieces, strict=True)
+    return torch.cat(means), torch.cat(covariances)
+
+
+def _moments(rows: Tensor, weights: Tensor) -> tuple[Tensor, Tensor]:
     shares = (weights.double() / weights.sum(1, keepdim=True).clamp(min=1e-12))[:, None]
     centred = rows.to(torch.float64, copy=True)
     mean = shares @ centred

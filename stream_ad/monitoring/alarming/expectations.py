@@ -1,5 +1,7 @@
 """What the learners expected of each asset's latest rows. An alarm's sentence is made from this."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from stream_ad.arrays import Floats, Integers
@@ -9,6 +11,15 @@ from stream_ad.monitoring.scoring.assessment import Assessment
 from stream_ad.state.parts import Part, saved
 
 RECENT_ROWS = 16  # that an explanation takes in
+
+
+class ExpectedRows(NamedTuple):
+    """What the loop keeps of an assessment."""
+
+    slots: Integers
+    row_numbers: Integers
+    modes: Integers
+    expected: tuple[Floats, ...]  # for each component, [row, sensor]
 
 
 class Expectations(Part):
@@ -25,9 +36,9 @@ class Expectations(Part):
     def remember(self, assessment: Assessment, row_numbers: Integers, end: int | None = None) -> None:
         """Keep all rows of an assessment, or as many as the ring holds of those before the place `end`."""
         batch = assessment.batch
-        places = (0, len(batch)) if end is None else (max(end - RECENT_ROWS, 0), end)
-        given = batch.slots, row_numbers, batch.modes, assessment.verdicts.expected
-        _remember(given, places, self.expected, self.mode_numbers)
+        start = 0 if end is None else max(end - RECENT_ROWS, 0)
+        rows = ExpectedRows(batch.slots, row_numbers, batch.modes, assessment.verdicts.expected)
+        _remember(rows, start, end or len(batch), self.expected, self.mode_numbers)
 
     def recall(self, slot: int, learner: int, last_row: int, rows: int) -> Floats:
         """`[row, sensor]`: what a learner expected of the rows up to number `last_row`, in plant units; or NaN."""
@@ -44,17 +55,15 @@ class Expectations(Part):
 
 
 @compiled
-def _remember(
-    given: tuple[Integers, Integers, Integers, Floats], places: tuple[int, int], ring: Floats, mode_numbers: Integers
-) -> None:
-    slots, row_numbers, modes, expected = given
-    start, end = places
-    for row in range(start, end):
-        slot = slots[row]
-        if row + RECENT_ROWS < end and slots[row + RECENT_ROWS] == slot:
-            continue  # a later row would overwrite it
-        place = row_numbers[row] % RECENT_ROWS
-        mode_numbers[slot, place] = max(modes[row] + 1, 0)
-        for learner in range(ring.shape[2]):
+def _remember(rows: ExpectedRows, start: int, end: int, ring: Floats, mode_numbers: Integers) -> None:
+    slots = rows.slots
+    for learner in range(ring.shape[2]):
+        expected = rows.expected[learner]
+        for row in range(start, end):
+            slot = slots[row]
+            if row + RECENT_ROWS < end and slots[row + RECENT_ROWS] == slot:
+                continue  # a later row would overwrite it
+            place = rows.row_numbers[row] % RECENT_ROWS
+            mode_numbers[slot, place] = max(rows.modes[row] + 1, 0)
             for sensor in range(ring.shape[3]):
-                ring[slot, place, learner, sensor] = expected[learner, row, sensor]
+                ring[slot, place, learner, sensor] = expected[row, sensor]

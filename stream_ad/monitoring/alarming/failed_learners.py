@@ -29,7 +29,7 @@ class FailureNotice(Part):
         """The findings in a step, each with its place."""
         batch, failures = assessment.batch, self._ensemble.failures
         failed = self._ensemble.failed_rows(batch, assessment.verdicts)
-        if failed is None and not failures.any() and not np.count_nonzero(self.rows_left):
+        if failed is None and not assessment.verdicts.failures_on_record and not np.count_nonzero(self.rows_left):
             return
         failing = failures.cannot_learn[batch.slots] | (False if failed is None else failed)
         has_values = batch.modes >= 0

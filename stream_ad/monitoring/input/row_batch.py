@@ -31,8 +31,9 @@ class RowSelection(NamedTuple):
 
     def last_rows(self) -> tuple[Integers, Integers]:
         """The assets that have a selected row, by their place in the batch, and the last such row of each."""
-        [owners] = (self.bounds[1:] > self.bounds[:-1]).nonzero()
-        return owners, self.rows[self.bounds[owners + 1] - 1]
+        ends = self.bounds[1:]
+        [owners] = (ends > self.bounds[:-1]).nonzero()
+        return owners, self.rows[ends[owners] - 1]
 
 
 def select(batch: RowBatch, rows: Integers, status: Integers, values: Floats, ignored: Flags) -> RowSelection:

@@ -20,7 +20,7 @@ class CombinedScores(NamedTuple):
     score: Floats  # [row]: the highest learner's
     change: Floats  # [row]
     speaker: Integers  # [row]: the learner whose expected values count
-    expected: Floats  # [row, sensor]: that learner's, scaled
+    expected: Floats  # [row, sensor]: that learner's, scaled; meaningless where `score` is NaN
 
 
 class Assessment(NamedTuple):
@@ -45,7 +45,9 @@ def assess(batch: Batch, ensemble: Ensemble, limits: Limits, baseline: Baseline)
 
 
 @compiled
-def _combine(by_component: Floats, learners: int, factors: Floats, modes: Integers, expected: Floats) -> CombinedScores:
+def _combine(
+    by_component: Floats, learners: int, factors: Floats, modes: Integers, expected: tuple[Floats, ...]
+) -> CombinedScores:
     """The first learner that judged a row speaks for it, unless it is under the limit and another is over."""
     rows = len(by_component)
     combined = CombinedScores(
@@ -53,7 +55,7 @@ def _combine(by_component: Floats, learners: int, factors: Floats, modes: Intege
         np.full(rows, np.nan, np.float32),
         np.full(rows, np.nan, np.float32),
         np.zeros(rows, np.int64),
-        np.full(expected.shape[1:], np.nan, np.float32),
+        np.empty(expected[0].shape, np.float32),
     )
     for row in range(rows):
         if modes[row] < 0:
@@ -70,8 +72,12 @@ def _combine(by_component: Floats, learners: int, factors: Floats, modes: Intege
         if first < 0:
             continue
         combined.score[row] = combined.learners[row, highest]
-        speaker = highest if combined.learners[row, first] < 1 <= combined.score[row] else first
-        combined.speaker[row] = speaker
-        for sensor in range(expected.shape[2]):
-            combined.expected[row, sensor] = expected[speaker, row, sensor]
+        combined.speaker[row] = highest if combined.learners[row, first] < 1 <= combined.score[row] else first
+
+    for learner in range(learners):
+        its_expected = expected[learner]
+        for row in range(rows):
+            if combined.speaker[row] == learner:
+                for sensor in range(its_expected.shape[1]):
+                    combined.expected[row, sensor] = its_expected[row, sensor]
     return combined

@@ -11,48 +11,43 @@ JUMP = 3.0  # standard deviations at which a jump counts as much as all the lear
 
 
 @compiled
-def attribute(rows: LoopRows, learner_scores: Floats, component_shares: Floats) -> Floats:
-    """`[row, sensor]` shares that sum to 1, from the `[row, learner]` scores and `[component, row, sensor]` shares.
+def attribute(rows: LoopRows, learner_scores: Floats, component_shares: tuple[Floats, ...]) -> Floats:
+    """`[row, sensor]` shares that sum to 1, from the `[row, learner]` scores and each component's own shares.
 
-    A learner's shares count by the square of its score. The components after the learners tell which sensors have
-    just jumped, and such a sensor goes first: the learners blame every sensor whose relation to it broke, while the
-    jump itself is plain to see. A missing sensor gets no share.
+    A learner's shares count by the square of its score. The component after the learners tells which sensors have just
+    jumped, and such a sensor goes first: the learners blame every sensor whose relation to it broke, while the jump
+    itself is plain to see. A missing sensor gets no share.
     """
     slots, sensor_counts, _, imputed_std = rows
-    learners = learner_scores.shape[1]
     shares = np.zeros(imputed_std.shape, np.float32)
+    all_weights = np.zeros(len(slots))
     counted = np.empty(imputed_std.shape[1], np.float32)  # a component's shares, of the sensors that were read
-    for row, slot in enumerate(slots):
-        sensors = sensor_counts[slot]
-
-        all_weights = 0.0
-        for learner in range(learners):
+    for learner in range(learner_scores.shape[1]):
+        own_shares = component_shares[learner]
+        for row, slot in enumerate(slots):
             score = learner_scores[row, learner]
-            if np.isnan(score) or (all_weights and score < HEARD_FROM):
+            if np.isnan(score) or (all_weights[row] and score < HEARD_FROM):
                 continue
-            weight = (min(score, 1e9) + 1e-9) ** 2
             total = 1e-30
-            for sensor in range(sensors):
-                share = component_shares[learner, row, sensor] + np.float32(1e-12)
+            for sensor in range(sensor_counts[slot]):
+                share = own_shares[row, sensor] + np.float32(1e-12)
                 counted[sensor] = np.float32(0) if imputed_std[row, sensor] else share
                 total += counted[sensor]
-            per_share = weight / total
-            for sensor in range(sensors):
-                shares[row, sensor] += per_share * counted[sensor]
-            all_weights += weight
+            weight = (min(score, 1e9) + 1e-9) ** 2
+            for sensor in range(sensor_counts[slot]):
+                shares[row, sensor] += weight / total * counted[sensor]
+            all_weights[row] += weight
 
+    jumps = component_shares[learner_scores.shape[1]]
+    for row, slot in enumerate(slots):
         all_jumps, largest_jump = 1e-30, 0.0
-        for sensor in range(sensors):
-            jump = np.float32(0)
-            for component in range(learners, len(component_shares)):
-                jump += component_shares[component, row, sensor]
-            counted[sensor] = np.float32(0) if imputed_std[row, sensor] else jump
+        for sensor in range(sensor_counts[slot]):
+            counted[sensor] = np.float32(0) if imputed_std[row, sensor] else jumps[row, sensor]
             all_jumps += counted[sensor]
             largest_jump = max(largest_jump, counted[sensor])
-
         odds = (largest_jump / JUMP**2) ** 2  # of the jumps against the learners
-        per_share = 1 / (1 + odds) / all_weights
+        per_share = 1 / (1 + odds) / all_weights[row]
         per_jump = odds / (1 + odds) / all_jumps
-        for sensor in range(sensors):
+        for sensor in range(sensor_counts[slot]):
             shares[row, sensor] = per_share * shares[row, sensor] + per_jump * counted[sensor]
     return shares

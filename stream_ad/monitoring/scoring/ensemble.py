@@ -1,33 +1,27 @@
-"""A cohort's components, asked one after another.
+"""A cohort's components, asked one after another. `containment.py` keeps their failures apart."""
 
-A component's failure costs the other assets, and the other components, nothing. Its changes are undone, and the batch
-is taken in halves, as it is when a card runs out of memory, until the row or the asset that it fails on is alone.
-"""
-
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-import torch
 
-from stream_ad.arrays import Flags, Floats, Integers
+from stream_ad.arrays import Flags, Floats
 from stream_ad.learners.batch import Batch, WarmUpBatch
 from stream_ad.learners.catalogue import Purpose, Recipe
-from stream_ad.learners.component import BatchVerdict, NotFinite, Shape, require_finite
+from stream_ad.learners.component import NotFinite, Shape
+from stream_ad.monitoring.scoring.containment import Containment, Rows
 from stream_ad.monitoring.scoring.failures import FailureLog, Failures
 from stream_ad.monitoring.scoring.members import EnsembleMember, Unbuilt, build_members
-from stream_ad.state.parts import undoing
-
-Rows = Integers | slice
 
 
 class Verdicts(NamedTuple):
     """The verdicts of all components on a batch, side by side."""
 
     statistics: Floats  # [row, statistic]: NaN where the component did not judge the row
-    shares: Floats  # [component, row, sensor]
-    expected: Floats  # [component, row, sensor]: scaled
-    declined: Flags  # [row, component]: it had nothing to say, as opposed to having failed
+    shares: tuple[Floats, ...]  # for each component, [row, sensor]
+    expected: tuple[Floats, ...]  # for each component, [row, sensor]: scaled
+    judged: tuple[Flags | None, ...]  # for each component: false on rows that it declined, as opposed to failed on
+    failures_on_record: bool  # for some asset of the cohort, before this batch
 
 
 class Ensemble:
@@ -39,24 +33,22 @@ class Ensemble:
         self.statistic_counts = {member.name: member.component.statistics for member in self.members}
         self.owners = np.arange(len(self.members)).repeat([*self.statistic_counts.values()])  # of each statistic
         self.failures = Failures(len(self.members))
+        self._containment = Containment(self.failures, log)
         self._log = log
 
     def score(self, batch: Batch) -> Verdicts:
         """Have every component judge the rows, and remember them."""
-        verdicts = Verdicts(
-            np.zeros((len(batch), len(self.owners)), np.float32),
-            np.zeros((len(self.members), *batch.scaled.shape), np.float32),
-            np.zeros((len(self.members), *batch.scaled.shape), np.float32),
-            np.zeros((len(batch), len(self.members)), bool),
-        )
+        failures_on_record = self.failures.any()
         longest_blank_run = int(batch.rows_without_values.max())
-        no_failures = not self.failures.any()
+        verdicts = []
         for member in self.members:
-            looks_back = member.component.looks_back
-            usual_case = no_failures and longest_blank_run <= looks_back
-            if not (usual_case and self._try_to_score(member, batch, slice(None), verdicts)):
-                self._score_in_halves(member, batch, np.flatnonzero(batch.rows_without_values <= looks_back), verdicts)
-        return verdicts
+            takes_every_row = not failures_on_record and longest_blank_run <= member.component.looks_back
+            verdict = self._containment.try_to_score(member, batch) if takes_every_row else None
+            verdicts.append(verdict or self._containment.score_what_it_can(member, batch))
+        statistics, shares, expected, judged = zip(*verdicts, strict=True)
+        return Verdicts(
+            np.concatenate(statistics, axis=1), _for_loops(shares), _for_loops(expected), judged, failures_on_record
+        )
 
     def fit(self, batch: WarmUpBatch) -> Floats:
         """Have every component learn the warm-ups. Returns `[asset, row, statistic]` to set the limits by."""
@@ -68,7 +60,7 @@ class Ensemble:
                 statistics[rows, member.columns] = member.component.fit(batch.only(rows))
 
             built = not isinstance(member.component, Unbuilt)
-            failed = self._for_each_asset(member, "fit", batch, fit) if built else slots
+            failed = self._containment.for_each_asset(member, "fit", batch, fit) if built else slots
             self.failures.unfitted[failed, member.place] = True
 
         by_asset = batch.by_asset(statistics)
@@ -86,7 +78,7 @@ class Ensemble:
             def learn(rows: Rows, member: EnsembleMember = member) -> None:
                 member.component.learn(batch.only(rows), trusted[rows].copy())
 
-            failed = self._for_each_asset(member, "learn", batch, learn)
+            failed = self._containment.for_each_asset(member, "learn", batch, learn)
             self.failures.cannot_learn[slots, member.place] = False
             self.failures.cannot_learn[failed, member.place] = True
 
@@ -97,75 +89,21 @@ class Ensemble:
             def adopt(rows: Rows, member: EnsembleMember = member) -> None:
                 member.component.adopt(batch)
 
-            self.failures.cannot_learn[self._for_each_asset(member, "adopt", batch, adopt), member.place] = True
+            self.failures.cannot_learn[
+                self._containment.for_each_asset(member, "adopt", batch, adopt), member.place
+            ] = True
 
     def failed_rows(self, batch: Batch, verdicts: Verdicts) -> Flags | None:
         """`[row, component]`: where a component should have judged a row, and did not. None if that is nowhere."""
         unjudged = np.isnan(verdicts.statistics)
         if not np.count_nonzero(unjudged):
             return None
-        by_component = np.logical_or.reduceat(unjudged, [member.columns.start for member in self.members], axis=1)
-        failed: Flags = by_component & ~verdicts.declined & (batch.modes >= 0)[:, None]
+        failed: Flags = np.logical_or.reduceat(unjudged, [member.columns.start for member in self.members], axis=1)
+        failed[batch.modes < 0] = False
+        for place, judged in enumerate(verdicts.judged):
+            if judged is not None:
+                failed[:, place] &= judged
         return failed
-
-    def _score_in_halves(self, member: EnsembleMember, batch: Batch, rows: Integers, verdicts: Verdicts) -> None:
-        """Score these rows in order, leaving NaN on those that the component fails on or is not asked about."""
-        _withhold(member, rows, verdicts)
-        rows = rows[self.failures.rows_to_ask(member.place, batch.slots[rows])]
-        if not len(rows):
-            return
-        if self._try_to_score(member, batch.only(rows), rows, verdicts):
-            self.failures.strikes[batch.slots[rows], member.place] = 0
-        elif len(rows) == 1:
-            self.failures.strike(member.place, batch.slots[rows[0]])
-        else:
-            for half in np.array_split(rows, 2):
-                self._score_in_halves(member, batch, half, verdicts)
-
-    def _try_to_score(self, member: EnsembleMember, batch: Batch, rows: Rows, verdicts: Verdicts) -> bool:
-        """Enter a component's verdict on a batch at these `rows` of `verdicts`, or return false and change nothing."""
-        component = member.component
-        try:
-            if member.built_in:
-                _enter(member, component.score(batch), rows, verdicts)
-            else:
-                with undoing([component], batch.asset_slots()):
-                    _enter(member, _checked(component.score(batch), batch, component.statistics), rows, verdicts)
-        except Exception as error:
-            self._note_error(member, "score", error, alone=len(batch) == 1)
-            return False
-        return True
-
-    def _for_each_asset(
-        self, member: EnsembleMember, step: str, batch: Batch, call: Callable[[Rows], None]
-    ) -> list[int]:
-        """Make a call on the rows of the assets that the component has models for. Returns the slots where it fails."""
-        slots = batch.asset_slots()
-
-        def rows_of(assets: Integers) -> Rows:
-            return slice(None) if len(assets) == len(slots) else batch.by_asset(np.arange(len(batch)))[assets].ravel()
-
-        def attempt(assets: Integers) -> list[int]:
-            try:
-                with undoing([member.component], slots[assets]):
-                    call(rows_of(assets))
-                return []
-            except Exception as error:
-                self._note_error(member, step, error, alone=len(assets) == 1)
-            if len(assets) == 1:  # only here is the failed call's memory free again
-                return [int(slots[assets[0]])]
-            return [slot for half in np.array_split(assets, 2) for slot in attempt(half)]
-
-        fitted = np.flatnonzero(~self.failures.unfitted[slots, member.place])
-        return attempt(fitted) if len(fitted) else []
-
-    def _note_error(self, member: EnsembleMember, step: str, error: Exception, alone: bool) -> None:
-        """Running out of memory is no failure while the batch can be halved. After that it is ours, or a plug-in's."""
-        out_of_memory = isinstance(error, MemoryError | torch.OutOfMemoryError)
-        if out_of_memory and alone and member.built_in:
-            raise error
-        if alone or not out_of_memory:
-            self._log.report(member.name, step, error)
 
     def _with_stand_ins(self, member: EnsembleMember, slot: int, statistics: Floats, has_values: Flags) -> Floats:
         """A warm-up's `[row, statistic]`, made up of only those rows that had values and were judged."""
@@ -177,28 +115,6 @@ class Ensemble:
         return np.resize(statistics[usable], statistics.shape) if usable.any() else np.zeros_like(statistics)
 
 
-def _checked(verdict: BatchVerdict, batch: Batch, statistics: int) -> BatchVerdict:
-    """A plug-in's verdict, unless an array has the wrong shape or is not finite."""
-    shapes = (len(batch), statistics), batch.scaled.shape, batch.scaled.shape, (len(batch),)
-    for name, array, shape in zip(BatchVerdict._fields, verdict, shapes, strict=True):
-        if array is not None and np.shape(array) != shape:
-            raise ValueError(f"the verdict's `{name}` has the shape {np.shape(array)}, and should have {shape}")
-    require_finite(verdict, batch)
-    return verdict
-
-
-def _enter(member: EnsembleMember, verdict: BatchVerdict, rows: Rows, verdicts: Verdicts) -> None:
-    verdicts.statistics[rows, member.columns] = verdict.statistics
-    verdicts.shares[member.place, rows] = verdict.shares
-    verdicts.expected[member.place, rows] = verdict.expected
-    if verdict.judged is not None:
-        declined = np.arange(len(verdicts.declined))[rows][~verdict.judged]
-        verdicts.declined[declined, member.place] = True
-        _withhold(member, declined, verdicts)
-
-
-def _withhold(member: EnsembleMember, rows: Integers, verdicts: Verdicts) -> None:
-    """Give a component no say on these rows."""
-    verdicts.statistics[rows, member.columns] = np.nan
-    verdicts.shares[member.place, rows] = 0
-    verdicts.expected[member.place, rows] = np.nan
+def _for_loops(arrays: Sequence[Floats]) -> tuple[Floats, ...]:
+    """A compiled loop can index a tuple only if its arrays are of one kind."""
+    return tuple([np.ascontiguousarray(array, np.float32) for array in arrays])
