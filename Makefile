@@ -32,6 +32,6 @@ promises: install
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet "uv>=0.13"
 	$(BIN)/uv pip install --system-certs --compile-bytecode --python $(BIN)/python --editable ".[dev]"
-	@echo "Compiling the Monitor's loops, which takes half a minute"
+	@echo "Compiling the Monitor's loops, which takes a minute"
 	$(BIN)/python -c "from stream_ad.monitoring.rehearsal import rehearse; rehearse()"
 	touch $@

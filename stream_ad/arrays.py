@@ -15,5 +15,5 @@ AnyArray = TypeVar("AnyArray", bound=NDArray[Any])
 def read_only(array: AnyArray) -> AnyArray:
     """A view that cannot be written to. The array itself stays as it is."""
     view = array.view()
-    view.setflags(False)  # write
+    view.setflags(write=False)
     return view

@@ -101,8 +101,9 @@ def _checked(verdict: BatchVerdict, batch: Batch, statistics: int) -> BatchVerdi
     """A copy of a plug-in's verdict in the types of our own. Raises if an array is misshapen or not finite."""
     shapes = (len(batch), statistics), batch.scaled.shape, batch.scaled.shape, (len(batch),)
     for name, array, shape in zip(BatchVerdict._fields, verdict, shapes, strict=True):
-        if np.shape(array) != shape and not (name == "judged" and array is None):
-            raise ValueError(f"the verdict's `{name}` has the shape {np.shape(array)}, and should have {shape}")
+        found = np.asarray(array).shape
+        if found != shape and not (name == "judged" and array is None):
+            raise ValueError(f"the verdict's `{name}` has the shape {found}, and should have {shape}")
     require_finite(verdict, batch)
     own = BatchVerdict(
         statistics=np.array(verdict.statistics, np.float32),
