@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from stream_ad.results import Scores
 from stream_ad.settings.storage import WriterSettings
-from stream_ad.storage.rows import storable, take
+from stream_ad.storage.rows import select_rows, storable
 
 _NEVER = 2**60  # further than any time, with room to subtract
 
@@ -78,7 +78,7 @@ class Thinning:
         for_scores = scores
         if self._score_interval_ms:
             is_peak, rows["peak"] = self._interval_peaks(rows, previous, is_first)
-            for_scores = take(scores, is_peak | _is_event(scores, rows, previous))
+            for_scores = select_rows(scores, is_peak | _is_event(scores, rows, previous))
         self._newest[slots[is_last]] = rows[is_last]
         for_sensors = self._choose_for_sensors(scores, slots, rows, previous)
         self._drop_old_held_rows()
@@ -125,7 +125,7 @@ class Thinning:
             keep |= _next_alarm_ms(times_ms, raised, slots) - times_ms <= self._around_ms
             chosen = self._release_rows_before(slots[raised], times_ms[raised])
         if keep.any():
-            chosen.append(take(scores, keep))
+            chosen.append(select_rows(scores, keep))
         if not keep.all():
             held = _HeldRows(scores, slots, waiting=~keep)
             self._held.append(held)
@@ -141,7 +141,7 @@ class Thinning:
             wanted = held.waiting & (held.scores.times_ms >= since_ms[held.slots])
             if wanted.any():
                 held.waiting &= ~wanted
-                chosen.append(take(held.scores, wanted))
+                chosen.append(select_rows(held.scores, wanted))
         return chosen
 
     def _drop_old_held_rows(self) -> None:

@@ -13,7 +13,7 @@ from pydantic import ConfigDict, ValidationError, create_model
 from stream_ad import plug_ins
 from stream_ad.errors import StreamAdError
 from stream_ad.producer import Produced, Producer
-from stream_ad.settings import Settings, describe
+from stream_ad.settings import Settings, describe_validation_error
 from stream_ad.settings.service import KafkaSettings
 
 GROUP = "stream_ad.producers"
@@ -57,7 +57,7 @@ def configure(name: str, kind: type[Producer], settings: Settings, pairs: Sequen
     try:
         return kind.model_validate(kafka_defaults | values)
     except ValidationError as error:
-        raise StreamAdError(f"bad setting of the producer {name}: {describe(error)}") from error
+        raise StreamAdError(f"bad setting of the producer {name}: {describe_validation_error(error)}") from error
 
 
 def _parse_pairs(pairs: Sequence[str]) -> dict[str, list[str]]:

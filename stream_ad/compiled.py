@@ -3,6 +3,7 @@
 A row costs a few hundred multiplications, which is less than one call of numpy or torch costs before it begins.
 """
 
+import zlib
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
@@ -22,6 +23,7 @@ def compiled(loop: Loop) -> Loop:
     The cache notices a change to the loop's own file only. After editing a loop that another file's loop calls,
     delete the `*.nbi` files.
     """
+    loop.__qualname__ += f"_{_groups_hash(loop):08x}"  # which names its files in the cache
     try:
         return cast(Loop, njit(cache=True, nogil=True, **_OPTIONS)(loop))
     except RuntimeError as error:
@@ -31,3 +33,12 @@ def compiled(loop: Loop) -> Loop:
 def inlined(step: Loop) -> Loop:
     """Compile a small step into each of the loops that call it. Python cannot call it."""
     return cast(Loop, njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(step))
+
+
+def _groups_hash(loop: Callable[..., Any]) -> int:
+    """A hash of the named tuples in a loop's signature.
+
+    Cached code refers to them by their class and by the order of their fields, and may be left from an earlier release.
+    """
+    groups = [kind for kind in loop.__annotations__.values() if hasattr(kind, "_fields")]
+    return zlib.crc32(repr([(group, group._fields) for group in groups]).encode())

@@ -9,7 +9,7 @@ from stream_ad.errors import StreamAdError
 LONGEST_RETRY_AFTER_S = 300
 
 
-def trusting(ca_file: Path | None, setting: str) -> ssl.SSLContext:
+def tls_context(ca_file: Path | None, setting: str) -> ssl.SSLContext:
     """A context that verifies servers against `ca_file`, or else against the system's certificates."""
     try:
         return ssl.create_default_context(cafile=ca_file)
@@ -17,7 +17,7 @@ def trusting(ca_file: Path | None, setting: str) -> ssl.SSLContext:
         raise StreamAdError(f"cannot read the certificates in {ca_file} ({setting}): {error.strerror}") from error
 
 
-def failure(error: BaseException) -> str:
+def root_cause(error: BaseException) -> str:
     """An error's root cause in a few words. The errors wrapped around it quote the URL, which may hold a secret."""
     while cause := error.__cause__ or error.__context__:
         error = cause

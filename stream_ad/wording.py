@@ -38,7 +38,7 @@ def parse_duration(text: str) -> int:
     return round(sum(parts_ms))
 
 
-def nearest(name: str, known: Iterable[str]) -> str:
+def did_you_mean(name: str, known: Iterable[str]) -> str:
     """The end of an error message that suggests the closest known name, or nothing if none is close."""
     matches = difflib.get_close_matches(name, list(known), n=1, cutoff=0.3)
     return f"; did you mean {matches[0]!r}?" if matches else ""

@@ -8,7 +8,7 @@ import urllib3
 from prometheus_client import Counter
 
 from stream_ad.errors import StreamAdError, TryLater
-from stream_ad.http import failure, retry_after_s, trusting
+from stream_ad.http import retry_after_s, root_cause, tls_context
 from stream_ad.settings.storage import NotifierSettings
 
 log = logging.getLogger(__name__)
@@ -34,7 +34,7 @@ class Webhook:
         self._headers = {"Content-Type": "application/json", "User-Agent": "stream-ad"}
         if settings.authorization:
             self._headers["Authorization"] = settings.authorization.get_secret_value()
-        context = trusting(settings.ca_file, "notifier.ca_file")
+        context = tls_context(settings.ca_file, "notifier.ca_file")
         self._pool = urllib3.PoolManager(retries=False, timeout=settings.timeout_s, ssl_context=context)
 
     def post(self, body: str, what: str, headers: Mapping[str, str] = {}) -> None:
@@ -51,7 +51,7 @@ class Webhook:
             reply.release_conn()
         except urllib3.exceptions.HTTPError as error:
             _POSTS.labels("failed").inc()
-            raise TryLater(f"cannot reach {self._name}: {failure(error)}") from None
+            raise TryLater(f"cannot reach {self._name}: {root_cause(error)}") from None
         if reply.status < 300:
             _POSTS.labels("delivered").inc()
         elif reply.status in _NEVER_VALID:

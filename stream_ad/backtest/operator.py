@@ -14,7 +14,7 @@ from stream_ad.backtest.entries import AssetMatcher, TimedEntry, read_entries
 from stream_ad.errors import StreamAdError
 from stream_ad.recordings.formats.opening import errors_naming
 from stream_ad.recordings.recordings import Recordings
-from stream_ad.settings import describe
+from stream_ad.settings import describe_validation_error
 from stream_ad.wording import duration, listed
 
 # The columns of a file of commands, each with its other spellings.
@@ -114,4 +114,4 @@ def _parse_command(entry: TimedEntry, asset: str) -> Command:
     try:
         return Command.model_validate(fields)
     except ValidationError as error:
-        raise StreamAdError(f"line {entry.line}: {describe(error)}") from error
+        raise StreamAdError(f"line {entry.line}: {describe_validation_error(error)}") from error

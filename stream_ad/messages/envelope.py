@@ -5,7 +5,7 @@ from typing import Literal, Self
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from stream_ad.errors import StreamAdError
-from stream_ad.settings import describe
+from stream_ad.settings import describe_validation_error
 
 _REASON_CHARACTERS = 400
 
@@ -14,7 +14,7 @@ class Unreadable(StreamAdError):
     """A message that will never be valid. `rule` is one of a few short names to count by."""
 
     def __init__(self, rule: str, reason: str | ValidationError) -> None:
-        text = reason if isinstance(reason, str) else describe(reason)
+        text = reason if isinstance(reason, str) else describe_validation_error(reason)
         super().__init__(text if len(text) <= _REASON_CHARACTERS else text[:_REASON_CHARACTERS] + "...")
         self.rule = rule
 

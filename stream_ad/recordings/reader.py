@@ -18,7 +18,7 @@ from stream_ad.recordings.paths import asset_names, find_files
 from stream_ad.recordings.recordings import Recordings, SourceNotes
 from stream_ad.recordings.table import Table
 from stream_ad.settings import Settings
-from stream_ad.wording import counted, listed, nearest
+from stream_ad.wording import counted, did_you_mean, listed
 
 
 def read_recordings(
@@ -98,7 +98,7 @@ def _require_named_columns(recordings: Recordings) -> None:
     known = {fold_name(name) for name in recordings.names_seen}
     for name in filter(None, (recordings.labels, *recordings.settings.recording.ignore)):
         if fold_name(name) not in known:
-            raise StreamAdError(f"no recording has a column {name!r}{nearest(name, recordings.names_seen)}")
+            raise StreamAdError(f"no recording has a column {name!r}{did_you_mean(name, recordings.names_seen)}")
 
 
 def _drop_assets_without_values(recordings: Recordings) -> None:

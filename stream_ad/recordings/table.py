@@ -11,7 +11,7 @@ import polars as pl
 
 from stream_ad.errors import StreamAdError
 from stream_ad.recordings.names import fold_name
-from stream_ad.wording import nearest
+from stream_ad.wording import did_you_mean
 
 LINE = "line"  # a batch's column of line numbers, which messages cite
 BATCH_CELLS = 500_000
@@ -59,7 +59,7 @@ class Table:
         """The column of this name. Raises `StreamAdError` if there is none."""
         column = self.find(name)
         if column is None:
-            raise StreamAdError(f"there is no column {name!r}{nearest(name, self.names)}")
+            raise StreamAdError(f"there is no column {name!r}{did_you_mean(name, self.names)}")
         return column
 
     def title(self, column: int) -> str:

@@ -61,7 +61,7 @@ class Settings(Section):
         except SettingsError as error:
             raise StreamAdError(f"bad setting in the environment: {error}") from error
         except ValidationError as error:
-            raise StreamAdError(f"bad setting: {describe(error)}") from error
+            raise StreamAdError(f"bad setting: {describe_validation_error(error)}") from error
 
     def for_asset(self, asset: str) -> MonitorSettings:
         """The `monitor` table with every matching override applied."""
@@ -77,7 +77,7 @@ class Settings(Section):
             try:
                 self._overridden(override)
             except ValidationError as error:
-                raise ValueError(f'assets."{pattern}": {describe(error)}') from error
+                raise ValueError(f'assets."{pattern}": {describe_validation_error(error)}') from error
         return self
 
 
@@ -113,7 +113,7 @@ def _variable_meant(variable: str) -> str | None:
     return f"STREAM_AD_{meant_table}__{key}".upper() if mistyped else None
 
 
-def describe(error: ValidationError) -> str:
+def describe_validation_error(error: ValidationError) -> str:
     """One line that names each faulty field, and never repeats its value, which may be a secret."""
     problems = []
     for detail in error.errors():

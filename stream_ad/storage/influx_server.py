@@ -11,7 +11,7 @@ from influxdb_client import InfluxDBClient
 from influxdb_client.rest import ApiException
 from urllib3.exceptions import HTTPError
 
-from stream_ad.http import failure, retry_after_s, trusting
+from stream_ad.http import retry_after_s, root_cause, tls_context
 from stream_ad.settings.storage import InfluxSettings
 from stream_ad.storage.store import Rejection, StoreUnavailable
 
@@ -59,7 +59,7 @@ class InfluxServer:
             token=token,
             auth_basic=bool(settings.username),
             timeout=settings.timeout_s * 1000,
-            ssl_context=trusting(settings.ca_file, "influx.ca_file"),
+            ssl_context=tls_context(settings.ca_file, "influx.ca_file"),
         )
 
     def prepare(self) -> str:
@@ -159,7 +159,7 @@ class InfluxServer:
             raise self._unreachable(error) from None
 
     def _unreachable(self, error: BaseException) -> StoreUnavailable:
-        return StoreUnavailable(f"cannot reach InfluxDB at {self._settings.url}: {failure(error)}")
+        return StoreUnavailable(f"cannot reach InfluxDB at {self._settings.url}: {root_cause(error)}")
 
     def _unavailable(self, reply: _InfluxReply, what: str) -> StoreUnavailable:
         """The error for an answer that blames no point. It names the setting that is most likely wrong."""

@@ -12,7 +12,7 @@ STATUS_NAMES = np.array([Status(code).name for code in range(len(Status))], dtyp
 _SET_ASIDE = np.array([Status(code).set_aside for code in range(len(Status))])  # [status]
 
 
-def take(scores: Scores, chosen: NDArray[np.bool_]) -> Scores:
+def select_rows(scores: Scores, chosen: NDArray[np.bool_]) -> Scores:
     """The scores of the chosen rows. The list of assets stays whole, even if one is left with no row."""
     if chosen.all():
         return scores
@@ -24,4 +24,4 @@ def take(scores: Scores, chosen: NDArray[np.bool_]) -> Scores:
 
 def storable(scores: Scores) -> Scores:
     """The scores without the rows that were set aside, which would overwrite what is stored for their times."""
-    return take(scores, ~_SET_ASIDE[scores.status])
+    return select_rows(scores, ~_SET_ASIDE[scores.status])

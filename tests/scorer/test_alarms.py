@@ -6,7 +6,9 @@ from benchmarks.faults.verdict import everything
 from consumers.scorer import Scorer
 from stream_ad.broker import Topic
 from stream_ad.messages.heartbeats import Heartbeat
-from tests.scorer.rig import FAULT
+from tests.monitor.plug_ins import named
+from tests.plants import plant, readings
+from tests.scorer.rig import FAULT, metric
 from tests.servers import wait_for
 
 
@@ -68,3 +70,14 @@ def test_a_running_scorer_ticks_and_says_how_far_it_has_come(rig, caplog):
     assert (beat.state, beat.assets, beat.partitions, beat.takes_commands) == ("scoring", 1, 2, False)
     assert (beat.behind_s(rig.clock_ms), beat.behind_s(rig.clock_ms + 60_050)) == (0, 60)
     assert caplog.text.count("commands will be refused") == 1
+
+
+def test_a_learner_that_cannot_start_is_a_notice_and_a_metric(rig):
+    rig.configure(monitor={"warmup": 30, "learners": ["t2", *named("NeedsThreeSensors")]})
+    before = metric("learner_failures_total", learner="NeedsThreeSensors")
+    for asset, sensors in (("narrow", 2), ("wide", 6)):
+        rig.send(readings(plant(40, sensors=sensors), asset=asset))
+    rig.start().catch_up()
+    assert (rig.events("narrow", "failed_learner"), rig.events("wide", "failed_learner")) == (["raised"], [])
+    assert metric("learner_failures_total", learner="NeedsThreeSensors") == before + 1
+    assert len(rig.points()) == 80

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from consumers.thinning import Thinning
 from stream_ad.results import Status
 from stream_ad.settings.storage import WriterSettings
-from stream_ad.storage.rows import take
+from stream_ad.storage.rows import select_rows
 from tests.storage.results import T0, scores
 
 ASSETS = ("pump", "belt", "fan")
@@ -38,14 +38,14 @@ def streams(draw):
     rows.status[:] = np.repeat(random.integers(0, 3, 9), 40)
     rows.mode[:] = np.repeat(random.integers(0, 3, 12), 30)
     batch = np.sort(random.integers(0, draw(st.sampled_from([1, 5, 200])), (3, 120))).ravel()
-    return rows, [take(rows, batch == number) for number in range(batch.max() + 1)]
+    return rows, [select_rows(rows, batch == number) for number in range(batch.max() + 1)]
 
 
 @settings(derandomize=True, deadline=None, max_examples=60)
 @given(streams())
 def test_sensors_are_kept_in_full_around_an_alarm_and_once_an_interval_elsewhere(stream):
     rows, batches = stream
-    every, alarms = keys([rows]), keys([take(rows, rows.alarm)])
+    every, alarms = keys([rows]), keys([select_rows(rows, rows.alarm)])
     near = {(asset, at) for asset, at in every if any(asset == a and abs(at - t) <= 15 for a, t in alarms)}
     firsts = {next(group) for _, group in groupby(every, lambda key: (key[0], key[1] // 20))}
     assert thinned(batches, sensor_interval_s=20, around_alarm_s=15) == [sorted(every), sorted(near | firsts)]

@@ -34,7 +34,7 @@ class KafkaCluster(Broker):
         return {partition: ends[partition] for partition in partitions}
 
 
-def failure(settings: KafkaSettings, doing: str, cause: object, *, final: bool) -> StreamAdError:
+def kafka_error(settings: KafkaSettings, doing: str, cause: object, *, final: bool) -> StreamAdError:
     """The error to raise for a client library's. It is a `BrokerError`, worth another try, unless it is `final`."""
     message = f"Kafka at {settings.brokers} could not {doing}: {one_line(cause)}"
     return StreamAdError(message) if final else BrokerError(message)

@@ -59,7 +59,7 @@ def _check_influx(settings: Settings) -> str:
 
 def _check_webhook(settings: Settings) -> str:
     """Connects but sends nothing, since a request could page someone."""
-    from stream_ad.http import failure, trusting
+    from stream_ad.http import root_cause, tls_context
 
     if settings.notifier.url is None:
         return "none is set, so nobody is notified"
@@ -68,10 +68,10 @@ def _check_webhook(settings: Settings) -> str:
     try:
         with socket.create_connection(address, settings.notifier.timeout_s) as connection:
             if url.scheme == "https":
-                context = trusting(settings.notifier.ca_file, "notifier.ca_file")
+                context = tls_context(settings.notifier.ca_file, "notifier.ca_file")
                 context.wrap_socket(connection, server_hostname=url.hostname).close()
     except OSError as error:
-        raise StreamAdError(f"cannot reach the webhook at {url.netloc}: {failure(error)}") from error
+        raise StreamAdError(f"cannot reach the webhook at {url.netloc}: {root_cause(error)}") from error
     return f"{url.netloc} takes connections; nothing was sent"
 
 

@@ -5,7 +5,7 @@ from pydantic import ValidationError
 
 from stream_ad.console.api.dependencies import CurrentUser, InjectedState
 from stream_ad.console.live.commands import ActionRequest, SentAction
-from stream_ad.settings import describe
+from stream_ad.settings import describe_validation_error
 
 router = APIRouter()
 
@@ -23,4 +23,6 @@ def act(asked: ActionRequest, console: InjectedState, user: CurrentUser) -> Sent
     try:
         return console.commands.submit(attributed, outage)
     except ValueError as error:
-        raise HTTPException(422, describe(error) if isinstance(error, ValidationError) else str(error)) from error
+        raise HTTPException(
+            422, describe_validation_error(error) if isinstance(error, ValidationError) else str(error)
+        ) from error

@@ -9,14 +9,14 @@ from stream_ad.errors import StreamAdError
 from stream_ad.recordings.formats.header import find_header, head_rows
 from stream_ad.recordings.table import BATCH_CELLS, Table, as_batch, names_from_header
 from stream_ad.settings.recording import RecordingSettings
-from stream_ad.wording import nearest
+from stream_ad.wording import did_you_mean
 
 
 def open_workbook(path: Path, settings: RecordingSettings) -> Table:
     """Open the sheet that the settings name, or the largest. It is read whole: sheets stop at about a million rows."""
     book = fastexcel.read_excel(path)
     if settings.sheet and settings.sheet not in book.sheet_names:
-        raise StreamAdError(f"there is no sheet {settings.sheet!r}{nearest(settings.sheet, book.sheet_names)}")
+        raise StreamAdError(f"there is no sheet {settings.sheet!r}{did_you_mean(settings.sheet, book.sheet_names)}")
     candidates = [settings.sheet] if settings.sheet else book.sheet_names
     sheets = (book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string") for name in candidates)
     sheet = max(sheets, key=lambda sheet: sheet.width * sheet.height)

@@ -9,7 +9,7 @@ from typing import Any
 
 from confluent_kafka import KafkaError, KafkaException
 
-from stream_ad.broker.kafka.cluster import failure
+from stream_ad.broker.kafka.cluster import kafka_error
 from stream_ad.settings.service import KafkaSettings
 
 _QUIET = {"log_level": 0, "logger": logging.getLogger("kafka")}  # it would write each retry to standard error
@@ -51,9 +51,9 @@ def explained(settings: KafkaSettings, doing: str) -> Iterator[None]:
         yield
     except KafkaException as error:
         (cause,) = error.args
-        raise failure(settings, doing, cause.str(), final=cause.code() in NEVER_VALID) from error
+        raise kafka_error(settings, doing, cause.str(), final=cause.code() in NEVER_VALID) from error
     except OSError as error:
-        raise failure(settings, doing, error, final=False) from error
+        raise kafka_error(settings, doing, error, final=False) from error
 
 
 def in_background(call: Callable[[], object]) -> Future[object]:

@@ -9,7 +9,7 @@ from typing import Any
 from kafka import errors
 
 from stream_ad.broker.interface import BrokerError
-from stream_ad.broker.kafka.cluster import REQUEST_S, failure, one_line
+from stream_ad.broker.kafka.cluster import REQUEST_S, kafka_error, one_line
 from stream_ad.broker.kafka.python import internals
 from stream_ad.errors import StreamAdError
 from stream_ad.settings.service import KafkaSettings
@@ -49,7 +49,7 @@ def explained(settings: KafkaSettings, doing: str) -> Iterator[None]:
     try:
         yield
     except (errors.KafkaError, OSError) as error:
-        raise failure(settings, doing, error, final=isinstance(error, _NEVER_VALID)) from error
+        raise kafka_error(settings, doing, error, final=isinstance(error, _NEVER_VALID)) from error
 
 
 def connection_options(settings: KafkaSettings) -> dict[str, Any]:
