@@ -41,8 +41,10 @@ def installed(tmp_path_factory):
     # A folder that is added in this way has its own .pth files ignored, so the checkout stays out of reach.
     (library / "borrowed.pth").write_text("\n".join(site.getsitepackages()))
     for compiled in ROOT.glob("stream_ad/**/*.nb[ic]"):  # saves compiling them again; numba checks their source's hash
-        (library / compiled.relative_to(ROOT)).parent.mkdir(exist_ok=True)
-        shutil.copy(compiled, library / compiled.relative_to(ROOT))
+        copy = library / compiled.relative_to(ROOT)
+        if copy.parents[1].exists():  # a checkout may still have the cache of a package that has moved
+            copy.parent.mkdir(exist_ok=True)
+            shutil.copy(compiled, copy)
     return folder / "bin/stream-ad", library
 
 

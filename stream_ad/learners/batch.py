@@ -94,7 +94,7 @@ class Batch:
 
     @cached_property
     def _asset_slots(self) -> Integers:
-        return self.slots[first_rows(self.slots)]
+        return read_only(self.slots[first_rows(self.slots)])
 
 
 @dataclass

@@ -79,7 +79,8 @@ class Part:
 
     def __init__(self, sensors: int = 0, device: torch.device = CPU) -> None:
         self._sensors = sensors
-        self._groups: dict[object, Any] = {}
+        self._groups: dict[object, Any] = {}  # what `grouped` has made
+        self._shapes: dict[object, dict[str, tuple[int, ...]]] = {}  # what `fits` has worked out
         sizes = self._sizes(sensors)
         for attribute, declaration in _declarations(type(self)).items():  # type: ignore[arg-type]
             shape = (0, *declaration.shape(sizes))
@@ -179,14 +180,17 @@ def load(part: Part, slot: int, arrays: Arrays, sensors: int | None = None) -> N
             array, own = declared.array, arrays[key]
             if padded and declared.declaration.padding:
                 array[slot] = declared.declaration.padding
-            array[(slot, *_corner(own.shape))] = torch.tensor(own) if torch.is_tensor(array) else own
+            target = (slot, *_corner(own.shape)) if padded else slot
+            array[target] = own if isinstance(array, np.ndarray) else torch.tensor(own)
 
 
 def fits(part: Part, arrays: Arrays, sensors: int | None = None, **other_sizes: int) -> bool:
     """Whether these are all the saved arrays of an asset with so many sensors, each in its shape."""
-    sizes = part._sizes(sensors or part._sensors) | other_sizes
-    declarations = (declared.declaration for declared in part._declared())
-    return all(each.key in arrays and arrays[each.key].shape == each.shape(sizes) for each in declarations if each.key)
+    asked = (sensors or part._sensors, *other_sizes.items())
+    if asked not in part._shapes:  # a restore asks the same for thousands of assets
+        sizes = part._sizes(asked[0]) | other_sizes
+        part._shapes[asked] = {each.key: each.shape(sizes) for *_, each in part._declared() if each.key}
+    return all(key in arrays and arrays[key].shape == shape for key, shape in part._shapes[asked].items())
 
 
 def upgraded(part: Part, version: int, arrays: Arrays) -> Arrays:
