@@ -186,9 +186,10 @@ def load(part: Part, slot: int, arrays: Arrays, sensors: int | None = None) -> N
 
 def fits(part: Part, arrays: Arrays, sensors: int | None = None, **other_sizes: int) -> bool:
     """Whether these are all the saved arrays of an asset with so many sensors, each in its shape."""
-    asked = (sensors or part._sensors, *other_sizes.items())
+    width = sensors or part._sensors
+    asked = (width, *other_sizes.items())
     if asked not in part._shapes:  # a restore asks the same for thousands of assets
-        sizes = part._sizes(asked[0]) | other_sizes
+        sizes = part._sizes(width) | other_sizes
         part._shapes[asked] = {each.key: each.shape(sizes) for *_, each in part._declared() if each.key}
     return all(key in arrays and arrays[key].shape == shape for key, shape in part._shapes[asked].items())
 
