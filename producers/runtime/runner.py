@@ -10,10 +10,11 @@ from pydantic_core import PydanticSerializationError
 from producers.log import RecurringWarnings
 from producers.runtime.collecting import ItemCollector, ProducedBatch
 from producers.runtime.delivery import Deliver
-from producers.runtime.thread import ProducerThread, now_ms
+from producers.runtime.thread import ProducerThread
 from stream_ad.aligning.aligner import Aligner
 from stream_ad.broker.interface import Message
 from stream_ad.broker.sending import reading_messages
+from stream_ad.clock import now_ms
 from stream_ad.errors import StreamAdError
 from stream_ad.messages.readings import check_name
 from stream_ad.producer import Producer

@@ -1,11 +1,11 @@
 """Reads a producer in a thread of its own, which reconnects, fills a bounded batch, and stops on request."""
 
 import threading
-import time
 from collections.abc import Generator
 
 from producers.log import log
 from producers.runtime.collecting import ItemCollector, ProducedBatch
+from stream_ad.clock import now_ms
 from stream_ad.producer import Produced, Producer
 from stream_ad.retrying import Backoff, keep_running
 
@@ -13,10 +13,6 @@ BATCH_SIZE = 200_000  # beyond it, the producer is held at its `yield`
 FIRST_PAUSE_S = 0.5
 LONGEST_PAUSE_S = 15.0
 GRACE_S = 3.0  # for the producer to reach a `yield`, and again to clean up
-
-
-def now_ms() -> int:
-    return time.time_ns() // 1_000_000
 
 
 class ProducerThread:

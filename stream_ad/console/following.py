@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from stream_ad.alarms.records import Transition
 from stream_ad.broker import Partition, Reader, Record, Topic
-from stream_ad.console.clock import now_ms
+from stream_ad.clock import now_ms
 from stream_ad.console.state import ConsoleState
 from stream_ad.errors import StreamAdError
 from stream_ad.messages import alarms, scores

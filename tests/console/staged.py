@@ -11,7 +11,7 @@ from stream_ad.alarms.findings import Finding
 from stream_ad.alarms.records import Deviation, Explanation
 from stream_ad.broker import Message, Topic
 from stream_ad.broker.memory import MemoryBroker
-from stream_ad.console.clock import now_ms
+from stream_ad.clock import now_ms
 from stream_ad.console.server import listen, serving
 from stream_ad.messages import alarms, readings, scores
 from stream_ad.messages.heartbeats import Heartbeat

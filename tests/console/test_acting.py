@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 from stream_ad import Command
 from stream_ad.alarms.findings import Finding
 from stream_ad.alarms.records import Explanation
-from stream_ad.console.clock import now_ms
+from stream_ad.clock import now_ms
 from stream_ad.monitoring.alarming.explanations import no_data
 from tests.console.looking import button, visit
 from tests.console.staged import PASSWORD, USERS, staged

@@ -9,7 +9,7 @@ import pytest
 from stream_ad import Command, Monitor, Readings, Settings
 from stream_ad.backtest.labels import Labels
 from stream_ad.broker import Message, Topic
-from stream_ad.console.clock import now_ms
+from stream_ad.clock import now_ms
 from stream_ad.messages.dead_letters import DeadLetter
 from stream_ad.recordings.reader import read_recordings
 from stream_ad.results import Status

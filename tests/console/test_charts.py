@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 import pytest
 from playwright.sync_api import expect
 
-from stream_ad.console.clock import now_ms
+from stream_ad.clock import now_ms
 from tests.browsers import Screen, watched_page
 from tests.console.looking import at_rest, button, charts, expect_sound_page, visit
 

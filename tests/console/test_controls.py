@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 from stream_ad import Command
 from stream_ad.alarms.commands import Action
-from stream_ad.console.clock import now_ms
+from stream_ad.clock import now_ms
 from tests.browsers import SCREENS
 from tests.console.looking import at_rest, expect_sound_page, visit
 

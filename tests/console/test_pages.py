@@ -9,7 +9,7 @@ from stream_ad import Command
 from stream_ad.alarms.commands import Action, Kind
 from stream_ad.alarms.lifecycle import suppressed
 from stream_ad.alarms.records import Event, State
-from stream_ad.console.clock import now_ms
+from stream_ad.clock import now_ms
 from stream_ad.console.live.asset import AssetCondition
 from stream_ad.results import Status
 from tests.console.staged import PASSWORD, USERS, staged

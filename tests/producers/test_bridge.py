@@ -10,10 +10,10 @@ from producers.history.span import TimeSpan
 from producers.history.topic import TopicReader
 from producers.runtime import delivery
 from producers.runtime.delivery import deliver_with_retries
-from producers.runtime.thread import now_ms
 from producers.simulator import Simulator
 from stream_ad import Settings
 from stream_ad.broker.kafka import KafkaBroker
+from stream_ad.clock import now_ms
 from tests.servers import wait_for
 
 T = 1_772_352_000_000

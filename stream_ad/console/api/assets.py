@@ -5,8 +5,8 @@ from typing import Annotated
 from fastapi import APIRouter, HTTPException, Query
 from pydantic import BaseModel, Field
 
+from stream_ad.clock import now_ms
 from stream_ad.console.api.dependencies import InjectedState
-from stream_ad.console.clock import now_ms
 from stream_ad.console.live.asset import AssetCondition, AssetSummary
 from stream_ad.console.live.plant import PlantOverview
 from stream_ad.console.state import ConsoleState

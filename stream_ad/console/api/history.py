@@ -6,9 +6,9 @@ from fastapi import APIRouter, Query
 from pydantic import Field
 
 from stream_ad.alarms.records import Transition, on_an_earlier_fault
+from stream_ad.clock import now_ms
 from stream_ad.console.api.csv_response import CsvResponse
 from stream_ad.console.api.dependencies import InjectedState
-from stream_ad.console.clock import now_ms
 from stream_ad.console.exports import journal_csv, labels_csv
 from stream_ad.console.history.filters import JournalFilter
 from stream_ad.console.history.journal import AlarmHistory, HistoryPage

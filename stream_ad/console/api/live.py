@@ -7,9 +7,9 @@ from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
 from stream_ad.alarms.records import Priority
+from stream_ad.clock import now_ms
 from stream_ad.console.access.users import User
 from stream_ad.console.api.dependencies import CurrentUser, InjectedState
-from stream_ad.console.clock import now_ms
 from stream_ad.console.live.commands import SentAction
 from stream_ad.console.live.health import ConsoleHealth
 from stream_ad.console.live.plant import ShownAlarm

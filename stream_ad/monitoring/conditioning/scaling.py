@@ -59,15 +59,16 @@ def scale_rows(
         sensors = sensor_counts[slot]
 
         # The usual row has every value and only one mode to choose from, and is done after this loop.
-        missing = 0
-        for sensor in range(sensors):
-            unit = scale[slot, sensor] * noise_ratio[slot, 0, sensor]
-            value = (values[row, sensor] - centres[slot, 0, sensor]) / unit
-            scaled[row, sensor] = min(max(value, -reach[slot, sensor]), reach[slot, sensor])
-            missing += np.isnan(values[row, sensor])
-        nearest[row] = 0
-        if not missing and added[slot] == 1:
-            continue
+        if added[slot] == 1:
+            missing = 0
+            for sensor in range(sensors):
+                unit = scale[slot, sensor] * noise_ratio[slot, 0, sensor]
+                value = (values[row, sensor] - centres[slot, 0, sensor]) / unit
+                scaled[row, sensor] = min(max(value, -reach[slot, sensor]), reach[slot, sensor])
+                missing += np.isnan(values[row, sensor])
+            if not missing:
+                nearest[row] = 0
+                continue
 
         missing = 0
         for sensor in range(sensors):

@@ -70,9 +70,8 @@ def _look_up(assets: AssetRegistry, readings: Readings) -> tuple[WindowTable, li
     if not len(counts) == len(readings.assets) == len(readings.sensors):
         raise StreamAdError("the readings must have as many assets and lists of sensors as counts of rows")
     asset_ids = assets.look_up(readings.assets)
-    if not np.count_nonzero(asset_ids == NO_ASSET) and assets.sensors[asset_ids].tolist() == list(
-        readings.sensors
-    ):  # as it nearly always is
+    all_known = not np.count_nonzero(asset_ids == NO_ASSET)
+    if all_known and assets.sensors[asset_ids].tolist() == list(readings.sensors):  # as it nearly always is
         unusual = []
         widths = assets.widths[asset_ids]
     else:
