@@ -13,7 +13,7 @@ from stream_ad.arrays import Flags, Floats, Integers, read_only
 
 NO_VALUES, IN_TRANSIT = -1, -2  # in place of a mode: a row has no value, or is on its way between two modes
 
-_BY_SLOT = ("sensor_counts", "roles")
+_BY_SLOT = ("sensor_counts", "roles", "inputs", "angles")
 _BY_ROW = (
     "slots",
     "times_ms",
@@ -63,6 +63,8 @@ class Batch:
     rows_without_values: Integers  # [row]: and how many have had none
     sensor_counts: Integers  # [slot]
     roles: Integers  # [slot, sensor]: 0 for a measurement, 1 for the increment of a totaliser
+    inputs: Flags  # [slot, sensor]: it explains the others, and is never to blame
+    angles: Flags  # [slot, sensor]: it is in degrees, where 359 lies beside 0
     _scaler: Callable[[Integers, Integers, Floats], Floats]  # from slots, modes and plant units to scaled values
 
     def __post_init__(self) -> None:

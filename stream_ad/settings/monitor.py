@@ -40,6 +40,8 @@ class DirectionalSettings(Section):
 class MonitorSettings(Section):
     """The `[monitor]` table. Each key can be overridden for the assets that match a pattern."""
 
+    model_config = ConfigDict(ser_json_inf_nan="strings")
+
     warmup: int = Field(1000, ge=30, le=1_000_000)
     """Rows that a new asset learns from before it is watched."""
     false_alarms_per_month: PositiveFloat = 1.0
@@ -58,6 +60,24 @@ class MonitorSettings(Section):
     """While this holds, the asset is off and is neither scored nor learnt, as in `speed < 5 or "Motor Run" == 0`."""
     settle_s: float = Field(60.0, ge=0, le=1e7)
     """How long after `off_when` has ceased to hold the asset is watched again."""
+    inputs: tuple[str, ...] = ()
+    """Sensors that explain the others, such as the wind, by name or pattern. They are never blamed for an anomaly."""
+    angles: tuple[str, ...] = ()
+    """Sensors in degrees, where 359 lies beside 0, by name or pattern."""
+    relations: bool = True
+    """Whether the learner `relations` joins the others. It knows bent relations, and remembers the asset's life."""
+    learn_new_conditions: bool = True
+    """Whether unfamiliar conditions are learnt without a call while the relations hold. Needs `relations`."""
+    limits_from_history: bool = True
+    """Whether limits rise to cover the upsets that are ordinary on this asset."""
+    learn_routines: bool = True
+    """Whether a brief episode that keeps a schedule, such as a daily defrost, stops calling."""
+    learn_bursts: bool = True
+    """Whether a sensor that mostly rests at one value, such as a rain gauge, may burst as it has before."""
+    hand_over_s: PositiveFloat = 172_800.0
+    """How long an anomaly stands steady before it becomes a lasting notice. `inf` is never. Needs `relations`."""
+    report_wear: bool = True
+    """Whether a slow departure from the commissioned relations raises a notice. Needs `relations`."""
     patterns: str | None = None
     """A file from `stream-ad patterns`. It watches a new asset after 10 rows, and then stays as the learner `fleet`."""
     learners: tuple[str, ...] = Field(("t2", "rcae", "vmf"), min_length=1)

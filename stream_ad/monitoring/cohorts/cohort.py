@@ -115,7 +115,7 @@ class Cohort:
                 parts.widen(part, self.width)
         slot = self.slots.take()
         self.members[slot] = member
-        self.conditioner.watched.counts[slot] = member.spec.sensors
+        self.conditioner.configure(slot, settings, member.sensors)
         self.limits.configure(slot, settings)
         self.anomaly.configure(
             slot,

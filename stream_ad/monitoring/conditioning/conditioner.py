@@ -14,6 +14,7 @@ from stream_ad.monitoring.conditioning.instruments import Instruments
 from stream_ad.monitoring.conditioning.modes import Modes
 from stream_ad.monitoring.conditioning.scaling import ScaledValues
 from stream_ad.monitoring.conditioning.watched_sensors import WatchedSensors
+from stream_ad.settings.monitor import MonitorSettings
 
 
 class Conditioner:
@@ -25,6 +26,10 @@ class Conditioner:
         self.modes = Modes(sensors)
         self.baseline = Baseline(sensors, horizon, self.modes, self.watched)
         self.continuity = Continuity()
+
+    def configure(self, slot: int, settings: MonitorSettings, names: Sequence[str]) -> None:
+        """Prepare a new slot for a model that watches sensors of these names."""
+        self.watched.configure(slot, settings, names)
 
     def next_batch(self, slots: Integers, times_ms: Integers, values: Floats) -> Batch:
         """For `[row, sensor]` that are to be scored now. A row between two modes loses its values in the batch."""
@@ -89,6 +94,8 @@ class Conditioner:
             rows_without_values=stream.rows_without_values,
             sensor_counts=self.watched.counts,
             roles=self.instruments.roles,
+            inputs=self.watched.inputs,
+            angles=self.watched.angles,
             _scaler=self.baseline.to_scaled,
         )
 

@@ -1,11 +1,14 @@
 """Which of an asset's sensors its model watches. One that is new, or seldom reports, is not among them."""
 
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 import numpy as np
 
-from stream_ad.arrays import Floats, Integers
+from stream_ad.arrays import Flags, Floats, Integers
 from stream_ad.compiled import compiled
+from stream_ad.settings.monitor import MonitorSettings
 from stream_ad.state.parts import Part, saved, unsaved
 
 NO_COLUMN = -1
@@ -23,6 +26,14 @@ class WatchedSensors(Part):
 
     columns: Integers = saved("columns", np.int64, "sensor", padding=NO_COLUMN)  # among all that the asset reports
     counts: Integers = unsaved(np.int64)
+    inputs: Flags = unsaved(bool, "sensor")
+    angles: Flags = unsaved(bool, "sensor")
+
+    def configure(self, slot: int, settings: MonitorSettings, names: Sequence[str]) -> None:
+        """Note how many sensors a model watches, and what the settings say of each."""
+        self.counts[slot] = len(names)
+        self.inputs[slot, : len(names)] = [is_named(name, settings.inputs) for name in names]
+        self.angles[slot, : len(names)] = [is_named(name, settings.angles) for name in names]
 
     def pick(self, slots: Integers, values: Floats, rows: Integers) -> WatchedValues:
         """From the `rows` of `values`, whose assets are in `slots`, take the watched columns."""
@@ -31,6 +42,11 @@ class WatchedSensors(Part):
     def of(self, slot: int) -> Integers:
         """One asset's columns, without padding."""
         return self.columns[slot, : self.counts[slot]]
+
+
+def is_named(sensor: str, patterns: Sequence[str]) -> bool:
+    """Whether a setting names a sensor. The exact name counts too, since one such as `flow[1]` is no pattern."""
+    return any(sensor == pattern or fnmatchcase(sensor, pattern) for pattern in patterns)
 
 
 @compiled
