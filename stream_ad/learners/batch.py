@@ -1,7 +1,7 @@
 """What a component is given: rows of many assets, ready to be scored or learnt."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from functools import cached_property
 from typing import Any, NamedTuple, Self
@@ -66,11 +66,14 @@ class Batch:
     inputs: Flags  # [slot, sensor]: it explains the others, and is never to blame
     angles: Flags  # [slot, sensor]: it is in degrees, where 359 lies beside 0
     _scaler: Callable[[Integers, Integers, Floats], Floats]  # from slots, modes and plant units to scaled values
+    _as_read: Floats | None = field(default=None, kw_only=True)  # see `values_as_read`; None if it is `values`
 
     def __post_init__(self) -> None:
         fields = vars(self)
         for name in _BY_ROW + _BY_SLOT:
             fields[name] = read_only(fields[name])
+        if self._as_read is not None:
+            self._as_read = read_only(self._as_read)
 
     def __len__(self) -> int:
         return len(self.slots)
@@ -79,7 +82,8 @@ class Batch:
         """A batch of some of the rows."""
         if isinstance(rows, slice) and rows == slice(None):
             return self
-        return replace(self, **{name: getattr(self, name)[rows] for name in _BY_ROW})
+        as_read = None if self._as_read is None else self._as_read[rows]
+        return replace(self, _as_read=as_read, **{name: getattr(self, name)[rows] for name in _BY_ROW})
 
     def to_scaled(self, values: Floats) -> Floats:
         """Take `[row, sensor]` from plant units to those of `scaled`."""
@@ -112,6 +116,11 @@ def first_rows(slots: Integers) -> Integers:
     is_first = np.ones(len(slots), bool)
     is_first[1:] = slots[1:] != slots[:-1]
     return is_first.nonzero()[0]
+
+
+def values_as_read(batch: Batch) -> Floats:
+    """`[row, sensor]`: a batch's `values`, and those of the sensors that an acceptance has set aside."""
+    return batch.values if batch._as_read is None else batch._as_read
 
 
 def loop_rows(batch: Batch) -> LoopRows:

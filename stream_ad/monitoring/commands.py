@@ -82,7 +82,7 @@ def _accept(fleet: Fleet, asset_id: int, alarm: Alarm) -> None:
     cohort, slot = place
     fleet.before_accept[asset_id] = save_model(cohort, slot)
     if alarm.kind == "anomaly":
-        corrections.accept_anomaly(cohort, slot)
+        corrections.take_on(cohort, slot)
     elif alarm.kind == "drifted_baseline":
         cohort.drift_notice.recommission(slot)
     else:
@@ -93,16 +93,27 @@ def _undo_accept(fleet: Fleet, asset_id: int) -> None:
     model = fleet.before_accept.get(asset_id)
     if model is None:
         raise NotApplicable("there is no acceptance to undo")
-    corrections.reopen(*fleet.install(asset_id, model))
+    outgoing = fleet.models.find(asset_id)
+    latest = save_model(*outgoing) if outgoing else None
+    cohort, slot = fleet.install(asset_id, model)
+    corrections.reopen(cohort, slot, latest)
     fleet.before_accept[asset_id] = None
-    fleet.warm_ups[asset_id] = WarmUp() if fleet.outdated(asset_id, model) else None
+    needs_a_successor = cohort.cover.awaits_model[slot] or fleet.outdated(asset_id, model)
+    fleet.warm_ups[asset_id] = WarmUp() if needs_a_successor else None
 
 
 def _relearn(fleet: Fleet, asset_id: int) -> None:
-    fleet.models.remove(asset_id)
-    fleet.before_accept[asset_id] = None
+    """Begin a warm-up, beside the model if there is one. A second `relearn` within it is undone with the first."""
     fleet.warm_ups[asset_id] = WarmUp()
-    fleet.statuses.latest[asset_id] = Status.warming_up
+    place = fleet.models.find(asset_id)
+    if place is None:
+        fleet.before_accept[asset_id] = None
+        fleet.statuses.latest[asset_id] = Status.warming_up
+        return
+    cohort, slot = place
+    if not cohort.cover.relearning[slot] or fleet.before_accept.get(asset_id) is None:
+        fleet.before_accept[asset_id] = save_model(cohort, slot)
+    corrections.begin_relearning(cohort, slot)
 
 
 def _ignore_sensor(fleet: Fleet, asset_id: int, alarms: AssetAlarms, sensor: str) -> list[Alarm]:

@@ -9,6 +9,7 @@ import numpy as np
 from stream_ad.alarms.commands import Kind
 from stream_ad.alarms.findings import Finding
 from stream_ad.arrays import Floats, Integers
+from stream_ad.monitoring.cohorts.adoption import add_awaited_modes
 from stream_ad.monitoring.cohorts.design import ModelSpec
 from stream_ad.monitoring.cohorts.fitting import FitRequest, borrow_model, fit_models
 from stream_ad.monitoring.cohorts.placement import ModelPlace
@@ -43,7 +44,7 @@ def borrow_from_patterns(fleet: Fleet, asset_id: int) -> None:
 def commission(fleet: Fleet, last_rows: Mapping[int, int]) -> list[tuple[int, Finding]]:
     """Fit and install the models of assets whose warm-ups are complete, given the row that completed each, by id.
 
-    Returns the findings that end the notices of the models which these replace, each with its row.
+    Returns the findings that end the alarms of the models which these replace, each with its row.
     """
     findings = []
     requests: dict[ModelSpec, dict[int, FitRequest]] = defaultdict(dict)
@@ -55,8 +56,9 @@ def commission(fleet: Fleet, last_rows: Mapping[int, int]) -> list[tuple[int, Fi
             if not warm_up.required and set(request.sensors) <= set(former.member.sensors):
                 fleet.warm_ups[asset_id] = None  # the sensor that prompted it is too sparse to be watched
                 continue
-            if not former.member.spec.borrowed:
-                request = request._replace(former_modes=_modes_for(former, request.sensors))
+            request = _with_inheritance(request, former)
+            if former.cohort.anomaly.on[former.slot]:  # only a relearning ends on a row in alarm
+                findings.append((last_row, Finding("anomaly", "cleared")))
             findings += [(last_row, Finding(kind, "cleared")) for kind in ENDED_BY_A_NEW_MODEL]
         warn_of_absent_sensors(fleet.assets.names[asset_id], fleet.assets.sensors[asset_id], request.settings)
         requests[ModelSpec.of(len(columns), request.settings, fleet.patterns(request.settings))][asset_id] = request
@@ -76,6 +78,15 @@ def _request(fleet: Fleet, asset_id: int, warm_up: WarmUp, columns: Integers) ->
     sensors = tuple(fleet.assets.sensors[asset_id][column] for column in columns)
     rows = slice(max(warm_up.rows - settings.warmup, 0), warm_up.rows)
     return FitRequest(settings, sensors, columns, warm_up.times_ms[rows], warm_up.values[rows].take(columns, axis=1))
+
+
+def _with_inheritance(request: FitRequest, former: ModelPlace) -> FitRequest:
+    """Add what a new model keeps of the one that it replaces. After an operator's `relearn`, that is nothing."""
+    asked_by_operator = former.cohort.cover.relearning[former.slot]
+    if asked_by_operator or former.member.spec.borrowed:
+        return request
+    add_awaited_modes(former.cohort, former.slot)
+    return request._replace(former_modes=_modes_for(former, request.sensors))
 
 
 def _modes_for(former: ModelPlace, sensors: tuple[str, ...]) -> Floats:

@@ -27,7 +27,7 @@ class Dispatched:
 
     alarm_before: Flags | None  # [asset]: its anomaly condition before the batch; None if every row was selected
     steps: list[Step] = field(default_factory=list)  # of the rows that a model watched
-    progress: list[tuple[Integers, Floats]] = field(default_factory=list)  # other rows, and how far their warm-up is
+    progress: list[tuple[Integers, Floats]] = field(default_factory=list)  # rows, and how far their warm-up is
     findings: list[tuple[int, Finding]] = field(default_factory=list)  # each with its row
 
 
@@ -70,9 +70,9 @@ def dispatch(fleet: Fleet, batch: RowBatch, selection: RowSelection) -> Dispatch
             for place, _ in fleet.warm_ups.among(asset_ids)
         }
         if to_gather:
-            done.progress += gathering.progress(fleet, to_gather)
-            complete = gathering.gather(fleet, batch, selection, to_gather, steps)
-            done.findings += commission(fleet, complete)
+            gathered = gathering.gather(fleet, batch, selection, to_gather, steps)
+            done.progress += gathered.progress
+            done.findings += commission(fleet, gathered.complete)
 
         pending = pending.after(counts)
     return done
@@ -105,7 +105,7 @@ def _prepare_pass(fleet: Fleet, selection: RowSelection, pending: PendingRows, c
         slots = fleet.models.slots[asset_ids[members]]
         [accepting] = np.logical_or(cohort.acceptance.needs_refit[slots], cohort.acceptance.adopt_at[slots]).nonzero()
         for place, slot in zip(members[accepting].tolist(), slots[accepting].tolist(), strict=True):
-            gathering.begin_after_widened_limits(fleet, asset_ids[place], cohort)
+            gathering.begin_if_awaited(fleet, asset_ids[place], cohort)
             rows_until_adoption = cohort.acceptance.adopt_at[slot] - cohort.quarantine.rows[slot]
             if rows_until_adoption > 0:
                 counts[place] = min(counts[place], rows_until_adoption)

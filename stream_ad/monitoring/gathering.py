@@ -1,15 +1,28 @@
 """Warm-ups: when one begins beside a model that watches, and how rows are gathered in one."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from stream_ad.arrays import Floats, Integers
+from stream_ad.arrays import Flags, Floats, Integers
+from stream_ad.learners.batch import Role
 from stream_ad.learners.fleet.membership import FIRST_ROWS
 from stream_ad.monitoring import commissioning
 from stream_ad.monitoring.cohorts.cohort import Cohort
+from stream_ad.monitoring.cohorts.replaying import undisturbed_rows
 from stream_ad.monitoring.cohorts.watching import Step
 from stream_ad.monitoring.fleet import Fleet
 from stream_ad.monitoring.input.row_batch import RowBatch, RowSelection
 from stream_ad.monitoring.learning.warm_up import WarmUp
+
+STEADY = 1.0  # standard deviations by which the halves of some rows may differ, if they are to seed a warm-up
+
+
+class Gathered(NamedTuple):
+    """What a pass has added to warm-ups."""
+
+    complete: dict[int, int]  # by asset id, the last row of each warm-up that is now complete
+    progress: list[tuple[Integers, Floats]]  # the rows of assets that wait for a model, and how far it is with each
 
 
 def first_row_with_a_new_sensor(fleet: Fleet, asset_id: int, values: Floats) -> int | None:
@@ -26,44 +39,80 @@ def begin_for_a_new_sensor(fleet: Fleet, asset_id: int) -> None:
     fleet.warm_ups[asset_id] = WarmUp(required=False)
 
 
-def begin_after_widened_limits(fleet: Fleet, asset_id: int, cohort: Cohort) -> None:
-    """Begin a warm-up if an acceptance has had to widen the asset's limits. A new model restores the sensitivity."""
-    slot = fleet.models.slots[asset_id]
-    if cohort.acceptance.needs_refit[slot]:
-        cohort.acceptance.needs_refit[slot] = False
-        fleet.warm_ups[asset_id] = WarmUp()
-
-
-def progress(fleet: Fleet, rows_by_asset: dict[int, Integers]) -> list[tuple[Integers, Floats]]:
-    """For rows about to be gathered by assets that have no model yet: how much of the warm-up is done with each."""
-    shares = []
-    for asset_id, rows in rows_by_asset.items():
-        if fleet.models.find(asset_id) is None:
-            gathered = fleet.warm_ups[asset_id].rows + np.arange(1, len(rows) + 1)
-            shares.append((rows, np.minimum(gathered / fleet.assets.settings[asset_id].warmup, 1)))
-    return shares
+def begin_if_awaited(fleet: Fleet, asset_id: int, cohort: Cohort) -> None:
+    """Begin the warm-up that an acceptance or a relearning has asked for. Its model restores the asset's cover."""
+    slot = int(fleet.models.slots[asset_id])
+    if not cohort.acceptance.needs_refit[slot]:
+        return
+    cohort.acceptance.needs_refit[slot] = False
+    fleet.warm_ups[asset_id] = warm_up = WarmUp()
+    if cohort.cover.seeds_model[slot]:
+        _seed(warm_up, cohort, slot, int(fleet.assets.widths[asset_id]))
 
 
 def gather(
     fleet: Fleet, batch: RowBatch, selection: RowSelection, rows_by_asset: dict[int, Integers], steps: list[Step]
-) -> dict[int, int]:
-    """Add rows to warm-ups, by asset id. Returns the last row of each warm-up that is now complete.
+) -> Gathered:
+    """Add rows to warm-ups, by asset id.
 
-    A warm-up beside a model that watches starts again after any row that the `steps` have in alarm, or are adopting.
+    One beside a model leaves out the rows that the `steps` have in alarm, or have gathered for an adoption.
     """
-    suspect = {row for step in steps for row in step.results.rows[step.results.alarm].tolist()}
-    suspect |= {row for step in steps for row in step.results.rows[step.adopting].tolist()}
-    complete = {}
+    in_alarm = np.zeros(len(batch.owner), bool)
+    for_an_adoption = np.zeros(len(batch.owner), bool)
+    for step in steps:
+        in_alarm[step.results.rows] = step.results.alarm
+        for_an_adoption[step.results.rows[step.gathered]] = True
+
+    gathered = Gathered({}, [])
     for asset_id, rows in rows_by_asset.items():
+        if for_an_adoption[rows[0]]:  # then all are, since a pass ends at the adoption
+            continue
         warm_up = fleet.warm_ups[asset_id]
         settings = fleet.assets.settings[asset_id]
-        has_model = fleet.models.find(asset_id) is not None
-        if has_model and (spoilt := suspect.intersection(rows.tolist())):
-            warm_up.rows = 0
-            rows = rows[rows > max(spoilt)]
-        warm_up.add(batch.times_ms[rows], selection.values[rows, : fleet.assets.widths[asset_id]])
-        if not has_model and settings.patterns and warm_up.rows == FIRST_ROWS:
+        place = fleet.models.find(asset_id)
+        times_ms = batch.times_ms[rows]
+        values = selection.values[rows, : fleet.assets.widths[asset_id]]
+        if place is None:
+            counts = warm_up.rows + np.arange(1, len(rows) + 1)
+            warm_up.add(times_ms, values)
+        elif place.cohort.cover.relearning[place.slot]:
+            counts = warm_up.add_calm(times_ms, values, _at_most(in_alarm[rows], settings.warmup - warm_up.left_out))
+        else:
+            counts = warm_up.add_calm(times_ms, values, in_alarm[rows])
+
+        if place is None or place.cohort.cover.awaits_model[place.slot]:
+            gathered.progress.append((rows, np.minimum(counts / settings.warmup, 1)))
+        if place is None and settings.patterns and warm_up.rows == FIRST_ROWS:
             commissioning.borrow_from_patterns(fleet, asset_id)
-        if warm_up.rows >= settings.warmup:
-            complete[asset_id] = int(rows[-1])
-    return complete
+        if warm_up.rows >= settings.warmup and (place is None or warm_up.calm_rows):
+            gathered.complete[asset_id] = int(rows[-1])
+    return gathered
+
+
+def _at_most(in_alarm: Flags, count: int) -> Flags:
+    """The first so many rows in alarm. A relearning must end even if the former model rejects every row."""
+    first: Flags = in_alarm & (in_alarm.cumsum() <= count)
+    return first
+
+
+def _seed(warm_up: WarmUp, cohort: Cohort, slot: int, width: int) -> None:
+    """Give a warm-up the rows that were to be adopted, if they are what it would have gathered itself.
+
+    The quarantine lacks unwatched sensors and totalisers' counts. And a trouble that was still growing would give its
+    sensor a scale far wider than its noise.
+    """
+    columns = cohort.conditioner.watched.of(slot)
+    if len(columns) < width or (cohort.instruments.roles[slot] == Role.increment).any():
+        return
+    rows = undisturbed_rows(cohort, slot)
+    rows = rows.only(~np.isnan(rows.values).all(1))
+    values = rows.values[:, : len(columns)]
+    if len(values) > 1 and _is_steady(values):
+        warm_up.add(rows.times_ms, values[:, columns.argsort()])
+
+
+def _is_steady(values: Floats) -> bool:
+    """Whether each sensor of `[row, sensor]` has about the same level in both halves."""
+    earlier, later = (np.ma.masked_invalid(half) for half in np.array_split(values, 2))
+    moved = abs(later.mean(0) - earlier.mean(0)) > STEADY * np.ma.minimum(earlier.std(0), later.std(0))
+    return not moved.filled(False).any()

@@ -59,9 +59,8 @@ def tabulate(assets: AssetRegistry, batch: RowBatch, selection: RowSelection, do
     )
     for step in done.steps:
         if len(step.adopting):
-            adopting = step.results.rows[step.adopting]
-            table.status[adopting] = _ADOPTING
-            table.progress[adopting] = step.adopted_share
+            table.status[step.results.rows[step.adopting]] = _ADOPTING
+            table.progress[step.results.rows[step.gathered]] = step.adopted_share
         _enter(step.results, _learner_columns(step.learner_names, learner_names), selection.values, table)
     for gathered, progress in done.progress:
         table.progress[gathered] = progress
@@ -138,7 +137,8 @@ def _enter(results: RowResults, learner_columns: Integers, selected_values: Floa
                 table.actual[row, column] = results.actual[place, sensor]
                 had_values = True
         table.alarm[row] = results.alarm[place]
-        if table.status[row] == _ADOPTING:
+        adopting = table.status[row] == _ADOPTING
+        if adopting and np.isnan(results.score[place]):
             continue
         table.change[row] = results.change[place]
         mode = results.modes[place]
@@ -150,7 +150,7 @@ def _enter(results: RowResults, learner_columns: Integers, selected_values: Floa
             table.status[row] = _UNSCORED
             continue
 
-        table.status[row] = _WATCHING
+        table.status[row] = _ADOPTING if adopting else _WATCHING
         table.mode[row] = mode + 1
         table.score[row] = results.score[place]
         for learner, column in enumerate(learner_columns):

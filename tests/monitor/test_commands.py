@@ -97,7 +97,7 @@ def test_relearning_starts_a_new_warm_up(alarmed):
     alarmed.do("relearn")
     assert alarmed.monitor.alarms() == []
     alarmed.feed(VALUES[900:1500] + SHIFT[0])
-    assert alarmed.statuses()[900:] == ["warming_up"] * WARMUP + ["watching"] * (600 - WARMUP)
+    assert alarmed.statuses()[900:] == ["adopting"] * WARMUP + ["watching"] * (600 - WARMUP)
     assert not alarmed.alarm[900:].any()
 
 

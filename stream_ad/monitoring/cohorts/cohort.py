@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+import numpy as np
 import torch
 
 from stream_ad.learners.batch import Batch
@@ -17,6 +18,7 @@ from stream_ad.monitoring.alarming.statements import Statements
 from stream_ad.monitoring.cohorts.design import ModelSpec
 from stream_ad.monitoring.conditioning.conditioner import Conditioner
 from stream_ad.monitoring.learning.acceptance import Acceptance
+from stream_ad.monitoring.learning.cover import Cover
 from stream_ad.monitoring.learning.quarantine import Quarantine
 from stream_ad.monitoring.scoring.assessment import Assessment, assess
 from stream_ad.monitoring.scoring.ensemble import Ensemble
@@ -72,7 +74,8 @@ class Cohort:
         margins = [member.component.margin for member in by_statistic]
         self.limits = Limits(margins, [LEAST_CHANCE[member.purpose] for member in by_statistic], shape.horizon)
 
-        self.quarantine = Quarantine(sensors, len(by_statistic), warmup)
+        self.cover = Cover(sensors)
+        self.quarantine = Quarantine(sensors, len(by_statistic), warmup, self.cover)
         self.acceptance = Acceptance(warmup)
 
         self.anomaly = Debounce()
@@ -94,6 +97,7 @@ class Cohort:
             "limits": self.limits,
             "quarantine": self.quarantine,
             "acceptance": self.acceptance,
+            "cover": self.cover,
             "anomaly": self.anomaly,
             "change": self.change,
             "expectations": self.expectations,
@@ -133,6 +137,15 @@ class Cohort:
     def assess(self, batch: Batch) -> Assessment:
         """Score a batch with this cohort's components and limits."""
         return assess(batch, self.ensemble, self.limits, self.baseline)
+
+    def tolerate(self, assessment: Assessment) -> Assessment:
+        """Divide the scores of assets whose cover is lowered by their tolerance."""
+        slots, scores = assessment.batch.slots, assessment.scores
+        # A release that set no sensors aside did not watch while it gathered, and its acceptances end as they began.
+        otherwise = np.where(self.acceptance.adopt_at[slots], np.nan, 1)
+        tolerance = np.where(self.cover.lowered[slots], self.cover.tolerance[slots], otherwise).astype(np.float32)
+        tolerated = scores._replace(learners=scores.learners / tolerance[:, None], score=scores.score / tolerance)
+        return assessment._replace(scores=tolerated)
 
 
 def component_part(name: str) -> str:

@@ -3,46 +3,62 @@
 import numpy as np
 
 from stream_ad.alarms.records import Explanation
-from stream_ad.arrays import Floats, Integers
 from stream_ad.monitoring.alarming.expectations import RECENT_ROWS
 from stream_ad.monitoring.alarming.statements import AlarmRow
+from stream_ad.monitoring.cohorts import adoption
 from stream_ad.monitoring.cohorts.cohort import Cohort
-from stream_ad.monitoring.conditioning.mode_changes import add_accepted_modes
-from stream_ad.monitoring.scoring.assessment import Assessment
+from stream_ad.monitoring.cohorts.replaying import fade_evidence, latest_rows, reassess
+from stream_ad.monitoring.cohorts.saved_model import SavedModel
+from stream_ad.monitoring.cohorts.setting_aside import set_trouble_aside
 
 
-def accept_anomaly(cohort: Cohort, slot: int) -> None:
-    """End the standing anomaly, and adopt its rows as soon as there are enough of them."""
+def take_on(cohort: Cohort, slot: int) -> None:
+    """End the standing anomaly's condition, and have the model take its behaviour as normal.
+
+    Call it between two passes of `dispatch`, since it sets the row at which the asset's pass must end.
+    """
+    acceptance = cohort.acceptance
+    adopt_at = cohort.incidents.raised[slot] + acceptance.rows_needed
     _end_anomaly(cohort, slot)
-    cohort.acceptance.adopt_at[slot] = cohort.incidents.raised[slot] + cohort.acceptance.rows_needed
-    if cohort.acceptance.adopt_at[slot] <= cohort.quarantine.rows[slot]:
-        adopt(cohort, slot)
+    cohort.cover.in_alarm[slot] = False
+    if cohort.cover.awaits_model[slot]:
+        _set_anomaly_aside(cohort, slot)
+        adoption.await_model(cohort, slot, seeded=False)
+    elif adopt_at <= cohort.quarantine.rows[slot]:
+        adoption.adopt(cohort, slot, latest_rows(cohort, slot))
+    else:
+        _set_anomaly_aside(cohort, slot)
+        acceptance.adopt_at[slot] = adopt_at
 
 
-def adopt(cohort: Cohort, slot: int) -> None:
-    """Take the latest rows as normal too: as new modes, and if they still score high, by widening the limits."""
-    slots, times_ms, values = _latest_rows(cohort, slot)
-    add_accepted_modes(cohort.baseline, slot, values, len(cohort.sensor_names(slot)))
-    cohort.ensemble.adopt(cohort.conditioner.past_batch(slots, times_ms, values))
-
-    assessment, row_numbers = _reassess(cohort, slot)
-    cohort.expectations.remember(assessment, row_numbers)
-    statistics = np.nan_to_num(assessment.verdicts.statistics)
-    scores = cohort.limits.scores(slots, statistics, np.arange(statistics.shape[1]))
-    still_high = np.quantile(scores, 0.95, axis=0) > cohort.anomaly.clear_below[slot] * cohort.limits.factor[slot]
-    cohort.limits.widen(slot, statistics, still_high)
-
-    of_a_learner = cohort.ensemble.owners < len(cohort.ensemble.learner_names)
-    cohort.acceptance.needs_refit[slot] = still_high[of_a_learner].any()
-    cohort.acceptance.adopt_at[slot] = 0
-
-
-def reopen(cohort: Cohort, slot: int) -> None:
-    """Forget the conditions, so that any that still holds is raised anew."""
+def begin_relearning(cohort: Cohort, slot: int) -> None:
+    """Have a model watch only until a new one is learnt, and raise nothing that it has raised already."""
+    cover = cohort.cover
+    has_a_notice = cohort.instruments.stuck[slot].any() or cohort.failure_notice.rows_left[slot].any()
+    if cohort.anomaly.on[slot] or (cohort.acceptance.adopt_at[slot] and not cover.lowered[slot]):
+        _set_anomaly_aside(cohort, slot)
+    elif has_a_notice and not cover.lowered[slot]:
+        cover.lower(slot)  # the notice ends, so the status must show what it did
     _end_anomaly(cohort, slot)
-    cohort.instruments.stuck[slot] = False
+    cohort.drift_notice.recommission(slot)
+    adoption.await_model(cohort, slot, seeded=False)
+    cover.relearning[slot] = True
+
+
+def reopen(cohort: Cohort, slot: int, outgoing: SavedModel | None) -> None:
+    """Have a model that an undo has brought back judge the coming rows alone. A trouble that holds is raised anew."""
+    _end_anomaly(cohort, slot)
+    cohort.change.reset(slot)
     cohort.drift_notice.drifted[slot] = False
     cohort.failure_notice.rows_left[slot] = 0
+    _resume_instruments(cohort, slot, outgoing)
+
+    cohort.quarantine.forget_untrusted(slot)
+    cohort.expectations.forget(slot)
+    fade_evidence(cohort, slot)
+    if cohort.acceptance.adopt_at[slot]:  # an earlier acceptance has just lost its rows
+        cohort.acceptance.adopt_at[slot] = cohort.quarantine.rows[slot] + cohort.acceptance.rows_needed
+    cohort.cover.seeds_model[slot] = False
 
 
 def forget_sensor(cohort: Cohort, slot: int, sensor: int) -> None:
@@ -56,14 +72,15 @@ def reconsider_anomaly(cohort: Cohort, slot: int) -> Explanation | None:
     """What explains a standing anomaly once its leading sensor is forgotten. If nothing does, it ends."""
     if not cohort.anomaly.on[slot]:
         return None
-    assessment, row_numbers = _reassess(cohort, slot)
+    rows = latest_rows(cohort, slot)
+    assessment = cohort.tolerate(reassess(cohort, rows))
     scored = np.flatnonzero(~np.isnan(assessment.scores.score))[-RECENT_ROWS:]
     if not len(scored) or assessment.scores.score[scored].max() < 1:
         _end_anomaly(cohort, slot)
         return None
     last = int(scored[-1])
-    cohort.expectations.remember(assessment, row_numbers, end=last + 1)
-    number = int(max(row_numbers[last], cohort.incidents.raised[slot]))
+    cohort.expectations.remember(assessment, rows.numbers, end=last + 1)
+    number = int(max(rows.numbers[last], cohort.incidents.raised[slot]))
     return cohort.incidents.explain(AlarmRow.of(assessment, last, number, cohort.sensor_names(slot)))
 
 
@@ -72,20 +89,26 @@ def _end_anomaly(cohort: Cohort, slot: int) -> None:
     cohort.incidents.end(slot)
 
 
-def _latest_rows(cohort: Cohort, slot: int) -> tuple[Integers, Integers, Floats]:
-    """The slots, times and values of as many rows as an acceptance takes."""
-    newest = int(cohort.quarantine.rows[slot]) - 1
-    values = cohort.quarantine.recent(slot, newest, cohort.acceptance.rows_needed)
-    return np.full(len(values), slot), cohort.quarantine.recent_times_ms(slot, newest, len(values)), values
+def _set_anomaly_aside(cohort: Cohort, slot: int) -> None:
+    """Set aside the sensors of the latest anomaly, and leave the moving averages as the others alone make them."""
+    rows = latest_rows(cohort, slot)
+    if not len(rows.slots):
+        return
+    first_row = min(cohort.incidents.raised[slot], rows.numbers[-1])
+    set_trouble_aside(cohort, slot, rows.only(rows.numbers >= first_row))
+    cohort.expectations.remember(reassess(cohort, rows), rows.numbers)
 
 
-def _reassess(cohort: Cohort, slot: int) -> tuple[Assessment, Integers]:
-    """Score the latest rows by the corrected model, and give their numbers.
-
-    A first pass replaces what those rows had left in the components' moving averages.
-    """
-    slots, times_ms, values = _latest_rows(cohort, slot)
-    for _ in range(2):
-        assessment = cohort.assess(cohort.conditioner.next_batch(slots, times_ms, values))
-    entered = cohort.quarantine.rows[slot]
-    return assessment, np.arange(entered - len(values), entered)
+def _resume_instruments(cohort: Cohort, slot: int, outgoing: SavedModel | None) -> None:
+    """Take each sensor's last value, and how long it has rested, from the model that has seen the latest rows."""
+    instruments = cohort.instruments
+    instruments.stuck[slot] = False
+    instruments.last[slot] = np.nan
+    instruments.repeats[slot] = 0
+    if outgoing is None:
+        return
+    _, own, theirs = np.intersect1d(cohort.conditioner.watched.of(slot), outgoing.columns, return_indices=True)
+    seen = outgoing.parts["instruments"].arrays
+    instruments.last[slot, own] = seen["last"][theirs]
+    instruments.last_ms[slot, own] = seen["last_ms"][theirs]
+    instruments.repeats[slot, own] = seen["repeats"][theirs]

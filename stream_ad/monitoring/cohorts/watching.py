@@ -7,10 +7,11 @@ import numpy as np
 from stream_ad.alarms.findings import Finding
 from stream_ad.arrays import Flags, Floats, Integers
 from stream_ad.compiled import compiled
+from stream_ad.learners.batch import values_as_read
 from stream_ad.monitoring.alarming import stuck_sensors
 from stream_ad.monitoring.alarming.debounce import Debounced
 from stream_ad.monitoring.alarming.statements import AlarmRow
-from stream_ad.monitoring.cohorts import corrections
+from stream_ad.monitoring.cohorts import adoption
 from stream_ad.monitoring.cohorts.cohort import Cohort
 from stream_ad.monitoring.conditioning.instruments import CorrectedValues
 from stream_ad.monitoring.input.row_batch import RowBatch, RowSelection
@@ -57,7 +58,8 @@ class Step(NamedTuple):
 
     results: RowResults
     learner_names: tuple[str, ...]
-    adopting: Integers  # the places of rows that were gathered for an acceptance, and are not to be reported
+    adopting: Integers  # the places of rows that were watched with a lowered cover
+    gathered: Integers  # and of those among them that were gathered for an adoption
     adopted_share: Floats  # for each of those, how much of the gathering is done
     findings: list[tuple[int, Finding]]  # each with its row in the batch
 
@@ -83,22 +85,29 @@ def _step(cohort: Cohort, row_batch: RowBatch, selection: RowSelection, rows: In
     times_ms = row_batch.times_ms[rows]
     watched = cohort.conditioner.watched.pick(slots, selection.values, rows)
     corrected = cohort.instruments.correct(slots, watched.values, times_ms)
-    batch = cohort.conditioner.next_batch(slots, times_ms, corrected.usable)
+    gathering = cohort.acceptance.adopt_at[slots] > 0
+    lowered = gathering | cohort.cover.lowered[slots]
+    [adopting] = lowered.nonzero()
+    set_aside = cohort.cover.set_aside[slots] if len(adopting) else None
+    batch = cohort.conditioner.next_batch(slots, times_ms, corrected.usable, set_aside)
     assessment = cohort.assess(batch)
+    if len(adopting):
+        assessment = cohort.tolerate(assessment)
     scores = assessment.scores
 
-    accepted = cohort.acceptance.adopt_at[slots] > 0  # such rows raise nothing, and are not learnt until adopted
-    anomaly = cohort.anomaly.follow(slots, scores.score * ~accepted)  # they count as 0, and NaN stays NaN
+    anomaly = cohort.anomaly.follow(slots, scores.score)
     changing = cohort.change.follow(slots, scores.change)
-    suspect = anomaly.on | accepted
-    scored = ScoredRows(slots, times_ms, batch.values, assessment.verdicts.statistics, scores.score, suspect)
+    suspect = anomaly.on | lowered
+    scored = ScoredRows(slots, times_ms, values_as_read(batch), assessment.verdicts.statistics, scores.score, suspect)
     row_numbers = cohort.quarantine.enter(scored)
+    if len(adopting):
+        cohort.cover.note_alarms(slots[adopting], row_numbers[adopting], anomaly.on[adopting])
 
     findings = _follow_anomalies(cohort, assessment, row_numbers, anomaly)
     findings += _follow_stuck_sensors(cohort, assessment, corrected)
     findings += cohort.failure_notice.follow(assessment)
-    [adopting] = accepted.nonzero()
-    adopted_share = _follow_acceptances(cohort, slots[adopting], row_numbers[adopting])
+    [gathered] = gathering.nonzero()
+    adopted_share = _follow_acceptances(cohort, slots[gathered], row_numbers[gathered])
 
     results = RowResults(
         rows=rows,
@@ -113,7 +122,7 @@ def _step(cohort: Cohort, row_batch: RowBatch, selection: RowSelection, rows: In
         change=anomaly.flipped | (changing.on & changing.flipped),
     )
     by_row = [(int(rows[place]), finding) for place, finding in findings]
-    return Step(results, cohort.ensemble.learner_names, adopting, adopted_share, by_row)
+    return Step(results, cohort.ensemble.learner_names, adopting, gathered, adopted_share, by_row)
 
 
 def _follow_anomalies(
@@ -152,12 +161,12 @@ def _follow_stuck_sensors(cohort: Cohort, assessment: Assessment, rows: Correcte
 
 
 def _follow_acceptances(cohort: Cohort, slots: Integers, row_numbers: Integers) -> Floats:
-    """For rows that an acceptance gathers: how much of that is done. With the last of them, all are adopted."""
+    """For rows that an acceptance gathers: how much of that is done. With the last, the adoption is due."""
     if not len(slots):
         return np.empty(0)
     rows_left = cohort.acceptance.adopt_at[slots] - row_numbers - 1
     for slot in slots[rows_left == 0].tolist():
-        corrections.adopt(cohort, slot)
+        adoption.adopt_or_postpone(cohort, slot)
     return 1 - rows_left / cohort.acceptance.rows_needed
 
 

@@ -31,17 +31,24 @@ class Conditioner:
         """Prepare a new slot for a model that watches sensors of these names."""
         self.watched.configure(slot, settings, names)
 
-    def next_batch(self, slots: Integers, times_ms: Integers, values: Floats) -> Batch:
-        """For `[row, sensor]` that are to be scored now. A row between two modes loses its values in the batch."""
+    def next_batch(self, slots: Integers, times_ms: Integers, values: Floats, set_aside: Flags | None = None) -> Batch:
+        """For `[row, sensor]` that are to be scored now. A row between two modes loses its values in the batch.
+
+        The `[row, sensor]` that are `set_aside` are missing in it, except to `values_as_read`.
+        """
+        as_read = values
+        if set_aside is not None:
+            values = np.where(set_aside, np.nan, values)
         rows = self.baseline.scale_rows(slots, values)
         if rows.several_modes and (in_transit := self.modes.follow(slots, rows.modes, rows.distances)).any():
             values = np.where(in_transit[:, None], np.nan, values)
+            as_read = np.where(in_transit[:, None], np.nan, as_read)
             blank = self.baseline.scale_rows(slots[in_transit], values[in_transit])
             rows.scaled[in_transit] = blank.scaled
             rows.imputed_std[in_transit] = blank.imputed_std
             rows.modes[in_transit] = IN_TRANSIT
         stream = self.continuity.follow(slots, times_ms, rows, self.instruments.period_ms)
-        return self._batch(slots, times_ms, values, rows, stream)
+        return self._batch(slots, times_ms, values, rows, stream, as_read)
 
     def past_batch(self, slots: Integers, times_ms: Integers, values: Floats) -> Batch:
         """For `[row, sensor]` that were scored earlier, and are now to be learnt. Changes nothing."""
@@ -80,7 +87,13 @@ class Conditioner:
         )
 
     def _batch(
-        self, slots: Integers, times_ms: Integers, values: Floats, rows: ScaledValues, stream: RowContinuity
+        self,
+        slots: Integers,
+        times_ms: Integers,
+        values: Floats,
+        rows: ScaledValues,
+        stream: RowContinuity,
+        as_read: Floats | None = None,
     ) -> Batch:
         return Batch(
             slots=slots,
@@ -97,6 +110,7 @@ class Conditioner:
             inputs=self.watched.inputs,
             angles=self.watched.angles,
             _scaler=self.baseline.to_scaled,
+            _as_read=as_read,
         )
 
     def _set_points(self, slot: int, values: Floats) -> Flags:

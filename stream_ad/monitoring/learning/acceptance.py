@@ -12,7 +12,7 @@ class Acceptance(Part):
     """An acceptance takes effect once the fault has lasted `rows_needed` rows. They are then adopted."""
 
     adopt_at: Integers = saved("adopt_at", np.int64)  # the quarantine's count of rows at that time; 0 for none
-    needs_refit: Flags = saved("needs_refit", bool)  # limits were widened to cover it, so a new model is wanted
+    needs_refit: Flags = saved("needs_refit", bool)  # a warm-up is to begin with the next row
 
     def __init__(self, warmup: int) -> None:
         super().__init__()

@@ -7,6 +7,7 @@ import numpy as np
 
 from stream_ad.arrays import Flags, Floats, Integers
 from stream_ad.compiled import compiled
+from stream_ad.monitoring.learning.cover import Cover
 from stream_ad.state.parts import Part, grouped, saved
 
 LONGEST_WAIT = 2000  # rows
@@ -69,7 +70,8 @@ class Quarantine(Part):
     score: Floats = saved("score", np.float32, "ring")
     trusted: Flags = saved("trusted", bool, "ring")
 
-    def __init__(self, sensors: int, statistics: int, warmup: int) -> None:
+    def __init__(self, sensors: int, statistics: int, warmup: int, cover: Cover) -> None:
+        self._cover = cover
         self._statistics = statistics
         self._wait = min(warmup, LONGEST_WAIT)
         about_a_third = min(max(warmup // 3, SMALLEST_BLOCK), LARGEST_BLOCK)
@@ -107,7 +109,11 @@ class Quarantine(Part):
                     yield lesson
 
     def recent(self, slot: int, last_row: int, count: int) -> Floats:
-        """The `[row, sensor]` values of up to `count` rows that end with number `last_row`."""
+        """The `[row, sensor]` values of up to `count` rows that end with number `last_row`, as learners see them."""
+        return np.where(self._cover.set_aside[slot], np.nan, self.recent_as_read(slot, last_row, count))
+
+    def recent_as_read(self, slot: int, last_row: int, count: int) -> Floats:
+        """The rows that `recent` gives, with the values of the sensors that are set aside."""
         values: Floats = self.values[slot, self._places(last_row, count)] + self.offset[slot]
         return values
 
@@ -139,6 +145,12 @@ class Quarantine(Part):
 
     def forget_sensor(self, slot: int, sensor: int) -> None:
         self.values[slot, :, sensor] = np.nan
+
+    def forget_untrusted(self, slot: int) -> None:
+        """Blank the rows that an alarm came near, so that nothing is explained by them or adopted from them."""
+        untrusted = ~self.trusted[slot]
+        self.values[slot, untrusted] = np.nan
+        self.score[slot, untrusted] = 0
 
     def _sizes(self, sensors: int) -> dict[str, int]:
         return {"sensor": sensors, "statistic": self._statistics, "ring": self._ring}

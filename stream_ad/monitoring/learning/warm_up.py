@@ -4,9 +4,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from stream_ad.arrays import Floats, Integers
+from stream_ad.arrays import Flags, Floats, Integers
 from stream_ad.learners.fleet.membership import FIRST_ROWS
 from stream_ad.monitoring.assets import FleetPart
+from stream_ad.monitoring.learning.quarantine import MARGIN
 from stream_ad.settings.monitor import MonitorSettings
 from stream_ad.state.slots import SlotMap
 
@@ -19,6 +20,8 @@ class WarmUp:
     rows: int = 0  # the arrays have room for more
     times_ms: Integers = field(default_factory=lambda: np.zeros(0, np.int64))
     values: Floats = field(default_factory=lambda: np.zeros((0, 0)))  # [row, sensor], of all that the asset reports
+    left_out: int = 0  # rows that the watching model had in alarm
+    calm_rows: int = 0  # since the last of those
 
     def add(self, times_ms: Integers, values: Floats) -> None:
         """Append rows. They may have more sensors than those before them."""
@@ -32,6 +35,24 @@ class WarmUp:
         self.times_ms[self.rows : end] = times_ms
         self.values[self.rows : end] = values
         self.rows = end
+
+    def add_calm(self, times_ms: Integers, values: Floats, in_alarm: Flags) -> Integers:
+        """Append the rows that are not in alarm, and return how many it has after each.
+
+        An alarm takes its lead-up with it, but never more than half the calm before it, so a restless asset gets on.
+        """
+        counts = np.empty(len(times_ms), np.int64)
+        for run in np.split(np.arange(len(times_ms)), np.flatnonzero(np.diff(in_alarm)) + 1):
+            if in_alarm[run[0]]:
+                self.rows -= min(self.calm_rows // 2, MARGIN)
+                self.calm_rows = 0
+                self.left_out += len(run)
+                counts[run] = self.rows
+            else:
+                counts[run] = self.rows + np.arange(1, len(run) + 1)
+                self.add(times_ms[run], values[run])
+                self.calm_rows += len(run)
+        return counts
 
     def rows_to_next_model(self, settings: MonitorSettings) -> int:
         """How many more rows it needs to borrow a model from its fleet, or else to fit its own."""

@@ -48,5 +48,7 @@ class AssetEntry(BaseModel):
     at: StackPlace  # its slot of the parts that span the fleet
     warm_up_at: StackPlace | None = None
     warm_up_wanted: bool = False
+    warm_up_left_out: int = 0
+    warm_up_calm_rows: int = 0
     model: ModelEntry | None = None
     before_accept: ModelEntry | None = None  # the model that an undo would bring back

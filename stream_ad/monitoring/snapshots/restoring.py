@@ -55,6 +55,8 @@ def _check(fleet: Fleet, entry: AssetEntry, stacks: list[Stack], upgrader: Model
     if entry.warm_up_at:
         gathered = stored(entry.warm_up_at)[WARM_UP_PART].arrays
         warm_up = WarmUp(entry.warm_up_wanted, len(gathered["times_ms"]), gathered["times_ms"], gathered["values"])
+        warm_up.left_out = entry.warm_up_left_out
+        warm_up.calm_rows = entry.warm_up_calm_rows
     return CheckedAsset(entry, fleet_parts, warm_up, model(entry.model), model(entry.before_accept))
 
 

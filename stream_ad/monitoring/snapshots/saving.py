@@ -29,6 +29,8 @@ def save_snapshot(fleet: Fleet, asset_ids: Sequence[int]) -> bytes:
             gathered = {"times_ms": warm_up.times_ms[: warm_up.rows], "values": warm_up.values[: warm_up.rows]}
             entry.warm_up_at = add_alone({WARM_UP_PART: SavedPart(1, gathered)})
             entry.warm_up_wanted = warm_up.required
+            entry.warm_up_left_out = warm_up.left_out
+            entry.warm_up_calm_rows = warm_up.calm_rows
         if former := fleet.before_accept.get(asset_id):
             entry.before_accept = ModelEntry.of(former.spec, former.statistics, add_alone(former.parts))
         if place := fleet.models.find(asset_id):
