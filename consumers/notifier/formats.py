@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, Protocol
 
 from consumers.notifier.notices import Notice
 from consumers.notifier.webhook import Webhook
+from stream_ad.alarms.records import Alarm
 
 Request = Callable[[], None]  # posts once, and may raise `TryLater`
 
@@ -84,6 +85,11 @@ class AlertmanagerFormat:
         is_outage = len(notice.assets) > 1
         key = (alarm.id, "outage") if is_outage else (alarm.asset, alarm.kind)
         former = self._firing.pop(key, None)
+        if handed_over := self._take_handed_over(alarm):
+            if former:  # two alerts become one. The one that resolves must not be all that people hear
+                renewed = notice.model_copy(update={"announced": True})
+                return [handed_over._replace(firing=False), former._replace(firing=False), *self._apply(renewed)]
+            former = handed_over
         replaced = [former]
         if is_outage:  # it stands for its assets' own alerts
             replaced += [self._firing.pop((asset, "no_data"), None) for asset in notice.assets]
@@ -92,6 +98,13 @@ class AlertmanagerFormat:
             self._firing[key] = _Alert(_labels(notice, former, is_outage=is_outage), notice, firing=True)
             changes.append(self._firing[key])
         return changes
+
+    def _take_handed_over(self, alarm: Alarm) -> _Alert | None:
+        """The alert of an anomaly that this lasting notice has just taken on. It is no longer the anomaly's to end."""
+        alert = self._firing.get((alarm.asset, "anomaly"))
+        if alert is None or not alarm.handed_over_from or alert.notice.alarm.id != alarm.handed_over_from:
+            return None
+        return self._firing.pop((alarm.asset, "anomaly"))
 
     def _post(self, alerts: Sequence[_Alert]) -> None:
         self._webhook.post(json.dumps([_as_json(alert, time.time()) for alert in alerts]), "a batch of alerts")
@@ -111,6 +124,9 @@ def _fires(notice: Notice, *, was_firing: bool) -> bool:
 
 def _labels(notice: Notice, former: _Alert | None, *, is_outage: bool) -> dict[str, str]:
     alarm = notice.alarm
+    unchanged = former and not notice.announced and former.labels["severity"] == _SEVERITY[alarm.priority]
+    if former and unchanged and former.labels["alarm_id"] == alarm.handed_over_from:
+        return former.labels  # with others, Alertmanager would say that the anomaly is resolved
     kind = "outage" if is_outage else alarm.kind
     labels = {"alertname": f"stream_ad_{kind}", "severity": _SEVERITY[alarm.priority], "alarm_id": alarm.id}
     if not is_outage:

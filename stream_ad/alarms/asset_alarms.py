@@ -4,9 +4,9 @@ from collections.abc import Iterable
 
 from pydantic import BaseModel
 
-from stream_ad.alarms import lifecycle
+from stream_ad.alarms import hand_over, lifecycle
 from stream_ad.alarms.commands import VERDICTS, Command, Kind
-from stream_ad.alarms.findings import Finding, milder, not_before, same_fault
+from stream_ad.alarms.findings import Finding, milder, not_before, same_fault, with_onset
 from stream_ad.alarms.lifecycle import NotApplicable
 from stream_ad.alarms.records import Alarm, Event, Explanation, State, Transition
 from stream_ad.alarms.sentences import moment
@@ -53,7 +53,16 @@ class AssetAlarms(BaseModel):
     def hold_back(self, findings: Iterable[Finding]) -> None:
         """A history announces nothing. What still holds at its end is raised with the first live row."""
         for finding in findings:
-            self.unannounced[finding.kind] = finding if finding.event == "cleared" else finding._replace(event="raised")
+            held = self.unannounced.get(finding.kind)
+            if finding.event == "cleared":
+                self.unannounced[finding.kind] = finding
+            elif finding.event == "handed_over" or (held and held.event == "handed_over"):
+                self.unannounced[finding.kind] = finding._replace(event="handed_over")
+            else:
+                self.unannounced[finding.kind] = finding._replace(event="raised")
+            if finding.event == "handed_over":  # news of the anomaly must come after it, since that is of the next one
+                self.unannounced.pop("anomaly", None)
+                self.unannounced["anomaly"] = Finding("anomaly", "cleared")
 
     def refuse(self, command: Command, clock_ms: int, reason: str) -> Transition:
         """Record that a command was not carried out."""
@@ -61,6 +70,8 @@ class AssetAlarms(BaseModel):
 
     def note(self, finding: Finding, time_ms: int, arrived_ms: int | None = None) -> list[Transition]:
         """Act on a finding. `time_ms` is its reading's own time, and `arrived_ms` the log's clock when that came."""
+        if finding.event == "handed_over":
+            return self._hand_over(finding, time_ms, arrived_ms)
         if self.alarm(finding.kind).active == (finding.event == "raised"):
             return []  # only an inactive alarm can be raised, and only an active one can have other news
         alarm = self._found(finding, time_ms)
@@ -147,11 +158,18 @@ class AssetAlarms(BaseModel):
         return [alarm]
 
     def record(
-        self, alarm: Alarm, event: Event, time_ms: int, command: Command | None = None, note: str = ""
+        self,
+        alarm: Alarm,
+        event: Event,
+        time_ms: int,
+        command: Command | None = None,
+        note: str = "",
+        *,
+        known: bool = False,
     ) -> Transition:
-        """Make this the alarm of its kind, and give the journal's entry for the change."""
+        """Make this the alarm of its kind, and give the journal's entry. What is `known` already calls nobody."""
         kind, before = alarm.kind, self.alarm(alarm.kind)
-        news = before.state != alarm.state or event in ("worsened", "sensor_joined")
+        news = not known and (before.state != alarm.state or event in ("worsened", "sensor_joined"))
         if event == "unsuppressed" and kind in self.called_before_stop:
             news = False  # that the machine runs again is no news of its fault
         if self.off and _by_design(alarm):
@@ -159,6 +177,7 @@ class AssetAlarms(BaseModel):
             if news:
                 self.called_before_stop = tuple(other for other in self.called_before_stop if other != kind)
         escalated = alarm.id == before.id and lifecycle.outranks(alarm.priority, before.priority)
+        rise = f"the priority rose from {before.priority} to {alarm.priority}" if escalated else ""
         self.alarms[kind] = alarm
         self.journalled_ms[kind] = self._journal_time(kind, time_ms)
         self.sequence += 1
@@ -170,10 +189,40 @@ class AssetAlarms(BaseModel):
             escalated=escalated,
             alarm=alarm,
             command=command,
-            note=f"the priority rose from {before.priority} to {alarm.priority}" if escalated else note,
+            note="; ".join(filter(None, (note, rise))),
             ignored_sensors=self.ignored_sensors,
             can_undo_accept=self.can_undo_accept,
         )
+
+    def _hand_over(self, finding: Finding, time_ms: int, arrived_ms: int | None) -> list[Transition]:
+        """The notice is entered before the anomaly ends, so that no reader of the journal sees the trouble as over."""
+        anomaly, notice = self._unsuppressed("anomaly"), self._unsuppressed(finding.kind)
+        if not anomaly.active:  # it stood only in a history, so nobody has heard of it
+            return self.note(
+                finding._replace(event="sensor_joined" if notice.active else "raised"), time_ms, arrived_ms
+            )
+        called = all(alarm.kind in self.called_before_stop for alarm in (anomaly, notice) if alarm.active)
+        others = tuple(kind for kind in self.called_before_stop if kind not in (anomaly.kind, notice.kind))
+        self.called_before_stop = (*others, notice.kind) if called else others
+
+        event: Event = "updated" if notice.active else "raised"
+        notice = hand_over.continued(notice, anomaly, finding, time_ms, self._new_id(notice.kind, time_ms))
+        self.gravest[notice.kind] = notice.explanation
+        gravest = self.gravest.pop("anomaly", anomaly.explanation)
+        anomaly = lifecycle.handed_over(lifecycle.updated(anomaly, anomaly.priority, gravest), time_ms, notice.id)
+        entered_ms = max(self._journal_time(alarm.kind, time_ms, arrived_ms) for alarm in (anomaly, notice))
+        return [
+            self.record(notice, event, entered_ms, note=hand_over.NOTICE_NOTE, known=True),
+            self.record(anomaly, "cleared", entered_ms, note=hand_over.ANOMALY_NOTE),
+        ]
+
+    def _unsuppressed(self, kind: Kind) -> Alarm:
+        """The alarm as it would stand if the machine ran."""
+        alarm = self.alarm(kind)
+        return lifecycle.resumed(alarm, self.suppressed[kind]) if alarm.state == "suppressed" else alarm
+
+    def _new_id(self, kind: Kind, time_ms: int) -> str:
+        return f"{kind}-{time_ms}-{self.sequence + 1}"
 
     def _found(self, finding: Finding, time_ms: int) -> Alarm:
         """The alarm as a finding leaves it."""
@@ -182,6 +231,8 @@ class AssetAlarms(BaseModel):
             gravest = self.gravest.pop(kind, alarm.explanation)
             return lifecycle.cleared(lifecycle.updated(alarm, alarm.priority, gravest), time_ms)
         finding = not_before(finding, alarm.cleared_ms)
+        if alarm.active and alarm.handed_over_from:
+            finding = with_onset(finding, alarm.explanation.onset_ms)
         if finding.event == "raised" or not milder(finding.explanation, self.gravest.get(kind)):
             self.gravest[kind] = finding.explanation
         if finding.event == "updated":
@@ -191,8 +242,7 @@ class AssetAlarms(BaseModel):
         if same_fault(alarm, finding, time_ms):
             return lifecycle.relapsed(alarm, time_ms, finding.priority, finding.explanation)
         self._remember(alarm)
-        new_id = f"{kind}-{time_ms}-{self.sequence + 1}"
-        return lifecycle.raised(alarm, time_ms, new_id, finding.priority, finding.explanation)
+        return lifecycle.raised(alarm, time_ms, self._new_id(kind, time_ms), finding.priority, finding.explanation)
 
     def _remember(self, replaced: Alarm) -> None:
         if replaced.kind == "anomaly" and replaced.raised_ms is not None:

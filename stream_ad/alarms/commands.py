@@ -8,6 +8,12 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 Kind = Literal["anomaly", "no_data", "stuck_sensor", "drifted_baseline", "failed_learner"]
 MODEL_KINDS: tuple[Kind, ...] = ("anomaly", "stuck_sensor", "drifted_baseline", "failed_learner")  # a model finds these
 
+
+def kind_in_words(kind: str) -> str:
+    """What people call a kind of alarm."""
+    return "lasting change" if kind == "drifted_baseline" else kind.replace("_", " ")
+
+
 Action = Literal[
     "acknowledge",
     "shelve",  # for `duration_s`

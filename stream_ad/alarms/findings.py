@@ -12,10 +12,10 @@ WORSE = 2.5  # times an alarm's score, from which the trouble is no longer the o
 
 
 class Finding(NamedTuple):
-    """What has become of a condition."""
+    """What has become of a condition. `handed_over` ends the anomaly, whose trouble goes on under this kind."""
 
     kind: Kind
-    event: Literal["raised", "updated", "worsened", "sensor_joined", "cleared"]
+    event: Literal["raised", "updated", "worsened", "sensor_joined", "cleared", "handed_over"]
     priority: Priority = "low"
     explanation: Explanation = Explanation()
     relapse: bool = False  # it is raised with no lasting calm since it last cleared
@@ -28,6 +28,14 @@ def not_before(finding: Finding, ended_ms: int | None) -> Finding:
         return finding
     later = finding.explanation.model_copy(update={"onset_ms": ended_ms})
     return finding._replace(explanation=worded(finding.kind, later))
+
+
+def with_onset(finding: Finding, onset_ms: int | None) -> Finding:
+    """News that does not say since when leaves the onset that the alarm has."""
+    if finding.explanation.onset_ms is not None or onset_ms is None:
+        return finding
+    dated = finding.explanation.model_copy(update={"onset_ms": onset_ms})
+    return finding._replace(explanation=worded(finding.kind, dated))
 
 
 def same_fault(alarm: Alarm, raising: Finding, time_ms: int) -> bool:
@@ -44,7 +52,7 @@ def milder(explanation: Explanation, other: Explanation | None) -> bool:
 
 
 def _back_soon(alarm: Alarm, raising: Finding, time_ms: int) -> bool:
-    if alarm.cleared_ms is None:
+    if alarm.cleared_ms is None or alarm.handed_over_to:
         return False
     # Silence and a stuck sensor are raised long after they are back. An anomaly's onset is in `relapse`.
     back_ms = time_ms if alarm.kind == "anomaly" else raising.explanation.onset_ms or time_ms

@@ -20,6 +20,7 @@ def raised(alarm: Alarm, time_ms: int, new_id: str, priority: Priority, explanat
     """A new fault. Of the one before it, only a shelf or a service order carries over."""
     began_ms = time_ms if explanation.onset_ms is None else explanation.onset_ms
     fault = _with(alarm, id=new_id, verdict=None, priority=priority, began_ms=began_ms)
+    fault = _with(fault, handed_over_to="", handed_over_from="")
     return relapsed(fault, time_ms, priority, explanation)
 
 
@@ -59,6 +60,11 @@ def ended(alarm: Alarm, time_ms: int) -> Alarm:
     """An operator has done away with the condition, so nothing is left to acknowledge."""
     alarm = cleared(alarm, time_ms) if alarm.active else alarm
     return alarm if alarm.state == "out_of_service" else _with(alarm, state="normal", **_UNSILENCED)
+
+
+def handed_over(alarm: Alarm, time_ms: int, notice_id: str) -> Alarm:
+    """A lasting notice stands for the anomaly from now on, and has taken its shelf along."""
+    return _with(ended(alarm, time_ms), handed_over_to=notice_id)
 
 
 def retired(alarm: Alarm, time_ms: int) -> Alarm:

@@ -36,6 +36,8 @@ class Deviation(FrozenModel):
     actual: float
     expected: float
     swing: float | None = None  # the standard deviation around `expected`, if it is unsteady rather than off its level
+    against_reference: bool = False  # `expected` is what the asset would do now if it were as it was commissioned
+    weekly_change: float | None = None  # of `actual` less `expected`, if that has a trend
 
     @property
     def size(self) -> float:
@@ -71,6 +73,8 @@ class Alarm(FrozenModel):
     silenced_by: str = ""  # who shelved it or took it out of service, for as long as that lasts
     silence_reason: str = ""
     explanation: Explanation = Explanation()
+    handed_over_to: str = ""  # of an anomaly whose trouble goes on: the id of the lasting notice that stands for it
+    handed_over_from: str = ""  # of such a notice: the id of the latest anomaly that it took on
 
 
 class Transition(FrozenModel):

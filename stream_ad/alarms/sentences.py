@@ -11,11 +11,13 @@ from stream_ad.alarms.commands import Kind
 from stream_ad.alarms.records import Deviation, Explanation
 
 NAMED_STUCK = 3
+LEAST_PERCENT, MOST_PERCENT = 0.05, 200  # beyond these a percentage tells nothing
 
 
 def worded(kind: Kind, explanation: Explanation, ended_ms: int | None = None) -> Explanation:
     """The explanation with a message made from its figures. One that names no sensor where it should is unchanged."""
     sensors, standing = explanation.sensors, ended_ms is None
+    others = ""
     if kind == "no_data":
         trouble = "no readings"
     elif kind == "failed_learner":
@@ -24,13 +26,16 @@ def worded(kind: Kind, explanation: Explanation, ended_ms: int | None = None) ->
         return explanation
     elif kind == "stuck_sensor":
         trouble = _stuck(sensors, standing)
+    elif kind == "drifted_baseline" and sensors[0].against_reference:
+        trouble = _off_reference(sensors[0], standing) + _trend(sensors[0])
+        others = _more_sensors(len(sensors) - 1, standing)
     elif kind == "drifted_baseline":
         trouble = _drifted(sensors[0], standing)
     elif sensors[0].swing is None and explanation.message.startswith(f"{sensors[0].sensor} swings by "):
         return explanation  # of the first release, which kept that figure in the sentence alone
     else:
         trouble = _deviating(sensors[0], standing)
-    return explanation.model_copy(update={"message": trouble + _when(explanation.onset_ms, ended_ms)})
+    return explanation.model_copy(update={"message": trouble + _when(explanation.onset_ms, ended_ms) + others})
 
 
 def moment(time_ms: int) -> str:
@@ -64,6 +69,41 @@ def _drifted(deviation: Deviation, standing: bool) -> str:
     learnt, commissioned = _in_units(deviation.size, deviation.actual, deviation.expected)
     drifted = "has drifted" if standing else "had drifted"
     return f"the normal level of {deviation.sensor} {drifted} to {learnt} from the commissioned {commissioned}"
+
+
+def _off_reference(deviation: Deviation, standing: bool) -> str:
+    size, expected = _in_units(deviation.size, deviation.size, deviation.expected)
+    if deviation.swing is not None:
+        how = f"{'swings' if standing else 'swung'} by {size} around"
+    else:
+        side = "above" if deviation.actual > deviation.expected else "below"
+        how = f"{'is' if standing else 'was'} {size}{_percent(deviation.size, deviation)} {side}"
+    return f"{deviation.sensor} {how} its commissioned value of {expected}"
+
+
+def _trend(deviation: Deviation) -> str:
+    change = deviation.weekly_change
+    if not change or not math.isfinite(change) or deviation.swing is not None:
+        return ""
+    [pace] = _in_units(abs(change), abs(change))
+    return f", and {'rising' if change > 0 else 'falling'} {pace}{_percent(abs(change), deviation)} a week"
+
+
+def _percent(amount: float, deviation: Deviation) -> str:
+    """An amount as a share of the expected value, unless that is near zero or on the other side of it."""
+    expected = abs(deviation.expected)
+    if deviation.actual * deviation.expected < 0 or 100 * deviation.size >= MOST_PERCENT * expected:
+        return ""
+    percent = 100 * amount / expected
+    if not LEAST_PERCENT <= percent < MOST_PERCENT:
+        return ""
+    return f" ({percent:.1f}%)" if percent < 0.95 else f" ({percent:.0f}%)"
+
+
+def _more_sensors(count: int, standing: bool) -> str:
+    if count == 1:
+        return f"; 1 more sensor {'is' if standing else 'was'} off"
+    return f"; {count} more sensors {'are' if standing else 'were'} off" if count else ""
 
 
 def _failed(learners: Sequence[str], standing: bool) -> str:

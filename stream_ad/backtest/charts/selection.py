@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from stream_ad.alarms.commands import kind_in_words
 from stream_ad.alarms.records import Transition
 from stream_ad.backtest.charts.trend import BucketedTrend, numbers_per_bucket
 from stream_ad.backtest.metrics.counts import AssetCounts
@@ -88,13 +89,13 @@ def _journal_line(transition: Transition) -> dict[str, Any]:
         text = ": ".join(filter(None, (command.user, command.reason, transition.note)))
     else:
         event = transition.event
-        text = alarm.explanation.message
+        text = "; ".join(filter(None, (alarm.explanation.message if alarm.active else "", transition.note)))
     return {
         "time": transition.time_ms,
         "onset": None if command else alarm.explanation.onset_ms,
         "sensors": [deviation.sensor for deviation in alarm.explanation.sensors],
-        "kind": alarm.kind,
+        "kind": kind_in_words(alarm.kind),
         "event": event,
         "priority": alarm.priority if transition.announced or transition.escalated else "",
-        "text": "" if transition.event == "cleared" else text,
+        "text": text,
     }

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from stream_ad.alarms.commands import kind_in_words
 from stream_ad.results import Status
 from stream_ad.wording import counted, duration, listed
 
@@ -33,7 +34,7 @@ def _alarms_and_cover(trial: dict[str, Any]) -> Iterator[str]:
     metrics = trial["metrics"]
     share = f", on {metrics['share_in_alarm']:.1%} of the watched rows" if metrics["share_in_alarm"] else ""
     other_kinds = "".join(
-        f"; {kind.replace('_', ' ')}: {count:,}" for kind, count in trial["raised"].items() if kind != "anomaly"
+        f"; {kind_in_words(kind)}: {count:,}" for kind, count in trial["raised"].items() if kind != "anomaly"
     )
     yield f"  Anomaly alarms: {metrics['alarms']:,}{share}{other_kinds}."
     if metrics["share_not_watched"]:

@@ -71,7 +71,7 @@ export const ACTIONS = {
 const ACCEPTING = {
   anomaly: "This alarm ends, and the same behaviour will not alarm again. The asset learns it from its next readings, and is not watched meanwhile. Its earlier behaviour stays normal too.",
   stuck_sensor: "This alarm ends, and these sensors may hold still without being called stuck.",
-  drifted_baseline: "This alarm ends, and drift is measured from the asset's present baseline from now on.",
+  drifted_baseline: "This alarm ends, and lasting changes are measured from the asset's present behaviour from now on.",
 };
 
 const SHELVES = [[900, "15 minutes"], [3600, "1 hour"], [8 * 3600, "8 hours"], [86_400, "1 day"], [7 * 86_400, "7 days"], [30 * 86_400, "30 days"]];

@@ -19,7 +19,7 @@ export const KINDS = {
   anomaly: "Anomaly",
   no_data: "No data",
   stuck_sensor: "Stuck sensor",
-  drifted_baseline: "Drifted baseline",
+  drifted_baseline: "Lasting change",
   failed_learner: "Failed learner",
 };
 export const PRIORITIES = { high: "High", medium: "Medium", low: "Low" };

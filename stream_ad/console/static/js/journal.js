@@ -43,6 +43,7 @@ function row(entry, withAssets) {
 }
 
 function event({ event, command, escalated, alarm }) {
+  if (event === "cleared" && alarm.handed_over_to) return "Handed over";
   if (escalated) return `${event === "updated" ? "Rose" : `${EVENTS[event]}, and rose`} to ${PRIORITIES[alarm.priority]}`;
   if (event === "raised" && alarm.began_ms !== null && alarm.began_ms < alarm.explanation.onset_ms) return "Raised again";
   if (!command) return EVENTS[event];
@@ -54,6 +55,8 @@ function event({ event, command, escalated, alarm }) {
 function details({ alarm, command, note, announced, event, together }) {
   if (command) return [command.reason && h("q", null, command.reason), note && ` ${localised(note)}`];
   if (together > 1) return `${alarm.asset} and ${count(together - 1)} more, at about the same time.`;
-  if (event === "cleared" && alarm.cleared_ms) return note || `After ${duration(alarm.cleared_ms - alarm.raised_ms)}: ${sentence(alarm)}`;
-  return announced || ["raised", "updated", "worsened", "sensor_joined"].includes(event) ? sentence(alarm) : note;
+  const remark = note && h("p.detail", null, localised(note));
+  if (event === "cleared" && alarm.handed_over_to) return note;
+  if (event === "cleared" && alarm.cleared_ms) return [`After ${duration(alarm.cleared_ms - alarm.raised_ms)}: ${sentence(alarm)}`, remark];
+  return announced || (alarm.active && ["raised", "updated", "worsened", "sensor_joined"].includes(event)) ? [sentence(alarm), remark] : localised(note);
 }
