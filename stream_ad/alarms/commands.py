@@ -20,6 +20,8 @@ Action = Literal[
     "unshelve",
     "confirm",  # as a real fault; also acknowledges
     "dismiss",  # as a false alarm; also acknowledges, and teaches nothing
+    "teach",  # as `dismiss`, and episodes like this one do not call again
+    "unteach",  # undo `exemption`, or all of the asset's
     "accept",  # the present behaviour as normal, which ends the alarm
     "undo_accept",
     "ignore_sensor",  # take `sensor` out of monitoring
@@ -32,7 +34,7 @@ Action = Literal[
 ]
 
 OperatorVerdict = Literal["fault", "false_alarm"]
-VERDICTS: dict[Action, OperatorVerdict] = {"confirm": "fault", "dismiss": "false_alarm"}
+VERDICTS: dict[Action, OperatorVerdict] = {"confirm": "fault", "dismiss": "false_alarm", "teach": "false_alarm"}
 
 LONGEST_SHELF_S = 30 * 86_400
 NO_SUCH_ASSET = "there is no such asset"  # why a command is refused for one that is retired, or never reported
@@ -50,6 +52,7 @@ class Command(BaseModel):
     kind: Kind = "anomaly"  # which of the asset's alarms, where the action concerns one
     alarm_id: str | None = None  # the alarm that the operator saw; once another replaced it, only a verdict applies
     sensor: str | None = None
+    exemption: int | None = Field(None, ge=1)  # its number
     duration_s: float | None = Field(None, gt=0, le=LONGEST_SHELF_S)
     user: str = Field("", max_length=200)
     reason: str = Field("", max_length=2000)

@@ -26,7 +26,9 @@ def raised(alarm: Alarm, time_ms: int, new_id: str, priority: Priority, explanat
 
 def relapsed(alarm: Alarm, time_ms: int, priority: Priority, explanation: Explanation) -> Alarm:
     """The same fault is back. It keeps its id, its verdict and the highest priority that it has had."""
-    return _calling(_with(alarm, active=True, raised_ms=time_ms, cleared_ms=None), priority, explanation)
+    return _calling(
+        _with(alarm, active=True, raised_ms=time_ms, cleared_ms=None, exemption=None), priority, explanation
+    )
 
 
 def updated(alarm: Alarm, priority: Priority, explanation: Explanation) -> Alarm:
@@ -41,6 +43,21 @@ def worsened(alarm: Alarm, priority: Priority, explanation: Explanation) -> Alar
     if alarm.verdict == "false_alarm" and outranks(priority, alarm.priority):
         alarm = _with(alarm, verdict=None)
     return _calling(alarm, priority, explanation)
+
+
+def exempted(alarm: Alarm, number: int) -> Alarm:
+    """It stands, but asks for no acknowledgement."""
+    return _with(alarm, exemption=number, state=alarm.state if alarm.state in SILENCED else "acknowledged")
+
+
+def unexempted(alarm: Alarm) -> Alarm:
+    """What kept it quiet no longer does."""
+    return _calling(_with(alarm, exemption=None), alarm.priority, alarm.explanation)
+
+
+def in_place_of(alarm: Alarm, other: Alarm) -> Alarm:
+    """The alarm in the state of another, with any shelf or service order."""
+    return _with(silenced_like(alarm, other), shelved_until_ms=other.shelved_until_ms)
 
 
 def cleared(alarm: Alarm, time_ms: int) -> Alarm:
@@ -85,7 +102,8 @@ def acknowledged(alarm: Alarm) -> Alarm:
 def judged(alarm: Alarm, verdict: OperatorVerdict) -> Alarm:
     if alarm.raised_ms is None:
         raise NotApplicable("there has been no such alarm")
-    return _with(acknowledged(alarm) if alarm.state in ("unacknowledged", "returned") else alarm, verdict=verdict)
+    seen = acknowledged(alarm) if alarm.state in ("unacknowledged", "returned") else alarm
+    return _with(seen, verdict=verdict, exemption=None if verdict == "fault" else alarm.exemption)
 
 
 def shelved(alarm: Alarm, until_ms: int, command: Command) -> Alarm:
@@ -112,10 +130,11 @@ def silenced_like(alarm: Alarm, other: Alarm) -> Alarm:
 
 
 def released(alarm: Alarm, silence: State) -> Alarm:
-    """A shelf or service order is over: the alarm calls again if its condition still holds."""
+    """A shelf or service order is over: the alarm calls again if its condition still holds, and is not exempt."""
     if alarm.state != silence:
         raise NotApplicable(f"the alarm is not {_spelt(silence)}")
-    return _with(alarm, state="unacknowledged" if alarm.active else "normal", **_UNSILENCED)
+    standing: State = "acknowledged" if alarm.exemption else "unacknowledged"
+    return _with(alarm, state=standing if alarm.active else "normal", **_UNSILENCED)
 
 
 def outranks(priority: Priority, other: Priority) -> bool:

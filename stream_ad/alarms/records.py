@@ -75,6 +75,17 @@ class Alarm(FrozenModel):
     explanation: Explanation = Explanation()
     handed_over_to: str = ""  # of an anomaly whose trouble goes on: the id of the lasting notice that stands for it
     handed_over_from: str = ""  # of such a notice: the id of the latest anomaly that it took on
+    exemption: int | None = None  # the one that keeps this anomaly from calling. It is then `acknowledged` by itself
+
+
+class Exemption(FrozenModel):
+    """Episodes that do not call, because an operator has taught so or because they keep a schedule."""
+
+    number: int  # counts the asset's exemptions from 1
+    description: str  # the sensors, and up to which size and length
+    since_ms: int
+    user: str = ""  # who taught it
+    every_ms: int | None = None  # a routine's period
 
 
 class Transition(FrozenModel):
@@ -91,6 +102,7 @@ class Transition(FrozenModel):
     note: str = ""
     ignored_sensors: tuple[str, ...] = ()  # the asset's, afterwards
     can_undo_accept: bool = False  # likewise
+    exemptions: tuple[Exemption, ...] = ()  # likewise
 
 
 def fault_id(entry: Transition) -> str:

@@ -38,6 +38,12 @@ def worded(kind: Kind, explanation: Explanation, ended_ms: int | None = None) ->
     return explanation.model_copy(update={"message": trouble + _when(explanation.onset_ms, ended_ms) + others})
 
 
+def at_most(sensor: str, side: str, size: float) -> str:
+    """How far a sensor may be off, as in `flow up to 6.2 below the expected`."""
+    [figure] = _in_units(size, size)
+    return f"{sensor} swinging by up to {figure}" if side == "swing" else f"{sensor} up to {figure} {side} the expected"
+
+
 def moment(time_ms: int) -> str:
     return datetime.fromtimestamp(time_ms // 1000, UTC).strftime("%Y-%m-%d %H:%M:%S UTC")
 

@@ -23,6 +23,7 @@ _TEXT_COLUMNS = {
     "asset": (),
     "kind": (),
     "sensor": (),
+    "exemption": (),
     "duration_s": (),
     "user": (),
     "reason": (),

@@ -7,7 +7,7 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from stream_ad.alarms.commands import NO_SUCH_ASSET
-from stream_ad.alarms.records import Alarm, State, Transition
+from stream_ad.alarms.records import Alarm, Exemption, State, Transition
 from stream_ad.console.live.ranking import Severity, Urgency, severity, urgency
 from stream_ad.console.live.trend import TREND_STEP_MS, TREND_STEPS, TrendStep
 from stream_ad.results import Status
@@ -15,12 +15,14 @@ from stream_ad.results import Status
 _ONE_TRANSACTION_MS = 1000  # within which a scorer's rows and transitions can be appended out of order
 
 # Worst first. `returned`: its alarms are over, but not yet acknowledged.
+# `exempt`: its anomaly is of a kind that does not call.
 # `unheard`: no reading since the console started, or since an acceptance changed its model.
 AssetCondition = Literal[
     "alarm",
     "no_data",
     "not_scored",
     "returned",
+    "exempt",
     "shelved",
     "out_of_service",
     "unheard",
@@ -58,7 +60,8 @@ class AssetSummary(BaseModel):
     score: float | None = Field(description="1 is the limit.")
     trend: list[float] = Field(description="Recent scores, oldest first: the highest of each 5 s that had one.")
     ignored_sensors: tuple[str, ...]
-    can_undo_accept: bool
+    can_undo_accept: bool = Field(description="`undo_accept` would bring back its model before `accept` or `relearn`.")
+    exemptions: tuple[Exemption, ...] = Field(description="The episodes that do not call: taught ones, and routines.")
 
 
 class LiveAsset:
@@ -111,7 +114,8 @@ class LiveAsset:
         applied = transition.command.action if transition.command and transition.event == "applied" else None
         gone = applied == "retire" or transition.note == NO_SUCH_ASSET
         self.retired = gone or (self.retired and transition.event == "refused")
-        if gone or applied == "relearn":
+        former_model_watches = transition.can_undo_accept
+        if gone or (applied == "relearn" and not former_model_watches):
             self._forget_old_model(appended_ms, warms_up=True)
         elif applied == "undo_accept" or (applied == "accept" and alarm.kind == "anomaly"):
             self._forget_old_model(appended_ms, warms_up=False)
@@ -129,6 +133,8 @@ class LiveAsset:
             return _BY_SILENCED_STATE[worst.state]
         if not worst.active:
             return "returned" if by_status in ("normal", "unheard") else by_status
+        if worst.exemption:
+            return "exempt"
         return "no_data" if worst.kind == "no_data" else "alarm"
 
     @property
@@ -159,6 +165,7 @@ class LiveAsset:
             trend=[round(peak, 2) for peak in self._peaks],
             ignored_sensors=last.ignored_sensors if last else (),
             can_undo_accept=last.can_undo_accept if last else False,
+            exemptions=last.exemptions if last else (),
         )
 
     def _condition_by_status(self) -> AssetCondition:

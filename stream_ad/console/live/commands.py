@@ -41,6 +41,7 @@ class ActionRequest(BaseModel):
         None, min_length=1, description="The alarm that was seen. An outage's id acts on all its assets."
     )
     sensor: str | None = Field(None, min_length=1, description="For `ignore_sensor` and `watch_sensor`.")
+    exemption: int | None = Field(None, ge=1, description="For `unteach`: its number. Without it, all are undone.")
     duration_s: float | None = Field(None, gt=0, le=LONGEST_SHELF_S, description="For `shelve`.")
     reason: str = Field("", max_length=2000, description="Why, or the comment.")
     user: str = Field("", max_length=200, description="Who. Counts only on a console without a login.")

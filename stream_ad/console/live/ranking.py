@@ -21,5 +21,5 @@ def urgency(alarm: Alarm) -> Urgency:
 def severity(alarm: Alarm) -> Severity:
     """A key that sorts the worst first. That an operator has seen an alarm makes it less urgent, but no less bad."""
     is_over = not alarm.active
-    is_silenced = alarm.state not in CALLS_FOR_ATTENTION
+    is_silenced = alarm.state not in CALLS_FOR_ATTENTION or alarm.exemption is not None
     return is_over, is_silenced, _HIGHEST_PRIORITY_FIRST.index(alarm.priority)

@@ -1,12 +1,12 @@
 """From what was found on a batch's rows to alarm transitions, in the order of each asset's rows."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from itertools import groupby
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from stream_ad.alarms import quieting
 from stream_ad.alarms.asset_alarms import AssetAlarms
 from stream_ad.alarms.findings import Finding
 from stream_ad.alarms.records import Transition
@@ -30,21 +30,41 @@ class RowNews(NamedTuple):
 def announce(book: AlarmBook, batch: RowBatch, heard: RowSelection, news: RowNews) -> list[Transition]:
     """Bring the news to each asset's alarms, and return the transitions that follow."""
     [waiting] = book.waiting[batch.asset_ids].nonzero()
-    if not (any(news) or len(waiting)):
+    overdue = book.overdue(batch, heard)
+    if not (any(news) or len(waiting) or overdue):
         return []
     findings: dict[int, list[Finding]] = defaultdict(list)
     for row, finding in news.findings:
         findings[row].append(finding)
-    rows = sorted({*findings, *news.switches, *news.gaps, *_first_live_rows(batch, heard, waiting)})
+    news_rows: dict[int, list[int]] = {owner: [] for owner in overdue}
+    for row in sorted({*findings, *news.switches, *news.gaps, *_first_live_rows(batch, heard, waiting)}):
+        news_rows.setdefault(int(batch.owner[row]), []).append(row)
 
     transitions: list[Transition] = []
-    for owner, own_rows in groupby(rows, key=batch.owner.__getitem__):
+    for owner in sorted(news_rows):
+        heard_rows = heard.rows[heard.bounds[owner] : heard.bounds[owner + 1]]
         with book.editing(int(batch.asset_ids[owner])) as alarms:
-            for row in own_rows:
+            for row in _rows_to_announce(alarms, batch, heard_rows, news_rows[owner]):
                 transitions += _announce_row(alarms, batch, row, news, findings[row])
             last_row = heard.rows[heard.bounds[owner + 1] - 1]
             transitions += alarms.expire_shelves(int(batch.arrived_ms[last_row]))
     return transitions
+
+
+def _rows_to_announce(alarms: AssetAlarms, batch: RowBatch, heard: Integers, news_rows: list[int]) -> Iterator[int]:
+    """An asset's rows with news, and between them those at which an exemption ends. Each can move the next such end."""
+    done = -1
+    for news_row in (*news_rows, len(batch.times_ms)):
+        while (due_ms := quieting.due_ms(alarms)) is not None:
+            between = heard[np.searchsorted(heard, done, "right") : np.searchsorted(heard, news_row)]
+            due = between[(batch.times_ms[between] > due_ms) & ~batch.history[between]]
+            if not len(due):
+                break
+            done = int(due[0])
+            yield done
+        if news_row < len(batch.times_ms):
+            done = news_row
+            yield done
 
 
 def _first_live_rows(batch: RowBatch, heard: RowSelection, waiting: Integers) -> list[int]:
@@ -77,4 +97,4 @@ def _announce_row(
     for finding in (*alarms.unannounced.values(), *findings):
         transitions += alarms.note(finding, time_ms, arrived_ms)
     alarms.unannounced.clear()
-    return transitions
+    return transitions + quieting.expire(alarms, time_ms, arrived_ms)

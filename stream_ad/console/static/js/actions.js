@@ -24,7 +24,13 @@ export const ACTIONS = {
   dismiss: {
     label: "False alarm",
     done: "Marked as a false alarm",
-    effect: ["Acknowledges the alarm and records it as false. Nothing is learnt from it, so the same behaviour will alarm again."],
+    effect: ["Acknowledges the alarm and records it as false. By itself that teaches nothing, so the same behaviour will alarm again."],
+  },
+  teach: { label: "False alarm, and teach", done: "Taught as a false alarm" },
+  unteach: {
+    label: "Undo exemption",
+    done: "Undid exemption",
+    effect: ["Such episodes call again, and one that stands now calls at once. A routine that is undone is not recognised again."],
   },
   accept: {
     label: "Accept as normal",
@@ -36,8 +42,8 @@ export const ACTIONS = {
   },
   undo_accept: {
     label: "Undo accept",
-    done: "Undid accept",
-    effect: ["The asset goes back to what it had learnt before the last accept. If it still shows the accepted behaviour, it will alarm."],
+    done: "Went back to the former model",
+    effect: ["The asset goes back to what it had learnt before the last “Accept as normal” or “Learn again”. If its behaviour is abnormal by that, it will alarm."],
   },
   ignore_sensor: {
     label: "Ignore sensor",
@@ -50,7 +56,7 @@ export const ACTIONS = {
     label: "Learn again",
     done: "Started a new warm-up",
     needsReason: true,
-    effect: ["The asset forgets what is normal and starts a new warm-up, during which it is not watched. This cannot be undone, so make sure that it is healthy now."],
+    effect: ["The asset learns what is normal anew from its next readings, so make sure that it is healthy now. Its former model watches until the new one is ready. You can undo it on the asset's page."],
   },
   take_out_of_service: {
     label: "Take out of service",
@@ -69,10 +75,13 @@ export const ACTIONS = {
 };
 
 const ACCEPTING = {
-  anomaly: "This alarm ends, and the same behaviour will not alarm again. The asset learns it from its next readings, and is not watched meanwhile. Its earlier behaviour stays normal too.",
+  anomaly: "This alarm ends, and the same behaviour will not alarm again. The asset learns it from its next readings, and meanwhile watches all but the accepted sensors. Its earlier behaviour stays normal too.",
   stuck_sensor: "This alarm ends, and these sensors may hold still without being called stuck.",
   drifted_baseline: "This alarm ends, and lasting changes are measured from the asset's present behaviour from now on.",
 };
+
+const TEACHING =
+  "Do not call again for episodes like this one: on these sensors, up to half as large again and twice as long. They stay in the journal, and you can undo this on the asset's page.";
 
 const SHELVES = [[900, "15 minutes"], [3600, "1 hour"], [8 * 3600, "8 hours"], [86_400, "1 day"], [7 * 86_400, "7 days"], [30 * 86_400, "30 days"]];
 
@@ -97,13 +106,13 @@ export function actionsFor(alarm) {
 
 export const target = (alarm) => ({ asset: alarm.asset, kind: alarm.kind, alarm_id: alarm.id || null });
 
-/** The button for an action on a target: {asset} and, as the action needs, {kind, alarm_id} or {sensor}. */
+/** The button for an action on a target: {asset} and, as the action needs, {kind, alarm_id}, {sensor} or {exemption}. */
 export function actionButton(action, on, label = ACTIONS[action].label) {
   if (!mayAct()) return null;
   const order = { ...on, action };
-  const pending = state.live.tickets.some(
-    (ticket) => ticket.state === "pending" && Object.entries(order).every(([field, value]) => ticket.order[field] === value),
-  );
+  const isThis = (sent) => Object.entries(order).every(([field, value]) => sent[field] === value);
+  const asOffered = (sent) => (sent.action === "teach" ? { ...sent, action: "dismiss" } : sent);
+  const pending = state.live.tickets.some((ticket) => ticket.state === "pending" && isThis(asOffered(ticket.order)));
   return h(
     action === "acknowledge" ? "button.primary" : "button",
     {
@@ -111,7 +120,7 @@ export function actionButton(action, on, label = ACTIONS[action].label) {
       "data-order": JSON.stringify(order),
       disabled: state.live.cannot_act !== null,
       "aria-busy": pending && "true",
-      onclick: () => pending || (ACTIONS[action].effect ? ask(order) : sendNow(order)),
+      onclick: () => pending || (ACTIONS[action].effect ? ask(order, action === "undo_accept" ? label : ACTIONS[action].label) : sendNow(order)),
     },
     pending ? "Pending…" : label,
   );
@@ -144,8 +153,8 @@ async function send(order) {
   if (state.failure) reportFailure(null);
 }
 
-function ask(order) {
-  const { label, effect, needsReason } = ACTIONS[order.action];
+function ask(order, label) {
+  const { effect, needsReason } = ACTIONS[order.action];
   const shelves = SHELVES.map(([value, text]) => h("option", { value, selected: value === 3600 }, text));
   const reasonLabel = order.action === "comment" ? "Comment" : "Reason";
   const problem = h("p.problem", { role: "alert" });
@@ -168,6 +177,7 @@ function ask(order) {
       { onsubmit },
       order.action === "accept" && h("p", null, ACCEPTING[order.kind]),
       effect.map((text) => h("p", null, text)),
+      order.action === "dismiss" && h("label.option", null, h("input", { type: "checkbox", name: "action", value: "teach" }), TEACHING),
       order.action === "shelve" && field("For", h("select", { name: "duration_s" }, shelves)),
       field(
         needsReason ? reasonLabel : `${reasonLabel} (optional)`,

@@ -28,6 +28,7 @@ export const CONDITIONS = {
   no_data: "No data",
   not_scored: "Not scored",
   returned: "Recovered",
+  exempt: "Exempt episode",
   shelved: "Shelved",
   out_of_service: "Out of service",
   unheard: "Awaits a reading",

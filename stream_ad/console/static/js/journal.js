@@ -44,12 +44,13 @@ function row(entry, withAssets) {
 
 function event({ event, command, escalated, alarm }) {
   if (event === "cleared" && alarm.handed_over_to) return "Handed over";
+  if (event === "updated" && !alarm.active) return "Note";
   if (escalated) return `${event === "updated" ? "Rose" : `${EVENTS[event]}, and rose`} to ${PRIORITIES[alarm.priority]}`;
   if (event === "raised" && alarm.began_ms !== null && alarm.began_ms < alarm.explanation.onset_ms) return "Raised again";
   if (!command) return EVENTS[event];
   const { label, done } = ACTIONS[command.action];
   if (event === "refused") return `Refused: ${label.toLowerCase()}`;
-  return [done, command.duration_s && ` for ${duration(command.duration_s * 1000)}`, command.sensor && ` ${command.sensor}`];
+  return [done, command.duration_s && ` for ${duration(command.duration_s * 1000)}`, command.sensor && ` ${command.sensor}`, command.exemption && ` ${command.exemption}`];
 }
 
 function details({ alarm, command, note, announced, event, together }) {

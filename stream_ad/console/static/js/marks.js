@@ -10,28 +10,33 @@ const SHAPES = {
   low: { outline: "M12 1 23 12 12 23 1 12z", baseline: 16 },
 };
 
-export function mark({ priority, state }) {
+/** An exempt anomaly is stored as acknowledged, though nobody has had to see it. */
+const isExempt = ({ state, exemption }) => state === "acknowledged" && Boolean(exemption);
+
+export function mark(alarm) {
+  const { priority } = alarm;
   const { outline, baseline } = SHAPES[priority];
   return h(
     "svg.mark",
-    { ...tint({ priority, state }), viewBox: "0 0 24 24", role: "img", "aria-label": `${PRIORITIES[priority]} priority` },
+    { ...tint(alarm), viewBox: "0 0 24 24", role: "img", "aria-label": `${PRIORITIES[priority]} priority` },
     h("path", { d: outline }),
     h("text", { x: 12, y: baseline }, PRIORITIES[priority][0]),
   );
 }
 
 /** The attributes from which an element takes an alarm's colour. */
-export const tint = ({ priority, state }) => ({ "data-priority": priority, "data-state": state });
+export const tint = (alarm) => ({ "data-priority": alarm.priority, "data-state": isExempt(alarm) ? "exempt" : alarm.state });
 
 export function stateLine(alarm) {
   const details = [
     alarm.state === "shelved" && alarm.shelved_until_ms && `until ${time(alarm.shelved_until_ms)}`,
     alarm.state === "shelved" && !alarm.active && "condition has ended",
+    isExempt(alarm) && `within exemption ${alarm.exemption}`,
     silencedBy(alarm),
     alarm.stale && "stale: no readings confirm it",
     { fault: "confirmed fault", false_alarm: "false alarm" }[alarm.verdict],
   ];
-  return [h("span.state", null, STATES[alarm.state]), details.map((text) => text && h("span.detail", null, text))];
+  return [h("span.state", null, isExempt(alarm) ? "No call" : STATES[alarm.state]), details.map((text) => text && h("span.detail", null, text))];
 }
 
 /** Who shelved an alarm or took it out of service, and why. */

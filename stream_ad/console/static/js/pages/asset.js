@@ -3,6 +3,7 @@
 import { actionButton, actionsFor, moreButton, target } from "../actions.js";
 import { address } from "../api.js";
 import { h } from "../dom.js";
+import { exemptionsPanel } from "../exemptions.js";
 import { CONDITIONS, KINDS, PRIORITIES, STATUSES, duration, sentence, time } from "../format.js";
 import { isOfItsAlarm, journalTable } from "../journal.js";
 import { breakable, mark, silencedBy, stateLine, tint } from "../marks.js";
@@ -12,7 +13,7 @@ import { trendPanels, trendSource, valueSource } from "../trends.js";
 import { empty, heading, icon, notice, panel } from "../widgets.js";
 import { warmUp } from "./overview.js";
 
-const VERDICTS = { confirm: "fault", dismiss: "false_alarm" };
+const VERDICTS = { confirm: "fault", dismiss: "false_alarm", teach: "false_alarm" };
 
 export const title = ({ name }) => name ?? "Asset";
 
@@ -61,13 +62,14 @@ export function view(query, data, errors) {
   const shown = period(query, data);
   const trendError = errors.trends ?? errors.newest;
   return [
-    heading(breakable(asset.name), lastReading(asset), assetButtons(asset)),
+    heading(breakable(asset.name), lastReading(asset), assetButtons(asset, entries)),
     notice(errors.asset),
     quietPanel(asset),
     alarms.map(alarmPanel),
     query.at && lookingBack(query, chartedAlarm(query, data), fault(data)),
     notice(trendError && `Trends are not up to date: ${trendError}`),
     shown && trendPanels(asset, shown, chartedAlarm(query, data), trends, shown.end_ms === null ? data.newest : data.earlier),
+    exemptionsPanel(asset),
     panel(
       "Journal",
       h("a", { href: link("history", { asset: asset.name }) }, "Whole history"),
@@ -82,10 +84,12 @@ function lastReading({ time_ms, status, mode }) {
   return time_ms !== null && h("span.reading", null, running && [h("b", null, running), " · "], `Last reading ${time(time_ms)}`);
 }
 
-function assetButtons({ name, alarms, can_undo_accept }) {
+function assetButtons({ name, alarms, can_undo_accept }, entries) {
   const out = alarms.some((alarm) => alarm.state === "out_of_service");
-  const actions = [can_undo_accept && "undo_accept", "comment", out ? "return_to_service" : "take_out_of_service"];
-  return [actions.map((action) => action && actionButton(action, { asset: name })), moreButton(["relearn", "retire"], { asset: name })];
+  const undoable = entries.find(({ event, command }) => event === "applied" && ["accept", "relearn"].includes(command.action));
+  const undo = can_undo_accept && actionButton("undo_accept", { asset: name }, undoable?.command.action === "relearn" ? "Undo learn again" : undefined);
+  const actions = ["comment", out ? "return_to_service" : "take_out_of_service"];
+  return [undo, actions.map((action) => actionButton(action, { asset: name })), moreButton(["relearn", "retire"], { asset: name })];
 }
 
 function alarmPanel(alarm) {
@@ -104,13 +108,18 @@ function alarmPanel(alarm) {
   );
 }
 
+const learning = ({ status }) =>
+  status === "adopting"
+    ? "Learning the accepted behaviour. Only the accepted sensors are set aside until that is done."
+    : "Learning what is normal. It is not watched until that is done.";
+
 /** What the asset is doing, unless an alarm's panel says it. */
 function quietPanel(asset) {
   const [symbol, words] = {
     normal: isLive()
       ? ["check", asset.score > 1 ? "No alarm. The score is above its limit, but has not stayed there." : "Behaving normally."]
       : ["unknown", "Unknown. It was normal when last scored."],
-    warming_up: ["rising", `Learning ${asset.status === "adopting" ? "the accepted behaviour" : "what is normal"}. It is not watched until that is done.`],
+    warming_up: ["rising", learning(asset)],
     not_scored: ["unknown", `${CONDITIONS.not_scored}. ${STATUSES[asset.status]}.`],
     off: ["pause", "Off. It is not scored, and nothing is learnt, until it runs again."],
     settling: ["rising", "Settling after a start or a change of mode. It is not scored until that is over."],
@@ -128,7 +137,7 @@ function quietPanel(asset) {
 
 function lookingBack({ name, at }, alarm, latest) {
   const verdict = { fault: "Confirmed as a fault.", false_alarm: "Marked as a false alarm." }[latest?.verdict];
-  const judgements = Object.keys(VERDICTS).filter((action) => alarm?.kind === "anomaly" && VERDICTS[action] !== latest?.verdict);
+  const judgements = ["confirm", "dismiss"].filter((action) => alarm?.kind === "anomaly" && VERDICTS[action] !== latest?.verdict);
   const words = [h("b", null, `Looking back at ${time(Number(at))}. `), alarm && `${sentence(latest ?? alarm)}. `, verdict];
   return h(
     "p.looking-back",

@@ -12,7 +12,7 @@ const MOST_CARDS = 24; // more than this are shown as tiles
 const MOST_TILES_ABOVE = 14; // the most tiles of a group that has others below it, so that a large outage hides nothing
 const OWN_GROUP = ["alarm", "no_data", "returned", "normal"];
 const QUIET_MS = 60_000; // an older reading shows its age
-const ICONS = { not_scored: "unknown", shelved: "clock", out_of_service: "barred", unheard: "unknown", off: "pause", settling: "rising", warming_up: "rising" };
+const ICONS = { not_scored: "unknown", exempt: "muted", shelved: "clock", out_of_service: "barred", unheard: "unknown", off: "pause", settling: "rising", warming_up: "rising" };
 const ALWAYS_COUNTED = ["alarm", "no_data", "shelved", "warming_up", "normal"];
 
 export const title = () => "Overview";
@@ -126,6 +126,7 @@ function remark({ condition, status, time_ms, alarms, ignored_sensors }) {
   if (condition === "not_scored") return STATUSES[status];
   if (condition === "no_data") return `Silent for ${duration(now() - (alarms[0].explanation.onset_ms ?? alarms[0].raised_ms))}`;
   if (condition === "shelved") return `Shelved for another ${duration(alarms[0].shelved_until_ms - now())} ${silencedBy(alarms[0])}`.trim();
+  if (condition === "exempt") return `No call: ${sentence(alarms[0])}`;
   if (alarms[0]?.state === "suppressed") return `Alarm suppressed: ${sentence(alarms[0])}`;
   if (condition === "warming_up" && status === "adopting") return "Learning what was accepted";
   if (time_ms !== null && now() - time_ms > QUIET_MS) return `Last reading ${duration(now() - time_ms)} ago`;
