@@ -43,17 +43,21 @@ function row(entry, withAssets) {
 }
 
 function event({ event, command, escalated, alarm }) {
+  if (event === "cleared" && alarm.handed_over_to) return "Handed over";
+  if (event === "updated" && !alarm.active) return "Note";
   if (escalated) return `${event === "updated" ? "Rose" : `${EVENTS[event]}, and rose`} to ${PRIORITIES[alarm.priority]}`;
   if (event === "raised" && alarm.began_ms !== null && alarm.began_ms < alarm.explanation.onset_ms) return "Raised again";
   if (!command) return EVENTS[event];
   const { label, done } = ACTIONS[command.action];
   if (event === "refused") return `Refused: ${label.toLowerCase()}`;
-  return [done, command.duration_s && ` for ${duration(command.duration_s * 1000)}`, command.sensor && ` ${command.sensor}`];
+  return [done, command.duration_s && ` for ${duration(command.duration_s * 1000)}`, command.sensor && ` ${command.sensor}`, command.exemption && ` ${command.exemption}`];
 }
 
 function details({ alarm, command, note, announced, event, together }) {
   if (command) return [command.reason && h("q", null, command.reason), note && ` ${localised(note)}`];
   if (together > 1) return `${alarm.asset} and ${count(together - 1)} more, at about the same time.`;
-  if (event === "cleared" && alarm.cleared_ms) return note || `After ${duration(alarm.cleared_ms - alarm.raised_ms)}: ${sentence(alarm)}`;
-  return announced || ["raised", "updated", "worsened", "sensor_joined"].includes(event) ? sentence(alarm) : note;
+  const remark = note && h("p.detail", null, localised(note));
+  if (event === "cleared" && alarm.handed_over_to) return note;
+  if (event === "cleared" && alarm.cleared_ms) return [`After ${duration(alarm.cleared_ms - alarm.raised_ms)}: ${sentence(alarm)}`, remark];
+  return announced || (alarm.active && ["raised", "updated", "worsened", "sensor_joined"].includes(event)) ? [sentence(alarm), remark] : localised(note);
 }
