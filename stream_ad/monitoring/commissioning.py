@@ -14,7 +14,7 @@ from stream_ad.monitoring.cohorts.fitting import FitRequest, borrow_model, fit_m
 from stream_ad.monitoring.cohorts.placement import ModelPlace
 from stream_ad.monitoring.conditioning.mode_changes import learnt_modes
 from stream_ad.monitoring.fleet import Fleet
-from stream_ad.monitoring.input.stops import warn_of_absent_sensors
+from stream_ad.monitoring.input.absent_sensors import warn_of_absent_sensors
 from stream_ad.monitoring.learning.warm_up import WarmUp
 
 log = logging.getLogger(__name__)

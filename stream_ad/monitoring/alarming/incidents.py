@@ -23,6 +23,8 @@ BELONGS = 2.0  # healthy spreads by which a sensor's median must be off, to be i
 JOINS = 3.2  # and to join later
 AGREES = 0.8  # the score from which a learner counts as agreeing
 
+ONLY_INPUTS = "unusual readings, with only inputs to judge by"  # in place of a sentence that names a sensor
+
 SHIFT_MS = 8 * 3_600_000  # a calm that is longer parts two faults, however few rows it has
 LONGEST_PAUSE = 10  # times the longest calm, that an alarm may be off within one fault
 
@@ -96,6 +98,7 @@ class Incidents(Part):
         """The standing alarm, as this row shows it."""
         scores = zip(self._learner_names, row.learners, strict=True)
         explanation = Explanation(
+            message="" if row.shares.any() else ONLY_INPUTS,
             onset_ms=int(self.onset_ms[row.slot]),
             score=self.level[row.slot],
             learners=tuple(name for name, score in scores if score >= AGREES),
@@ -120,7 +123,7 @@ class Incidents(Part):
         level = float(np.median(self._quarantine.recent_scores(slot, row.number, RECENT_ROWS)))
         if level < 1:
             return None
-        first = not self.involved[slot].any()
+        first = bool(row.shares.any() and not self.involved[slot].any())
         joined = self._involve_sensors(row, first)
         told_level = self.level[slot]
         graver = priority(level) != priority(told_level)
@@ -143,7 +146,7 @@ class Incidents(Part):
     def _involve_sensors(self, row: AlarmRow, first_review: bool) -> Flags:
         """Add the sensors that are out of their range, then one by one those that the rest do not account for.
 
-        Returns those that were added. The first review starts from the sensor with the largest share.
+        Returns those that were added. The first review starts from the sensor with the largest share. No input is added.
         """
         involved = self.involved[row.slot, : len(row.sensors)]
         if first_review:
@@ -153,7 +156,7 @@ class Incidents(Part):
         values = self._quarantine.recent(row.slot, row.number, RECENT_ROWS)
         for _ in range(NAMED):
             deviations = self._baseline.deviations(row.slot, values, involved)
-            from_usual, from_implied = np.median(np.abs(deviations), axis=1)
+            from_usual, from_implied = np.median(np.abs(deviations), axis=1) * ~row.inputs
             new = (from_usual > threshold) & ~involved
             if not new.any():
                 new = (from_implied > threshold) & (from_implied == from_implied.max())

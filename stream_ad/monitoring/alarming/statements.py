@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stream_ad.alarms.records import Deviation
-from stream_ad.arrays import Floats, Integers
+from stream_ad.arrays import Flags, Floats, Integers
 from stream_ad.monitoring.alarming import explanations
 from stream_ad.monitoring.alarming.expectations import RECENT_ROWS, Expectations
 from stream_ad.monitoring.conditioning.baseline import Baseline
@@ -32,13 +32,15 @@ class AlarmRow(NamedTuple):
     speaker: int  # the learner whose expected values count
     shares: Floats  # [sensor]
     residuals: Floats  # [sensor]: actual less expected
+    inputs: Flags  # [sensor]
 
     @classmethod
     def of(cls, assessment: Assessment, place: int, number: int, sensors: Sequence[str]) -> "AlarmRow":
         """The row at this place of an assessment."""
         own = place, slice(len(sensors))
+        slot = int(assessment.batch.slots[place])
         return cls(
-            slot=int(assessment.batch.slots[place]),
+            slot=slot,
             number=number,
             sensors=sensors,
             learners=assessment.scores.learners[place],
@@ -46,6 +48,7 @@ class AlarmRow(NamedTuple):
             speaker=int(assessment.scores.speaker[place]),
             shares=assessment.shares[own],
             residuals=assessment.batch.values[own] - assessment.expected[own],
+            inputs=assessment.batch.inputs[slot, : len(sensors)],
         )
 
 
@@ -75,7 +78,7 @@ class Statements(Part):
         deviations = []
         for sensor in np.argsort(-row.shares, kind="stable")[:NAMED]:
             seen = np.isfinite(actual[:, sensor] - expected[:, sensor])
-            if seen.any() and row.shares[sensor] >= MINOR * row.shares.max():
+            if seen.any() and row.shares[sensor] >= MINOR * row.shares.max() > 0:
                 values = actual[seen, sensor], expected[seen, sensor]
                 deviations.append(explanations.deviation(row.sensors[sensor], *values, tolerances[sensor]))
         if deviations:
@@ -85,10 +88,11 @@ class Statements(Part):
     def row_to_restate(self, row: AlarmRow, age: int) -> AlarmRow | None:
         """The row to make a new sentence from, if this one belies the last. A fault that is ending keeps its own."""
         slot = row.slot
-        if age < AGEING ** self.restatements[slot]:
+        if age < AGEING ** self.restatements[slot] or not row.shares.any():
             return None
         stated = self.sensor[slot]
-        if not abs(row.residuals[stated] - self.residual[slot]) > self.slack[slot]:
+        belied = abs(row.residuals[stated] - self.residual[slot]) > self.slack[slot]
+        if not belied and not row.inputs[stated]:  # it may have been named as an input since
             return None
         shares = row.shares.copy()
         if shares[stated] >= MINOR * shares.max():  # sensors that share the blame do not take turns at the front

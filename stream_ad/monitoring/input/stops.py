@@ -1,13 +1,11 @@
 """Stops and starts. While an asset's `off_when` holds, and for `settle_s` after it, no row is scored or learnt."""
 
-import logging
 from typing import NamedTuple
 
 import numpy as np
 
 from stream_ad.arrays import Flags, Floats, Integers
 from stream_ad.compiled import compiled, inlined
-from stream_ad.conditions import Condition
 from stream_ad.learners.maths.loop_steps import averaged
 from stream_ad.monitoring.assets import AssetRegistry, FleetPart
 from stream_ad.monitoring.input.off_conditions import ConditionTable, Evaluation
@@ -15,8 +13,6 @@ from stream_ad.monitoring.input.row_batch import RowBatch, RowSelection, select
 from stream_ad.results import Status
 from stream_ad.settings.monitor import MonitorSettings
 from stream_ad.state.parts import grouped, saved, unsaved
-
-log = logging.getLogger(__name__)
 
 ABRUPT = 5.0  # times a sensor's usual move from row to row, by which a coast-down begins
 JITTER_SPAN = 32  # rows over which that usual move is averaged
@@ -106,13 +102,6 @@ class Stops(FleetPart):
             text = assets.settings[asset_id].off_when
             self.condition_lines[asset_id] = self._conditions.add(text, assets.sensors[asset_id])
             self.condition_width[asset_id] = assets.widths[asset_id]
-
-
-def warn_of_absent_sensors(asset: str, sensors: tuple[str, ...], settings: MonitorSettings) -> None:
-    """Warn of a condition that names what an asset did not report in its whole warm-up."""
-    named = Condition.parse(settings.off_when).sensors if settings.off_when else ()
-    if absent := [sensor for sensor in named if sensor not in sensors]:
-        log.warning("off_when names %r, which %r does not report; it has %s", absent[0], asset, sensors[:20])
 
 
 @compiled

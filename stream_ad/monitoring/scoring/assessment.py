@@ -39,7 +39,7 @@ def assess(batch: Batch, ensemble: Ensemble, limits: Limits, baseline: Baseline)
     by_component = limits.scores(batch.slots, verdicts.statistics, ensemble.owners)
     learners = len(ensemble.learner_names)
     scores = _combine(by_component, learners, limits.factor[batch.slots], batch.modes, verdicts.expected)
-    shares = attribute(loop_rows(batch), scores.learners, verdicts.shares)
+    shares = attribute(loop_rows(batch), batch.inputs, scores.learners, verdicts.shares)
     expected = baseline.to_plant_units(batch.slots, batch.modes, scores.expected)
     return Assessment(batch, verdicts, scores, shares, expected)
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from stream_ad.arrays import Floats
+from stream_ad.arrays import Flags, Floats
 from stream_ad.compiled import compiled
 from stream_ad.learners.batch import LoopRows
 
@@ -11,17 +11,18 @@ JUMP = 3.0  # standard deviations at which a jump counts as much as all the lear
 
 
 @compiled
-def attribute(rows: LoopRows, learner_scores: Floats, component_shares: tuple[Floats, ...]) -> Floats:
+def attribute(rows: LoopRows, inputs: Flags, learner_scores: Floats, component_shares: tuple[Floats, ...]) -> Floats:
     """`[row, sensor]` shares that sum to 1, from the `[row, learner]` scores and each component's own shares.
 
     A learner's shares count by the square of its score. The component after the learners tells which sensors have just
     jumped, and such a sensor goes first: the learners blame every sensor whose relation to it broke, while the jump
-    itself is plain to see. A missing sensor gets no share.
+    itself is plain to see. A missing sensor gets no share, nor does one of the `[slot, sensor]` inputs. So a row in
+    which only inputs have values has no shares at all.
     """
     slots, sensor_counts, _, imputed_std = rows
     shares = np.zeros(imputed_std.shape, np.float32)
     all_weights = np.zeros(len(slots))
-    counted = np.empty(imputed_std.shape[1], np.float32)  # a component's shares, of the sensors that were read
+    counted = np.empty(imputed_std.shape[1], np.float32)  # a component's shares, of the sensors that can be blamed
     for learner in range(learner_scores.shape[1]):
         own_shares = component_shares[learner]
         for row, slot in enumerate(slots):
@@ -31,7 +32,8 @@ def attribute(rows: LoopRows, learner_scores: Floats, component_shares: tuple[Fl
             total = 1e-30
             for sensor in range(sensor_counts[slot]):
                 share = own_shares[row, sensor] + np.float32(1e-12)
-                counted[sensor] = np.float32(0) if imputed_std[row, sensor] else share
+                blameless = imputed_std[row, sensor] > 0 or inputs[slot, sensor]
+                counted[sensor] = np.float32(0) if blameless else share
                 total += counted[sensor]
             weight = (min(score, 1e9) + 1e-9) ** 2
             for sensor in range(sensor_counts[slot]):
@@ -42,7 +44,8 @@ def attribute(rows: LoopRows, learner_scores: Floats, component_shares: tuple[Fl
     for row, slot in enumerate(slots):
         all_jumps, largest_jump = 1e-30, 0.0
         for sensor in range(sensor_counts[slot]):
-            counted[sensor] = np.float32(0) if imputed_std[row, sensor] else jumps[row, sensor]
+            blameless = imputed_std[row, sensor] > 0 or inputs[slot, sensor]
+            counted[sensor] = np.float32(0) if blameless else jumps[row, sensor]
             all_jumps += counted[sensor]
             largest_jump = max(largest_jump, counted[sensor])
         odds = (largest_jump / JUMP**2) ** 2  # of the jumps against the learners
