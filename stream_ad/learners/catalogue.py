@@ -19,13 +19,14 @@ from stream_ad.learners.fleet.patterns import Patterns
 from stream_ad.learners.plug_ins.adapter import LearnerAdapter
 from stream_ad.learners.plug_ins.learner import Learner
 from stream_ad.learners.rcae.autoencoder import Autoencoder
+from stream_ad.learners.relations.learner import Relations
 from stream_ad.learners.t2.hotelling import Hotelling
 from stream_ad.learners.vmf.directional import Directional
 from stream_ad.settings.monitor import MonitorSettings
 
 ENTRY_POINTS = "stream_ad.learners"
 BUILT_IN = ("t2", "rcae", "vmf")
-FLEET, CHANGE = "fleet", "change"
+FLEET, RELATIONS, CHANGE = "fleet", "relations", "change"
 RESULT_COLUMNS = ("asset", "time", "status", "score", "alarm", CHANGE, "sensors", "mode", FLEET, *BUILT_IN)
 
 
@@ -68,6 +69,12 @@ def fleet_recipe(pattern_count: int, patterns: Patterns | None) -> Recipe:
     return Recipe(FLEET, partial(Membership, pattern_count=pattern_count, patterns=patterns), pattern_count)
 
 
+def has_relations(settings: MonitorSettings) -> bool:
+    """Whether an asset gets the built-in learner of that name. A plug-in that is so called keeps its column."""
+    return settings.relations and RELATIONS not in map(_column, settings.learners)
+
+
+RELATIONS_RECIPE = Recipe(RELATIONS, Relations)
 CHANGE_RECIPE = Recipe(CHANGE, Change, purpose=Purpose.change)
 
 
@@ -77,6 +84,8 @@ def column_names(settings: MonitorSettings) -> tuple[str, ...]:
     names = [*BUILT_IN, *map(_column, settings.learners)]
     if settings.patterns:
         names.append(FLEET)
+    if settings.relations:
+        names.append(RELATIONS)
     return tuple(dict.fromkeys(names))
 
 

@@ -88,6 +88,13 @@ class BuiltIn(Component):
     nothing, so its state need not be copied before every step.
     """
 
+    self_reliant = False
+    """Its one statistic is already a score, where 1 is the limit, and it can start from lessons alone."""
+
+
+def is_self_reliant(component: Component) -> bool:
+    return isinstance(component, BuiltIn) and component.self_reliant
+
 
 @runtime_checkable
 class Borrower(Protocol):

@@ -4,11 +4,12 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
-from stream_ad.learners.catalogue import CHANGE_RECIPE, Recipe, fleet_recipe, recipes
+from stream_ad.learners.catalogue import CHANGE_RECIPE, RELATIONS_RECIPE, Recipe, fleet_recipe, has_relations, recipes
 from stream_ad.learners.fleet.patterns import Patterns
 from stream_ad.settings.monitor import MonitorSettings
 
-FITTING_SETTINGS = ("warmup", "learners", "seed", "t2", "rcae", "vmf")  # a change to one of them needs a new fit
+# A change to one of these needs a new fit.
+FITTING_SETTINGS = ("warmup", "learners", "relations", "seed", "t2", "rcae", "vmf")
 
 # The widest asset of each class. Padding costs little while an asset is narrow, and T²'s lessons grow with the cube of
 # the width, so the classes become closer. A wider asset's own work dwarfs the fixed cost of a step, and is not padded.
@@ -38,7 +39,8 @@ class ModelSpec:
         """The model's components, learners first. They can be fitted only if the fleet's `patterns` are given."""
         own = () if self.borrowed else recipes(self.settings, self.sensors)
         shared = (fleet_recipe(self.pattern_count, patterns),) if self.pattern_count else ()
-        return (*own, *shared, CHANGE_RECIPE)
+        lifelong = (RELATIONS_RECIPE,) if has_relations(self.settings) and not self.borrowed else ()
+        return (*own, *shared, *lifelong, CHANGE_RECIPE)
 
     def outdated(self, settings: MonitorSettings, patterns: Patterns | None) -> list[str]:
         """The settings that differ from those that the model was fitted with. For a borrowed model, all do."""

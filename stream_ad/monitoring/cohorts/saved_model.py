@@ -7,6 +7,7 @@ from itertools import accumulate
 import numpy as np
 
 from stream_ad.arrays import Integers
+from stream_ad.learners.component import is_self_reliant
 from stream_ad.monitoring.cohorts.cohort import Cohort, component_part
 from stream_ad.monitoring.cohorts.design import ModelSpec
 from stream_ad.state import parts
@@ -48,7 +49,8 @@ def load_model(cohort: Cohort, slot: int, model: SavedModel) -> None:
         if name in model.parts and name not in skipped:
             arrays: Arrays = model.parts[name].arrays
             parts.load(part, slot, parts.rearranged(part, arrays, sources) if sources else arrays, sensors)
-    cohort.ensemble.failures.unfitted[slot, [member.place for member in lacking]] = True
+    without_a_say = [member.place for member in lacking if not is_self_reliant(member.component)]
+    cohort.ensemble.failures.unfitted[slot, without_a_say] = True
     cohort.limits.renew(np.array([slot]))  # the budget may have changed
 
 

@@ -4,13 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stream_ad.arrays import Floats, Integers
+from stream_ad.arrays import Flags, Floats, Integers
 from stream_ad.compiled import compiled
 from stream_ad.learners.batch import Batch, loop_rows
 from stream_ad.monitoring.conditioning.baseline import Baseline
 from stream_ad.monitoring.scoring.attribution import attribute
 from stream_ad.monitoring.scoring.ensemble import Ensemble, Verdicts
 from stream_ad.monitoring.scoring.limits import Limits
+from stream_ad.monitoring.scoring.new_conditions import NO_SPEAKER, NewConditions
 
 
 class CombinedScores(NamedTuple):
@@ -31,24 +32,28 @@ class Assessment(NamedTuple):
     scores: CombinedScores
     shares: Floats  # [row, sensor]: they sum to 1
     expected: Floats  # [row, sensor]: in plant units
+    excused: Flags  # [row]: a learner's score was lowered, because the conditions were merely unfamiliar
 
 
-def assess(batch: Batch, ensemble: Ensemble, limits: Limits, baseline: Baseline) -> Assessment:
+def assess(
+    batch: Batch, ensemble: Ensemble, limits: Limits, baseline: Baseline, new_conditions: NewConditions
+) -> Assessment:
     """Score a batch. The components remember its rows, but learn nothing."""
     verdicts = ensemble.score(batch)
-    by_component = limits.scores(batch.slots, verdicts.statistics, ensemble.owners)
+    unexcused = limits.scores(batch.slots, verdicts.statistics, ensemble.owners)
+    by_component, excused, speakers = new_conditions.excuse(batch, verdicts, unexcused)
     learners = len(ensemble.learner_names)
-    scores = _combine(by_component, learners, limits.factor[batch.slots], batch.modes, verdicts.expected)
+    scores = _combine(by_component, learners, limits.factor[batch.slots], batch.modes, speakers, verdicts.expected)
     shares = attribute(loop_rows(batch), batch.inputs, scores.learners, verdicts.shares)
     expected = baseline.to_plant_units(batch.slots, batch.modes, scores.expected)
-    return Assessment(batch, verdicts, scores, shares, expected)
+    return Assessment(batch, verdicts, scores, shares, expected, excused)
 
 
 @compiled
 def _combine(
-    by_component: Floats, learners: int, factors: Floats, modes: Integers, expected: tuple[Floats, ...]
+    by_component: Floats, learners: int, factors: Floats, modes: Integers, speakers: Integers, expected: tuple[Floats, ...]
 ) -> CombinedScores:
-    """The first learner that judged a row speaks for it, unless it is under the limit and another is over."""
+    """A row without one of the `speakers` gets the first learner that judged it, unless only another is over."""
     rows = len(by_component)
     combined = CombinedScores(
         np.full((rows, learners), np.nan, np.float32),
@@ -73,6 +78,8 @@ def _combine(
             continue
         combined.score[row] = combined.learners[row, highest]
         combined.speaker[row] = highest if combined.learners[row, first] < 1 <= combined.score[row] else first
+        if speakers[row] != NO_SPEAKER:
+            combined.speaker[row] = speakers[row]
 
     for learner in range(learners):
         its_expected = expected[learner]

@@ -1,12 +1,14 @@
 """Calibration: from a false-alarm budget and scores on rows not yet learnt, to a limit for each statistic."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import betaincinv
 
 from stream_ad.arrays import Flags, Floats, Integers, read_only
 from stream_ad.compiled import compiled
+from stream_ad.monitoring.scoring.track_record import TrackRecord
 from stream_ad.settings.monitor import MonitorSettings
 from stream_ad.state.parts import Part, saved, unsaved
 
@@ -28,6 +30,14 @@ def gamma_limit(mean: Floats, variance: Floats, chance: Floats, samples: Floats)
     return limit
 
 
+class LimitRule(NamedTuple):
+    """What holds for one statistic's limit on every asset."""
+
+    margin: float  # how many times the mean it is at least
+    least_chance: float  # how rare an excess need be at most
+    given: bool  # the statistic is a score already
+
+
 class Limits(Part):
     """Fading moments of each statistic, and the limit that they imply."""
 
@@ -44,10 +54,10 @@ class Limits(Part):
     usual: Floats = saved("usual", np.float32, "statistic")  # the mean
     limit: Floats = saved("limit", np.float32, "statistic")
 
-    def __init__(self, margins: Sequence[float], least_chances: Sequence[float], horizon: int) -> None:
-        """For each statistic: how many times its mean its limit is at least, and how rare an excess need be at most."""
-        self._margins = np.array(margins)
-        self._least_chances = np.array(least_chances)
+    def __init__(self, rules: Sequence[LimitRule], horizon: int, record: TrackRecord) -> None:
+        """There is a rule for each statistic. The `record` can put a limit higher than the moments do."""
+        self._margins, self._least_chances, self._given = map(np.array, zip(*rules, strict=True))
+        self._record = record
         self._horizon = horizon
         super().__init__()
 
@@ -102,22 +112,24 @@ class Limits(Part):
         # A law fitted to a few bursts can overshoot all that is possible. No tail is taken to be heavier than cubic.
         cubic_tail = mean * self.peak[slots] * np.maximum(self.peak_rate[slots, None] / chance, 1) ** (1 / 3)
         lowest = np.maximum(self._margins * mean, LEAST)
-        self.usual[slots] = mean
-        self.limit[slots] = np.clip(np.minimum(limit, cubic_tail), lowest, 1e30)
+        self.usual[slots] = np.where(self._given, USUAL, mean)
+        self.limit[slots] = np.where(self._given, 1, np.clip(np.minimum(limit, cubic_tail), lowest, 1e30))
 
     def scores(self, slots: Integers, statistics: Floats, groups: Integers) -> Floats:
         """`[row, group]`: statistics on one scale, whatever their degrees of freedom, where the limit is 1.
 
         Each statistic belongs to one of `groups`, numbered in order. A group gets its highest score, or NaN.
         """
-        return _scores(read_only(slots), statistics, groups, self.usual, self.limit)
+        return _scores(read_only(slots), statistics, groups, self.usual, self.limit, self._record.floor)
 
     def _sizes(self, sensors: int) -> dict[str, int]:
         return {"statistic": len(self._margins)}
 
 
 @compiled
-def _scores(slots: Integers, statistics: Floats, groups: Integers, usual: Floats, limit: Floats) -> Floats:
+def _scores(
+    slots: Integers, statistics: Floats, groups: Integers, usual: Floats, limit: Floats, floor: Floats
+) -> Floats:
     scores = np.zeros((len(slots), groups[-1] + 1), np.float32)
     for row in range(len(slots)):
         slot = slots[row]
@@ -126,7 +138,7 @@ def _scores(slots: Integers, statistics: Floats, groups: Integers, usual: Floats
             mean = usual[slot, column]
             score = USUAL * value / mean
             if value > mean:
-                score = USUAL + (1 - USUAL) * (value - mean) / (limit[slot, column] - mean)
+                score = USUAL + (1 - USUAL) * (value - mean) / (max(limit[slot, column], floor[slot, column]) - mean)
             if score > scores[row, groups[column]] or np.isnan(score):
                 scores[row, groups[column]] = score
     return scores

@@ -7,7 +7,7 @@ import numpy as np
 
 from stream_ad.errors import StreamAdError
 from stream_ad.learners.catalogue import BUILT_IN
-from stream_ad.learners.component import BuiltIn, Component
+from stream_ad.learners.component import BuiltIn, Component, is_self_reliant
 from stream_ad.monitoring.cohorts.cohort import Cohort, CohortTools, component_part
 from stream_ad.monitoring.cohorts.design import ModelSpec
 from stream_ad.monitoring.cohorts.saved_model import SavedModel, has_state_for, statistic_columns
@@ -70,9 +70,10 @@ class ModelUpgrader:
         return SavedModel(spec, counts, upgraded)
 
     def lacking(self, model: SavedModel) -> list[str]:
-        """The components that could run, but have no state in a model."""
+        """The components that could run, but have no state in a model and need a warm-up to get one."""
         example = self._example(model.spec)
-        built = [name for name in example.ensemble.statistic_counts if component_part(name) in example.parts]
+        names = [member.name for member in example.ensemble.members if not is_self_reliant(member.component)]
+        built = [name for name in names if component_part(name) in example.parts]
         return [name for name in built if not has_state_for(model, example, name)]
 
     def _example(self, spec: ModelSpec) -> Cohort:

@@ -1,0 +1,32 @@
+"""What is ordinary on an asset, from the highest value that a statistic reached between each two reviews."""
+
+import numpy as np
+
+from stream_ad.arrays import Floats
+from stream_ad.learners.maths.sampling import NOT_KEPT, places_in_sample
+
+KEPT_PEAKS = 64
+PEAK_HORIZON = 360  # reviews, which is half a year
+MOSTLY = 0.5  # of the peaks are ordinary, however they lie
+
+
+def keep_peaks(record: Floats, number: int, peaks: Floats) -> None:
+    """Enter a review's peaks in a `[KEPT_PEAKS, ...]` record of logarithms, where 0 stands for none. So does a 0."""
+    [place] = places_in_sample(np.array([number]), KEPT_PEAKS, PEAK_HORIZON)
+    if place != NOT_KEPT:
+        record[place] = np.where(peaks > 0, np.log1p(peaks), record[place])
+
+
+def ordinary_peaks(record: Floats, shares: tuple[float, ...], gap: float) -> Floats:
+    """`[share, ...]`: quantiles of a record's peaks; 0 where it has none.
+
+    Upsets that shade into the everyday are the asset's nature. Those that stand apart, `gap` times as high as any
+    below them, are faults however often they come, and are left out.
+    """
+    peaks = np.sort(np.where(record > 0, np.expm1(record, dtype=float), np.inf), axis=0)
+    count = np.isfinite(peaks).sum(0)
+    rank = np.arange(1, KEPT_PEAKS).reshape(-1, *[1] * count.ndim)
+    apart = (peaks[1:] > gap * peaks[:-1]) & (rank >= MOSTLY * count)
+    ordinary = np.where(apart.any(0), apart.argmax(0) + 1, count)
+    places = np.round(np.multiply.outer(shares, np.maximum(ordinary - 1, 0))).astype(np.int64)
+    return np.where(count > 0, np.take_along_axis(peaks, places, axis=0), 0)

@@ -1,0 +1,102 @@
+"""How far each sensor's residual has moved from where it has lately been, on each span, and how far is too far."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from stream_ad.arrays import Flags, Floats, Integers
+from stream_ad.learners.maths.peaks import KEPT_PEAKS, keep_peaks, ordinary_peaks
+from stream_ad.state.parts import Part, saved, unsaved
+
+SPANS = 5  # from one row to the longest, in equal ratios
+LONGEST_SPAN_MS = 86_400_000
+LONGEST_SPAN_ROWS = 32  # at least
+
+# For each span, shortest first: a limit is so many yardsticks, and so many times an ordinary high peak.
+YARDSTICKS = (7.0, 6.0, 5.5, 5.0, 4.5)
+PEAKS = np.array([2.5, 2.0, 1.5, 1.3, 1.2])
+HIGH_PEAK = 0.93  # as a quantile: about the highest in a week
+APART = 2.0  # times the next lower peak, from which one is a fault and no upset
+BUDGET_POWER = -0.1  # how limits follow the budget: between a normal tail and a heavy one
+
+
+class EvidenceArrays(NamedTuple):
+    """The arrays of `Evidence`, for the loop."""
+
+    strictness: Floats
+    spans: Floats
+    last_ms: Integers
+    suspect: Integers
+    age: Integers
+    latest: Floats
+    mean_weight: Floats
+    former_offset: Floats
+    sensor_scores: Floats
+    offset: Floats
+    contrast: Floats
+    size: Floats
+    relief: Floats
+    yardstick: Floats
+    floor: Floats
+    peak: Floats
+
+
+class Evidence(Part):
+    """A contrast is the moving average, in spreads, of a residual less its offset, which is a much slower average."""
+
+    strictness: Floats = unsaved(float)  # multiplies the limits, to suit the budget
+    uses_peaks: Flags = unsaved(bool)
+
+    spans: Floats = saved("spans", float, SPANS)  # in rows
+    last_ms: Integers = saved("last_ms", np.int64)  # the time of the last row
+    suspect: Integers = saved("suspect", np.int64)  # the sensor that is to blame, from 1; 0 if none is over its limit
+
+    age: Integers = saved("age", np.int64, "sensor")  # rows judged since the start, or since a change was taken on
+    latest: Floats = saved("latest", np.float32, "sensor", 2)  # the last two residuals, in spreads
+    mean_weight: Floats = saved("mean_weight", np.float32, "sensor")  # of a row in an offset
+    former_offset: Floats = saved("former_offset", float, "sensor")  # the offset before a change was taken on; or NaN
+    sensor_scores: Floats = saved("sensor_scores", np.float32, "sensor")  # on the last row
+
+    offset: Floats = saved("offset", float, "sensor", SPANS)  # in plant units
+    contrast: Floats = saved("contrast", float, "sensor", SPANS)
+    size: Floats = saved("size", np.float32, "sensor", SPANS)  # the same with little clipping, to lay the blame by
+    relief: Floats = saved("relief", np.float32, "sensor", SPANS)  # the evidence that a high contrast's cause is gone
+    yardstick: Floats = saved("yardstick", float, "sensor", SPANS)  # a contrast's usual size
+    floor: Floats = saved("floor", np.float32, "sensor", SPANS)  # of the limit, by the record
+
+    peak: Floats = saved("peak", np.float32, "sensor", SPANS)  # since the last review
+    record: Floats = saved("record", np.float16, KEPT_PEAKS, "sensor", SPANS)
+    recorded: Integers = saved("recorded", np.int64)
+
+    def configure(self, slot: int, budget: float, uses_peaks: bool) -> None:
+        self.strictness[slot] = np.clip(budget**BUDGET_POWER, 0.6, 2)
+        self.uses_peaks[slot] = uses_peaks
+
+    def start(self, slot: int, period_ms: float) -> None:
+        """Begin as if the residuals were independent. A young asset's limits are wide enough to make up for that."""
+        self.spans[slot] = np.geomspace(1, max(LONGEST_SPAN_MS / period_ms, LONGEST_SPAN_ROWS), SPANS)
+        self.yardstick[slot] = self.spans[slot] ** -0.5
+        self.mean_weight[slot] = 1
+        self.last_ms[slot] = -1
+        self.former_offset[slot] = np.nan
+
+    def record_peaks(self, slot: int) -> None:
+        """Close a stretch between two reviews."""
+        keep_peaks(self.record[slot], self.recorded[slot], self.peak[slot])
+        self.recorded[slot] += 1
+        self.peak[slot] = 0
+
+    def renew_floors(self, slot: int) -> None:
+        [high] = ordinary_peaks(self.record[slot], (HIGH_PEAK,), APART)
+        self.floor[slot] = PEAKS * high * self.uses_peaks[slot]
+
+    def take_on(self, slot: int, sensors: Integers, residuals: Floats, rows: int) -> None:
+        """Make the residuals of so many rows these sensors' offsets. The way back to the former ones stays open."""
+        self.former_offset[slot, sensors] = self.offset[slot, sensors, -1]
+        self.offset[slot, sensors] = residuals[:, None]
+        self.age[slot, sensors] = np.minimum(self.age[slot, sensors], rows)
+        self.forget_contrasts(slot)
+
+    def forget_contrasts(self, slot: int) -> None:
+        for array in (self.contrast, self.size, self.relief, self.latest, self.sensor_scores, self.peak, self.suspect):
+            array[slot] = 0

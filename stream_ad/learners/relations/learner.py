@@ -1,0 +1,153 @@
+"""Holds each sensor against what the others imply, by curves that are fitted to rows from the asset's whole life.
+
+The other learners are at their best on a plant that stays as its warm-up showed it. This one is for the years after:
+it bears bent relations, noise that depends on the load, seasons and upsets, and sets its own limits.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from stream_ad.arrays import Flags, Floats, Integers, read_only
+from stream_ad.learners.batch import Batch, WarmUpBatch, values_as_read
+from stream_ad.learners.component import BatchVerdict, BuiltIn, Shape
+from stream_ad.learners.maths.peaks import rows_between_reviews
+from stream_ad.learners.relations.curves import CurveArrays, Curves
+from stream_ad.learners.relations.design import column_quantiles
+from stream_ad.learners.relations.evidence import Evidence, EvidenceArrays
+from stream_ad.learners.relations.fitting import fit_curves
+from stream_ad.learners.relations.loop import RAISED, RelationRows, score_rows
+from stream_ad.learners.relations.memory import LifeMemory
+from stream_ad.state.parts import Declared, grouped, saved
+
+RECENT_MS = 14 * 86_400_000  # over which the recent half of the memory fades
+FEWEST_ROWS = 200  # in the memory, for curves that are worth judging by
+GROWTH = 1 / 6  # of the rows that it has learnt, after which the curves are fitted again
+CHANGED = 2.0  # spreads by which a sensor must have moved, for an acceptance to concern it
+WANDERS = 0.7  # its usual move in a day, against that from row to row
+
+
+class Relations(BuiltIn):
+    """Lessons only fill its memory. All else that it learns, it learns in `review`."""
+
+    statistics = 1
+    looks_back = 0
+    self_reliant = True
+
+    period_ms: Floats = saved("period_ms", float)  # 0 until the first fit or review
+    fitted_to: Integers = saved("fitted_to", np.int64)  # how many rows the memory had been offered at the last fit
+
+    def __init__(self, shape: Shape) -> None:
+        self.memory = LifeMemory(shape.sensors)
+        self.curves = Curves(shape.sensors)
+        self.evidence = Evidence(shape.sensors)
+        super().__init__(shape)
+
+    def fit(self, batch: WarmUpBatch) -> Floats:
+        times_ms, values = batch.by_asset(batch.times_ms), batch.by_asset(batch.values)
+        for slot, own_times_ms, rows in zip(batch.asset_slots().tolist(), times_ms, values, strict=True):
+            self.period_ms[slot] = np.median(np.diff(own_times_ms))
+            self._remember(slot, rows)
+            self._start(slot, own_times_ms, rows, batch.inputs, batch.angles)
+        return np.zeros((len(batch), 1), np.float32)
+
+    def score(self, batch: Batch) -> BatchVerdict:
+        rows = RelationRows(batch.slots, batch.times_ms, values_as_read(batch), batch.sensor_counts, batch.inputs)
+        found = score_rows(_of_one_kind(rows), *self._arrays(), False)
+        expected = np.where(found.shares > 0, batch.to_scaled(found.expected), batch.scaled)
+        return BatchVerdict(found.score[:, None], found.shares, expected, judged=~np.isnan(found.score))
+
+    def learn(self, batch: Batch, trusted: Flags) -> None:
+        values, trusted = batch.by_asset(batch.values), batch.by_asset(trusted)
+        for slot, rows, to_learn in zip(batch.asset_slots().tolist(), values, trusted, strict=True):
+            self._remember(slot, rows[to_learn, : batch.sensor_counts[slot]])
+
+    def is_fitted(self, slot: int) -> bool:
+        return bool(self.fitted_to[slot])
+
+    def start_late(self, slot: int, times_ms: Integers, latest: Floats, inputs: Flags, angles: Flags) -> None:
+        """Begin from what lessons have taught, and from the latest `[row, sensor]`, which must be healthy."""
+        self.period_ms[slot] = np.median(np.diff(times_ms))
+        self._start(slot, times_ms, latest, inputs, angles)
+
+    def review(self, slot: int, latest: Floats, angles: Flags) -> None:
+        """Learn from a stretch that has ended without an alarm, and whose last `[row, sensor]` these are."""
+        self.evidence.record_peaks(slot)
+        self.evidence.renew_floors(slot)
+        new_rows = self.memory.offered[slot] - self.fitted_to[slot]
+        angles = angles[slot, : latest.shape[1]]
+        angles_changed = (angles != self.curves.circular[slot, : len(angles)]).any()
+        if angles_changed or new_rows >= min(GROWTH * self.fitted_to[slot], self._recent_rows(slot)):
+            self._refit(slot, latest, angles)
+
+    def take_on(self, slot: int, trouble: Floats) -> None:
+        """Expect from now on what these `[row, sensor]` show, of the sensors that they have moved."""
+        if not self.is_fitted(slot):
+            return
+        own = slot, slice(trouble.shape[1])
+        found = self.curves.predict(slot, trouble)
+        surprises = found.residual - self.evidence.offset[own][:, -1]
+        [moved] = column_quantiles(np.abs(surprises) / found.spread, (0.8,))
+        changed = np.flatnonzero((moved > CHANGED) | (self.evidence.sensor_scores[own] > RAISED))
+        [residuals] = column_quantiles(found.residual, (0.5,))
+        self.evidence.take_on(slot, changed, residuals[changed], len(trouble))
+
+    def wanders(self, slot: int, sensors: int) -> Flags:
+        """`[sensor]`: those that move on by themselves, as the weather does, and have no level to return to."""
+        yardsticks = self.evidence.yardstick[slot, :sensors]
+        wanders: Flags = yardsticks[:, -2:].max(1) > WANDERS * yardsticks[:, 0]
+        return wanders
+
+    def _start(self, slot: int, times_ms: Integers, rows: Floats, inputs: Flags, angles: Flags) -> None:
+        """Fit the first curves, and let healthy rows set the yardsticks. With too few rows it waits for lessons."""
+        sensors = rows.shape[1]
+        if self.memory.offered[slot] < FEWEST_ROWS:
+            return
+        self._fit_curves(slot, angles[slot, :sensors])
+        self.evidence.start(slot, self.period_ms[slot])
+        counts = np.full(len(inputs), sensors)
+        stretches = max(len(rows) // rows_between_reviews(self.period_ms[slot]), 1)
+        for stretch in np.array_split(np.arange(len(rows)), stretches):
+            healthy = RelationRows(np.full(len(stretch), slot), times_ms[stretch], rows[stretch], counts, inputs)
+            score_rows(_of_one_kind(healthy), *self._arrays(), True)
+            self.evidence.record_peaks(slot)
+        self.evidence.renew_floors(slot)
+
+    def _refit(self, slot: int, latest: Floats, angles: Flags) -> None:
+        """New curves leave other residuals, and the offsets follow, so that the change is not taken for a fault."""
+        before = self.curves.predict(slot, latest).residual
+        self._fit_curves(slot, angles)
+        after = self.curves.predict(slot, latest)
+        weights = np.where(np.isnan(after.residual), 0, after.spread**-2.0)
+        had_no_curve = np.isnan(before).all(0)
+        moves = np.nan_to_num(after.residual - np.where(had_no_curve, 0, before))
+        self.evidence.shift_offsets(slot, (weights * moves).sum(0) / (weights.sum(0) + 1e-300))
+
+    def _fit_curves(self, slot: int, angles: Flags) -> None:
+        self.curves.store(slot, fit_curves(self.memory.rows(slot, len(angles)), angles))
+        self.fitted_to[slot] = self.memory.offered[slot]
+
+    def _remember(self, slot: int, rows: Floats) -> None:
+        self.memory.offer(slot, rows[~np.isnan(rows).all(1)], self._recent_rows(slot))
+
+    def _recent_rows(self, slot: int) -> int:
+        return round(RECENT_MS / max(self.period_ms[slot], 1))
+
+    def _arrays(self) -> tuple[CurveArrays, EvidenceArrays]:
+        return grouped(self.curves, CurveArrays), grouped(self.evidence, EvidenceArrays)
+
+    def _sizes(self, sensors: int) -> dict[str, int]:
+        return self.memory._sizes(sensors)
+
+    def _declared(self) -> Iterator[Declared]:
+        yield from super()._declared()
+        for part in (self.memory, self.curves, self.evidence):
+            yield from part._declared()
+
+    def _reallocated(self) -> None:
+        for part in (self.memory, self.curves, self.evidence):
+            part._reallocated()
+
+
+def _of_one_kind(rows: RelationRows) -> RelationRows:
+    return RelationRows(*map(read_only, map(np.ascontiguousarray, rows)))

@@ -1,0 +1,183 @@
+"""How far each sensor is from the reference, and which of them that makes a lasting trouble."""
+
+from collections.abc import Sequence
+from enum import IntEnum
+
+import numpy as np
+
+from stream_ad.alarms.findings import Finding
+from stream_ad.alarms.records import Deviation, Explanation
+from stream_ad.alarms.sentences import worded
+from stream_ad.arrays import Flags, Floats, Integers
+from stream_ad.monitoring.reference.commissioned import Comparison
+from stream_ad.state.parts import Part, saved
+
+WEEK_MS = 7 * 86_400_000
+SLOW_WEEKS = 4  # of the slower average, against which the one over a week shows a trend
+WORN, MENDED = 1.2, 0.6  # the week's level, in spreads, at which wear is reported and at which that ends
+HEALTHY = 0.67  # the distance of normal residuals
+MEASURABLE = 1.0  # the least distance from which a trouble's end can be told
+GONE = 0.35  # the share of its distance that is left of a trouble that has ended
+GROWN = 2.0  # times the distance that operators were told of, which calls again
+CONFIRMED = 2  # reviews on end that must show an end, or such growth
+TREND = 0.08  # the least difference between the two averages, against the deviation, that is reported
+RESTATED = 0.15  # the share by which a figure may be off before it is said anew
+
+
+class Trouble(IntEnum):
+    """Why a sensor is on the lasting notice."""
+
+    none = 0
+    wear = 1
+    handed_over = 2
+
+
+class Departures(Part):
+    """Fading averages of each sensor's `Comparison`, and the state of the notice."""
+
+    level: Floats = saved("level", np.float32, "sensor")  # these four over about a week
+    distance: Floats = saved("distance", np.float32, "sensor")
+    deviation: Floats = saved("deviation", float, "sensor")
+    expected: Floats = saved("expected", float, "sensor")
+    slow_deviation: Floats = saved("slow_deviation", float, "sensor")  # these two over `SLOW_WEEKS`
+    slow_expected: Floats = saved("slow_expected", float, "sensor")
+    swing: Floats = saved("swing", float, "sensor")  # at the last review
+
+    troubles: Integers = saved("troubles", np.int8, "sensor")
+    told: Floats = saved("told", np.float32, "sensor")  # the distance that operators last heard of
+    deviation_before: Floats = saved("deviation_before", float, "sensor")  # of a trouble that was handed over
+    deviation_told: Floats = saved("deviation_told", float, "sensor")
+    streak: Integers = saved("streak", np.int8, "sensor")  # reviews on end that showed growth; if negative, an end
+    stated: Floats = saved("stated", float)  # the figure in the notice's sentence
+
+    def stands(self, slot: int) -> bool:
+        return bool(self.troubles[slot].any())
+
+    def known_deviations(self, slot: int, sensors: int) -> Floats:
+        """`[sensor]`: the deviations of those on the notice, and 0 for the others."""
+        return np.where(self.troubles[slot, :sensors], self.deviation[slot, :sensors], 0)
+
+    def sound(self, slot: int, sensors: int) -> Flags:
+        """`[sensor]`: those that show no sign of wear."""
+        sound: Flags = (self.troubles[slot, :sensors] == 0) & (np.abs(self.level[slot, :sensors]) < MENDED)
+        return sound
+
+    def follow(self, slot: int, now: Comparison, elapsed_ms: float, may_wear: Flags) -> str | None:
+        """Take in a review's comparison, and return the event that it is for the notice, if any."""
+        stood = self.stands(slot)
+        self._average(slot, now, elapsed_ms)
+        ended, grown = self._ended_or_grown(slot, now)
+        self.forget(slot, np.flatnonzero(ended), now)
+        if self._admit_wear(slot, may_wear):
+            return "sensor_joined" if stood else "raised"
+        if grown.any():
+            return "worsened"
+        if not self.stands(slot):
+            return "cleared" if stood else None
+        figure = self.deviation[slot, self._listed(slot)[0]]
+        return "updated" if ended.any() or abs(figure - self.stated[slot]) > RESTATED * abs(figure) else None
+
+    def hand_over(self, slot: int, sensors: Integers, now: Comparison) -> None:
+        """Put the sensors of an anomaly on the notice."""
+        new = sensors[self.troubles[slot, sensors] == Trouble.none]
+        self.deviation_before[slot, new] = self.deviation[slot, new]
+        self.troubles[slot, sensors] = Trouble.handed_over
+        self._restart(slot, sensors, now)
+        self.told[slot, sensors] = self.distance[slot, sensors]
+        self.deviation_told[slot, sensors] = self.deviation[slot, sensors]
+
+    def forget(self, slot: int, sensors: Integers, now: Comparison | None = None) -> None:
+        """Take sensors off the notice, and start their averages again."""
+        self.troubles[slot, sensors] = self.level[slot, sensors] = self.streak[slot, sensors] = 0
+        self.deviation[slot, sensors] = self.slow_deviation[slot, sensors] = self.deviation_before[slot, sensors] = 0
+        if now:
+            self.deviation[slot, sensors] = self.slow_deviation[slot, sensors] = np.nan_to_num(now.deviation[sensors])
+
+    def finding(self, slot: int, event: str, names: Sequence[str]) -> Finding:
+        """The notice as it stands, with the furthest sensor first."""
+        if event == "cleared":
+            return Finding("drifted_baseline", "cleared")
+        listed = self._listed(slot)
+        self.stated[slot] = self.deviation[slot, listed[0]]
+        explanation = Explanation(sensors=tuple(self._deviation(slot, sensor, names[sensor]) for sensor in listed))
+        return Finding("drifted_baseline", event, "low", worded("drifted_baseline", explanation))  # type: ignore[arg-type]
+
+    def _average(self, slot: int, now: Comparison, elapsed_ms: float) -> None:
+        [seen] = np.isfinite(now.level).nonzero()
+        first = seen[self.distance[slot, seen] == 0]
+        self.expected[slot, first] = self.slow_expected[slot, first] = now.expected[first]
+        rate = min(elapsed_ms / WEEK_MS, 0.5)
+        for averages, values, own_rate in (
+            (self.level, now.level, rate),
+            (self.distance, now.distance, rate),
+            (self.deviation, now.deviation, rate),
+            (self.expected, now.expected, rate),
+            (self.slow_deviation, now.deviation, rate / SLOW_WEEKS),
+            (self.slow_expected, now.expected, rate / SLOW_WEEKS),
+            (self.swing, now.swing, 1),
+        ):
+            averages[slot, seen] += own_rate * (values[seen] - averages[slot, seen])
+
+    def _ended_or_grown(self, slot: int, now: Comparison) -> tuple[Flags, Flags]:
+        """`[sensor]`, for each of the two. Wear goes by the week's averages, and a sudden trouble by each review."""
+        own = slot, slice(len(now.level))
+        worn = self.troubles[own] == Trouble.wear
+        handed_over = self.troubles[own] == Trouble.handed_over
+        told = self.told[own]
+        way = self.deviation_told[own] - self.deviation_before[own]
+        gone_back = (np.abs(way) > now.swing) & ((now.deviation - self.deviation_before[own]) * way < GONE * way**2)
+        healthy = (told >= MEASURABLE) & (now.distance < HEALTHY + GONE * (told - HEALTHY))
+        ends = np.where(worn, np.abs(self.level[own]) < MENDED, handed_over & (gone_back | healthy))
+        distance = np.where(worn, self.distance[own], now.distance)
+        grows = (worn | handed_over) & ~ends & (distance > GROWN * np.maximum(told, MEASURABLE))
+
+        streak = self.streak[own]
+        streak[:] = np.select([ends, grows], [np.minimum(streak, 0) - 1, np.maximum(streak, 0) + 1])
+        ended, grown = streak <= -CONFIRMED, streak >= CONFIRMED
+        told[grown] = distance[grown]
+        streak[grown] = 0
+        self._restart(slot, np.flatnonzero(grown & handed_over), now)
+        return ended, grown
+
+    def _admit_wear(self, slot: int, may_wear: Flags) -> bool:
+        """List the sensor that is furthest off, if it is worn. What it did to the others' levels is forgotten."""
+        own = slot, slice(len(may_wear))
+        unlisted = self.troubles[own] == Trouble.none
+        levels = np.abs(self.level[own]) * (may_wear & unlisted)
+        if levels.max() < WORN:
+            return False
+        sensor = (self.distance[own] * (levels >= WORN)).argmax()
+        unlisted[sensor] = False
+        self.forget(slot, np.flatnonzero(unlisted & (np.abs(self.level[own]) > MENDED)))
+        self.troubles[slot, sensor] = Trouble.wear
+        self.told[slot, sensor] = self.distance[slot, sensor]
+        return True
+
+    def _restart(self, slot: int, sensors: Integers, now: Comparison) -> None:
+        """After a sudden change the averages begin at the present figures."""
+        sensors = sensors[np.isfinite(now.level[sensors])]
+        self.level[slot, sensors] = now.level[sensors]
+        self.distance[slot, sensors] = now.distance[sensors]
+        self.swing[slot, sensors] = now.swing[sensors]
+        self.deviation[slot, sensors] = self.slow_deviation[slot, sensors] = now.deviation[sensors]
+        self.expected[slot, sensors] = self.slow_expected[slot, sensors] = now.expected[sensors]
+
+    def _listed(self, slot: int) -> list[int]:
+        return sorted(np.flatnonzero(self.troubles[slot]).tolist(), key=lambda sensor: -self.distance[slot, sensor])
+
+    def _deviation(self, slot: int, sensor: int, name: str) -> Deviation:
+        own = slot, sensor
+        deviation, expected = self.deviation[own], self.expected[own]
+        swings = self.troubles[own] == Trouble.handed_over and abs(deviation) < self.swing[own] / 2
+        # A loss is mostly a share of the load, so a windy week must not look like faster wear.
+        same_sign = expected * self.slow_expected[own] > 0
+        load = np.clip(expected / self.slow_expected[own], 0.5, 2) if same_sign else 1
+        change = deviation - self.slow_deviation[own] * load
+        return Deviation(
+            sensor=name,
+            actual=expected + deviation,
+            expected=expected,
+            swing=self.swing[own] if swings else None,
+            against_reference=True,
+            weekly_change=change / (SLOW_WEEKS - 1) if abs(change) > TREND * abs(deviation) else None,
+        )

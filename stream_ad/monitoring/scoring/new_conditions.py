@@ -1,0 +1,119 @@
+"""Unfamiliar is not faulty. Where `relations` accounts for what startles the other learners, its score stands."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from stream_ad.arrays import Flags, Floats, Integers
+from stream_ad.compiled import compiled, inlined
+from stream_ad.learners.batch import Batch
+from stream_ad.learners.relations.learner import Relations
+from stream_ad.monitoring.conditioning.baseline import Baseline
+from stream_ad.monitoring.scoring.ensemble import Ensemble, Verdicts
+from stream_ad.settings.monitor import MonitorSettings
+from stream_ad.state.parts import Part, saved, unsaved
+
+NO_SPEAKER = -1
+STARTLED = 0.3  # the score from which a learner may need excusing
+UNFAMILIAR = 3.0  # standard deviations from a sensor's learnt level
+HOLDS = 0.5  # a sensor's score in `relations`, under which its relation holds
+TIGHT = 0.3  # the spread that a relation leaves, against the sensor's own, if a young model is to go by it
+SPEAKS = 0.5  # the score from which a seasoned `relations` gives the expected values
+
+
+class Excuses(NamedTuple):
+    """What becomes of a batch's scores."""
+
+    by_component: Floats  # [row, component]
+    excused: Flags  # [row]
+    speakers: Integers  # [row]: `relations`, where its expected values are the ones to report; or `NO_SPEAKER`
+
+
+class RowFacts(NamedTuple):
+    """What the loop takes of a batch."""
+
+    slots: Integers
+    scaled: Floats
+    imputed_std: Floats
+    inputs: Flags
+    angles: Flags
+
+
+class AssetFacts(NamedTuple):
+    """What the loop takes of the models."""
+
+    enabled: Flags
+    seasoned: Flags
+    mean: Floats  # of the scaled values
+    scale: Floats
+    relation_spread: Floats
+
+
+class NewConditions(Part):
+    """Caps the other learners' scores at that of `relations`, on a row where one of two things holds.
+
+    The learner blames an input or an angle most. Or the sensor that is furthest from its learnt level is far from it,
+    and yet is an input, or is where its relation puts it.
+    """
+
+    enabled: Flags = unsaved(bool)
+    seasoned: Flags = saved("seasoned", bool)  # `relations` has seen long enough how each sensor wanders
+
+    def __init__(self, ensemble: Ensemble, baseline: Baseline) -> None:
+        super().__init__()
+        self._baseline = baseline
+        self._learners = len(ensemble.learner_names)
+        found = [(each.place, each.component) for each in ensemble.members if isinstance(each.component, Relations)]
+        self.place, self.relations = found[0] if found else (-1, None)
+
+    def configure(self, slot: int, settings: MonitorSettings) -> None:
+        self.enabled[slot] = settings.learn_new_conditions
+
+    def excuse(self, batch: Batch, verdicts: Verdicts, by_component: Floats) -> Excuses:
+        rows = RowFacts(batch.slots, batch.scaled, batch.imputed_std, batch.inputs, batch.angles)
+        spread = self.relations.curves.typical_spread if self.relations else self._baseline.scale
+        assets = AssetFacts(self.enabled, self.seasoned, self._baseline.mean, self._baseline.scale, spread)
+        return _excuse(rows, assets, by_component, verdicts.shares, self._learners, self.place)
+
+    def astray(self, slot: int, verdicts: Verdicts, place: int) -> Flags | None:
+        """`[sensor]`: those whose relation is broken on a row. None if `relations` is too young to tell."""
+        return verdicts.shares[self.place][place] >= 1 if self.seasoned[slot] else None
+
+
+@compiled
+def _excuse(
+    rows: RowFacts, assets: AssetFacts, scores: Floats, shares: tuple[Floats, ...], learners: int, relations: int
+) -> Excuses:
+    found = Excuses(scores.copy(), np.zeros(len(scores), np.bool_), np.full(len(scores), NO_SPEAKER))
+    relation_shares = shares[max(relations, 0)]
+    for row, slot in enumerate(rows.slots):
+        judged = relations >= 0 and not np.isnan(scores[row, relations])
+        cap = scores[row, relations] if judged else np.float32(0)
+        if judged and assets.seasoned[slot] and cap >= SPEAKS:
+            found.speakers[row] = relations
+        for learner in range(learners):
+            if not scores[row, learner] > max(cap, STARTLED):
+                continue
+            blamed = shares[learner][row].argmax()
+            misled = judged and (rows.inputs[slot, blamed] or rows.angles[slot, blamed])
+            if misled or _merely_unfamiliar(rows, assets, row, relation_shares, judged):
+                found.by_component[row, learner] = cap
+                found.excused[row] = True
+    return found
+
+
+@inlined
+def _merely_unfamiliar(rows: RowFacts, assets: AssetFacts, row: int, relation_shares: Floats, judged: bool) -> bool:
+    slot = rows.slots[row]
+    furthest, distance = -1, UNFAMILIAR
+    for sensor in range(rows.scaled.shape[1]):
+        own = abs(rows.scaled[row, sensor] - assets.mean[slot, sensor])
+        if own > distance and rows.imputed_std[row, sensor] == 0:
+            furthest, distance = sensor, own
+    if furthest < 0:
+        return False
+    if rows.inputs[slot, furthest]:
+        return True
+    holds = judged and 0 < relation_shares[row, furthest] < HOLDS
+    tight = assets.relation_spread[slot, furthest] < TIGHT * assets.scale[slot, furthest]
+    return bool(holds and assets.enabled[slot] and (tight or assets.seasoned[slot]))
