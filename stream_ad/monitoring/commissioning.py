@@ -8,7 +8,8 @@ import numpy as np
 
 from stream_ad.alarms.commands import Kind
 from stream_ad.alarms.findings import Finding
-from stream_ad.arrays import Floats, Integers
+from stream_ad.arrays import Flags, Floats, Integers
+from stream_ad.learners.batch import Role
 from stream_ad.monitoring.cohorts.adoption import add_awaited_modes
 from stream_ad.monitoring.cohorts.design import ModelSpec
 from stream_ad.monitoring.cohorts.fitting import FitRequest, borrow_model, fit_models
@@ -16,6 +17,7 @@ from stream_ad.monitoring.cohorts.placement import ModelPlace
 from stream_ad.monitoring.conditioning.mode_changes import learnt_modes
 from stream_ad.monitoring.fleet import Fleet
 from stream_ad.monitoring.input.stops import warn_of_absent_sensors
+from stream_ad.monitoring.learning.trends import levelled
 from stream_ad.monitoring.learning.warm_up import WarmUp
 
 log = logging.getLogger(__name__)
@@ -85,8 +87,18 @@ def _with_inheritance(request: FitRequest, former: ModelPlace) -> FitRequest:
     asked_by_operator = former.cohort.cover.relearning[former.slot]
     if asked_by_operator or former.member.spec.borrowed:
         return request
-    add_awaited_modes(former.cohort, former.slot)
+    if former.cohort.cover.awaits_model[former.slot]:
+        add_awaited_modes(former.cohort, former.slot)
+        request = request._replace(values=levelled(request.values, _accepted_sensors(former, request.sensors)))
     return request._replace(former_modes=_modes_for(former, request.sensors))
+
+
+def _accepted_sensors(former: ModelPlace, sensors: tuple[str, ...]) -> Flags:
+    """Which of a new model's sensors had the trouble that it is fitted for. A totaliser's trend is no trouble."""
+    set_aside = former.cohort.cover.set_aside[former.slot]
+    troubled = set_aside if set_aside.any() else ~former.cohort.conditioner.watched.inputs[former.slot]
+    troubled = troubled & (former.cohort.instruments.roles[former.slot] == Role.measurement)
+    return np.isin(sensors, [former.member.sensors[sensor] for sensor in np.flatnonzero(troubled)])
 
 
 def _modes_for(former: ModelPlace, sensors: tuple[str, ...]) -> Floats:

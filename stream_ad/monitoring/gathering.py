@@ -13,9 +13,8 @@ from stream_ad.monitoring.cohorts.replaying import undisturbed_rows
 from stream_ad.monitoring.cohorts.watching import Step
 from stream_ad.monitoring.fleet import Fleet
 from stream_ad.monitoring.input.row_batch import RowBatch, RowSelection
+from stream_ad.monitoring.learning.trends import trending
 from stream_ad.monitoring.learning.warm_up import WarmUp
-
-STEADY = 1.0  # standard deviations by which the halves of some rows may differ, if they are to seed a warm-up
 
 
 class Gathered(NamedTuple):
@@ -73,7 +72,7 @@ def gather(
         times_ms = batch.times_ms[rows]
         values = selection.values[rows, : fleet.assets.widths[asset_id]]
         if place is None:
-            counts = warm_up.rows + np.arange(1, len(rows) + 1)
+            counts: Integers = warm_up.rows + np.arange(1, len(rows) + 1)
             warm_up.add(times_ms, values)
         elif place.cohort.cover.relearning[place.slot]:
             counts = warm_up.add_calm(times_ms, values, _at_most(in_alarm[rows], settings.warmup - warm_up.left_out))
@@ -105,14 +104,7 @@ def _seed(warm_up: WarmUp, cohort: Cohort, slot: int, width: int) -> None:
     if len(columns) < width or (cohort.instruments.roles[slot] == Role.increment).any():
         return
     rows = undisturbed_rows(cohort, slot)
-    rows = rows.only(~np.isnan(rows.values).all(1))
+    rows = rows.only(np.flatnonzero(~np.isnan(rows.values).all(1)))
     values = rows.values[:, : len(columns)]
-    if len(values) > 1 and _is_steady(values):
+    if len(values) > 1 and not trending(values).any():
         warm_up.add(rows.times_ms, values[:, columns.argsort()])
-
-
-def _is_steady(values: Floats) -> bool:
-    """Whether each sensor of `[row, sensor]` has about the same level in both halves."""
-    earlier, later = (np.ma.masked_invalid(half) for half in np.array_split(values, 2))
-    moved = abs(later.mean(0) - earlier.mean(0)) > STEADY * np.ma.minimum(earlier.std(0), later.std(0))
-    return not moved.filled(False).any()

@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 
 from stream_ad import Monitor
+from stream_ad.learners.batch import values_as_read
+from stream_ad.learners.change import Change
 from tests.plants import WARMUP, Watch, plant, readings, settings
 
 FLOW, CURRENT, SPEED = 0, 2, 3
@@ -88,8 +90,8 @@ def test_a_new_model_watches_the_accepted_sensor_again_and_knows_its_former_leve
 def test_an_accepted_fault_that_goes_on_growing_calls_again():
     watch = play(with_faults(growing(600, 2400)), {1000: "accept"})
     assert not watch.alarm[1000 : 1000 + WARMUP].any()
-    assert leading(watch)[-1] == "flow"
-    assert watch.alarm[-1]
+    assert leading(watch) == ["flow", "flow"]
+    assert watch.alarm[1700:].all()
 
 
 def test_steady_noise_seeds_its_own_warm_up():
@@ -102,10 +104,10 @@ def test_steady_noise_seeds_its_own_warm_up():
 @pytest.mark.parametrize("sensors", [1, 6])
 def test_a_trouble_of_every_sensor_calls_again_if_it_worsens(sensors):
     everywhere = slice(None)
-    values = with_faults((600, None, everywhere, 12), (700, 720, everywhere, 150), rows=1300, sensors=sensors)
+    values = with_faults((600, None, everywhere, 12), (700, 720, everywhere, 20), rows=1300, sensors=sensors)
     watch = play(values, {620: "accept"})
     assert not watch.alarm[620:700].any()
-    assert watch.alarm[704:720].all()
+    assert watch.alarm[710:720].all()
     assert (watch.alarm[1000:].any(), watch.statuses()[-1]) == (False, "watching")
 
 
@@ -171,3 +173,29 @@ def test_a_wider_neighbour_changes_nothing():
     shared.feed(values[1400:])
     assert shared.statuses() == alone.statuses()
     np.testing.assert_allclose(shared.score, alone.score, rtol=1e-2, atol=1e-3)
+
+
+def test_modes_that_differ_only_in_the_accepted_sensor_do_not_look_like_endless_switching():
+    set_point = np.interp(np.arange(1400) % 200, [0, 92, 100, 192, 200], [0, 0, 30, 30, 0])
+    watch = play(with_faults((0, None, FLOW, set_point), (1210, None, FLOW, -15), rows=1400), {1240: "accept"})
+    assert watch.statuses()[400:1200].count("settling") > 30
+    assert np.isfinite(watch.score[1240:]).mean() > 0.85
+
+
+def test_a_built_in_component_can_read_the_sensors_that_are_set_aside(monkeypatch):
+    values = with_faults((600, None, FLOW, 6), rows=630)
+    watch = play(values[:620], {620: "accept"})
+    batches = []
+    score = Change.score
+    monkeypatch.setattr(Change, "score", lambda self, batch: batches.append(batch) or score(self, batch))
+    watch.feed(values[620:])
+    assert np.isnan(batches[-1].values[:, FLOW]).all()
+    np.testing.assert_array_equal(values_as_read(batches[-1].only(slice(-1, None))), values[-1:])
+
+
+def test_a_warm_up_beside_a_model_ends_on_an_asset_that_alarms_often():
+    values = with_faults(*[(start, start + 3, SPEED, 8) for start in range(600, 2400, 150)], sensors=7)
+    values[:500, 6] = np.nan
+    watch = Watch(values)
+    assert len(watch.raised()) == 12
+    assert np.isfinite(watch.expected[-1, 6])

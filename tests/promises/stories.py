@@ -16,6 +16,7 @@ from stream_ad import Command, Readings, Status
 SAMPLES = Path(__file__).with_name("samples")
 START_MS = 1_709_280_000_000  # 2024-03-01T08:00:00Z; rows are a second apart
 WINDOW = 10  # rows
+REFILLING_ROWS = 64  # the span of the slowest moving average
 
 
 @dataclass
@@ -99,6 +100,33 @@ def assert_same_outcome(found, expected):
             np.testing.assert_allclose(found[name], column, rtol=1e-3, atol=1e-3, err_msg=name)
         else:
             assert found[name] == column, name
+
+
+def assert_same_story(found, expected, story):
+    """As `assert_same_outcome`, except for what follows from the evidence that an undo used to bring back.
+
+    An undo now starts the moving averages empty. So from its row on the scores differ until they have filled, and the
+    conditions switch, and other rows are learnt, a little earlier or later. The same transitions follow all the same.
+    """
+    undone_ms = [time_of(row) for row, fields in story.commands if fields["action"] == "undo_accept"]
+    if not undone_ms:
+        assert_same_outcome(found, expected)
+        return
+    undone = expected["times_ms"].index(undone_ms[0])
+    refilled = undone + REFILLING_ROWS
+    assert_same_outcome(_before_an_undo(found, undone), _before_an_undo(expected, undone))
+    assert found["alarm"][refilled:] == expected["alarm"][refilled:]
+    np.testing.assert_allclose(found["score"][refilled:], expected["score"][refilled:], atol=0.15)
+
+
+def _before_an_undo(outcome, undone):
+    """An outcome without the scores and conditions from this place on, and without the times of later transitions."""
+    whole = ("status", "times_ms", "mode")
+    columns = {name: column if name in whole else column[:undone] for name, column in outcome.items()}
+    commands = [entry["command"] for entry in outcome["journal"]]
+    later = commands.index("undo_accept") + 1
+    untimed = [entry | {"time_ms": None, "raised_ms": None} for entry in outcome["journal"][later:]]
+    return columns | {"journal": outcome["journal"][:later] + untimed}
 
 
 def read(name):

@@ -15,7 +15,7 @@ from stream_ad import Monitor, Settings
 from stream_ad.state import format_1
 from stream_ad.state.snapshot_file import HEADER, VERSION, one_asset, unpack
 from tests.manual.pages import ROOT
-from tests.promises.stories import Story, assert_same_outcome, play, read
+from tests.promises.stories import Story, assert_same_story, play, read
 
 FORMAT_1 = [
     f"format-1-{name}"
@@ -97,7 +97,7 @@ def test_it_opens_whole_and_goes_on_as_it_did(name, saved_again, subtests):
     for asset, outcome in expected["outcomes"].items():
         with subtests.test(asset):
             found = {column: first[asset][column] + second[asset][column] + last[asset][column] for column in outcome}
-            assert_same_outcome(found, outcome)
+            assert_same_story(found, outcome, next(story for story in stories if story.asset == asset))
             assert means_after[asset] != means_before[asset]
 
 

@@ -15,7 +15,7 @@ from stream_ad.broker import Partition, Topic
 from stream_ad.broker.kafka import KafkaBroker
 from stream_ad.messages.snapshots import Manifest
 from tests.promises import stored_topics
-from tests.promises.stories import WINDOW, Story, assert_same_outcome, read
+from tests.promises.stories import WINDOW, Story, assert_same_story, read
 from tests.scorer.rig import scoring
 from tests.servers import wait_for
 
@@ -65,7 +65,7 @@ def take_over(broker, settings, sample, subtests, caplog):
         entries = [entry for entry in journal if entry.alarm.asset == asset]
         former = [entry for entry in former_journal if entry.alarm.asset == asset]
         with subtests.test("each row once, with its status and score, and each alarm once", asset=asset):
-            assert_same_outcome(found[asset], expected)
+            assert_same_story(found[asset], expected, next(story for story in stories if story.asset == asset))
         with subtests.test("the journal's numbers continue", asset=asset):
             assert [entry.sequence for entry in entries] == list(range(1, len(entries) + 1))
         if former and former[-1].alarm.active:

@@ -5,7 +5,7 @@ import numpy as np
 from stream_ad.monitoring.cohorts.cohort import Cohort
 from stream_ad.monitoring.cohorts.replaying import PastRows, reassess, undisturbed_rows
 from stream_ad.monitoring.cohorts.saved_model import load_model, save_model
-from stream_ad.monitoring.cohorts.setting_aside import USUAL, set_trouble_aside
+from stream_ad.monitoring.cohorts.setting_aside import USUAL, drop_provisional_mode, set_trouble_aside
 from stream_ad.monitoring.conditioning.mode_changes import add_accepted_modes
 
 POSTPONEMENTS = 4  # of an adoption, within as many rows as it takes
@@ -27,6 +27,7 @@ def adopt(cohort: Cohort, slot: int, rows: PastRows) -> None:
     Only if that leaves nothing to watch are the limits widened.
     """
     cohort.acceptance.adopt_at[slot] = 0
+    drop_provisional_mode(cohort, slot)
     before = save_model(cohort, slot)
     if _cover_by_modes_and_limits(cohort, slot, rows):
         return

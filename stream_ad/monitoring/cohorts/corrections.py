@@ -9,7 +9,7 @@ from stream_ad.monitoring.cohorts import adoption
 from stream_ad.monitoring.cohorts.cohort import Cohort
 from stream_ad.monitoring.cohorts.replaying import fade_evidence, latest_rows, reassess
 from stream_ad.monitoring.cohorts.saved_model import SavedModel
-from stream_ad.monitoring.cohorts.setting_aside import set_trouble_aside
+from stream_ad.monitoring.cohorts.setting_aside import set_trouble_aside, tolerate_trouble
 
 
 def take_on(cohort: Cohort, slot: int) -> None:
@@ -95,7 +95,9 @@ def _set_anomaly_aside(cohort: Cohort, slot: int) -> None:
     if not len(rows.slots):
         return
     first_row = min(cohort.incidents.raised[slot], rows.numbers[-1])
-    set_trouble_aside(cohort, slot, rows.only(rows.numbers >= first_row))
+    trouble = rows.only(rows.numbers >= first_row)
+    if not set_trouble_aside(cohort, slot, trouble):
+        tolerate_trouble(cohort, slot, trouble)
     cohort.expectations.remember(reassess(cohort, rows), rows.numbers)
 
 

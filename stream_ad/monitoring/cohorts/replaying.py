@@ -22,7 +22,7 @@ class PastRows(NamedTuple):
     values: Floats  # [row, sensor]: those of sensors that are set aside too
 
     def only(self, rows: Flags | Integers) -> "PastRows":
-        return PastRows(*(column[rows] for column in self))
+        return PastRows(self.slots[rows], self.numbers[rows], self.times_ms[rows], self.values[rows])
 
 
 def latest_rows(cohort: Cohort, slot: int) -> PastRows:

@@ -5,31 +5,66 @@ import numpy as np
 from stream_ad.alarms.findings import WORSE
 from stream_ad.arrays import Flags, Floats
 from stream_ad.monitoring.alarming.expectations import RECENT_ROWS
+from stream_ad.monitoring.alarming.incidents import FILLED_ROWS
 from stream_ad.monitoring.cohorts.cohort import Cohort
-from stream_ad.monitoring.cohorts.replaying import FADING_ROWS, PastRows, fade_evidence, try_without
+from stream_ad.monitoring.cohorts.replaying import PastRows, fade_evidence, try_without
 from stream_ad.monitoring.scoring.assessment import Assessment
 
 USUAL = 0.95  # the quantile of some rows' scores that counts as their level
 AS_MUCH = 0.5  # of the largest blame, from which a sensor is set aside in the same round
+REPEATS = 8  # of a young trouble's rows, to show what it will do to the moving averages
+OFF = 2.0  # healthy spreads from its usual level, at which a sensor is among the first to be blamed
 MOST_RETRIED = 8  # sensors, each of which is tried again once the others are set aside
 
 
 def set_trouble_aside(cohort: Cohort, slot: int, trouble: PastRows) -> bool:
-    """Lower an asset's cover just so far that these rows raise nothing. False if no sensor is clear of the trouble."""
+    """Set aside just the sensors that it takes for these rows to raise nothing. False if none would be left."""
     fade_evidence(cohort, slot)
     blamed = _sensors_to_blame(cohort, slot, trouble)
     if blamed is None:
-        cohort.cover.lower(slot, tolerance=_tolerance(cohort, trouble))
-    else:
-        cohort.cover.lower(slot, blamed)
-    return blamed is not None
+        return False
+    tolerance = cohort.cover.tolerance[slot] if cohort.cover.provisional_mode[slot] else 1.0
+    cohort.cover.lower(slot, blamed, tolerance)
+    cohort.conditioner.measure_modes_without(slot, blamed)
+    return True
+
+
+def tolerate_trouble(cohort: Cohort, slot: int, trouble: PastRows) -> None:
+    """Watch all sensors around the level of these rows, allowing for their unrest and for how few they are."""
+    drop_provisional_mode(cohort, slot)
+    baseline = cohort.baseline
+    level = np.ma.masked_invalid(trouble.values).mean(0).filled(np.nan)
+    centre = level - baseline.mean[slot] * baseline.scale[slot]
+    baseline.modes.add(slot, np.where(np.isnan(centre), baseline.modes.of(slot)[-1], centre))
+    baseline.measure_modes_apart(slot)
+    cohort.cover.provisional_mode[slot] = True
+    cohort.ensemble.adopt(cohort.conditioner.past_batch(trouble.slots, trouble.times_ms, trouble.values))
+
+    scores = _scored(try_without(cohort, trouble, np.zeros(cohort.width, bool)))
+    unrest = WORSE * np.quantile(scores, USUAL) if len(scores) else 0
+    allowance = 1 + FILLED_ROWS / len(trouble.slots)  # the slowest average adds up the level's error
+    cohort.cover.lower(slot, tolerance=max(float(unrest), allowance))
+
+
+def drop_provisional_mode(cohort: Cohort, slot: int) -> None:
+    """Take back the mode that `tolerate_trouble` added, if it did."""
+    if not cohort.cover.provisional_mode[slot]:
+        return
+    cohort.cover.provisional_mode[slot] = False
+    modes = cohort.baseline.modes
+    modes.added[slot] -= 1
+    if modes.home[slot] >= modes.added[slot]:
+        modes.home[slot] = 0
 
 
 def _sensors_to_blame(cohort: Cohort, slot: int, trouble: PastRows) -> Flags | None:
-    """Those already set aside, and as few more as leave the rows calm. None if that takes all that could alarm."""
+    """Those set aside or out of range, and as few more as leave the rows calm. None if no other could alarm."""
     can_alarm = ~np.isnan(trouble.values).all(0) & ~cohort.conditioner.watched.inputs[slot]
-    earlier = cohort.cover.set_aside[slot]
-    blamed: Flags = earlier.copy()
+    plainly = cohort.cover.set_aside[slot] | (can_alarm & _out_of_range(cohort, slot, trouble))
+    blamed: Flags = plainly.copy()
+    if not (can_alarm & ~blamed).any():
+        return None
+    trouble = _prolonged(trouble)
     assessment = try_without(cohort, trouble, blamed)
     while not (blamed.any() and _is_calm(cohort, slot, assessment)):
         candidates = can_alarm & ~blamed
@@ -43,12 +78,26 @@ def _sensors_to_blame(cohort: Cohort, slot: int, trouble: PastRows) -> Flags | N
         assessment = try_without(cohort, trouble, blamed)
 
     # A broken relation is blamed on both its ends, and the healthy one is cleared once the other is gone.
-    added = np.flatnonzero(blamed & ~earlier)
+    added = np.flatnonzero(blamed & ~plainly)
     if 1 < len(added) <= MOST_RETRIED:
         for sensor in added:
             blamed[sensor] = False
             blamed[sensor] = not (blamed.any() and _is_calm(cohort, slot, try_without(cohort, trouble, blamed)))
     return blamed
+
+
+def _out_of_range(cohort: Cohort, slot: int, trouble: PastRows) -> Flags:
+    """`[sensor]`: those that are far from their usual level on most of the rows."""
+    sensors = len(cohort.sensor_names(slot))
+    from_usual, _ = cohort.baseline.deviations(slot, trouble.values, np.zeros(sensors, bool))
+    return np.pad(np.abs(np.median(from_usual, axis=0)) > OFF, (0, cohort.width - sensors))
+
+
+def _prolonged(trouble: PastRows) -> PastRows:
+    """Few rows, repeated. Repeated without end, their mere noise would look like a lasting shift."""
+    rows = len(trouble.slots)
+    wanted = max(rows, min(REPEATS * rows, FILLED_ROWS))
+    return trouble.only(np.arange(wanted) % rows)
 
 
 def _is_calm(cohort: Cohort, slot: int, assessment: Assessment) -> bool:
@@ -65,14 +114,6 @@ def _blame(assessment: Assessment) -> Floats:
     weights = np.square(assessment.scores.score, dtype=float)
     blame: Floats = np.nansum(weights[:, None] * assessment.shares, axis=0)
     return blame
-
-
-def _tolerance(cohort: Cohort, trouble: PastRows) -> float:
-    """The score at which a trouble has clearly worsened. Its rows are repeated to fill the moving averages."""
-    repeated = trouble.only(np.resize(np.arange(len(trouble.slots)), FADING_ROWS))
-    scores = _scored(try_without(cohort, repeated, np.zeros(cohort.width, bool)))
-    level = float(np.quantile(scores, USUAL)) if len(scores) else 1.0
-    return WORSE * max(level, 1.0)
 
 
 def _scored(assessment: Assessment) -> Floats:

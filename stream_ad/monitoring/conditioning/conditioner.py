@@ -11,10 +11,13 @@ from stream_ad.monitoring.conditioning import continuity
 from stream_ad.monitoring.conditioning.baseline import Baseline
 from stream_ad.monitoring.conditioning.continuity import Continuity, RowContinuity
 from stream_ad.monitoring.conditioning.instruments import Instruments
-from stream_ad.monitoring.conditioning.modes import Modes
+from stream_ad.monitoring.conditioning.mode_changes import learnt_modes
+from stream_ad.monitoring.conditioning.modes import DEPARTED, Modes
 from stream_ad.monitoring.conditioning.scaling import ScaledValues
 from stream_ad.monitoring.conditioning.watched_sensors import WatchedSensors
 from stream_ad.settings.monitor import MonitorSettings
+
+LEAST_APART = 1e-3  # between two modes, since following a switch divides by that distance
 
 
 class Conditioner:
@@ -40,7 +43,8 @@ class Conditioner:
         if set_aside is not None:
             values = np.where(set_aside, np.nan, values)
         rows = self.baseline.scale_rows(slots, values)
-        if rows.several_modes and (in_transit := self.modes.follow(slots, rows.modes, rows.distances)).any():
+        nearest = rows.modes if set_aside is None else self._first_alike(slots, rows.modes, set_aside)
+        if rows.several_modes and (in_transit := self.modes.follow(slots, nearest, rows.distances)).any():
             values = np.where(in_transit[:, None], np.nan, values)
             as_read = np.where(in_transit[:, None], np.nan, as_read)
             blank = self.baseline.scale_rows(slots[in_transit], values[in_transit])
@@ -55,6 +59,14 @@ class Conditioner:
         rows = self.baseline.scale_rows(slots, values)
         stream = continuity.within(slots, times_ms, rows, self.instruments.period_ms)
         return self._batch(slots, times_ms, values, rows, stream)
+
+    def measure_modes_without(self, slot: int, set_aside: Flags) -> None:
+        """Work out the distances between an asset's modes as the sensors that are not set aside show them."""
+        if self.modes.added[slot] < 2:
+            return
+        levels = np.where(set_aside, np.nan, learnt_modes(self.baseline, slot))
+        distances = self.baseline.scale_rows(np.full(len(levels), slot), levels).distances[:, : len(levels)]
+        self.modes.apart[slot, : len(levels), : len(levels)] = np.maximum(distances, LEAST_APART)
 
     def fit(self, times_ms: Integers, values: Floats, names: Sequence[tuple[str, ...]]) -> WarmUpBatch:
         """Learn every slot's warm-up, `[slot, row, sensor]`, and return it without spikes and rows between modes."""
@@ -112,6 +124,11 @@ class Conditioner:
             _scaler=self.baseline.to_scaled,
             _as_read=as_read,
         )
+
+    def _first_alike(self, slots: Integers, modes: Integers, set_aside: Flags) -> Integers:
+        """Each row's mode, or the first that only set-aside sensors tell from it. Going between those is no switch."""
+        alike = self.modes.apart[slots, np.maximum(modes, 0)] < DEPARTED**2
+        return np.where(set_aside.any(1) & (modes >= 0), alike.argmax(1), modes)
 
     def _set_points(self, slot: int, values: Floats) -> Flags:
         """The sensors that stand still throughout some mode of `[row, sensor]`."""

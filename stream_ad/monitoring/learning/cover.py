@@ -12,12 +12,13 @@ LEAD_UP = 8  # rows before an alarm that belong to its trouble
 class Cover(Part):
     """The sensors of an accepted trouble are set aside: the learners get them as missing, and watch the others.
 
-    If that would leave none, all are watched, and the scores are divided by a tolerance instead.
+    If that would leave none, all are watched, around a provisional mode and with scores divided by a tolerance.
     """
 
     lowered: Flags = saved("lowered", bool)  # the asset's rows are `adopting`, and no lesson takes them
     set_aside: Flags = saved("set_aside", bool, "sensor")
     tolerance: Floats = saved("tolerance", float)  # counts only while the cover is lowered
+    provisional_mode: Flags = saved("provisional_mode", bool)  # the newest mode stands in until the adoption
     in_alarm: Flags = saved("in_alarm", bool, ADOPTED_ROWS)  # a ring of the latest rows: another anomaly stood
 
     awaits_model: Flags = saved("awaits_model", bool)  # only a new model restores the cover
