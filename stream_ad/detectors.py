@@ -55,7 +55,8 @@ class _Detector(AnomalyDetector):
         self.warmup = warmup
         self.period_s = period_s
         self._rows = 0
-        self._monitor = _PreviewingMonitor(Settings(monitor={"warmup": warmup, "learners": [learner], **settings}))
+        alone = {"warmup": warmup, "learners": [learner], "relations": False}
+        self._monitor = _PreviewingMonitor(Settings(monitor=alone | settings))
 
     def learn_one(self, x: RiverRow) -> None:
         self._monitor.process(self._readings(x))

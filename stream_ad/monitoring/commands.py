@@ -1,5 +1,7 @@
 """Operators' commands: on an asset's alarms, and on what it has learnt."""
 
+import numpy as np
+
 from stream_ad.alarms import lifecycle
 from stream_ad.alarms.asset_alarms import AssetAlarms
 from stream_ad.alarms.commands import MODEL_KINDS, NO_SUCH_ASSET, Command, Kind
@@ -55,8 +57,7 @@ def _change_monitoring(fleet: Fleet, asset_id: int, alarms: AssetAlarms, command
             _accept(fleet, asset_id, alarms.alarm(command.kind))
             ended = (command.kind,)
         case "undo_accept":
-            _undo_accept(fleet, asset_id)
-            ended = MODEL_KINDS
+            ended = _undo_accept(fleet, asset_id, alarms)
         case "ignore_sensor":
             return _ignore_sensor(fleet, asset_id, alarms, command.sensor or "")
         case "watch_sensor":
@@ -82,14 +83,15 @@ def _accept(fleet: Fleet, asset_id: int, alarm: Alarm) -> None:
     cohort, slot = place
     fleet.before_accept[asset_id] = save_model(cohort, slot)
     if alarm.kind == "anomaly":
-        corrections.take_on(cohort, slot)
+        corrections.accept_anomaly(cohort, slot)
     elif alarm.kind == "drifted_baseline":
-        cohort.drift_notice.recommission(slot)
+        corrections.accept_departures(cohort, slot)
     else:
         cohort.instruments.allow_rest(slot, cohort.instruments.stuck[slot].copy())
 
 
-def _undo_accept(fleet: Fleet, asset_id: int) -> None:
+def _undo_accept(fleet: Fleet, asset_id: int, alarms: AssetAlarms) -> tuple[Kind, ...]:
+    """Bring back the former model, and return the kinds of alarm that end with the present one."""
     model = fleet.before_accept.get(asset_id)
     if model is None:
         raise NotApplicable("there is no acceptance to undo")
@@ -100,6 +102,10 @@ def _undo_accept(fleet: Fleet, asset_id: int) -> None:
     fleet.before_accept[asset_id] = None
     needs_a_successor = cohort.cover.awaits_model[slot] or fleet.outdated(asset_id, model)
     fleet.warm_ups[asset_id] = WarmUp() if needs_a_successor else None
+    if cohort.departures.stands(slot) and alarms.alarm("drifted_baseline").active:
+        return tuple(kind for kind in MODEL_KINDS if kind != "drifted_baseline")
+    cohort.departures.stated[slot] = np.nan
+    return MODEL_KINDS
 
 
 def _relearn(fleet: Fleet, asset_id: int) -> None:

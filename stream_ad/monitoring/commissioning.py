@@ -14,6 +14,7 @@ from stream_ad.monitoring.cohorts.adoption import add_awaited_modes
 from stream_ad.monitoring.cohorts.design import ModelSpec
 from stream_ad.monitoring.cohorts.fitting import FitRequest, borrow_model, fit_models
 from stream_ad.monitoring.cohorts.placement import ModelPlace
+from stream_ad.monitoring.cohorts.succession import has_lasting_troubles, succeed
 from stream_ad.monitoring.conditioning.mode_changes import learnt_modes
 from stream_ad.monitoring.fleet import Fleet
 from stream_ad.monitoring.input.absent_sensors import warn_of_absent_sensors
@@ -22,7 +23,7 @@ from stream_ad.monitoring.learning.warm_up import WarmUp
 
 log = logging.getLogger(__name__)
 
-ENDED_BY_A_NEW_MODEL: tuple[Kind, ...] = ("stuck_sensor", "drifted_baseline", "failed_learner")
+ENDED_BY_A_NEW_MODEL: tuple[Kind, ...] = ("stuck_sensor", "failed_learner")
 
 
 def borrow_from_patterns(fleet: Fleet, asset_id: int) -> None:
@@ -61,7 +62,6 @@ def commission(fleet: Fleet, last_rows: Mapping[int, int]) -> list[tuple[int, Fi
             request = _with_inheritance(request, former)
             if former.cohort.anomaly.on[former.slot]:  # only a relearning ends on a row in alarm
                 findings.append((last_row, Finding("anomaly", "cleared")))
-            findings += [(last_row, Finding(kind, "cleared")) for kind in ENDED_BY_A_NEW_MODEL]
         warn_of_absent_sensors(fleet.assets.names[asset_id], fleet.assets.sensors[asset_id], request.settings)
         requests[ModelSpec.of(len(columns), request.settings, fleet.patterns(request.settings))][asset_id] = request
 
@@ -69,6 +69,12 @@ def commission(fleet: Fleet, last_rows: Mapping[int, int]) -> list[tuple[int, Fi
         alike = list(by_asset.values())
         models = fit_models(spec, alike, fleet.patterns(alike[0].settings), fleet.models.tools)
         for asset_id, model in zip(by_asset, models, strict=True):
+            if former := fleet.models.find(asset_id):
+                model = succeed(model, former) if _has_an_heir(former) else model
+                ended = (
+                    ENDED_BY_A_NEW_MODEL if has_lasting_troubles(model) else (*ENDED_BY_A_NEW_MODEL, "drifted_baseline")
+                )
+                findings += [(last_rows[asset_id], Finding(kind, "cleared")) for kind in ended]
             fleet.install(asset_id, model)
             fleet.warm_ups[asset_id] = None  # only now, so that a fit that runs out of memory loses nothing
     return findings
@@ -82,10 +88,14 @@ def _request(fleet: Fleet, asset_id: int, warm_up: WarmUp, columns: Integers) ->
     return FitRequest(settings, sensors, columns, warm_up.times_ms[rows], warm_up.values[rows].take(columns, axis=1))
 
 
+def _has_an_heir(former: ModelPlace) -> bool:
+    """Whether a new model keeps anything of the one that it replaces. After an operator's `relearn` it does not."""
+    return not (former.cohort.cover.relearning[former.slot] or former.member.spec.borrowed)
+
+
 def _with_inheritance(request: FitRequest, former: ModelPlace) -> FitRequest:
-    """Add what a new model keeps of the one that it replaces. After an operator's `relearn`, that is nothing."""
-    asked_by_operator = former.cohort.cover.relearning[former.slot]
-    if asked_by_operator or former.member.spec.borrowed:
+    """Add the modes of the model that is being replaced."""
+    if not _has_an_heir(former):
         return request
     if former.cohort.cover.awaits_model[former.slot]:
         add_awaited_modes(former.cohort, former.slot)

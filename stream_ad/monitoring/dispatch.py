@@ -12,6 +12,7 @@ import numpy as np
 from stream_ad.alarms.findings import Finding
 from stream_ad.arrays import Flags, Floats, Integers
 from stream_ad.monitoring import gathering
+from stream_ad.monitoring.cohorts import reviewing
 from stream_ad.monitoring.cohorts.cohort import Cohort
 from stream_ad.monitoring.cohorts.watching import Step, Stretches, watch
 from stream_ad.monitoring.commissioning import commission
@@ -65,6 +66,8 @@ def dispatch(fleet: Fleet, batch: RowBatch, selection: RowSelection) -> Dispatch
         done.steps += steps
         done.findings += [finding for step in steps for finding in step.findings]
 
+        done.findings += _review_those_due(fleet, selection, pending, counts, cohorts)
+
         to_gather = {
             int(asset_ids[place]): selection.rows[starts[place] : starts[place] + counts[place]]
             for place, _ in fleet.warm_ups.among(asset_ids)
@@ -83,6 +86,20 @@ def _anomaly_conditions(fleet: Fleet, asset_ids: Integers) -> Flags:
     for cohort, members in fleet.models.by_cohort(asset_ids):
         conditions[members] = cohort.anomaly.on[fleet.models.slots[asset_ids[members]]]
     return conditions
+
+
+def _review_those_due(
+    fleet: Fleet, selection: RowSelection, pending: PendingRows, counts: Integers, cohorts: CohortMembers
+) -> list[tuple[int, Finding]]:
+    """Review the assets whose pass has ended at a review. Returns the findings, each at its asset's last row."""
+    findings = []
+    for cohort, members in cohorts:
+        slots = fleet.models.slots[pending.asset_ids[members]]
+        for place in (cohort.schedule.due[slots] == cohort.quarantine.rows[slots]).nonzero()[0].tolist():
+            if finding := reviewing.review(cohort, int(slots[place])):
+                last = pending.starts[members[place]] + counts[members[place]] - 1
+                findings.append((int(selection.rows[last]), finding))
+    return findings
 
 
 def _prepare_pass(fleet: Fleet, selection: RowSelection, pending: PendingRows, cohorts: CohortMembers) -> Integers:
@@ -109,6 +126,11 @@ def _prepare_pass(fleet: Fleet, selection: RowSelection, pending: PendingRows, c
             rows_until_adoption = cohort.acceptance.adopt_at[slot] - cohort.quarantine.rows[slot]
             if rows_until_adoption > 0:
                 counts[place] = min(counts[place], rows_until_adoption)
+
+    # It ends at a review.
+    for cohort, members in cohorts:
+        slots = fleet.models.slots[asset_ids[members]]
+        counts[members] = np.minimum(counts[members], cohort.schedule.due[slots] - cohort.quarantine.rows[slots])
 
     # And it ends where a warm-up gives a model.
     for place, warm_up in fleet.warm_ups.among(asset_ids):

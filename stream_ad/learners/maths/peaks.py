@@ -5,9 +5,16 @@ import numpy as np
 from stream_ad.arrays import Floats
 from stream_ad.learners.maths.sampling import NOT_KEPT, places_in_sample
 
+REVIEW_MS = 12 * 3_600_000
+REVIEW_ROWS = 16  # at least
+REVIEWS_A_MONTH = 60
 KEPT_PEAKS = 64
 PEAK_HORIZON = 360  # reviews, which is half a year
 MOSTLY = 0.5  # of the peaks are ordinary, however they lie
+
+
+def rows_between_reviews(period_ms: float) -> int:
+    return max(round(REVIEW_MS / max(period_ms, 1)), REVIEW_ROWS)
 
 
 def keep_peaks(record: Floats, number: int, peaks: Floats) -> None:

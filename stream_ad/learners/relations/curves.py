@@ -121,8 +121,9 @@ def predict_value(
         expected += share * curves.lines[slot, sensor, rank, right]
         log_spread += (1 - share) * curves.spread_lines[slot, sensor, rank, left]
         log_spread += share * curves.spread_lines[slot, sensor, rank, right]
-        if beyond := places.beyond[predictor]:
-            further = beyond * curves.slopes[slot, sensor, rank, int(beyond > 0)]
+        beyond = places.beyond[predictor]
+        if beyond != 0:
+            further = beyond * curves.slopes[slot, sensor, rank, 1 if beyond > 0 else 0]
             expected += further
             extrapolated += abs(further)
     residual = values[row, sensor] - expected

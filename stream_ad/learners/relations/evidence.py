@@ -17,6 +17,7 @@ YARDSTICKS = (7.0, 6.0, 5.5, 5.0, 4.5)
 PEAKS = np.array([2.5, 2.0, 1.5, 1.3, 1.2])
 HIGH_PEAK = 0.93  # as a quantile: about the highest in a week
 APART = 2.0  # times the next lower peak, from which one is a fault and no upset
+FORMER_REVIEWS = 30  # over which the way back to a former offset closes
 BUDGET_POWER = -0.1  # how limits follow the budget: between a normal tail and a heavy one
 
 
@@ -96,6 +97,15 @@ class Evidence(Part):
         self.offset[slot, sensors] = residuals[:, None]
         self.age[slot, sensors] = np.minimum(self.age[slot, sensors], rows)
         self.forget_contrasts(slot)
+
+    def shift_offsets(self, slot: int, amounts: Floats) -> None:
+        """Move each sensor's offsets, in plant units."""
+        self.offset[slot, : len(amounts)] += amounts[:, None]
+        self.former_offset[slot, : len(amounts)] += amounts
+
+    def fade_former_offsets(self, slot: int) -> None:
+        """Narrow the way back, at a review."""
+        self.former_offset[slot] += (self.offset[slot, :, -1] - self.former_offset[slot]) / FORMER_REVIEWS
 
     def forget_contrasts(self, slot: int) -> None:
         for array in (self.contrast, self.size, self.relief, self.latest, self.sensor_scores, self.peak, self.suspect):

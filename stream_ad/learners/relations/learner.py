@@ -36,6 +36,7 @@ class Relations(BuiltIn):
 
     period_ms: Floats = saved("period_ms", float)  # 0 until the first fit or review
     fitted_to: Integers = saved("fitted_to", np.int64)  # how many rows the memory had been offered at the last fit
+    absent: Flags = saved("absent", bool, "sensor")  # it had stopped reporting by then, so no curve uses it
 
     def __init__(self, shape: Shape) -> None:
         self.memory = LifeMemory(shape.sensors)
@@ -77,7 +78,9 @@ class Relations(BuiltIn):
         new_rows = self.memory.offered[slot] - self.fitted_to[slot]
         angles = angles[slot, : latest.shape[1]]
         angles_changed = (angles != self.curves.circular[slot, : len(angles)]).any()
-        if angles_changed or new_rows >= min(GROWTH * self.fitted_to[slot], self._recent_rows(slot)):
+        absent = np.isnan(latest).all(0)
+        sensors_changed = (absent != self.absent[slot, : len(absent)]).any() and not absent.all()
+        if angles_changed or sensors_changed or new_rows >= min(GROWTH * self.fitted_to[slot], self._recent_rows(slot)):
             self._refit(slot, latest, angles)
 
     def take_on(self, slot: int, trouble: Floats) -> None:
@@ -103,7 +106,7 @@ class Relations(BuiltIn):
         sensors = rows.shape[1]
         if self.memory.offered[slot] < FEWEST_ROWS:
             return
-        self._fit_curves(slot, angles[slot, :sensors])
+        self._fit_curves(slot, rows, angles[slot, :sensors])
         self.evidence.start(slot, self.period_ms[slot])
         counts = np.full(len(inputs), sensors)
         stretches = max(len(rows) // rows_between_reviews(self.period_ms[slot]), 1)
@@ -116,15 +119,16 @@ class Relations(BuiltIn):
     def _refit(self, slot: int, latest: Floats, angles: Flags) -> None:
         """New curves leave other residuals, and the offsets follow, so that the change is not taken for a fault."""
         before = self.curves.predict(slot, latest).residual
-        self._fit_curves(slot, angles)
+        self._fit_curves(slot, latest, angles)
         after = self.curves.predict(slot, latest)
         weights = np.where(np.isnan(after.residual), 0, after.spread**-2.0)
         had_no_curve = np.isnan(before).all(0)
         moves = np.nan_to_num(after.residual - np.where(had_no_curve, 0, before))
         self.evidence.shift_offsets(slot, (weights * moves).sum(0) / (weights.sum(0) + 1e-300))
 
-    def _fit_curves(self, slot: int, angles: Flags) -> None:
-        self.curves.store(slot, fit_curves(self.memory.rows(slot, len(angles)), angles))
+    def _fit_curves(self, slot: int, latest: Floats, angles: Flags) -> None:
+        self.absent[slot, : len(angles)] = absent = np.isnan(latest).all(0)
+        self.curves.store(slot, fit_curves(np.where(absent, np.nan, self.memory.rows(slot, len(angles))), angles))
         self.fitted_to[slot] = self.memory.offered[slot]
 
     def _remember(self, slot: int, rows: Floats) -> None:

@@ -25,11 +25,11 @@ class DriftNotice(Part):
         self._baseline = baseline
         self._sensor_names = sensor_names
 
-    def follow(self, slots: Integers, ignored: Flags) -> Iterator[tuple[int, Finding]]:
+    def follow(self, slots: Integers, ignored: Flags, may_raise: Flags) -> Iterator[tuple[int, Finding]]:
         """The findings on these assets, each with its place in `slots`. `ignored` is `[asset, sensor]`."""
         drift = np.where(ignored, 0, np.abs(self._baseline.drift(slots)))
         before = self.drifted[slots]
-        self.drifted[slots] = now = drift.max(1) > np.where(before, DRIFTED_BACK, DRIFTED)
+        self.drifted[slots] = now = (drift.max(1) > np.where(before, DRIFTED_BACK, DRIFTED)) & (before | may_raise)
         for place in np.flatnonzero(now != before).tolist():
             if now[place]:
                 yield place, self._raised(int(slots[place]), int(drift[place].argmax()))

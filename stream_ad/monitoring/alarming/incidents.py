@@ -74,10 +74,13 @@ class Incidents(Part):
         relapse = self._is_relapse(row, chatter_ms)
         return Finding("anomaly", "raised", priority(row.score), self.explain(row), relapse)
 
-    def look(self, row: AlarmRow) -> Finding | None:
-        """Any news of the standing alarm. Between reviews only its figures can change, not its priority."""
+    def look(self, row: AlarmRow, astray: Flags | None) -> Finding | None:
+        """Any news of the standing alarm. Between reviews only its figures can change, not its priority.
+
+        If it is known which sensors are `astray` of their relations, only those can join it.
+        """
         age = int(row.number - self.raised[row.slot])
-        if age % REVIEW_ROWS == 0 and (news := self._review(row, age)):
+        if age % REVIEW_ROWS == 0 and (news := self._review(row, age, astray)):
             return news
         if restated := self._statements.row_to_restate(row, age):
             return Finding("anomaly", "updated", priority(self.level[row.slot]), self.explain(restated))
@@ -117,14 +120,17 @@ class Incidents(Part):
         pause_ms = self._quarantine.time_ms(row.slot, row.number) - cleared_ms
         return bool(cleared_ms and calm_ms <= longest_calm_ms and pause_ms <= LONGEST_PAUSE * longest_calm_ms)
 
-    def _review(self, row: AlarmRow, age: int) -> Finding | None:
+    def _review(self, row: AlarmRow, age: int, astray: Flags | None) -> Finding | None:
         """Whether the latest rows show more sensors, or a higher score, than operators have been told of."""
         slot = row.slot
         level = float(np.median(self._quarantine.recent_scores(slot, row.number, RECENT_ROWS)))
         if level < 1:
             return None
         first = bool(row.shares.any() and not self.involved[slot].any())
-        joined = self._involve_sensors(row, first)
+        joined = self._involve_sensors(row, first) if first or astray is None else np.zeros(len(row.sensors), bool)
+        if astray is not None:
+            joined |= (astray & ~self.involved[slot])[: len(joined)]
+            self.involved[slot] |= astray
         told_level = self.level[slot]
         graver = priority(level) != priority(told_level)
         filling = age <= FILLED_ROWS

@@ -5,9 +5,10 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
+from stream_ad.arrays import Flags, Integers
 from stream_ad.learners.batch import Batch
 from stream_ad.learners.catalogue import Purpose
-from stream_ad.learners.component import Shape
+from stream_ad.learners.component import Shape, is_self_reliant
 from stream_ad.learners.fleet.patterns import Patterns
 from stream_ad.monitoring.alarming.debounce import Debounce
 from stream_ad.monitoring.alarming.drift import DriftNotice
@@ -20,11 +21,16 @@ from stream_ad.monitoring.conditioning.conditioner import Conditioner
 from stream_ad.monitoring.learning.acceptance import Acceptance
 from stream_ad.monitoring.learning.cover import Cover
 from stream_ad.monitoring.learning.quarantine import Quarantine
+from stream_ad.monitoring.learning.schedule import ReviewSchedule
+from stream_ad.monitoring.reference.commissioned import Reference
+from stream_ad.monitoring.reference.departures import Departures
 from stream_ad.monitoring.scoring.assessment import Assessment, assess
 from stream_ad.monitoring.scoring.ensemble import Ensemble
 from stream_ad.monitoring.scoring.failures import FailureLog
-from stream_ad.monitoring.scoring.limits import Limits
-from stream_ad.monitoring.scoring.members import Unbuilt
+from stream_ad.monitoring.scoring.limits import LimitRule, Limits
+from stream_ad.monitoring.scoring.members import EnsembleMember, Unbuilt
+from stream_ad.monitoring.scoring.new_conditions import NewConditions
+from stream_ad.monitoring.scoring.track_record import TrackRecord
 from stream_ad.settings.monitor import MonitorSettings
 from stream_ad.state import parts
 from stream_ad.state.parts import Part
@@ -71,8 +77,18 @@ class Cohort:
 
         self.ensemble = Ensemble(spec.recipes(patterns), shape, tools.failure_log)
         by_statistic = [self.ensemble.members[owner] for owner in self.ensemble.owners]
-        margins = [member.component.margin for member in by_statistic]
-        self.limits = Limits(margins, [LEAST_CHANCE[member.purpose] for member in by_statistic], shape.horizon)
+        rules = [_limit_rule(member) for member in by_statistic]
+        has_floor = [
+            member.purpose is Purpose.anomaly and not is_self_reliant(member.component) for member in by_statistic
+        ]
+        self.track_record = TrackRecord(has_floor)
+        self.limits = Limits(rules, shape.horizon, self.track_record)
+        self.new_conditions = NewConditions(self.ensemble, self.baseline)
+        self.relations = self.new_conditions.relations
+
+        self.schedule = ReviewSchedule()
+        self.reference = Reference(sensors)
+        self.departures = Departures(sensors)
 
         self.cover = Cover(sensors)
         self.quarantine = Quarantine(sensors, len(by_statistic), warmup, self.cover)
@@ -81,7 +97,7 @@ class Cohort:
         self.anomaly = Debounce()
         self.change = Debounce()
         self.expectations = Expectations(sensors, len(self.ensemble.learner_names), self.baseline)
-        statements = Statements(self.quarantine, self.expectations, self.baseline)
+        self.statements = statements = Statements(self.quarantine, self.expectations, self.baseline)
         self.incidents = Incidents(sensors, self.ensemble.learner_names, self.quarantine, self.baseline, statements)
         self.drift_notice = DriftNotice(self.baseline, self.sensor_names)
         self.failure_notice = FailureNotice(self.ensemble)
@@ -95,6 +111,11 @@ class Cohort:
             "continuity": self.conditioner.continuity,
             "failures": self.ensemble.failures,
             "limits": self.limits,
+            "track_record": self.track_record,
+            "new_conditions": self.new_conditions,
+            "schedule": self.schedule,
+            "reference": self.reference,
+            "departures": self.departures,
             "quarantine": self.quarantine,
             "acceptance": self.acceptance,
             "cover": self.cover,
@@ -120,7 +141,10 @@ class Cohort:
         slot = self.slots.take()
         self.members[slot] = member
         self.conditioner.configure(slot, settings, member.sensors)
-        self.limits.configure(slot, settings)
+        for part in (self.limits, self.track_record, self.new_conditions, self.schedule):
+            part.configure(slot, settings)
+        if self.relations:
+            self.relations.evidence.configure(slot, settings.false_alarms_per_month, settings.limits_from_history)
         self.anomaly.configure(
             slot,
             raise_after=settings.raise_after,
@@ -134,9 +158,14 @@ class Cohort:
     def sensor_names(self, slot: int) -> tuple[str, ...]:
         return self.members[slot].sensors
 
+    def reports_wear(self, slots: Integers | int) -> Flags:
+        """Whether the reference tells of these assets' slow changes. Until it can, the drift notice does."""
+        reports: Flags = self.schedule.reports_wear[slots] & self.new_conditions.seasoned[slots]
+        return reports
+
     def assess(self, batch: Batch) -> Assessment:
         """Score a batch with this cohort's components and limits."""
-        return assess(batch, self.ensemble, self.limits, self.baseline)
+        return assess(batch, self.ensemble, self.limits, self.baseline, self.new_conditions)
 
     def tolerate(self, assessment: Assessment) -> Assessment:
         """Divide the scores of assets whose cover is lowered by their tolerance."""
@@ -146,6 +175,10 @@ class Cohort:
         tolerance = np.where(self.cover.lowered[slots], self.cover.tolerance[slots], otherwise).astype(np.float32)
         tolerated = scores._replace(learners=scores.learners / tolerance[:, None], score=scores.score / tolerance)
         return assessment._replace(scores=tolerated)
+
+
+def _limit_rule(member: EnsembleMember) -> LimitRule:
+    return LimitRule(member.component.margin, LEAST_CHANCE[member.purpose], is_self_reliant(member.component))
 
 
 def component_part(name: str) -> str:

@@ -7,13 +7,57 @@ from stream_ad.monitoring.alarming.expectations import RECENT_ROWS
 from stream_ad.monitoring.alarming.statements import AlarmRow
 from stream_ad.monitoring.cohorts import adoption
 from stream_ad.monitoring.cohorts.cohort import Cohort
-from stream_ad.monitoring.cohorts.replaying import fade_evidence, latest_rows, reassess
+from stream_ad.monitoring.cohorts.replaying import fade_evidence, latest_rows, latest_values, reassess
 from stream_ad.monitoring.cohorts.saved_model import SavedModel
 from stream_ad.monitoring.cohorts.setting_aside import set_trouble_aside, tolerate_trouble
+from stream_ad.monitoring.reference.departures import Trouble
 
 
-def take_on(cohort: Cohort, slot: int) -> None:
-    """End the standing anomaly's condition, and have the model take its behaviour as normal.
+def accept_anomaly(cohort: Cohort, slot: int) -> None:
+    """Make the standing anomaly normal, for the working model and for the reference."""
+    cohort.schedule.accepted_from[slot] = cohort.incidents.raised[slot] + 1
+    _take_on_in_relations(cohort, slot)
+    _take_on(cohort, slot)
+
+
+def accept_departures(cohort: Cohort, slot: int) -> None:
+    """Make all that the lasting notice tells of the asset's commissioned state."""
+    cohort.drift_notice.recommission(slot)
+    troubles = cohort.departures.troubles[slot]
+    if troubles.any():
+        sudden = (troubles == Trouble.handed_over).any()
+        cohort.schedule.accepted_from[slot] = cohort.incidents.raised[slot] * sudden + 1
+        cohort.departures.forget(slot, np.arange(cohort.width))
+
+
+def hand_over(cohort: Cohort, slot: int) -> None:
+    """End the standing anomaly, and have the working model take it on. The reference stays as it is."""
+    peaks = cohort.limits.scores(np.array([slot]), cohort.track_record.peak[[slot]], cohort.ensemble.owners)
+    others = np.delete(peaks[0, : len(cohort.ensemble.learner_names)], cohort.new_conditions.place)
+    _take_on_in_relations(cohort, slot)
+    if (others >= cohort.limits.factor[slot]).any():
+        _take_on(cohort, slot)
+    else:
+        _end_anomaly(cohort, slot)
+
+
+def move_reference(cohort: Cohort, slot: int) -> None:
+    """Commission the rows since an acceptance, once there are enough. What was not accepted is taken out of them."""
+    since = cohort.quarantine.rows[slot] - cohort.schedule.accepted_from[slot] + 1
+    if since >= cohort.acceptance.rows_needed:
+        rows = latest_values(cohort, slot, since)
+        cohort.reference.commission(slot, rows - cohort.departures.deviation[slot, : rows.shape[1]])
+        cohort.schedule.accepted_from[slot] = 0
+
+
+def _take_on_in_relations(cohort: Cohort, slot: int) -> None:
+    if cohort.relations:
+        since = max(cohort.quarantine.rows[slot] - cohort.incidents.raised[slot], 1)
+        cohort.relations.take_on(slot, latest_values(cohort, slot, min(since, cohort.acceptance.rows_needed)))
+
+
+def _take_on(cohort: Cohort, slot: int) -> None:
+    """End the standing anomaly's condition, and have the learners take its behaviour as normal.
 
     Call it between two passes of `dispatch`, since it sets the row at which the asset's pass must end.
     """
@@ -36,11 +80,12 @@ def begin_relearning(cohort: Cohort, slot: int) -> None:
     cover = cohort.cover
     has_a_notice = cohort.instruments.stuck[slot].any() or cohort.failure_notice.rows_left[slot].any()
     if cohort.anomaly.on[slot] or (cohort.acceptance.adopt_at[slot] and not cover.lowered[slot]):
+        _take_on_in_relations(cohort, slot)
         _set_anomaly_aside(cohort, slot)
     elif has_a_notice and not cover.lowered[slot]:
         cover.lower(slot)  # the notice ends, so the status must show what it did
     _end_anomaly(cohort, slot)
-    cohort.drift_notice.recommission(slot)
+    accept_departures(cohort, slot)
     adoption.await_model(cohort, slot, seeded=False)
     cover.relearning[slot] = True
 
@@ -56,6 +101,8 @@ def reopen(cohort: Cohort, slot: int, outgoing: SavedModel | None) -> None:
     cohort.quarantine.forget_untrusted(slot)
     cohort.expectations.forget(slot)
     fade_evidence(cohort, slot)
+    if cohort.relations:
+        cohort.relations.evidence.forget_contrasts(slot)
     if cohort.acceptance.adopt_at[slot]:  # an earlier acceptance has just lost its rows
         cohort.acceptance.adopt_at[slot] = cohort.quarantine.rows[slot] + cohort.acceptance.rows_needed
     cohort.cover.seeds_model[slot] = False
@@ -66,6 +113,9 @@ def forget_sensor(cohort: Cohort, slot: int, sensor: int) -> None:
     cohort.instruments.forget_sensor(slot, sensor)
     cohort.quarantine.forget_sensor(slot, sensor)
     cohort.expectations.forget(slot)
+    cohort.departures.forget(slot, np.array([sensor]))
+    if cohort.relations:
+        cohort.relations.evidence.forget_contrasts(slot)
 
 
 def reconsider_anomaly(cohort: Cohort, slot: int) -> Explanation | None:
@@ -87,6 +137,7 @@ def reconsider_anomaly(cohort: Cohort, slot: int) -> Explanation | None:
 def _end_anomaly(cohort: Cohort, slot: int) -> None:
     cohort.anomaly.reset(slot)
     cohort.incidents.end(slot)
+    cohort.track_record.forget_stretch(slot)
 
 
 def _set_anomaly_aside(cohort: Cohort, slot: int) -> None:

@@ -12,6 +12,7 @@ from stream_ad.arrays import Floats, Integers
 from stream_ad.learners.component import Borrower
 from stream_ad.learners.fleet.membership import joined
 from stream_ad.learners.fleet.patterns import Patterns
+from stream_ad.monitoring.cohorts import reviewing
 from stream_ad.monitoring.cohorts.cohort import LESSON_VALUES, Cohort, CohortMember, CohortTools
 from stream_ad.monitoring.cohorts.design import ModelSpec
 from stream_ad.monitoring.cohorts.saved_model import SavedModel, save_model
@@ -97,6 +98,8 @@ def _fit(cohort: Cohort, requests: Sequence[FitRequest], patterns: Patterns | No
     statistics *= _allowance_for_averages(cohort, rows=values.shape[1])
     cohort.limits.fit(slots, statistics, cohort.instruments.period_ms)
     cohort.quarantine.start(slots, batch.by_asset(batch.values))
+    for slot, rows in enumerate(batch.by_asset(batch.values)):
+        reviewing.begin(cohort, slot, rows)
 
 
 def _allowance_for_averages(cohort: Cohort, rows: int) -> Floats:

@@ -8,6 +8,7 @@ import numpy as np
 from stream_ad.arrays import Integers
 from stream_ad.monitoring.cohorts.cohort import Cohort, CohortMember, CohortTools
 from stream_ad.monitoring.cohorts.design import CohortDesign, design_for
+from stream_ad.monitoring.cohorts.reviewing import schedule_first
 from stream_ad.monitoring.cohorts.saved_model import SavedModel, load_model
 from stream_ad.settings.monitor import MonitorSettings
 from stream_ad.state.parts import Part, unsaved
@@ -63,6 +64,8 @@ class Placement(Part):
         cohort = self.cohorts[self._keys[design]]
         slot = cohort.admit(CohortMember(model.spec, tuple(sensors[column] for column in model.columns)), settings)
         load_model(cohort, slot, model)
+        if not cohort.schedule.due[slot]:
+            schedule_first(cohort, slot)
         self._cohort_keys[asset_id] = self._keys[design]
         self.slots[asset_id] = slot
         self.watched_counts[asset_id] = model.spec.sensors

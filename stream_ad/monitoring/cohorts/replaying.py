@@ -33,6 +33,12 @@ def latest_rows(cohort: Cohort, slot: int) -> PastRows:
     return PastRows(np.full(len(values), slot), np.arange(entered - len(values), entered), times_ms, values)
 
 
+def latest_values(cohort: Cohort, slot: int, count: int) -> Floats:
+    """The `[row, sensor]` of so many rows at most, without padding."""
+    values = cohort.quarantine.recent_as_read(slot, int(cohort.quarantine.rows[slot]) - 1, count)
+    return values[:, : len(cohort.sensor_names(slot))]
+
+
 def undisturbed_rows(cohort: Cohort, slot: int) -> PastRows:
     """The latest rows, without those of any anomaly that has come since the accepted one."""
     rows = latest_rows(cohort, slot)

@@ -23,6 +23,13 @@ MAJOR = 0.5  # of the leading sensor's distance, from which another is handed ov
 OFF = 3.0  # spreads, likewise
 
 
+def begin(cohort: Cohort, slot: int, warm_up: Floats) -> None:
+    """Prepare a new model's reviews. Its warm-up, `[row, sensor]`, is the first reference."""
+    if cohort.relations:
+        cohort.reference.commission(slot, warm_up)
+    _season(cohort, slot)
+
+
 def schedule_first(cohort: Cohort, slot: int) -> None:
     """Set an asset's first review. Assets that start together have theirs at different times."""
     own_data = cohort.baseline.scale[slot, : len(cohort.sensor_names(slot))].astype(np.float16)
@@ -40,10 +47,12 @@ def review(cohort: Cohort, slot: int) -> Finding | None:
     if relations is None:
         return None
     _teach_relations(cohort, relations, slot)
-    return _hold_against_reference(cohort, relations, slot) if cohort.new_conditions.seasoned[slot] else None
+    if cohort.new_conditions.seasoned[slot] or cohort.departures.stands(slot):
+        return _hold_against_reference(cohort, relations, slot)
+    return None
 
 
-def season(cohort: Cohort, slot: int) -> None:
+def _season(cohort: Cohort, slot: int) -> None:
     """Note whether `relations` has now seen enough of an asset for others to rely on it."""
     if cohort.relations and cohort.relations.is_fitted(slot):
         age = cohort.relations.evidence.age[slot].max()
@@ -59,9 +68,9 @@ def _teach_relations(cohort: Cohort, relations: Relations, slot: int) -> None:
     elif relations.memory.offered[slot] >= FEWEST_ROWS:
         times_ms = cohort.quarantine.recent_times_ms(slot, cohort.quarantine.rows[slot] - 1, len(latest))
         relations.start_late(slot, times_ms, latest, watched.inputs, watched.angles)
-    if not cohort.reference.exists(slot) and relations.is_fitted(slot):
-        cohort.reference.commission(slot, relations.memory.rows(slot, latest.shape[1]))
-    season(cohort, slot)
+        if not cohort.departures.stands(slot):  # its warm-up was too short for a good reference, or is lost
+            cohort.reference.commission(slot, relations.memory.rows(slot, latest.shape[1]))
+    _season(cohort, slot)
 
 
 def _hold_against_reference(cohort: Cohort, relations: Relations, slot: int) -> Finding | None:
@@ -72,7 +81,7 @@ def _hold_against_reference(cohort: Cohort, relations: Relations, slot: int) -> 
     rows = _stretch(cohort, slot)
     now = _compare(cohort, slot, rows)
     wanders = relations.wanders(slot, len(names))
-    may_wear = _can_be_blamed(cohort, slot) & ~wanders & cohort.schedule.reports_wear[slot]
+    may_wear = _can_be_blamed(cohort, slot) & ~wanders & cohort.reports_wear(slot)
     listed_before = departures.troubles[slot] > 0
     elapsed_ms = rows_between_reviews(cohort.instruments.period_ms[slot]) * cohort.instruments.period_ms[slot]
     event = departures.follow(slot, now, elapsed_ms, may_wear)

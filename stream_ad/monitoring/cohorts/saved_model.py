@@ -52,6 +52,9 @@ def load_model(cohort: Cohort, slot: int, model: SavedModel) -> None:
     without_a_say = [member.place for member in lacking if not is_self_reliant(member.component)]
     cohort.ensemble.failures.unfitted[slot, without_a_say] = True
     cohort.limits.renew(np.array([slot]))  # the budget may have changed
+    cohort.track_record.renew(slot)
+    if cohort.relations:
+        cohort.relations.evidence.renew_floors(slot)
 
 
 def has_state_for(model: SavedModel, cohort: Cohort, component: str) -> bool:

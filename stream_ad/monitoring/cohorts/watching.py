@@ -100,6 +100,7 @@ def _step(cohort: Cohort, row_batch: RowBatch, selection: RowSelection, rows: In
     suspect = anomaly.on | lowered
     scored = ScoredRows(slots, times_ms, values_as_read(batch), assessment.verdicts.statistics, scores.score, suspect)
     row_numbers = cohort.quarantine.enter(scored)
+    cohort.track_record.follow(slots, assessment.verdicts.statistics, assessment.excused)
     if len(adopting):
         cohort.cover.note_alarms(slots[adopting], row_numbers[adopting], anomaly.on[adopting])
 
@@ -144,7 +145,7 @@ def _follow_anomalies(
             chatter_ms = cohort.anomaly.relapse_rows[slot] * cohort.instruments.period_ms[slot]
             finding = cohort.incidents.open(row, chatter_ms)
         else:
-            finding = cohort.incidents.look(row)
+            finding = cohort.incidents.look(row, cohort.new_conditions.astray(slot, assessment.verdicts, place))
         if finding:
             findings.append((place, finding))
     cohort.expectations.remember(assessment, row_numbers)
@@ -178,7 +179,10 @@ def _learn_due_blocks(
         _learn(cohort, lesson)
     columns = cohort.conditioner.watched.columns[slots]
     ignored = np.take_along_axis(selection.ignored[row_batch.owner[last_rows]], columns, axis=1)
-    return [(int(last_rows[place]), finding) for place, finding in cohort.drift_notice.follow(slots, ignored)]
+    ignored |= cohort.conditioner.watched.inputs[slots]
+    may_raise = ~cohort.reports_wear(slots) & ~cohort.departures.troubles[slots].any(1)
+    on_drift = cohort.drift_notice.follow(slots, ignored, may_raise)
+    return [(int(last_rows[place]), finding) for place, finding in on_drift]
 
 
 def _learn(cohort: Cohort, lesson: Lesson) -> None:

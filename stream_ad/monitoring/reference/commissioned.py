@@ -1,5 +1,6 @@
 """The rows of an asset from when it was known to be good, and the curves that they give."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ from stream_ad.learners.relations.curves import Curves
 from stream_ad.learners.relations.design import column_quantiles
 from stream_ad.learners.relations.fitting import fit_curves
 from stream_ad.learners.relations.memory import FOR_EVER, PackedRows
-from stream_ad.state.parts import saved
+from stream_ad.state.parts import Declared, saved
 
 FIRST, LATER = 384, 256  # rows kept of the commissioning, and of conditions that came later
 LATER_AT_ONCE = 16  # rows that one review may add
@@ -39,8 +40,8 @@ class Reference(PackedRows):
     unfitted_rows: Integers = saved("unfitted_rows", np.int64)  # of those, since the curves were fitted
 
     def __init__(self, sensors: int) -> None:
-        super().__init__(sensors)
         self.curves = Curves(sensors)
+        super().__init__(sensors)
 
     def exists(self, slot: int) -> bool:
         return bool(self.offered[slot])
@@ -94,6 +95,13 @@ class Reference(PackedRows):
         self.put(slot, places, rows[new])
         self.teaches[slot, places, :sensors] = teaches[new]
         self.unfitted_rows[slot] += len(new)
+
+    def _declared(self) -> Iterator[Declared]:
+        yield from super()._declared()
+        yield from self.curves._declared()
+
+    def _reallocated(self) -> None:
+        self.curves._reallocated()
 
 
 def _summarised(rows: Floats, residuals: Floats, spreads: Floats) -> Comparison:

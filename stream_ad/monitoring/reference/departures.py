@@ -48,7 +48,9 @@ class Departures(Part):
     deviation_before: Floats = saved("deviation_before", float, "sensor")  # of a trouble that was handed over
     deviation_told: Floats = saved("deviation_told", float, "sensor")
     streak: Integers = saved("streak", np.int8, "sensor")  # reviews on end that showed growth; if negative, an end
-    stated: Floats = saved("stated", float)  # the figure in the notice's sentence
+    stated: Floats = saved(
+        "stated", float
+    )  # the figure in the notice's sentence; NaN if the notice is to be raised anew
 
     def stands(self, slot: int) -> bool:
         return bool(self.troubles[slot].any())
@@ -64,12 +66,14 @@ class Departures(Part):
 
     def follow(self, slot: int, now: Comparison, elapsed_ms: float, may_wear: Flags) -> str | None:
         """Take in a review's comparison, and return the event that it is for the notice, if any."""
-        stood = self.stands(slot)
+        stood = self.stands(slot) and not np.isnan(self.stated[slot])
         self._average(slot, now, elapsed_ms)
         ended, grown = self._ended_or_grown(slot, now)
         self.forget(slot, np.flatnonzero(ended), now)
         if self._admit_wear(slot, may_wear):
             return "sensor_joined" if stood else "raised"
+        if self.stands(slot) and np.isnan(self.stated[slot]):
+            return "raised"
         if grown.any():
             return "worsened"
         if not self.stands(slot):

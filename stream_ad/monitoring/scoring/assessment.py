@@ -51,7 +51,12 @@ def assess(
 
 @compiled
 def _combine(
-    by_component: Floats, learners: int, factors: Floats, modes: Integers, speakers: Integers, expected: tuple[Floats, ...]
+    by_component: Floats,
+    learners: int,
+    factors: Floats,
+    modes: Integers,
+    speakers: Integers,
+    expected: tuple[Floats, ...],
 ) -> CombinedScores:
     """A row without one of the `speakers` gets the first learner that judged it, unless only another is over."""
     rows = len(by_component)
