@@ -6,6 +6,7 @@ import pytest
 from stream_ad import Monitor
 from stream_ad.learners.batch import values_as_read
 from stream_ad.learners.change import Change
+from tests.patterns import pumps
 from tests.plants import WARMUP, Watch, plant, readings, settings
 
 FLOW, CURRENT, SPEED = 0, 2, 3
@@ -149,6 +150,16 @@ def test_relearning_without_a_model_starts_the_warm_up_again():
 def test_undoing_on_a_recovered_asset_raises_nothing(action, recovered_at):
     watch = play(with_faults((600, recovered_at, FLOW, 40), rows=1900), {900: action, 1500: "undo_accept"})
     assert watch.score[1500:].max() < 1
+
+
+def test_undoing_also_empties_the_averages_of_the_fleets_patterns():
+    values = pumps.pump(34, 700)
+    values[410:500, 3] += 8
+    watch = Watch(patterns=str(pumps.FILE), warmup=160, learners=["t2"])
+    watch.feed(values[:480], pumps.SENSORS).do("accept")
+    watch.feed(values[480:600], pumps.SENSORS).do("undo_accept")
+    assert watch.alarm[479]
+    assert not watch.feed(values[600:], pumps.SENSORS).alarm[480:].any()
 
 
 def test_results_depend_neither_on_windows_nor_on_snapshots():

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stream_ad.arrays import Flags, Floats, Integers
+from stream_ad.learners.fleet.membership import Membership
 from stream_ad.monitoring.cohorts.cohort import Cohort
 from stream_ad.monitoring.scoring.assessment import Assessment
 from stream_ad.state import parts
@@ -62,3 +63,6 @@ def fade_evidence(cohort: Cohort, slot: int) -> None:
     blank = cohort.conditioner.past_batch(slots, times_ms, np.full((FADING_ROWS, cohort.width), np.nan))
     # The ensemble would spare them all but the first few of a run, to keep the evidence.
     cohort.ensemble.score(replace(blank, rows_without_values=np.ones(FADING_ROWS, np.int64)))
+    for member in cohort.ensemble.members:
+        if isinstance(member.component, Membership):  # it holds its averages through such rows
+            member.component.averages[slot] = 0
