@@ -120,12 +120,12 @@ def assert_same_story(found, expected, story):
 
 
 def _before_an_undo(outcome, undone):
-    """An outcome without the scores and conditions from this place on, and without the times of later transitions."""
+    """An outcome without the scores and conditions from this place on, or later transitions' times and priorities."""
     whole = ("status", "times_ms", "mode")
     columns = {name: column if name in whole else column[:undone] for name, column in outcome.items()}
     commands = [entry["command"] for entry in outcome["journal"]]
     later = commands.index("undo_accept") + 1
-    untimed = [entry | {"time_ms": None, "raised_ms": None} for entry in outcome["journal"][later:]]
+    untimed = [entry | dict.fromkeys(("time_ms", "raised_ms", "priority")) for entry in outcome["journal"][later:]]
     return columns | {"journal": outcome["journal"][:later] + untimed}
 
 
