@@ -10,7 +10,7 @@ REVIEW_ROWS = 16  # at least
 REVIEWS_A_MONTH = 60
 KEPT_PEAKS = 64
 PEAK_HORIZON = 360  # reviews, which is half a year
-MOSTLY = 0.5  # of the peaks are ordinary, however they lie
+FEW = 3  # peaks that may always be faults, unless they are most of the record
 
 
 def rows_between_reviews(period_ms: float) -> int:
@@ -24,16 +24,16 @@ def keep_peaks(record: Floats, number: int, peaks: Floats) -> None:
         record[place] = np.where(peaks > 0, np.log1p(peaks), record[place])
 
 
-def ordinary_peaks(record: Floats, shares: tuple[float, ...], gap: float) -> Floats:
+def ordinary_peaks(record: Floats, shares: tuple[float, ...], gap: float, most_faults: float | Floats) -> Floats:
     """`[share, ...]`: quantiles of a record's peaks; 0 where it has none.
 
     Upsets that shade into the everyday are the asset's nature. Those that stand apart, `gap` times as high as any
-    below them, are faults however often they come, and are left out.
+    below them, are faults and are left out. That holds up to the share `most_faults` of all peaks.
     """
     peaks = np.sort(np.where(record > 0, np.expm1(record, dtype=float), np.inf), axis=0)
     count = np.isfinite(peaks).sum(0)
     rank = np.arange(1, KEPT_PEAKS).reshape(-1, *[1] * count.ndim)
-    apart = (peaks[1:] > gap * peaks[:-1]) & (rank >= MOSTLY * count)
+    apart = (peaks[1:] > gap * peaks[:-1]) & (count - rank <= np.clip(most_faults * count, FEW, count / 2))
     ordinary = np.where(apart.any(0), apart.argmax(0) + 1, count)
     places = np.round(np.multiply.outer(shares, np.maximum(ordinary - 1, 0))).astype(np.int64)
     return np.where(count > 0, np.take_along_axis(peaks, places, axis=0), 0)

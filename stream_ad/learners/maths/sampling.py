@@ -13,7 +13,7 @@ def places_in_sample(numbers: Integers, size: int, horizon: Integers | int) -> I
     The first ones fill it. After that it is an even sample of all, until the stream is longer than `horizon`. From
     then on, what is older than that fades.
     """
-    drawn = _scrambled(numbers) % np.minimum(numbers + 1, horizon)
+    drawn = _scrambled(numbers) % np.clip(numbers + 1, 1, horizon)
     return np.where(numbers < size, numbers, np.where(drawn < size, drawn, NOT_KEPT))
 
 

@@ -18,6 +18,7 @@ PEAKS = np.array([2.5, 2.0, 1.5, 1.3, 1.2])
 HIGH_PEAK = 0.93  # as a quantile: about the highest in a week
 APART = 2.0  # times the next lower peak, from which one is a fault and no upset
 FORMER_REVIEWS = 30  # over which the way back to a former offset closes
+MOST_FAULTS = np.array([0, 0.2, 0.2, 0.2, 0.2])  # of the peaks. What lasts only a few rows and recurs is an upset
 BUDGET_POWER = -0.1  # how limits follow the budget: between a normal tail and a heavy one
 
 
@@ -88,7 +89,7 @@ class Evidence(Part):
         self.peak[slot] = 0
 
     def renew_floors(self, slot: int) -> None:
-        [high] = ordinary_peaks(self.record[slot], (HIGH_PEAK,), APART)
+        [high] = ordinary_peaks(self.record[slot], (HIGH_PEAK,), APART, MOST_FAULTS)
         self.floor[slot] = PEAKS * high * self.uses_peaks[slot]
 
     def take_on(self, slot: int, sensors: Integers, residuals: Floats, rows: int) -> None:

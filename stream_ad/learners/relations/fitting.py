@@ -95,6 +95,7 @@ def _solve(task: Regressions, candidates: Integers) -> FittedLines:
 
     weighted = _weighted_products(task, weights)
     used = _worthwhile_lines(task, weights, weighted, candidates != NO_SENSOR)
+    used |= _worthwhile_lines(task, task.counts.astype(float), unweighted, candidates != NO_SENSOR)  # as for stops
     unused = _on_diagonal(LEFT_OUT * ~used)
     residuals = _fit_mean(task, weights, task.penalty + unused, weighted)[1]
     spread_penalty = task.penalty + unused + _on_diagonal(np.full(used.shape, SPREAD_RIDGE))

@@ -12,6 +12,7 @@ from stream_ad.state.parts import Part, saved, unsaved
 
 MIDDLE, HIGH = 0.5, 0.9  # the quantiles of the peaks through which their tail is drawn
 APART = 5.0  # times the next lower peak, from which one is a fault and no upset
+MOST_FAULTS = 0.5  # of the peaks
 SHARE = 0.1  # of the budget, for one statistic
 
 
@@ -52,7 +53,7 @@ class TrackRecord(Part):
         if not self.budget[slot] or not self.recorded[slot]:
             self.floor[slot] = 0
             return
-        middle, high = ordinary_peaks(self.peaks[slot], (MIDDLE, HIGH), APART)
+        middle, high = ordinary_peaks(self.peaks[slot], (MIDDLE, HIGH), APART, MOST_FAULTS)
         chance = min(SHARE * self.budget[slot] / REVIEWS_A_MONTH, 1 - MIDDLE)
         steps = np.log((1 - HIGH) / chance) / np.log((1 - MIDDLE) / (1 - HIGH))
         self.floor[slot] = np.minimum(high * (high / np.maximum(middle, 1)) ** steps, 1e30) * self._applies
