@@ -146,22 +146,23 @@ class Incidents(Part):
     def _involve_sensors(self, row: AlarmRow, first_review: bool) -> Flags:
         """Add the sensors that are out of their range, then one by one those that the rest do not account for.
 
-        Returns those that were added. The first review starts from the sensor with the largest share. No input is added.
+        Returns those that were added, which are never inputs. The first review starts from the largest share.
         """
         involved = self.involved[row.slot, : len(row.sensors)]
         if first_review:
             involved |= row.shares == row.shares.max()
-        before = involved.copy()
+        astray = involved.copy()  # inputs too, so that no sensor joins for failing to follow one that has gone wrong
         threshold = BELONGS if first_review else JOINS
         values = self._quarantine.recent(row.slot, row.number, RECENT_ROWS)
         for _ in range(NAMED):
-            deviations = self._baseline.deviations(row.slot, values, involved)
-            from_usual, from_implied = np.median(np.abs(deviations), axis=1) * ~row.inputs
-            new = (from_usual > threshold) & ~involved
+            deviations = self._baseline.deviations(row.slot, values, astray)
+            from_usual, from_implied = np.median(np.abs(deviations), axis=1)
+            new = (from_usual > threshold) & ~astray
             if not new.any():
                 new = (from_implied > threshold) & (from_implied == from_implied.max())
             if not new.any():
                 break
-            involved |= new
-        joined: Flags = involved & ~before
+            astray |= new
+        joined: Flags = astray & ~involved & ~row.inputs
+        involved |= joined
         return joined

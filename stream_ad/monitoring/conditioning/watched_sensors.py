@@ -1,7 +1,6 @@
 """Which of an asset's sensors its model watches. One that is new, or seldom reports, is not among them."""
 
 from collections.abc import Sequence
-from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +8,7 @@ import numpy as np
 from stream_ad.arrays import Flags, Floats, Integers
 from stream_ad.compiled import compiled
 from stream_ad.settings.monitor import MonitorSettings
+from stream_ad.settings.sensor_names import is_named
 from stream_ad.state.parts import Part, saved, unsaved
 
 NO_COLUMN = -1
@@ -42,11 +42,6 @@ class WatchedSensors(Part):
     def of(self, slot: int) -> Integers:
         """One asset's columns, without padding."""
         return self.columns[slot, : self.counts[slot]]
-
-
-def is_named(sensor: str, patterns: Sequence[str]) -> bool:
-    """Whether a setting names a sensor. The exact name counts too, since one such as `flow[1]` is no pattern."""
-    return any(sensor == pattern or fnmatchcase(sensor, pattern) for pattern in patterns)
 
 
 @compiled

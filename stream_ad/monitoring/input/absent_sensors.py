@@ -3,8 +3,8 @@
 import logging
 
 from stream_ad.conditions import Condition
-from stream_ad.monitoring.conditioning.watched_sensors import is_named
 from stream_ad.settings.monitor import MonitorSettings
+from stream_ad.settings.sensor_names import is_named
 from stream_ad.wording import did_you_mean, listed
 
 log = logging.getLogger(__name__)
