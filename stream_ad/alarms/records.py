@@ -36,11 +36,18 @@ class Deviation(FrozenModel):
     actual: float
     expected: float
     swing: float | None = None  # the standard deviation around `expected`, if it is unsteady rather than off its level
+    angle: bool = False  # the values are directions in degrees, so that 358 is 5 below 3
+
+    @property
+    def residual(self) -> float:
+        """How far `actual` is above `expected`; for an angle, the shorter way round."""
+        difference = self.actual - self.expected
+        return (difference + 180) % 360 - 180 if self.angle else difference
 
     @property
     def size(self) -> float:
         """The figure that a sentence gives."""
-        return abs(self.actual - self.expected) if self.swing is None else self.swing
+        return abs(self.residual) if self.swing is None else self.swing
 
 
 class Explanation(FrozenModel):

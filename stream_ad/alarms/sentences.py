@@ -49,7 +49,7 @@ def _deviating(deviation: Deviation, standing: bool) -> str:
     size, expected = _in_units(deviation.size, deviation.size, deviation.expected)
     if deviation.swing is not None:
         return f"{deviation.sensor} {'swings' if standing else 'swung'} by {size} around the expected {expected}"
-    side = "above" if deviation.actual > deviation.expected else "below"
+    side = "above" if deviation.residual > 0 else "below"
     return f"{deviation.sensor} {'is' if standing else 'was'} {size} {side} the expected {expected}"
 
 
