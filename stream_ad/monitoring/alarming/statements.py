@@ -9,7 +9,9 @@ from stream_ad.alarms.records import Deviation
 from stream_ad.arrays import Flags, Floats, Integers
 from stream_ad.monitoring.alarming import explanations
 from stream_ad.monitoring.alarming.expectations import RECENT_ROWS, Expectations
+from stream_ad.monitoring.conditioning.angles import within_half_a_turn
 from stream_ad.monitoring.conditioning.baseline import Baseline
+from stream_ad.monitoring.conditioning.instruments import Instruments
 from stream_ad.monitoring.learning.quarantine import Quarantine
 from stream_ad.monitoring.scoring.assessment import Assessment
 from stream_ad.state.parts import Part, saved
@@ -60,11 +62,14 @@ class Statements(Part):
     residual: Floats = saved("residual", float)  # how far from the expected it puts that one
     slack: Floats = saved("slack", float)  # by how much a row may differ from that without belying it
 
-    def __init__(self, quarantine: Quarantine, expectations: Expectations, baseline: Baseline) -> None:
+    def __init__(
+        self, quarantine: Quarantine, expectations: Expectations, baseline: Baseline, instruments: Instruments
+    ) -> None:
         super().__init__()
         self._quarantine = quarantine
         self._expectations = expectations
         self._baseline = baseline
+        self._instruments = instruments
 
     def begin(self, slot: int) -> None:
         """A new alarm is raised."""
@@ -80,7 +85,7 @@ class Statements(Part):
             seen = np.isfinite(actual[:, sensor] - expected[:, sensor])
             if seen.any() and row.shares[sensor] >= MINOR * row.shares.max() > 0:
                 values = actual[seen, sensor], expected[seen, sensor]
-                deviations.append(explanations.deviation(row.sensors[sensor], *values, tolerances[sensor]))
+                deviations.append(self._deviation(row, sensor, *values, tolerances[sensor]))
         if deviations:
             self._note_stated(row, deviations[0])
         return tuple(deviations)
@@ -91,7 +96,10 @@ class Statements(Part):
         if age < AGEING ** self.restatements[slot] or not row.shares.any():
             return None
         stated = self.sensor[slot]
-        belied = abs(row.residuals[stated] - self.residual[slot]) > self.slack[slot]
+        departure = row.residuals[stated] - self.residual[slot]
+        if self._instruments.is_angle(slot)[stated]:
+            departure = within_half_a_turn(departure, 0)
+        belied = abs(departure) > self.slack[slot]
         if not belied and not row.inputs[stated]:  # it may have been named as an input since
             return None
         shares = row.shares.copy()
@@ -103,11 +111,24 @@ class Statements(Part):
         self.restatements[slot] += 1
         return row._replace(shares=shares)
 
+    def _deviation(self, row: AlarmRow, sensor: int, actual: Floats, expected: Floats, tolerance: float) -> Deviation:
+        """One sensor's figures from its latest rows. Those of an angle are in the sensor's own convention."""
+        name = row.sensors[sensor]
+        if not self._instruments.is_angle(row.slot)[sensor]:
+            return explanations.deviation(name, actual, expected, tolerance)
+        residuals = actual - expected
+        newest = within_half_a_turn(residuals[-1], 0)
+        found = explanations.deviation(name, expected + within_half_a_turn(residuals, newest), expected, tolerance)
+        time_ms = self._quarantine.time_ms(row.slot, row.number)
+        figures = np.array([[found.actual], [found.expected]])
+        as_read = self._instruments.as_read(row.slot, time_ms, figures)[:, sensor]
+        return Deviation(sensor=name, actual=as_read[0], expected=as_read[1], swing=found.swing, angle=True)
+
     def _note_stated(self, row: AlarmRow, leading: Deviation) -> None:
         sensor = row.sensors.index(leading.sensor)
         allowed = OUTDATED if leading.swing is None else NOISE
         self.sensor[row.slot] = sensor
-        self.residual[row.slot] = leading.actual - leading.expected
+        self.residual[row.slot] = leading.residual
         self.slack[row.slot] = max(allowed * leading.size, self._tolerances(row.slot)[sensor])
 
     def _tolerances(self, slot: int) -> Floats:

@@ -1,5 +1,9 @@
-"""The oddities of instruments, dealt with before any learner sees a row: totalisers and frozen sensors."""
+"""The oddities of instruments, dealt with before any learner sees a row.
 
+They are totalisers and frozen sensors, and the angles and bursts that have files of their own.
+"""
+
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -7,9 +11,12 @@ import numpy as np
 from stream_ad.arrays import Flags, Floats, Integers
 from stream_ad.compiled import compiled
 from stream_ad.learners.batch import Role
-from stream_ad.state.parts import Part, grouped, saved
+from stream_ad.monitoring.conditioning.angles import Angles, angles_from_range, within_half_a_turn
+from stream_ad.monitoring.conditioning.bursts import BurstRows, Bursts, bursts_from_range
+from stream_ad.monitoring.conditioning.rests import PATIENCE, STOPS, RestState, learn_rest, patience_at, resolutions
+from stream_ad.settings.monitor import MonitorSettings
+from stream_ad.state.parts import Arrays, Declared, Part, grouped, saved
 
-PATIENCE = 8  # times the warm-up's longest run of equal values, after which a sensor counts as frozen
 STUCK_ROWS = 30  # the shortest freeze that is reported
 NEVER = 2**62  # rows
 
@@ -19,11 +26,22 @@ _INCREMENT = Role.increment.value
 class CorrectedValues(NamedTuple):
     """Some rows, after their instruments' oddities have been dealt with."""
 
-    actual: Floats  # [row, sensor]: with totalisers as increments
-    usable: Floats  # [row, sensor]: the same, with frozen values missing
+    actual: Floats  # [row, sensor]: as read, but with totalisers as increments
+    usable: Floats  # [row, sensor]: for the learners: angles unwrapped, frozen values and ordinary bursts missing
+    counted: Floats  # [row, sensor]: what `usable` lacks of a slow counter's reading; 0 for other sensors
     was_stuck: Flags  # [row, sensor]: before the row
     stuck_after: Integers  # [row, sensor]: the repeats after which it counted as stuck; 0 if it is not stuck now
     stuck_changed: bool  # some sensor has become stuck, or has moved again
+
+
+class FollowedValues(NamedTuple):
+    """These fields of `CorrectedValues`, with angles still unwrapped and bursts still in place."""
+
+    actual: Floats
+    usable: Floats
+    was_stuck: Flags
+    stuck_after: Integers
+    stuck_changed: bool
 
 
 class InstrumentState(NamedTuple):
@@ -31,7 +49,6 @@ class InstrumentState(NamedTuple):
 
     period_ms: Floats
     roles: Integers
-    patience: Integers
     low: Floats
     high: Floats
     last: Floats
@@ -41,7 +58,12 @@ class InstrumentState(NamedTuple):
 
 
 class Instruments(Part):
-    """Turns totalisers into increments, and sets aside the values of a sensor that has frozen."""
+    """Turns totalisers into increments, and sets aside the values of a sensor that has frozen.
+
+    The arrays of its `angles` and `bursts` are grown and saved as its own.
+    """
+
+    version = 2
 
     period_ms: Floats = saved("period_ms", float)  # the asset's sampling period
     roles: Integers = saved("roles", np.int8, "sensor", padding=Role.padding.value)
@@ -54,30 +76,79 @@ class Instruments(Part):
     repeats: Integers = saved("repeats", np.int64, "sensor")  # how many times in a row it has come again
     stuck: Flags = saved("stuck", bool, "sensor")  # frozen for long enough to be reported
 
+    resolution: Floats = saved("resolution", float, "sensor")  # the step in which it moves; 0 if that is unknown
+    stop_value: Floats = saved(
+        "stop_value", float, "sensor", STOPS
+    )  # where it has rested longest, at each kind of stop
+    stop_patience: Integers = saved("stop_patience", np.int64, "sensor", STOPS)  # and its patience there
+
+    def __init__(self, sensors: int) -> None:
+        self.angles = Angles(sensors)
+        self.bursts = Bursts(sensors)
+        super().__init__(sensors)
+
+    def configure(self, slot: int, settings: MonitorSettings, angles: Flags) -> None:
+        """Note an asset's present settings, and which of the cohort's columns they name as angles."""
+        self.angles.named[slot] = angles
+        self.bursts.enabled[slot] = settings.learn_bursts
+
     def fit(self, slots: Integers, values: Floats, times_ms: Integers, totalisers: Flags) -> Floats:
-        """Survey warm-ups, `[asset, row, sensor]`, and return them with totalisers as increments."""
+        """Survey warm-ups, `[asset, row, sensor]`, and return them as the learners are to see them."""
+        totalisers = totalisers & ~self.angles.named[slots]
         self.period_ms[slots] = np.median(np.diff(times_ms), axis=1)
         self.roles[slots] = np.where(totalisers, Role.increment, Role.measurement)
-        self.last[slots] = self.low[slots] = np.nan
+        self.last[slots] = self.low[slots] = self.high[slots] = np.nan
+        self.resolution[slots] = resolutions(values)
+        self.angles.fit(slots, values)
+
+        row_slots = slots.repeat(values.shape[1])
+        row_times_ms = times_ms.ravel()
         rows = values.reshape(-1, values.shape[2])
-        increments = self.correct(slots.repeat(values.shape[1]), rows, times_ms.ravel(), longest_rest=NEVER).actual
+        unwrapped = self.angles.unwrap(row_slots, row_times_ms, rows, self.is_angle(row_slots))
+        increments = self._follow(row_slots, unwrapped, row_times_ms, longest_rest=NEVER).actual
+        quiet, at_rest = self.bursts.fit(self._burst_rows(row_slots, row_times_ms, increments), len(slots))
 
         longest_seen = np.maximum(self.patience[slots] // PATIENCE, self.repeats[slots] + 1)
-        restless = (10 * longest_seen <= (~np.isnan(values)).sum(1)) & ~totalisers
+        restless = (10 * longest_seen <= (~np.isnan(values)).sum(1)) & ~totalisers & ~at_rest
         self.patience[slots] = np.where(restless, PATIENCE * longest_seen, NEVER)
         self.stuck[slots] = False
-        return increments.reshape(values.shape)
+        return quiet
 
     def learn_range(self, slots: Integers, cleaned: Floats) -> None:
         """Note each sensor's plausible values, from warm-ups without their spikes."""
         self.low[slots] = np.fmin.reduce(cleaned, 1)
         self.high[slots] = np.fmax.reduce(cleaned, 1)
+        self.angles.learn_range(slots, self.low[slots], self.high[slots])
 
-    def correct(
-        self, slots: Integers, values: Floats, times_ms: Integers, longest_rest: int = STUCK_ROWS
-    ) -> CorrectedValues:
-        """Follow `[row, sensor]`. A rest that ends within `longest_rest` rows shows that a sensor may rest so long."""
-        return _correct(slots, values, times_ms, longest_rest, grouped(self, InstrumentState))
+    def correct(self, slots: Integers, values: Floats, times_ms: Integers) -> CorrectedValues:
+        """Follow the next `[row, sensor]`."""
+        is_angle = self.is_angle(slots) if self._has_angles() else None
+        unwrapped = values if is_angle is None else self.angles.unwrap(slots, times_ms, values, is_angle)
+        followed = self._follow(slots, unwrapped, times_ms, longest_rest=STUCK_ROWS)
+        quiet = self.bursts.hide(self._burst_rows(slots, times_ms, followed.usable))
+        return CorrectedValues(
+            actual=followed.actual if is_angle is None else np.where(is_angle, values, followed.actual),
+            usable=quiet.values,
+            counted=quiet.counted,
+            was_stuck=followed.was_stuck,
+            stuck_after=followed.stuck_after,
+            stuck_changed=followed.stuck_changed,
+        )
+
+    def is_angle(self, slots: Integers | int) -> Flags:
+        """The sensors of these slots that are taken as angles. One that the model has as a totaliser stays that."""
+        angles: Flags = (self.angles.named[slots] | self.angles.fitted[slots]) & (self.roles[slots] != _INCREMENT)
+        return angles
+
+    def as_read(self, slots: Integers | int, times_ms: Integers | int, values: Floats) -> Floats:
+        """`[row, sensor]` of a model, or one row, with the angles in their sensors' own convention."""
+        if not self._has_angles():
+            return values
+        return np.where(self.is_angle(slots), self.angles.as_read(slots, times_ms, values), values)
+
+    def as_learnt(self, slot: int, values: Floats) -> Floats:
+        """One asset's `[..., sensor]`, with the angles in the turn that its model knows."""
+        return np.where(self.is_angle(slot), within_half_a_turn(values, self.angles.centre[slot]), values)
 
     def allow_rest(self, slot: int, sensors: Flags) -> None:
         """Let these sensors stand still from here on."""
@@ -87,6 +158,36 @@ class Instruments(Part):
     def forget_sensor(self, slot: int, sensor: int) -> None:
         self.repeats[slot, sensor] = 0
         self.stuck[slot, sensor] = False
+
+    def migrate(self, version: int, arrays: Arrays) -> Arrays:
+        """Version 1 knew no angles, bursts or stops. What can be told of them follows from the warm-up's range."""
+        low, high = arrays["low"], arrays["high"]
+        rests: Arrays = {
+            "resolution": np.zeros(len(low)),
+            "stop_value": np.zeros((len(low), STOPS)),
+            "stop_patience": np.zeros((len(low), STOPS), np.int64),
+        }
+        return arrays | rests | angles_from_range(low, high) | bursts_from_range(low, high, arrays["roles"])
+
+    def _has_angles(self) -> bool:
+        return bool(np.count_nonzero(self.angles.named) or np.count_nonzero(self.angles.fitted))
+
+    def _follow(self, slots: Integers, values: Floats, times_ms: Integers, longest_rest: int) -> FollowedValues:
+        """Any rest that ends within `longest_rest` rows shows that a sensor may rest so long."""
+        return _follow(slots, values, times_ms, longest_rest, grouped(self, InstrumentState), grouped(self, RestState))
+
+    def _burst_rows(self, slots: Integers, times_ms: Integers, values: Floats) -> BurstRows:
+        return BurstRows(slots, times_ms, values, self.roles, self.period_ms)
+
+    def _declared(self) -> Iterator[Declared]:
+        yield from super()._declared()
+        yield from self.angles._declared()
+        yield from self.bursts._declared()
+
+    def _reallocated(self) -> None:
+        super()._reallocated()
+        self.angles._reallocated()
+        self.bursts._reallocated()
 
 
 def find_totalisers(values: Floats) -> Flags:
@@ -102,10 +203,10 @@ def find_totalisers(values: Floats) -> Flags:
 
 
 @compiled
-def _correct(
-    slots: Integers, values: Floats, times_ms: Integers, longest_rest: int, state: InstrumentState
-) -> CorrectedValues:
-    period_ms, roles, patience, low, high, last, last_ms, repeats, is_stuck = state
+def _follow(
+    slots: Integers, values: Floats, times_ms: Integers, longest_rest: int, state: InstrumentState, rests: RestState
+) -> FollowedValues:
+    period_ms, roles, low, high, last, last_ms, repeats, is_stuck = state
     actual = np.empty(values.shape)
     usable = np.empty(values.shape)
     was_stuck = np.empty(values.shape, np.bool_)
@@ -120,8 +221,8 @@ def _correct(
             rest = repeats[slot, sensor]
             if not np.isnan(value):  # a gap neither lengthens a rest nor ends it
                 blank = False
-                if value != before and 0 < rest < longest_rest:
-                    patience[slot, sensor] = max(patience[slot, sensor], PATIENCE * (rest + 1))
+                if value != before and rest > 0:
+                    learn_rest(rests, slot, sensor, before, rest, value - before, rest < longest_rest)
                 rest = rest + 1 if value == before else 0
                 repeats[slot, sensor] = rest
                 last[slot, sensor] = value
@@ -130,16 +231,17 @@ def _correct(
                     was_reset = 0 <= value < before / 2
                     value = np.nan if was_reset else (value - before) / periods
                     last_ms[slot, sensor] = times_ms[row]
-            frozen = rest > 0 and rest >= patience[slot, sensor]
+            patience = patience_at(rests, slot, sensor, last[slot, sensor]) if rest else NEVER
+            frozen = rest >= patience
             actual[row, sensor] = value
             # A flow that drops to zero and stays there is a fault, not a gap: only a plausible value is set aside.
             usable[row, sensor] = np.nan if frozen and low[slot, sensor] <= value <= high[slot, sensor] else value
             was_stuck[row, sensor] = is_stuck[slot, sensor]
             is_stuck[slot, sensor] = stuck = frozen and rest >= STUCK_ROWS
-            stuck_after[row, sensor] = max(patience[slot, sensor], STUCK_ROWS) if stuck else 0
+            stuck_after[row, sensor] = max(patience, STUCK_ROWS) if stuck else 0
             stuck_changed |= was_stuck[row, sensor] != stuck
         if blank:  # a stop ends in a blank row, and no increment may span it
             for sensor in range(values.shape[1]):
                 if roles[slot, sensor] == _INCREMENT:
                     last[slot, sensor] = np.nan
-    return CorrectedValues(actual, usable, was_stuck, stuck_after, stuck_changed)
+    return FollowedValues(actual, usable, was_stuck, stuck_after, stuck_changed)
