@@ -78,7 +78,7 @@ class Cohort:
         self.anomaly = Debounce()
         self.change = Debounce()
         self.expectations = Expectations(sensors, len(self.ensemble.learner_names), self.baseline)
-        statements = Statements(self.quarantine, self.expectations, self.baseline)
+        statements = Statements(self.quarantine, self.expectations, self.baseline, self.instruments)
         self.incidents = Incidents(sensors, self.ensemble.learner_names, self.quarantine, self.baseline, statements)
         self.drift_notice = DriftNotice(self.baseline, self.sensor_names)
         self.failure_notice = FailureNotice(self.ensemble)

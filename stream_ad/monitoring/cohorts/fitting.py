@@ -42,7 +42,7 @@ def fit_models(
         _fit(cohort, together, patterns)
         for slot, request in enumerate(together):
             if request.former_modes is not None:
-                inherit_modes(cohort.baseline, slot, request.former_modes)
+                inherit_modes(cohort.baseline, slot, cohort.instruments.as_learnt(slot, request.former_modes))
             yield save_model(cohort, slot)
 
 

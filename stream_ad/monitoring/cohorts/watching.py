@@ -108,7 +108,7 @@ def _step(cohort: Cohort, row_batch: RowBatch, selection: RowSelection, rows: In
         learners=scores.learners,
         score=scores.score,
         shares=assessment.shares,
-        expected=assessment.expected,
+        expected=cohort.instruments.as_read(slots, times_ms, assessment.expected + corrected.counted),
         alarm=anomaly.on,
         change=anomaly.flipped | (changing.on & changing.flipped),
     )

@@ -30,6 +30,7 @@ class Conditioner:
     def configure(self, slot: int, settings: MonitorSettings, names: Sequence[str]) -> None:
         """Prepare a new slot for a model that watches sensors of these names."""
         self.watched.configure(slot, settings, names)
+        self.instruments.configure(slot, settings, self.watched.angles[slot])
 
     def next_batch(self, slots: Integers, times_ms: Integers, values: Floats) -> Batch:
         """For `[row, sensor]` that are to be scored now. A row between two modes loses its values in the batch."""
