@@ -122,7 +122,7 @@ class Cohort:
             "anomaly": self.anomaly,
             "change": self.change,
             "expectations": self.expectations,
-            "statements": statements,
+            "statements": self.statements,
             "incidents": self.incidents,
             "drift_notice": self.drift_notice,
             "failure_notice": self.failure_notice,
