@@ -9,6 +9,7 @@ MINUTE_MS = 60_000
 HOUR_MS = 60 * MINUTE_MS
 DAY_MS = 24 * HOUR_MS
 
+FEWEST = 3  # episodes that make a schedule
 ROUND_PERIODS_MS = tuple(hours * HOUR_MS for hours in (1, 2, 3, 4, 6, 8, 12, 24, 48, 72, 7 * 24, 14 * 24))
 SHORTEST_PERIOD_MS = HOUR_MS  # what comes more often is an oscillation
 JITTER = 0.03  # of the period
@@ -62,17 +63,20 @@ def find_schedule(times_ms: Sequence[int]) -> tuple[Schedule, Sequence[int]] | N
 
 
 def _candidates(times_ms: Sequence[int]) -> Iterator[tuple[int, Sequence[int]]]:
-    if len(times_ms) < 3:
+    if len(times_ms) < FEWEST:
         return
-    shorter_ms, longer_ms = sorted(_intervals(times_ms[-3:]))
+    fewest = FEWEST if len(times_ms) <= FEWEST + 1 else FEWEST + 1  # what has come at odd times must prove more
+    latest_ms = _intervals(times_ms[-fewest:])
     for period_ms in ROUND_PERIODS_MS:
-        # One interval is plain. The other may hold a skipped occurrence or a change of the clocks, but not both.
+        # One interval may hold a skipped occurrence or a change of the clocks, but not both.
         jitter_ms = _jitter_ms(period_ms)
-        one_is_plain = min(abs(shorter_ms - period_ms), abs(longer_ms - period_ms)) <= jitter_ms
-        if one_is_plain and (longer_ms < 1.5 * period_ms or abs(longer_ms - 2 * period_ms) <= jitter_ms):
-            yield period_ms, times_ms[-3:]
+        odd_ms = [each for each in latest_ms if abs(each - period_ms) > jitter_ms]
+        if len(odd_ms) <= 1 and all(
+            each < 1.5 * period_ms or abs(each - 2 * period_ms) <= jitter_ms for each in odd_ms
+        ):
+            yield period_ms, times_ms[-fewest:]
 
-    needed = 3 if longer_ms - shorter_ms <= EXACT * shorter_ms else 4
+    needed = fewest if max(latest_ms) - min(latest_ms) <= EXACT * min(latest_ms) else fewest + 1
     intervals_ms = _intervals(times_ms[-needed:])
     period_ms = sum(intervals_ms) // len(intervals_ms)
     is_even = max(intervals_ms) - min(intervals_ms) <= _jitter_ms(period_ms)

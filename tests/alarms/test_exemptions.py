@@ -202,6 +202,7 @@ def test_teaching_is_refused_without_an_anomaly_or_room(pump):
         ([day + hour for day in range(0, 144, 24) for hour in (0, 7)], "CC" * 5 + ".."),
         ([0, 0.5, 1, 1.5, 2, 2.5, 3, 3.5], "C" * 8),
         ([0, 24, 55, 70, 110], "C" * 5),
+        ([0, 17, 50, 74, 98, 122, 146], "CCCCCC."),  # after odd times it takes four
     ],
 )
 def test_schedules(pump, hours, calls):

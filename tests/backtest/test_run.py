@@ -129,6 +129,19 @@ def test_commands_act_after_the_row_at_their_time(run, pump, cells):
     assert any("acknowledge at 2024-01-01T00:05:00Z was refused" in warning for warning in summary["warnings"])
 
 
+def test_an_operator_teaches_and_undoes_it(pump, tmp_path):
+    pump().write_csv(tmp_path / "pump.csv")
+    (tmp_path / "commands.csv").write_text(
+        "time,action,exemption\n2024-01-01 00:07,teach,\n2024-01-01 00:08,unteach,1\n"
+    )
+    with read_recordings([tmp_path / "pump.csv"], SETTINGS, "anomaly") as recordings:
+        plan = BacktestPlan(recordings, Labels(recordings), read_commands(tmp_path / "commands.csv", recordings))
+        backtest(plan, [("a", SETTINGS)], tmp_path / "out")
+    taught, undone = pl.read_csv(tmp_path / "out/alarms.csv").filter(event="applied")["note"]
+    assert taught.startswith("exemption 1 (taught) is new")
+    assert undone == "exemption 1 (taught) is undone"
+
+
 def test_the_suggested_setting_puts_the_limit_at_break_even(run, pump):
     setting = tomllib.loads(run(pump())[0]["suggested_setting"])["monitor"]
     _, scores, _ = run(pump(), settings=Settings(monitor=SETTINGS.monitor.model_dump() | setting))

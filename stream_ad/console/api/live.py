@@ -25,7 +25,7 @@ CHECK_EVERY_S = 0.1
 class AlarmCount(BaseModel):
     """The alarms of one priority that call for attention."""
 
-    standing: int = Field(0, description="Unacknowledged, acknowledged or returned.")
+    standing: int = Field(0, description="Unacknowledged, acknowledged or returned, and not exempt.")
     unacknowledged: int = Field(0, description="Unacknowledged or returned.")
 
 
@@ -52,7 +52,8 @@ async def live(console: InjectedState, user: CurrentUser, after: str | None = No
     # These are read before the alarms, so that a change in between makes the page ask again and is not missed.
     version = console.version
     announcements = console.history.announcements
-    standing = [alarm for alarm in console.plant.alarms() if alarm.state in CALLS_FOR_ATTENTION]
+    shown = console.plant.alarms()
+    standing = [alarm for alarm in shown if alarm.state in CALLS_FOR_ATTENTION and not alarm.exemption]
     waiting = [alarm for alarm in standing if alarm.state != "acknowledged"]
     priorities = {priority: AlarmCount() for priority in get_args(Priority)}
     for alarm in standing:
