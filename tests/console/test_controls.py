@@ -49,7 +49,7 @@ def plant(stage):
             stage.raised("fan-0", now + 2000 * second - 9000) + stage.cleared("fan-0", now + 2000 * second - 8000)
         )
     stage.publish([entry for number in range(1, 104) for entry in stage.raised(f"fan-{number}", now - 20_000)])
-    stage.publish(do("fan-1", "shelve", duration_s=3600) + do("wide", "take_out_of_service"))
+    stage.publish(do("fan-1", "shelve", duration_s=3600) + do("wide", "take_out_of_service") + do("fan-0", "teach"))
     return stage
 
 
@@ -106,6 +106,8 @@ def go_through_dialog(page, opener):
             dialog.locator(".choices button").nth(choice).press("Enter")
         if dialog.locator("form").count():
             dialog.locator("input").first.fill("a reason")
+            if "&at=" in page.url and dialog.get_by_role("checkbox").count():  # an earlier false alarm is taught
+                dialog.get_by_role("checkbox").check()
             dialog.locator("button.primary").press("Enter")
         elif dialog.count():  # the choice was pending already
             page.keyboard.press("Escape")
@@ -122,6 +124,7 @@ def test_every_control_of_every_page(plant, any_page):
     ]
     pressed = [name for address in addresses for name in press_all(page, plant, address)]
     pressed += press_all(page, plant, "asset?name=wide", within="main .tools, main .aside:has(select)")
+    pressed += press_all(page, plant, "asset?name=fan-0", within=".exemptions")
     pressed += press_all(page, plant, "api", within="#header, footer")
 
     for words in ("Next", "Previous", "Show older", "Show all", "Reset", "Later", "Another sensor", "Labels", "Sound"):

@@ -177,12 +177,12 @@ function ask(order, label) {
       { onsubmit },
       order.action === "accept" && h("p", null, ACCEPTING[order.kind]),
       effect.map((text) => h("p", null, text)),
-      order.action === "dismiss" && h("label.option", null, h("input", { type: "checkbox", name: "action", value: "teach" }), TEACHING),
       order.action === "shelve" && field("For", h("select", { name: "duration_s" }, shelves)),
       field(
         needsReason ? reasonLabel : `${reasonLabel} (optional)`,
         h("input", { name: "reason", required: needsReason, maxlength: 2000, autocomplete: "off", autofocus: true }),
       ),
+      order.action === "dismiss" && h("label.option", null, h("input", { type: "checkbox", name: "action", value: "teach" }), TEACHING),
       state.live.user.through === "loopback" && nameField(),
       problem,
       dialogButtons(submit),
