@@ -24,7 +24,9 @@ def keep_peaks(record: Floats, number: int, peaks: Floats) -> None:
         record[place] = np.where(peaks > 0, np.log1p(peaks), record[place])
 
 
-def ordinary_peaks(record: Floats, shares: tuple[float, ...], gap: float, most_faults: float | Floats) -> Floats:
+def ordinary_peaks(
+    record: Floats, shares: tuple[float | Floats, ...], gap: float, most_faults: float | Floats
+) -> Floats:
     """`[share, ...]`: quantiles of a record's peaks; 0 where it has none.
 
     Upsets that shade into the everyday are the asset's nature. Those that stand apart, `gap` times as high as any
@@ -35,5 +37,5 @@ def ordinary_peaks(record: Floats, shares: tuple[float, ...], gap: float, most_f
     rank = np.arange(1, KEPT_PEAKS).reshape(-1, *[1] * count.ndim)
     apart = (peaks[1:] > gap * peaks[:-1]) & (count - rank <= np.clip(most_faults * count, FEW, count / 2))
     ordinary = np.where(apart.any(0), apart.argmax(0) + 1, count)
-    places = np.round(np.multiply.outer(shares, np.maximum(ordinary - 1, 0))).astype(np.int64)
+    places = np.round([share * np.maximum(ordinary - 1, 0) for share in shares]).astype(np.int64)
     return np.where(count > 0, np.take_along_axis(peaks, places, axis=0), 0)

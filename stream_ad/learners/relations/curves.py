@@ -29,6 +29,7 @@ class CurveArrays(NamedTuple):
     lines: Floats
     slopes: Floats
     typical_spread: Floats
+    least_spread: Floats
     spread_lines: Floats
 
 
@@ -59,6 +60,7 @@ class Curves(Part):
     lines: Floats = saved("lines", np.float32, "sensor", PREDICTORS, KNOTS)  # what a predictor adds at each knot
     slopes: Floats = saved("slopes", np.float32, "sensor", PREDICTORS, 2)  # of a line, below and above its knots
     typical_spread: Floats = saved("typical_spread", float, "sensor")
+    least_spread: Floats = saved("least_spread", float, "sensor")  # what the curve itself may be off by
     spread_lines: Floats = saved("spread_lines", np.float32, "sensor", PREDICTORS, KNOTS)  # they add to its logarithm
 
     def store(self, slot: int, fitted: CurveArrays) -> None:
@@ -131,7 +133,7 @@ def predict_value(
         anchor = curves.anchors[slot, sensor]
         residual = wrapped(residual if anchor == NO_SENSOR else residual - values[row, anchor])
     spread = curves.typical_spread[slot, sensor] * np.exp(min(max(log_spread, LEAST_LOG_SPREAD), MOST_LOG_SPREAD))
-    return residual, spread + DOUBT * extrapolated, extrapolated
+    return residual, max(spread, curves.least_spread[slot, sensor]) + DOUBT * extrapolated, extrapolated
 
 
 @compiled

@@ -5,18 +5,27 @@ from typing import NamedTuple
 import numpy as np
 
 from stream_ad.arrays import Flags, Floats, Integers
-from stream_ad.learners.maths.peaks import KEPT_PEAKS, keep_peaks, ordinary_peaks
+from stream_ad.learners.maths.peaks import KEPT_PEAKS, REVIEWS_A_MONTH, keep_peaks, ordinary_peaks
 from stream_ad.state.parts import Part, saved, unsaved
 
 SPANS = 5  # from one row to the longest, in equal ratios
 LONGEST_SPAN_MS = 86_400_000
 LONGEST_SPAN_ROWS = 32  # at least
 
-# For each span, shortest first: a limit is so many yardsticks, and so many times an ordinary high peak.
-YARDSTICKS = (7.0, 6.0, 5.5, 5.0, 4.5)
-PEAKS = np.array([2.5, 2.0, 1.5, 1.3, 1.2])
-HIGH_PEAK = 0.93  # as a quantile: about the highest in a week
-APART = 2.0  # times the next lower peak, from which one is a fault and no upset
+# For each span, shortest first. A limit is at least so many yardsticks, and at least
+# PEAKS × high × (high / median) ** TAIL, where `high` is that quantile of the ordinary peaks.
+YARDSTICKS = (7.0, 6.0, 5.5, 5.0, 4.3)
+PEAKS = np.array([1.0, 2.0, 1.5, 1.3, 1.2])
+HIGH = np.array([0.8, 0.93, 0.93, 0.93, 0.93])
+TAIL = np.array([2.0, 0.0, 0.5, 0.5, 0.0])
+MOST_FAULTS = np.array([0.0, 0.2, 0.2, 0.2, 0.2])  # of the peaks. What lasts only a few rows and recurs is an upset
+APART = 3.0  # times the next lower peak, from which one is a fault and no upset
+
+SPELL_REVIEWS = 6  # within which alarms of the shortest span count as one spell
+FREE_SPELLS = 7.0  # beyond the budget, that do not raise its limits
+SPELL_FACTOR = 1.5  # by which each further one does
+SPELL_SHARE = 0.3  # of the budget
+
 FORMER_REVIEWS = 30  # over which the way back to a former offset closes
 MOST_FAULTS = np.array([0, 0.2, 0.2, 0.2, 0.2])  # of the peaks. What lasts only a few rows and recurs is an upset
 BUDGET_POWER = -0.1  # how limits follow the budget: between a normal tail and a heavy one
@@ -27,6 +36,8 @@ class EvidenceArrays(NamedTuple):
 
     strictness: Floats
     spans: Floats
+    brief_factor: Floats
+    brief_alarm: Flags
     last_ms: Integers
     suspect: Integers
     age: Integers
@@ -46,12 +57,18 @@ class EvidenceArrays(NamedTuple):
 class Evidence(Part):
     """A contrast is the moving average, in spreads, of a residual less its offset, which is a much slower average."""
 
+    budget: Floats = unsaved(float)  # false alarms a month
     strictness: Floats = unsaved(float)  # multiplies the limits, to suit the budget
     uses_peaks: Flags = unsaved(bool)
 
     spans: Floats = saved("spans", float, SPANS)  # in rows
     last_ms: Integers = saved("last_ms", np.int64)  # the time of the last row
     suspect: Integers = saved("suspect", np.int64)  # the sensor that is to blame, from 1; 0 if none is over its limit
+
+    brief_alarm: Flags = saved("brief_alarm", bool)  # the shortest span was over a limit since the last review
+    spell_left: Integers = saved("spell_left", np.int8)  # reviews until such an alarm is another spell
+    spells: Floats = saved("spells", float)  # how many the budget has not yet paid for
+    brief_factor: Floats = unsaved(float)  # multiplies the limits of the shortest span
 
     age: Integers = saved("age", np.int64, "sensor")  # rows judged since the start, or since a change was taken on
     latest: Floats = saved("latest", np.float32, "sensor", 2)  # the last two residuals, in spreads
@@ -71,6 +88,8 @@ class Evidence(Part):
     recorded: Integers = saved("recorded", np.int64)
 
     def configure(self, slot: int, budget: float, uses_peaks: bool) -> None:
+        self.budget[slot] = budget
+        self.brief_factor[slot] = 1
         self.strictness[slot] = np.clip(budget**BUDGET_POWER, 0.6, 2)
         self.uses_peaks[slot] = uses_peaks
 
@@ -88,15 +107,26 @@ class Evidence(Part):
         self.recorded[slot] += 1
         self.peak[slot] = 0
 
-    def renew_floors(self, slot: int) -> None:
-        [high] = ordinary_peaks(self.record[slot], (HIGH_PEAK,), APART, MOST_FAULTS)
-        self.floor[slot] = PEAKS * high * self.uses_peaks[slot]
+        new_spell = self.brief_alarm[slot] and not self.spell_left[slot]
+        self.spell_left[slot] = SPELL_REVIEWS if new_spell else max(self.spell_left[slot] - 1, 0)
+        self.spells[slot] = max(self.spells[slot] + new_spell - SPELL_SHARE * self.budget[slot] / REVIEWS_A_MONTH, 0)
+        self.brief_alarm[slot] = False
+
+    def renew_limits(self, slot: int) -> None:
+        """Work out what the asset's history adds to the limits.
+
+        Upsets too rare for the record can still overrun the budget. Only the shortest span gives way to those, so
+        that no number of faults can dull the others.
+        """
+        median, high = ordinary_peaks(self.record[slot], (0.5, HIGH), APART, MOST_FAULTS)
+        self.floor[slot] = PEAKS * high * (high / np.maximum(median, 1e-9)) ** TAIL * self.uses_peaks[slot]
+        self.brief_factor[slot] = SPELL_FACTOR ** (max(self.spells[slot] - FREE_SPELLS, 0) * self.uses_peaks[slot])
 
     def take_on(self, slot: int, sensors: Integers, residuals: Floats, rows: int) -> None:
         """Make the residuals of so many rows these sensors' offsets. The way back to the former ones stays open."""
         self.former_offset[slot, sensors] = self.offset[slot, sensors, -1]
         self.offset[slot, sensors] = residuals[:, None]
-        self.age[slot, sensors] = np.minimum(self.age[slot, sensors], rows)
+        self.age[slot, sensors] = np.minimum(self.age[slot, sensors], max(rows, rows**2 // 16))
         self.forget_contrasts(slot)
 
     def shift_offsets(self, slot: int, amounts: Floats) -> None:

@@ -19,7 +19,7 @@ AT_ONCE = 16  # sensors in one batch of regressions
 FEWEST_ROWS = 20  # from which a sensor gets a curve
 HUBER = 1.5  # spreads, beyond which a row counts less
 WORTHWHILE = 0.1  # the share of the squared error that a predictor must explain. Less is mostly chance, or the season
-FINEST = 0.01  # the least spread, against the sensor's standard deviation
+FINEST = 0.04  # the least spread, against the sensor's standard deviation
 SPREAD_RIDGE = 3.0  # rows
 SMALL, LARGE = 0.2, 5.0  # spreads: what is added to a residual's size, and the most that it counts for
 SPREAD_EMPHASIS = 1.15  # makes up for what those two take from the differences in spread
@@ -43,6 +43,7 @@ class FittedLines(NamedTuple):
     mean: Floats  # [sensor, term]
     log_spread: Floats  # [sensor, term]
     typical_spread: Floats  # [sensor]
+    least_spread: Floats  # [sensor]
 
 
 def fit_curves(rows: Floats, circular: Flags, teaches: Flags | None = None) -> CurveArrays:
@@ -106,7 +107,8 @@ def _solve(task: Regressions, candidates: Integers) -> FittedLines:
     mean, residuals = _fit_mean(task, weights, task.penalty + unused, _weighted_products(task, weights))
     log_spread, relative = _fit_spread(task, residuals, to_spread_lines)
     has_curve = (task.least_spread > 0) & (task.counts.sum(1) >= FEWEST_ROWS)
-    return FittedLines(used, mean, log_spread, _typical_size(task, residuals / relative) * has_curve)
+    typical = _typical_size(task, residuals / relative) * has_curve
+    return FittedLines(used, mean, log_spread, typical, task.least_spread)
 
 
 def _weighted_products(task: Regressions, weights: Floats) -> Floats:
@@ -203,6 +205,7 @@ def _as_curves(design: CurveDesign, circular: Flags, fitted: FittedLines) -> Cur
         lines=lines.clip(-1e38, 1e38),
         slopes=(rises / runs).clip(-1e38, 1e38),
         typical_spread=fitted.typical_spread,
+        least_spread=fitted.least_spread,
         spread_lines=spread_lines,
     )
 

@@ -74,7 +74,7 @@ class Relations(BuiltIn):
     def review(self, slot: int, latest: Floats, angles: Flags) -> None:
         """Learn from a stretch that has ended without an alarm, and whose last `[row, sensor]` these are."""
         self.evidence.record_peaks(slot)
-        self.evidence.renew_floors(slot)
+        self.evidence.renew_limits(slot)
         new_rows = self.memory.offered[slot] - self.fitted_to[slot]
         angles = angles[slot, : latest.shape[1]]
         angles_changed = (angles != self.curves.circular[slot, : len(angles)]).any()
@@ -114,7 +114,7 @@ class Relations(BuiltIn):
             healthy = RelationRows(np.full(len(stretch), slot), times_ms[stretch], rows[stretch], counts, inputs)
             score_rows(_of_one_kind(healthy), *self._arrays(), True)
             self.evidence.record_peaks(slot)
-        self.evidence.renew_floors(slot)
+        self.evidence.renew_limits(slot)
 
     def _refit(self, slot: int, latest: Floats, angles: Flags) -> None:
         """New curves leave other residuals, and the offsets follow, so that the change is not taken for a fault."""

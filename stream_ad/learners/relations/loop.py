@@ -9,7 +9,7 @@ from stream_ad.compiled import compiled, inlined
 from stream_ad.learners.relations.curves import DOUBT, CurveArrays, Places, place_value, predict_value
 from stream_ad.learners.relations.evidence import SPANS, YARDSTICKS, EvidenceArrays
 
-OFFSET_SPANS = 32  # times its span, over which an offset is averaged
+OFFSET_SPANS = 16  # times its span, over which an offset is averaged
 CLIP = 2.0  # spreads, beyond which a residual adds little more to an average; so a lasting fault outweighs an upset
 BEYOND_CLIP = 0.3  # what it adds there, for each factor of e
 LARGEST = 1e4  # spreads that a residual counts for at all
@@ -18,6 +18,7 @@ ASTRAY = 3.0  # spreads, from which a suspect's value is not used to predict the
 YOUTH = 16.0  # spans that an asset must have lived for its limits to be only twice their final size
 YOUTH_ROWS = 100.0  # and rows, since curves that were fitted to few rows flatter them
 YARDSTICK_SPANS, YARDSTICK_ROWS = 100, 20_000  # over which a yardstick is averaged, at least
+LEAST_LIMIT = 1.6  # times what a curve itself may be off by
 LEAST_YARDSTICK = 0.2  # against that of independent residuals
 WEIGHT_ROWS = 500  # over which the weight of a row in an offset is averaged
 MOST_WEIGHT = 4.0  # against that average
@@ -42,6 +43,15 @@ class RelationScores(NamedTuple):
     score: Floats  # [row]; NaN if no sensor could be judged
     shares: Floats  # [row, sensor]: about its own score; exactly 0 for a sensor that could not be judged
     expected: Floats  # [row, sensor]: in plant units; the value itself for a sensor that could not be judged
+
+
+class Residual(NamedTuple):
+    """One value against its curve."""
+
+    residual: float
+    spread: float
+    typical_spread: float
+    least_limit: float  # in spreads
 
 
 class SpanRates(NamedTuple):
@@ -90,7 +100,8 @@ def score_rows(rows: RelationRows, curves: CurveArrays, state: EvidenceArrays, t
                 place_value(curves, slot, sensor, found.expected[row, sensor], places)
             residual -= min(max(surprise, -DOUBT * extrapolated), DOUBT * extrapolated)
             typical = curves.typical_spread[slot, sensor]
-            score, blame = _weigh(state, slot, sensor, (residual, spread, typical), rates, trusted)
+            least_limit = LEAST_LIMIT * curves.least_spread[slot, sensor] / typical
+            score, blame = _weigh(state, slot, sensor, Residual(residual, spread, typical, least_limit), rates, trusted)
             found.shares[row, sensor] = min(blame * blame, 1e30) + 1e-9
             highest = max(highest, score)
             if blame > most_blame:
@@ -114,10 +125,10 @@ def _set_rates(state: EvidenceArrays, slot: int, rates: SpanRates) -> None:
 
 @inlined
 def _weigh(
-    state: EvidenceArrays, slot: int, sensor: int, found: tuple[float, float, float], rates: SpanRates, trusted: bool
+    state: EvidenceArrays, slot: int, sensor: int, found: Residual, rates: SpanRates, trusted: bool
 ) -> tuple[float, float]:
     """Add one residual to a sensor's evidence. Returns its score, and the same by its unclipped size."""
-    residual, spread, typical = found
+    residual, spread, typical, least_limit = found
     state.age[slot, sensor] += 1
     per_age = 1 / state.age[slot, sensor]
     per_spread = 1 / spread
@@ -144,14 +155,18 @@ def _weigh(
         back_down = min(lowest - state.offset[own], 0) * per_spread
         back_up = max(highest - state.offset[own], 0) * per_spread
         excess = max(state.contrast[own] - back_up, back_down - state.contrast[own], 0)
-        limit = max(YARDSTICKS[span] * state.yardstick[own], state.floor[own])
+        limit = max(YARDSTICKS[span] * state.yardstick[own], state.floor[own], least_limit)
+        limit *= state.brief_factor[slot] if span == 0 else 1
         per_limit = 1 / (limit * state.strictness[slot] * (1 + rates.youth[span] * per_age))
         own_score = (excess * per_limit) ** 2
         score = max(score, own_score)
         blame = max(blame, min(abs(state.size[own]), LARGEST_SIZE * excess) * per_limit)
-        state.peak[own] = max(state.peak[own], excess)
 
-        if span:
+        if span == 0:  # a sensor that has wild single values now and then has wild runs of them too
+            state.peak[own] = max(state.peak[own], error - back_up, back_down - error)
+            state.brief_alarm[slot] |= own_score >= 1 and not trusted
+        else:
+            state.peak[own] = max(state.peak[own], excess)
             _look_for_relief(state, own, error, own_score)
         if learning:
             seen = 1.25 * min(abs(state.contrast[own]), 3 * state.yardstick[own])  # a normal law's deviation

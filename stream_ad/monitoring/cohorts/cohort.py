@@ -98,7 +98,9 @@ class Cohort:
         self.change = Debounce()
         self.expectations = Expectations(sensors, len(self.ensemble.learner_names), self.baseline)
         self.statements = Statements(self.quarantine, self.expectations, self.baseline, self.instruments)
-        self.incidents = Incidents(sensors, self.ensemble.learner_names, self.quarantine, self.baseline, self.statements)
+        self.incidents = Incidents(
+            sensors, self.ensemble.learner_names, self.quarantine, self.baseline, self.statements
+        )
         self.drift_notice = DriftNotice(self.baseline, self.sensor_names)
         self.failure_notice = FailureNotice(self.ensemble)
 

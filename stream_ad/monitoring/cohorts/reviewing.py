@@ -43,7 +43,7 @@ def review(cohort: Cohort, slot: int) -> Finding | None:
     relations = cohort.relations
     if cohort.anomaly.on[slot]:
         return _review_anomaly(cohort, relations, slot) if relations and cohort.reference.exists(slot) else None
-    cohort.track_record.close_stretch(slot)
+    cohort.track_record.close_stretch(slot, cohort.limits.limit[slot])
     if relations is None:
         return None
     _teach_relations(cohort, relations, slot)

@@ -54,7 +54,7 @@ def load_model(cohort: Cohort, slot: int, model: SavedModel) -> None:
     cohort.limits.renew(np.array([slot]))  # the budget may have changed
     cohort.track_record.renew(slot)
     if cohort.relations:
-        cohort.relations.evidence.renew_floors(slot)
+        cohort.relations.evidence.renew_limits(slot)
 
 
 def has_state_for(model: SavedModel, cohort: Cohort, component: str) -> bool:

@@ -24,6 +24,7 @@ class TrackRecord(Part):
     peak: Floats = saved("peak", np.float32, "statistic")  # since the last review
     peaks: Floats = saved("peaks", np.float16, KEPT_PEAKS, "statistic")
     recorded: Integers = saved("recorded", np.int64)
+    overrun: Flags = saved("overrun", bool, "statistic")  # its ordinary peaks go over the limit of the moments
     floor: Floats = saved("floor", np.float32, "statistic")
 
     def __init__(self, applies: Sequence[bool]) -> None:
@@ -38,11 +39,12 @@ class TrackRecord(Part):
         """Note the `[row, statistic]` of rows that were scored. An excused row could raise nothing, and is left out."""
         _follow(read_only(slots), statistics, excused, self.peak)
 
-    def close_stretch(self, slot: int) -> None:
-        """Enter the peaks since the last review."""
+    def close_stretch(self, slot: int, limits: Floats) -> None:
+        """Enter the peaks since the last review. Those that stay under the `limits` raise none, or wear would."""
         keep_peaks(self.peaks[slot], self.recorded[slot], self.peak[slot])
         self.recorded[slot] += 1
         self.forget_stretch(slot)
+        self.overrun[slot] = self._applies & (self._ordinary_peaks(slot)[1] >= limits)
         self.renew(slot)
 
     def forget_stretch(self, slot: int) -> None:
@@ -50,13 +52,16 @@ class TrackRecord(Part):
 
     def renew(self, slot: int) -> None:
         """Draw a power law through two quantiles, out to the peak that is as rare as the budget asks."""
-        if not self.budget[slot] or not self.recorded[slot]:
+        if not self.budget[slot] or not self.overrun[slot].any():
             self.floor[slot] = 0
             return
-        middle, high = ordinary_peaks(self.peaks[slot], (MIDDLE, HIGH), APART, MOST_FAULTS)
+        middle, high = self._ordinary_peaks(slot)
         chance = min(SHARE * self.budget[slot] / REVIEWS_A_MONTH, 1 - MIDDLE)
         steps = np.log((1 - HIGH) / chance) / np.log((1 - MIDDLE) / (1 - HIGH))
-        self.floor[slot] = np.minimum(high * (high / np.maximum(middle, 1)) ** steps, 1e30) * self._applies
+        self.floor[slot] = np.minimum(high * (high / np.maximum(middle, 1)) ** steps, 1e30) * self.overrun[slot]
+
+    def _ordinary_peaks(self, slot: int) -> Floats:
+        return ordinary_peaks(self.peaks[slot], (MIDDLE, HIGH), APART, MOST_FAULTS)
 
     def _sizes(self, sensors: int) -> dict[str, int]:
         return {"statistic": len(self._applies)}
