@@ -68,6 +68,15 @@ class Curves(Part):
         for array, own in zip(grouped(self, CurveArrays), fitted, strict=True):
             array[slot, : len(own)] = own
 
+    def shift(self, slot: int, sensor: int, amount: float) -> None:
+        """Make the curves those of a sensor that reads higher by so much."""
+        self.knots[slot, sensor] += amount
+        self.level[slot, sensor] += amount
+
+    def dependants(self, slot: int, sensor: int) -> Integers:
+        """The sensors that one helps to predict."""
+        return np.flatnonzero((self.predictors[slot] == sensor).any(1) & (self.typical_spread[slot] > 0))
+
     def predict(self, slot: int, values: Floats) -> Prediction:
         """For one asset's `[row, sensor]`, without padding."""
         return _predict_rows(grouped(self, CurveArrays), slot, np.array(values, float, order="C"))

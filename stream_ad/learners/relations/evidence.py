@@ -26,8 +26,6 @@ FREE_SPELLS = 7.0  # beyond the budget, that do not raise its limits
 SPELL_FACTOR = 1.5  # by which each further one does
 SPELL_SHARE = 0.3  # of the budget
 
-FORMER_REVIEWS = 30  # over which the way back to a former offset closes
-MOST_FAULTS = np.array([0, 0.2, 0.2, 0.2, 0.2])  # of the peaks. What lasts only a few rows and recurs is an upset
 BUDGET_POWER = -0.1  # how limits follow the budget: between a normal tail and a heavy one
 
 
@@ -40,10 +38,11 @@ class EvidenceArrays(NamedTuple):
     brief_alarm: Flags
     last_ms: Integers
     suspect: Integers
+    shifted: Integers
     age: Integers
     latest: Floats
     mean_weight: Floats
-    former_offset: Floats
+    way_back: Floats
     sensor_scores: Floats
     offset: Floats
     contrast: Floats
@@ -64,6 +63,7 @@ class Evidence(Part):
     spans: Floats = saved("spans", float, SPANS)  # in rows
     last_ms: Integers = saved("last_ms", np.int64)  # the time of the last row
     suspect: Integers = saved("suspect", np.int64)  # the sensor that is to blame, from 1; 0 if none is over its limit
+    shifted: Integers = saved("shifted", np.int64)  # likewise, the one whose change was last taken on
 
     brief_alarm: Flags = saved("brief_alarm", bool)  # the shortest span was over a limit since the last review
     spell_left: Integers = saved("spell_left", np.int8)  # reviews until such an alarm is another spell
@@ -73,7 +73,7 @@ class Evidence(Part):
     age: Integers = saved("age", np.int64, "sensor")  # rows judged since the start, or since a change was taken on
     latest: Floats = saved("latest", np.float32, "sensor", 2)  # the last two residuals, in spreads
     mean_weight: Floats = saved("mean_weight", np.float32, "sensor")  # of a row in an offset
-    former_offset: Floats = saved("former_offset", float, "sensor")  # the offset before a change was taken on; or NaN
+    way_back: Floats = saved("way_back", float, "sensor")  # to where it was before a change was taken on
     sensor_scores: Floats = saved("sensor_scores", np.float32, "sensor")  # on the last row
 
     offset: Floats = saved("offset", float, "sensor", SPANS)  # in plant units
@@ -99,7 +99,6 @@ class Evidence(Part):
         self.yardstick[slot] = self.spans[slot] ** -0.5
         self.mean_weight[slot] = 1
         self.last_ms[slot] = -1
-        self.former_offset[slot] = np.nan
 
     def record_peaks(self, slot: int) -> None:
         """Close a stretch between two reviews."""
@@ -122,21 +121,19 @@ class Evidence(Part):
         self.floor[slot] = PEAKS * high * (high / np.maximum(median, 1e-9)) ** TAIL * self.uses_peaks[slot]
         self.brief_factor[slot] = SPELL_FACTOR ** (max(self.spells[slot] - FREE_SPELLS, 0) * self.uses_peaks[slot])
 
-    def take_on(self, slot: int, sensors: Integers, residuals: Floats, rows: int) -> None:
-        """Make the residuals of so many rows these sensors' offsets. The way back to the former ones stays open."""
-        self.former_offset[slot, sensors] = self.offset[slot, sensors, -1]
-        self.offset[slot, sensors] = residuals[:, None]
+    def note_shift(self, slot: int, sensor: int, amount: float) -> None:
+        """A sensor's curve has been shifted. The way back stays open."""
+        self.way_back[slot, sensor] = -amount
+        self.offset[slot, sensor] = self.offset[slot, sensor, -1]
+        self.shifted[slot] = sensor + 1
+
+    def rejuvenate(self, slot: int, sensors: Integers, rows: int) -> None:
+        """Widen these sensors' limits, and hasten their learning, as suits a change that so many rows have shown."""
         self.age[slot, sensors] = np.minimum(self.age[slot, sensors], max(rows, rows**2 // 16))
-        self.forget_contrasts(slot)
 
     def shift_offsets(self, slot: int, amounts: Floats) -> None:
         """Move each sensor's offsets, in plant units."""
         self.offset[slot, : len(amounts)] += amounts[:, None]
-        self.former_offset[slot, : len(amounts)] += amounts
-
-    def fade_former_offsets(self, slot: int) -> None:
-        """Narrow the way back, at a review."""
-        self.former_offset[slot] += (self.offset[slot, :, -1] - self.former_offset[slot]) / FORMER_REVIEWS
 
     def forget_contrasts(self, slot: int) -> None:
         for array in (self.contrast, self.size, self.relief, self.latest, self.sensor_scores, self.peak, self.suspect):

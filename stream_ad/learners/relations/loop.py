@@ -22,7 +22,7 @@ LEAST_LIMIT = 1.6  # times what a curve itself may be off by
 LEAST_YARDSTICK = 0.2  # against that of independent residuals
 WEIGHT_ROWS = 500  # over which the weight of a row in an offset is averaged
 MOST_WEIGHT = 4.0  # against that average
-HIGHEST = 1e6  # score
+ABOVE_LIMIT = 0.1  # what a score above 1 gains for each factor of e: a long average is sure of the smallest shift
 RAISED = 0.25  # the score from which a contrast is watched for the end of its cause
 RELIEVED = 10.0  # the log likelihood ratio at which that cause is taken to be gone
 
@@ -85,7 +85,7 @@ def score_rows(rows: RelationRows, curves: CurveArrays, state: EvidenceArrays, t
         _set_rates(state, slot, rates)
 
         # The suspect goes first, so that its fault can be kept out of what is expected of the others.
-        suspect = state.suspect[slot] - 1
+        suspect = (state.suspect[slot] if state.suspect[slot] else state.shifted[slot]) - 1
         highest, most_blame, most_blamed = -1.0, 0.0, -1
         for turn in range(-1 if suspect >= 0 else 0, sensors):
             sensor = suspect if turn < 0 else turn
@@ -107,7 +107,7 @@ def score_rows(rows: RelationRows, curves: CurveArrays, state: EvidenceArrays, t
             if blame > most_blame:
                 most_blame, most_blamed = blame, sensor
         if highest >= 0:
-            found.score[row] = min(highest, HIGHEST)
+            found.score[row] = highest if highest < 1 else 1 + ABOVE_LIMIT * np.log(highest)
             state.suspect[slot] = most_blamed + 1 if highest >= 1 and not trusted else 0
     return found
 
@@ -137,8 +137,8 @@ def _weigh(
     step = spread * min(weight / state.mean_weight[slot, sensor], MOST_WEIGHT)
     learning = trusted or state.sensor_scores[slot, sensor] < 1
     settled = state.offset[slot, sensor, SPANS - 1]
-    former = state.former_offset[slot, sensor]
-    lowest, highest = np.fmin(settled, former), np.fmax(settled, former)
+    former = settled + state.way_back[slot, sensor]
+    lowest, highest = min(settled, former), max(settled, former)
 
     score = blame = 0.0
     for span in range(SPANS):

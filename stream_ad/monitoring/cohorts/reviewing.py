@@ -10,14 +10,16 @@ import numpy as np
 
 from stream_ad.alarms.findings import Finding
 from stream_ad.arrays import Flags, Floats
-from stream_ad.learners.maths.peaks import REVIEW_MS, rows_between_reviews
+from stream_ad.learners.maths.peaks import rows_between_reviews
 from stream_ad.learners.relations.learner import FEWEST_ROWS, Relations
 from stream_ad.monitoring.cohorts import corrections
 from stream_ad.monitoring.cohorts.cohort import Cohort
 from stream_ad.monitoring.cohorts.replaying import latest_values
 from stream_ad.monitoring.reference.commissioned import Comparison
 
-SEASONED_ROWS = 300
+SEASONED_ROWS, SEASONED_MS = 300, 2 * 86_400_000
+WANDER_MS = 12 * 3_600_000  # in which a sensor shows whether it wanders
+ROAMS = 0.6  # the share of an asset's sensors that must wander, for it to roam
 OFFSET_ROWS = 256  # the latest, on which old and new curves are compared
 MAJOR = 0.5  # of the leading sensor's distance, from which another is handed over with it
 OFF = 3.0  # spreads, likewise
@@ -56,8 +58,13 @@ def _season(cohort: Cohort, slot: int) -> None:
     """Note whether `relations` has now seen enough of an asset for others to rely on it."""
     if cohort.relations and cohort.relations.is_fitted(slot):
         age = cohort.relations.evidence.age[slot].max()
-        long_enough = age * cohort.instruments.period_ms[slot] >= REVIEW_MS
-        cohort.new_conditions.seasoned[slot] |= age >= SEASONED_ROWS and long_enough
+        age_ms = age * cohort.instruments.period_ms[slot] * (age >= SEASONED_ROWS)
+        cohort.new_conditions.seasoned[slot] |= age_ms >= SEASONED_MS
+        if age_ms >= WANDER_MS:
+            wanders = cohort.relations.wanders(slot, len(cohort.sensor_names(slot)))
+            has_curve = cohort.relations.curves.typical_spread[slot, : len(wanders)] > 0
+            judged = has_curve & _can_be_blamed(cohort, slot)
+            cohort.new_conditions.roams[slot] = (wanders & judged).sum() > ROAMS * max(judged.sum(), 2)
 
 
 def _teach_relations(cohort: Cohort, relations: Relations, slot: int) -> None:
@@ -85,11 +92,7 @@ def _hold_against_reference(cohort: Cohort, relations: Relations, slot: int) -> 
     listed_before = departures.troubles[slot] > 0
     elapsed_ms = rows_between_reviews(cohort.instruments.period_ms[slot]) * cohort.instruments.period_ms[slot]
     event = departures.follow(slot, now, elapsed_ms, may_wear)
-    if (ended := listed_before & (departures.troubles[slot] == 0)).any():
-        relations.take_on(slot, rows)
-        relations.evidence.former_offset[slot, ended] = np.nan
-    if not departures.stands(slot):
-        relations.evidence.fade_former_offsets(slot)
+    relations.evidence.way_back[slot, listed_before & (departures.troubles[slot] == 0)] = 0  # a relapse is to call
 
     sound = departures.sound(slot, len(names)) | ~_can_be_blamed(cohort, slot)
     cohort.reference.extend(slot, rows, sound | (wanders & (departures.troubles[slot, : len(names)] == 0)))

@@ -18,6 +18,7 @@ STARTLED = 0.3  # the score from which a learner may need excusing
 UNFAMILIAR = 3.0  # standard deviations from a sensor's learnt level
 HOLDS = 0.5  # a sensor's score in `relations`, under which its relation holds
 TIGHT = 0.3  # the spread that a relation leaves, against the sensor's own, if a young model is to go by it
+ASTRAY = 2.0  # a sensor's score in `relations`, from which it joins an anomaly
 SPEAKS = 0.5  # the score from which a seasoned `relations` gives the expected values
 
 
@@ -44,6 +45,7 @@ class AssetFacts(NamedTuple):
 
     enabled: Flags
     seasoned: Flags
+    roams: Flags
     mean: Floats  # of the scaled values
     scale: Floats
     relation_spread: Floats
@@ -52,12 +54,13 @@ class AssetFacts(NamedTuple):
 class NewConditions(Part):
     """Caps the other learners' scores at that of `relations`, on a row where one of two things holds.
 
-    The learner blames an input or an angle most. Or the sensor that is furthest from its learnt level is far from it,
-    and yet is an input, or is where its relation puts it.
+    The learner most blames an input, an angle, or a sensor that wanders and keeps its relation. Or some sensors are far from their learnt level, and each of them is
+    an input, or is where its relation puts it.
     """
 
     enabled: Flags = unsaved(bool)
-    seasoned: Flags = saved("seasoned", bool)  # `relations` has seen long enough how each sensor wanders
+    seasoned: Flags = saved("seasoned", bool)  # `relations` has seen long enough of the asset to be relied on
+    roams: Flags = saved("roams", bool)  # most of its sensors wander, so it has no state that a warm-up could show
 
     def __init__(self, ensemble: Ensemble, baseline: Baseline) -> None:
         super().__init__()
@@ -72,12 +75,14 @@ class NewConditions(Part):
     def excuse(self, batch: Batch, verdicts: Verdicts, by_component: Floats) -> Excuses:
         rows = RowFacts(batch.slots, batch.scaled, batch.imputed_std, batch.inputs, batch.angles)
         spread = self.relations.curves.typical_spread if self.relations else self._baseline.scale
-        assets = AssetFacts(self.enabled, self.seasoned, self._baseline.mean, self._baseline.scale, spread)
+        assets = AssetFacts(
+            self.enabled, self.seasoned, self.roams, self._baseline.mean, self._baseline.scale, spread
+        )
         return _excuse(rows, assets, by_component, verdicts.shares, self._learners, self.place)
 
     def astray(self, slot: int, verdicts: Verdicts, place: int) -> Flags | None:
         """`[sensor]`: those whose relation is broken on a row. None if `relations` is too young to tell."""
-        return verdicts.shares[self.place][place] >= 1 if self.seasoned[slot] else None
+        return verdicts.shares[self.place][place] >= ASTRAY if self.seasoned[slot] else None
 
 
 @compiled
@@ -91,29 +96,35 @@ def _excuse(
         cap = scores[row, relations] if judged else np.float32(0)
         if judged and assets.seasoned[slot] and cap >= SPEAKS:
             found.speakers[row] = relations
+        if cap >= 1:
+            continue
         for learner in range(learners):
             if not scores[row, learner] > max(cap, STARTLED):
                 continue
             blamed = shares[learner][row].argmax()
             misled = judged and (rows.inputs[slot, blamed] or rows.angles[slot, blamed])
-            if misled or _merely_unfamiliar(rows, assets, row, relation_shares, judged):
+            roams = judged and assets.enabled[slot] and assets.roams[slot]
+            if misled or roams or _merely_unfamiliar(rows, assets, row, relation_shares, judged):
                 found.by_component[row, learner] = cap
                 found.excused[row] = True
     return found
 
 
 @inlined
+def _holds(assets: AssetFacts, slot: int, relation_share: float, judged: bool) -> bool:
+    return bool(judged and assets.enabled[slot] and 0 < relation_share < HOLDS)
+
+
+@inlined
 def _merely_unfamiliar(rows: RowFacts, assets: AssetFacts, row: int, relation_shares: Floats, judged: bool) -> bool:
     slot = rows.slots[row]
-    furthest, distance = -1, UNFAMILIAR
+    unfamiliar = False
     for sensor in range(rows.scaled.shape[1]):
-        own = abs(rows.scaled[row, sensor] - assets.mean[slot, sensor])
-        if own > distance and rows.imputed_std[row, sensor] == 0:
-            furthest, distance = sensor, own
-    if furthest < 0:
-        return False
-    if rows.inputs[slot, furthest]:
-        return True
-    holds = judged and 0 < relation_shares[row, furthest] < HOLDS
-    tight = assets.relation_spread[slot, furthest] < TIGHT * assets.scale[slot, furthest]
-    return bool(holds and assets.enabled[slot] and (tight or assets.seasoned[slot]))
+        if abs(rows.scaled[row, sensor] - assets.mean[slot, sensor]) <= UNFAMILIAR or rows.imputed_std[row, sensor]:
+            continue
+        unfamiliar = True
+        holds = _holds(assets, slot, relation_shares[row, sensor], judged)
+        tight = assets.relation_spread[slot, sensor] < TIGHT * assets.scale[slot, sensor]
+        if not (rows.inputs[slot, sensor] or (holds and (tight or assets.seasoned[slot]))):
+            return False
+    return unfamiliar
