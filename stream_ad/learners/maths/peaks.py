@@ -35,7 +35,7 @@ def ordinary_peaks(
     peaks = np.sort(np.where(record > 0, np.expm1(record, dtype=float), np.inf), axis=0)
     count = np.isfinite(peaks).sum(0)
     rank = np.arange(1, KEPT_PEAKS).reshape(-1, *[1] * count.ndim)
-    apart = (peaks[1:] > gap * peaks[:-1]) & (count - rank <= np.clip(most_faults * count, FEW, count / 2))
+    apart = (peaks[1:] > gap * peaks[:-1]) & (count - rank <= np.clip(most_faults * count, np.minimum(FEW, count / 2), None))
     ordinary = np.where(apart.any(0), apart.argmax(0) + 1, count)
     places = np.round([share * np.maximum(ordinary - 1, 0) for share in shares]).astype(np.int64)
     return np.where(count > 0, np.take_along_axis(peaks, places, axis=0), 0)

@@ -4,6 +4,7 @@ The other learners are at their best on a plant that stays as its warm-up showed
 it bears bent relations, noise that depends on the load, seasons and upsets, and sets its own limits.
 """
 
+import sys
 from collections.abc import Iterator
 
 import numpy as np
@@ -33,7 +34,7 @@ class Relations(BuiltIn):
     """Lessons only fill its memory. All else that it learns, it learns in `review`."""
 
     statistics = 1
-    looks_back = 0
+    looks_back = sys.maxsize  # a row without values costs it nothing
     self_reliant = True
 
     period_ms: Floats = saved("period_ms", float)  # 0 until the first fit or review
@@ -119,10 +120,10 @@ class Relations(BuiltIn):
         self.evidence.rejuvenate(slot, np.flatnonzero(restless), len(trouble))
         self.evidence.forget_contrasts(slot)
 
-    def wanders(self, slot: int, sensors: int) -> Flags:
+    def wanders(self, slot: int, sensors: int, shortest_span: int = -1) -> Flags:
         """`[sensor]`: those that move on by themselves, as the weather does, and have no level to return to."""
         yardsticks = self.evidence.yardstick[slot, :sensors]
-        wanders: Flags = yardsticks[:, 2:].max(1) > WANDERS * yardsticks[:, 0]
+        wanders: Flags = yardsticks[:, shortest_span:].max(1) > WANDERS * yardsticks[:, 0]
         return wanders
 
     def _surprises(self, slot: int, rows: Floats) -> tuple[Floats, Floats]:

@@ -23,6 +23,7 @@ LEAST_YARDSTICK = 0.2  # against that of independent residuals
 WEIGHT_ROWS = 500  # over which the weight of a row in an offset is averaged
 MOST_WEIGHT = 4.0  # against that average
 ABOVE_LIMIT = 0.1  # what a score above 1 gains for each factor of e: a long average is sure of the smallest shift
+STRAINED = 0.75  # of a limit without youth and history. Such a sensor has that much blame, so it excuses nothing
 RAISED = 0.25  # the score from which a contrast is watched for the end of its cause
 RELIEVED = 10.0  # the log likelihood ratio at which that cause is taken to be gone
 
@@ -155,12 +156,13 @@ def _weigh(
         back_down = min(lowest - state.offset[own], 0) * per_spread
         back_up = max(highest - state.offset[own], 0) * per_spread
         excess = max(state.contrast[own] - back_up, back_down - state.contrast[own], 0)
-        limit = max(YARDSTICKS[span] * state.yardstick[own], state.floor[own], least_limit)
-        limit *= state.brief_factor[slot] if span == 0 else 1
+        plain_limit = max(YARDSTICKS[span] * state.yardstick[own], least_limit)
+        limit = max(plain_limit, state.floor[own]) * (state.brief_factor[slot] if span == 0 else 1)
         per_limit = 1 / (limit * state.strictness[slot] * (1 + rates.youth[span] * per_age))
         own_score = (excess * per_limit) ** 2
         score = max(score, own_score)
         blame = max(blame, min(abs(state.size[own]), LARGEST_SIZE * excess) * per_limit)
+        blame = max(blame, STRAINED if excess > STRAINED * plain_limit else 0)
 
         if span == 0:  # a sensor that has wild single values now and then has wild runs of them too
             state.peak[own] = max(state.peak[own], error - back_up, back_down - error)

@@ -15,11 +15,13 @@ from stream_ad.learners.relations.learner import FEWEST_ROWS, Relations
 from stream_ad.monitoring.cohorts import corrections
 from stream_ad.monitoring.cohorts.cohort import Cohort
 from stream_ad.monitoring.cohorts.replaying import latest_values
+from stream_ad.monitoring.learning.schedule import RowAndTime
 from stream_ad.monitoring.reference.commissioned import Comparison
 
 SEASONED_ROWS, SEASONED_MS = 300, 2 * 86_400_000
 WANDER_MS = 12 * 3_600_000  # in which a sensor shows whether it wanders
 ROAMS = 0.6  # the share of an asset's sensors that must wander, for it to roam
+WANDERED = 1.15  # the healthy spread of a sensor that did so in the warm-up, in standard deviations
 OFFSET_ROWS = 256  # the latest, on which old and new curves are compared
 MAJOR = 0.5  # of the leading sensor's distance, from which another is handed over with it
 OFF = 3.0  # spreads, likewise
@@ -29,7 +31,8 @@ def begin(cohort: Cohort, slot: int, warm_up: Floats) -> None:
     """Prepare a new model's reviews. Its warm-up, `[row, sensor]`, is the first reference."""
     if cohort.relations:
         cohort.reference.commission(slot, warm_up)
-    _season(cohort, slot)
+        _season(cohort, slot)
+        _note_roaming(cohort, cohort.relations, slot)
 
 
 def schedule_first(cohort: Cohort, slot: int) -> None:
@@ -43,8 +46,11 @@ def review(cohort: Cohort, slot: int) -> Finding | None:
     """Review an asset whose time has come, and return any news for its lasting notice."""
     cohort.schedule.advance(slot, cohort.instruments.period_ms[slot])
     relations = cohort.relations
+    if relations:
+        _note_roaming(cohort, relations, slot)
     if cohort.anomaly.on[slot]:
         return _review_anomaly(cohort, relations, slot) if relations and cohort.reference.exists(slot) else None
+    cohort.schedule.note_calm(slot)
     cohort.track_record.close_stretch(slot, cohort.limits.limit[slot])
     if relations is None:
         return None
@@ -56,15 +62,25 @@ def review(cohort: Cohort, slot: int) -> Finding | None:
 
 def _season(cohort: Cohort, slot: int) -> None:
     """Note whether `relations` has now seen enough of an asset for others to rely on it."""
-    if cohort.relations and cohort.relations.is_fitted(slot):
-        age = cohort.relations.evidence.age[slot].max()
-        age_ms = age * cohort.instruments.period_ms[slot] * (age >= SEASONED_ROWS)
-        cohort.new_conditions.seasoned[slot] |= age_ms >= SEASONED_MS
-        if age_ms >= WANDER_MS:
-            wanders = cohort.relations.wanders(slot, len(cohort.sensor_names(slot)))
-            has_curve = cohort.relations.curves.typical_spread[slot, : len(wanders)] > 0
-            judged = has_curve & _can_be_blamed(cohort, slot)
-            cohort.new_conditions.roams[slot] = (wanders & judged).sum() > ROAMS * max(judged.sum(), 2)
+    cohort.new_conditions.seasoned[slot] |= _age_ms(cohort, slot) >= SEASONED_MS
+
+
+def _note_roaming(cohort: Cohort, relations: Relations, slot: int) -> None:
+    """Note whether most sensors wander. Curves hide that on the rows they were fitted to, so the warm-up has a say."""
+    if _age_ms(cohort, slot) < WANDER_MS:
+        return
+    own = slot, slice(len(cohort.sensor_names(slot)))
+    wanders = relations.wanders(slot, own[1].stop, shortest_span=2)
+    if not cohort.new_conditions.seasoned[slot]:
+        wanders |= cohort.baseline.spread[own] > WANDERED
+    judged = (relations.curves.typical_spread[own] > 0) & _can_be_blamed(cohort, slot)
+    cohort.new_conditions.roams[slot] = (wanders & judged).sum() > ROAMS * max(judged.sum(), 2)
+
+
+def _age_ms(cohort: Cohort, slot: int) -> float:
+    """For how long `relations` has judged an asset; 0 if that was on too few rows to tell anything."""
+    rows = cohort.relations.evidence.age[slot].max() if cohort.relations else 0
+    return float(rows * cohort.instruments.period_ms[slot]) if rows >= SEASONED_ROWS else 0.0
 
 
 def _teach_relations(cohort: Cohort, relations: Relations, slot: int) -> None:
@@ -87,7 +103,7 @@ def _hold_against_reference(cohort: Cohort, relations: Relations, slot: int) -> 
         return None
     rows = _stretch(cohort, slot)
     now = _compare(cohort, slot, rows)
-    wanders = relations.wanders(slot, len(names))
+    wanders = departures.wandering(slot, relations.wanders(slot, len(names)))
     may_wear = _can_be_blamed(cohort, slot) & ~wanders & cohort.reports_wear(slot)
     listed_before = departures.troubles[slot] > 0
     elapsed_ms = rows_between_reviews(cohort.instruments.period_ms[slot]) * cohort.instruments.period_ms[slot]
@@ -108,8 +124,8 @@ def _review_anomaly(cohort: Cohort, relations: Relations, slot: int) -> Finding 
     rows = _stretch(cohort, slot)[-(newest - raised + 1) :]
     now = _compare(cohort, slot, rows)
     distances = np.nan_to_num(now.distance) * _can_be_blamed(cohort, slot)
-    since = raised, int(cohort.incidents.onset_ms[slot])
-    if not cohort.schedule.is_ripe(slot, since, (newest, cohort.quarantine.time_ms(slot, newest)), distances.max()):
+    since = RowAndTime(raised, int(cohort.incidents.onset_ms[slot]))
+    if not cohort.schedule.is_ripe(slot, since, RowAndTime(newest, cohort.quarantine.time_ms(slot, newest)), distances.max()):
         return None
 
     # What the leading sensor has done to the others' residuals is not theirs.

@@ -1,5 +1,7 @@
 """When each asset is next reviewed, and for how long its standing anomaly has been steady."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from stream_ad.arrays import Flags, Floats, Integers
@@ -7,9 +9,14 @@ from stream_ad.learners.maths.peaks import rows_between_reviews
 from stream_ad.settings.monitor import MonitorSettings
 from stream_ad.state.parts import Part, saved, unsaved
 
-FEWEST_ROWS = 120  # that an anomaly must have stood steady for, however long they take
-GROWTH = 1.2  # times the distance at which it last counted as growing, from which it does so again
+FEWEST_ROWS = 120  # that an anomaly must have stood for, however long they take
+GROWTH = 1.1  # times the distance at which it last counted as growing, from which it does so again
 NOISE = 1.0  # and spreads more than that distance
+
+
+class RowAndTime(NamedTuple):
+    row: int  # its number in the quarantine
+    time_ms: int
 
 
 class ReviewSchedule(Part):
@@ -20,10 +27,11 @@ class ReviewSchedule(Part):
 
     due: Integers = saved("due", np.int64)  # the quarantine's count of rows at the next one; 0 until that is set
 
-    fault_row: Integers = saved("fault_row", np.int64)  # the row that raised the anomaly which the next three are of
-    steady_from: Integers = saved("steady_from", np.int64)  # a row
-    steady_from_ms: Integers = saved("steady_from_ms", np.int64)
-    steady_distance: Floats = saved("steady_distance", float)  # from the reference; 0 without an anomaly
+    standing_from: Integers = saved("standing_from", np.int64)  # the row from which every review has found an anomaly
+    standing_from_ms: Integers = saved("standing_from_ms", np.int64)
+    grown_ms: Integers = saved("grown_ms", np.int64)  # when it last counted as growing
+    distance: Floats = saved("distance", float)  # from the reference, at that time; 0 without an anomaly
+    calm_reviews: Integers = saved("calm_reviews", np.int8)  # on end
 
     accepted_from: Integers = saved("accepted_from", np.int64)  # the first row that is to become the reference, from 1
 
@@ -39,16 +47,24 @@ class ReviewSchedule(Part):
     def advance(self, slot: int, period_ms: float) -> None:
         self.due[slot] += rows_between_reviews(period_ms)
 
-    def is_ripe(self, slot: int, raised: tuple[int, int], now: tuple[int, int], distance: float) -> bool:
-        """Whether a standing anomaly is to be handed over. `raised` and `now` are each a row and its time."""
-        if not self.steady_distance[slot] or self.fault_row[slot] != raised[0]:
-            self.fault_row[slot] = raised[0]
-            self._steady_since(slot, raised, distance)
-        elif distance > max(GROWTH * self.steady_distance[slot], self.steady_distance[slot] + NOISE):
-            self._steady_since(slot, now, distance)
-        rows, elapsed_ms = now[0] - self.steady_from[slot], now[1] - self.steady_from_ms[slot]
-        return bool(rows >= FEWEST_ROWS and elapsed_ms >= self.hand_over_ms[slot])
+    def note_calm(self, slot: int) -> None:
+        """A review has found no anomaly. One that is back by the next has only flickered."""
+        self.calm_reviews[slot] = min(self.calm_reviews[slot] + 1, 2)
+        if self.calm_reviews[slot] == 2:
+            self.distance[slot] = 0
 
-    def _steady_since(self, slot: int, since: tuple[int, int], distance: float) -> None:
-        self.steady_from[slot], self.steady_from_ms[slot] = since
-        self.steady_distance[slot] = max(distance, 1e-9)
+    def is_ripe(self, slot: int, began: RowAndTime, now: RowAndTime, distance: float) -> bool:
+        """Whether a standing anomaly has stood long enough to be handed over, and half of that without growing."""
+        self.calm_reviews[slot] = 0
+        if not self.distance[slot]:
+            self.standing_from[slot], self.standing_from_ms[slot] = began
+            self.grown_ms[slot] = began.time_ms
+            self.distance[slot] = max(distance, 1e-9)
+        elif distance > max(GROWTH * self.distance[slot], self.distance[slot] + NOISE):
+            self.grown_ms[slot] = now.time_ms
+            self.distance[slot] = distance
+        stood_ms = now.time_ms - self.standing_from_ms[slot]
+        steady_ms = now.time_ms - self.grown_ms[slot]
+        time_for_the_rows = FEWEST_ROWS * stood_ms / max(now.row - self.standing_from[slot], 1)
+        needed_ms = max(self.hand_over_ms[slot], time_for_the_rows)
+        return bool(stood_ms >= needed_ms and steady_ms >= needed_ms / 2)

@@ -13,8 +13,13 @@ from stream_ad.monitoring.reference.commissioned import Comparison
 from stream_ad.state.parts import Part, saved
 
 WEEK_MS = 7 * 86_400_000
-SLOW_WEEKS = 4  # of the slower average, against which the one over a week shows a trend
-WORN, MENDED = 1.2, 0.6  # the week's level, in spreads, at which wear is reported and at which that ends
+WEEKS, SLOW_WEEKS, SEASON_WEEKS = 1.5, 4.5, 26  # over which the present, the trend and the season are averaged
+
+# Levels, in spreads. Wear is reported from WORN on. From SUSPECT on it is if it has also MOVED from the season's.
+WORN, SUSPECT, MOVED = 1.5, 0.8, 1.0
+SOUND = 0.6  # under which the reference may learn new conditions
+MENDED = 0.3  # under which wear has ended
+
 HEALTHY = 0.67  # the distance of normal residuals
 MEASURABLE = 1.0  # the least distance from which a trouble's end can be told
 GONE = 0.35  # the share of its distance that is left of a trouble that has ended
@@ -35,12 +40,14 @@ class Trouble(IntEnum):
 class Departures(Part):
     """Fading averages of each sensor's `Comparison`, and the state of the notice."""
 
-    level: Floats = saved("level", np.float32, "sensor")  # these four over about a week
+    level: Floats = saved("level", np.float32, "sensor")  # these four over `WEEKS`
     distance: Floats = saved("distance", np.float32, "sensor")
     deviation: Floats = saved("deviation", float, "sensor")
     expected: Floats = saved("expected", float, "sensor")
     slow_deviation: Floats = saved("slow_deviation", float, "sensor")  # these two over `SLOW_WEEKS`
     slow_expected: Floats = saved("slow_expected", float, "sensor")
+    season_level: Floats = saved("season_level", np.float32, "sensor")
+    wanders: Flags = saved("wanders", bool, "sensor")
     swing: Floats = saved("swing", float, "sensor")  # at the last review
 
     troubles: Integers = saved("troubles", np.int8, "sensor")
@@ -50,7 +57,7 @@ class Departures(Part):
     streak: Integers = saved("streak", np.int8, "sensor")  # reviews on end that showed growth; if negative, an end
     stated: Floats = saved(
         "stated", float
-    )  # the figure in the notice's sentence; NaN if the notice is to be raised anew
+    )  # the distance behind the notice's sentence; NaN if the notice is to be raised anew
 
     def stands(self, slot: int) -> bool:
         return bool(self.troubles[slot].any())
@@ -61,15 +68,21 @@ class Departures(Part):
 
     def sound(self, slot: int, sensors: int) -> Flags:
         """`[sensor]`: those that show no sign of wear."""
-        sound: Flags = (self.troubles[slot, :sensors] == 0) & (np.abs(self.level[slot, :sensors]) < MENDED)
+        sound: Flags = (self.troubles[slot, :sensors] == 0) & (np.abs(self.level[slot, :sensors]) < SOUND)
         return sound
+
+    def wandering(self, slot: int, lately: Flags) -> Flags:
+        """`[sensor]`: those that have always wandered. Wear looks like that too, so only sound times count."""
+        wanders = self.wanders[slot, : len(lately)]
+        wanders[:] = np.where(self.sound(slot, len(lately)), lately, wanders)
+        return wanders.copy()
 
     def follow(self, slot: int, now: Comparison, elapsed_ms: float, may_wear: Flags) -> str | None:
         """Take in a review's comparison, and return the event that it is for the notice, if any."""
         stood = self.stands(slot) and not np.isnan(self.stated[slot])
         self._average(slot, now, elapsed_ms)
         ended, grown = self._ended_or_grown(slot, now)
-        self.forget(slot, np.flatnonzero(ended), now)
+        self.forget(slot, np.flatnonzero(ended))
         if self._admit_wear(slot, may_wear):
             return "sensor_joined" if stood else "raised"
         if self.stands(slot) and np.isnan(self.stated[slot]):
@@ -78,46 +91,47 @@ class Departures(Part):
             return "worsened"
         if not self.stands(slot):
             return "cleared" if stood else None
-        figure = self.deviation[slot, self._listed(slot)[0]]
-        return "updated" if ended.any() or abs(figure - self.stated[slot]) > RESTATED * abs(figure) else None
+        figure = self.distance[slot, self._listed(slot)[0]]
+        return "updated" if ended.any() or abs(figure - self.stated[slot]) > RESTATED * figure else None
 
     def hand_over(self, slot: int, sensors: Integers, now: Comparison) -> None:
-        """Put the sensors of an anomaly on the notice."""
+        """Put the sensors of an anomaly on the notice. Wear that has grown into one stays wear."""
         new = sensors[self.troubles[slot, sensors] == Trouble.none]
         self.deviation_before[slot, new] = self.deviation[slot, new]
-        self.troubles[slot, sensors] = Trouble.handed_over
-        self._restart(slot, sensors, now)
+        self.troubles[slot, new] = Trouble.handed_over
+        self._restart(slot, sensors[self.troubles[slot, sensors] == Trouble.handed_over], now)
         self.told[slot, sensors] = self.distance[slot, sensors]
         self.deviation_told[slot, sensors] = self.deviation[slot, sensors]
 
-    def forget(self, slot: int, sensors: Integers, now: Comparison | None = None) -> None:
+    def forget(self, slot: int, sensors: Integers) -> None:
         """Take sensors off the notice, and start their averages again."""
         self.troubles[slot, sensors] = self.level[slot, sensors] = self.streak[slot, sensors] = 0
-        self.deviation[slot, sensors] = self.slow_deviation[slot, sensors] = self.deviation_before[slot, sensors] = 0
-        if now:
-            self.deviation[slot, sensors] = self.slow_deviation[slot, sensors] = np.nan_to_num(now.deviation[sensors])
+        self.deviation[slot, sensors] = self.slow_deviation[slot, sensors] = self.season_level[slot, sensors] = 0
+        self.distance[slot, sensors] = HEALTHY
 
     def finding(self, slot: int, event: str, names: Sequence[str]) -> Finding:
         """The notice as it stands, with the furthest sensor first."""
         if event == "cleared":
             return Finding("drifted_baseline", "cleared")
         listed = self._listed(slot)
-        self.stated[slot] = self.deviation[slot, listed[0]]
+        self.stated[slot] = self.distance[slot, listed[0]]
         explanation = Explanation(sensors=tuple(self._deviation(slot, sensor, names[sensor]) for sensor in listed))
         return Finding("drifted_baseline", event, "low", worded("drifted_baseline", explanation))  # type: ignore[arg-type]
 
     def _average(self, slot: int, now: Comparison, elapsed_ms: float) -> None:
         [seen] = np.isfinite(now.level).nonzero()
-        first = seen[self.distance[slot, seen] == 0]
+        first = seen[self.expected[slot, seen] == 0]
         self.expected[slot, first] = self.slow_expected[slot, first] = now.expected[first]
-        rate = min(elapsed_ms / WEEK_MS, 0.5)
+        rate = min(elapsed_ms / WEEK_MS / WEEKS, 0.5)
+        slow_rate = rate * WEEKS / SLOW_WEEKS
         for averages, values, own_rate in (
             (self.level, now.level, rate),
             (self.distance, now.distance, rate),
             (self.deviation, now.deviation, rate),
             (self.expected, now.expected, rate),
-            (self.slow_deviation, now.deviation, rate / SLOW_WEEKS),
-            (self.slow_expected, now.expected, rate / SLOW_WEEKS),
+            (self.slow_deviation, now.deviation, slow_rate),
+            (self.slow_expected, now.expected, slow_rate),
+            (self.season_level, now.level, rate * WEEKS / SEASON_WEEKS),
             (self.swing, now.swing, 1),
         ):
             averages[slot, seen] += own_rate * (values[seen] - averages[slot, seen])
@@ -147,12 +161,14 @@ class Departures(Part):
         """List the sensor that is furthest off, if it is worn. What it did to the others' levels is forgotten."""
         own = slot, slice(len(may_wear))
         unlisted = self.troubles[own] == Trouble.none
-        levels = np.abs(self.level[own]) * (may_wear & unlisted)
-        if levels.max() < WORN:
+        levels = np.abs(self.level[own])
+        on_the_move = (levels >= SUSPECT) & (np.abs(self.level[own] - self.season_level[own]) >= MOVED)
+        worn = may_wear & unlisted & ((levels >= WORN) | on_the_move)
+        if not worn.any():
             return False
-        sensor = (self.distance[own] * (levels >= WORN)).argmax()
+        sensor = (self.distance[own] * worn).argmax()
         unlisted[sensor] = False
-        self.forget(slot, np.flatnonzero(unlisted & (np.abs(self.level[own]) > MENDED)))
+        self.forget(slot, np.flatnonzero(unlisted & may_wear & (levels > SOUND)))
         self.troubles[slot, sensor] = Trouble.wear
         self.told[slot, sensor] = self.distance[slot, sensor]
         return True
@@ -183,5 +199,5 @@ class Departures(Part):
             expected=expected,
             swing=self.swing[own] if swings else None,
             against_reference=True,
-            weekly_change=change / (SLOW_WEEKS - 1) if abs(change) > TREND * abs(deviation) else None,
+            weekly_change=change / (SLOW_WEEKS - WEEKS) if abs(change) > TREND * abs(deviation) else None,
         )

@@ -12,7 +12,7 @@ from stream_ad.state.parts import Part, saved, unsaved
 
 MIDDLE, HIGH = 0.5, 0.9  # the quantiles of the peaks through which their tail is drawn
 APART = 5.0  # times the next lower peak, from which one is a fault and no upset
-MOST_FAULTS = 0.5  # of the peaks
+MOST_FAULTS = 0.6  # of the peaks, which covers one a day
 SHARE = 0.1  # of the budget, for one statistic
 
 
