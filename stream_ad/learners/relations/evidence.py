@@ -121,15 +121,13 @@ class Evidence(Part):
         self.floor[slot] = PEAKS * high * (high / np.maximum(median, 1e-9)) ** TAIL * self.uses_peaks[slot]
         self.brief_factor[slot] = SPELL_FACTOR ** (max(self.spells[slot] - FREE_SPELLS, 0) * self.uses_peaks[slot])
 
-    def note_shift(self, slot: int, sensor: int, amount: float) -> None:
-        """A sensor's curve has been shifted. The way back stays open."""
-        self.way_back[slot, sensor] = -amount
-        self.offset[slot, sensor] = self.offset[slot, sensor, -1]
-        self.shifted[slot] = sensor + 1
+    def move_offset(self, slot: int, sensor: int, amount: float) -> None:
+        """Put a sensor's offsets on all spans so far from that of the longest."""
+        self.offset[slot, sensor] = self.offset[slot, sensor, -1] + amount
 
-    def rejuvenate(self, slot: int, sensors: Integers, rows: int) -> None:
-        """Widen these sensors' limits, and hasten their learning, as suits a change that so many rows have shown."""
-        self.age[slot, sensors] = np.minimum(self.age[slot, sensors], max(rows, rows**2 // 16))
+    def rejuvenate(self, slot: int, sensors: Integers, age: int) -> None:
+        """Give these sensors the wide limits and the quick learning of that age."""
+        self.age[slot, sensors] = np.minimum(self.age[slot, sensors], age)
 
     def shift_offsets(self, slot: int, amounts: Floats) -> None:
         """Move each sensor's offsets, in plant units."""

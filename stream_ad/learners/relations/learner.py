@@ -13,20 +13,17 @@ from stream_ad.arrays import Flags, Floats, Integers, read_only
 from stream_ad.learners.batch import Batch, WarmUpBatch, values_as_read
 from stream_ad.learners.component import BatchVerdict, BuiltIn, Shape
 from stream_ad.learners.maths.peaks import rows_between_reviews
+from stream_ad.learners.relations.changes import Changes
 from stream_ad.learners.relations.curves import CurveArrays, Curves
-from stream_ad.learners.relations.design import column_quantiles
 from stream_ad.learners.relations.evidence import Evidence, EvidenceArrays
 from stream_ad.learners.relations.fitting import fit_curves
-from stream_ad.learners.relations.loop import RAISED, RelationRows, score_rows
+from stream_ad.learners.relations.loop import RelationRows, score_rows
 from stream_ad.learners.relations.memory import LifeMemory
 from stream_ad.state.parts import Declared, grouped, saved
 
 RECENT_MS = 14 * 86_400_000  # over which the recent half of the memory fades
 FEWEST_ROWS = 200  # in the memory, for curves that are worth judging by
 GROWTH = 1 / 6  # of the rows that it has learnt, after which the curves are fitted again
-MOVED, CHANGED = 0.5, 2.0  # spreads, from which the median of many rows, or a single row, shows a change
-MOST_SHIFTED = 16  # sensors, for one trouble
-DEPENDANT_ROWS = 100  # that the offset of a sensor still counts for, once one of its predictors is shifted
 WANDERS = 0.7  # its usual move in a day, against that from row to row
 
 
@@ -40,13 +37,13 @@ class Relations(BuiltIn):
     period_ms: Floats = saved("period_ms", float)  # 0 until the first fit or review
     fitted_to: Integers = saved("fitted_to", np.int64)  # how many rows the memory had been offered at the last fit
     absent: Flags = saved("absent", bool, "sensor")  # it had stopped reporting by then, so no curve uses it
-    last_shift: Floats = saved("last_shift", float, "sensor")  # which rows that were in quarantine by then still need
-    last_shift_ms: Integers = saved("last_shift_ms", np.int64)
 
     def __init__(self, shape: Shape) -> None:
         self.memory = LifeMemory(shape.sensors)
         self.curves = Curves(shape.sensors)
         self.evidence = Evidence(shape.sensors)
+        self.changes = Changes(shape.sensors, self.memory, self.curves, self.evidence)
+        self._parts = self.memory, self.curves, self.evidence, self.changes
         super().__init__(shape)
 
     def fit(self, batch: WarmUpBatch) -> Floats:
@@ -64,10 +61,7 @@ class Relations(BuiltIn):
         return BatchVerdict(found.score[:, None], found.shares, expected, judged=~np.isnan(found.score))
 
     def learn(self, batch: Batch, trusted: Flags) -> None:
-        from_before_a_shift = batch.times_ms <= self.last_shift_ms[batch.slots]
-        values = batch.values
-        if from_before_a_shift.any():
-            values = values + from_before_a_shift[:, None] * self.last_shift[batch.slots]
+        values = self.changes.up_to_date(batch.slots, batch.times_ms, batch.values)
         values, trusted = batch.by_asset(values), batch.by_asset(trusted)
         for slot, rows, to_learn in zip(batch.asset_slots().tolist(), values, trusted, strict=True):
             self._remember(slot, rows[to_learn, : batch.sensor_counts[slot]])
@@ -82,7 +76,7 @@ class Relations(BuiltIn):
 
     def review(self, slot: int, latest: Floats, angles: Flags) -> None:
         """Learn from a stretch that has ended without an alarm, and whose last `[row, sensor]` these are."""
-        self._follow_returns(slot, latest)
+        self.changes.follow_returns(slot, latest)
         self.evidence.record_peaks(slot)
         self.evidence.renew_limits(slot)
         new_rows = self.memory.offered[slot] - self.fitted_to[slot]
@@ -93,62 +87,11 @@ class Relations(BuiltIn):
         if angles_changed or sensors_changed or new_rows >= min(GROWTH * self.fitted_to[slot], self._recent_rows(slot)):
             self._refit(slot, latest, angles)
 
-    def take_on(self, slot: int, trouble: Floats) -> None:
-        """Expect from now on what these `[row, sensor]` show, of the sensors that they have moved.
-
-        All that is known of such a sensor is shifted, so it goes on explaining the others. The furthest goes first,
-        since it has moved the others' residuals too.
-        """
-        if not self.is_fitted(slot):
-            return
-        sensors = trouble.shape[1]
-        unshifted = ~self.curves.circular[slot, :sensors]
-        self.last_shift[slot] = 0
-        for _ in range(min(sensors, MOST_SHIFTED)):
-            surprises, spreads = self._surprises(slot, trouble)
-            amounts, distances = (column_quantiles(each, (0.5,))[0] for each in (surprises, surprises / spreads))
-            sensor = int((np.abs(distances) * unshifted).argmax())
-            if not unshifted[sensor] or abs(distances[sensor]) < MOVED + CHANGED / np.sqrt(len(trouble)):
-                break
-            unshifted[sensor] = False
-            self._shift(slot, sensor, amounts[sensor], len(trouble))
-
-        # What a shift does not explain, such as more noise, is learnt as a young model would.
-        surprises, spreads = self._surprises(slot, trouble)
-        [unrest] = column_quantiles(np.abs(surprises) / spreads, (0.8,))
-        restless = (unrest > CHANGED) | (self.evidence.sensor_scores[slot, :sensors] > RAISED)
-        self.evidence.rejuvenate(slot, np.flatnonzero(restless), len(trouble))
-        self.evidence.forget_contrasts(slot)
-
     def wanders(self, slot: int, sensors: int, shortest_span: int = -1) -> Flags:
         """`[sensor]`: those that move on by themselves, as the weather does, and have no level to return to."""
         yardsticks = self.evidence.yardstick[slot, :sensors]
         wanders: Flags = yardsticks[:, shortest_span:].max(1) > WANDERS * yardsticks[:, 0]
         return wanders
-
-    def _surprises(self, slot: int, rows: Floats) -> tuple[Floats, Floats]:
-        """How far `[row, sensor]` are from what is expected of them, and their spreads."""
-        found = self.curves.predict(slot, rows)
-        return found.residual - self.evidence.offset[slot, : rows.shape[1], -1], found.spread
-
-    def _shift(self, slot: int, sensor: int, amount: float, rows: int) -> None:
-        """Move a sensor's curve, and its part in the memory and in the others' curves. So many rows showed `amount`."""
-        self.memory.centre[slot, sensor] += amount
-        self.curves.shift(slot, sensor, amount)
-        self.evidence.note_shift(slot, sensor, amount)
-        self.evidence.rejuvenate(slot, np.array([sensor]), rows)
-        self.evidence.rejuvenate(slot, self.curves.dependants(slot, sensor), max(rows, DEPENDANT_ROWS))
-        self.last_shift[slot, sensor] = amount
-        self.last_shift_ms[slot] = self.evidence.last_ms[slot]
-
-    def _follow_returns(self, slot: int, latest: Floats) -> None:
-        """Shift back each sensor that has returned to where it was before a change."""
-        ways_back = self.evidence.way_back[slot, : latest.shape[1]]
-        if ways_back.any():
-            [surprises] = column_quantiles(self._surprises(slot, latest)[0], (0.5,))
-            for sensor in np.flatnonzero(surprises * ways_back > ways_back**2 / 2).tolist():
-                self._shift(slot, sensor, ways_back[sensor], len(latest))
-                self.last_shift[slot] = 0  # the rows that wait to be learnt are mostly from after the return
 
     def _start(self, slot: int, times_ms: Integers, rows: Floats, inputs: Flags, angles: Flags) -> None:
         """Fit the first curves, and let healthy rows set the yardsticks. With too few rows it waits for lessons."""
@@ -194,11 +137,11 @@ class Relations(BuiltIn):
 
     def _declared(self) -> Iterator[Declared]:
         yield from super()._declared()
-        for part in (self.memory, self.curves, self.evidence):
+        for part in self._parts:
             yield from part._declared()
 
     def _reallocated(self) -> None:
-        for part in (self.memory, self.curves, self.evidence):
+        for part in self._parts:
             part._reallocated()
 
 

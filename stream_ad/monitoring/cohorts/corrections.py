@@ -16,7 +16,7 @@ from stream_ad.monitoring.reference.departures import Trouble
 def accept_anomaly(cohort: Cohort, slot: int) -> None:
     """Make the standing anomaly normal, for the working model and for the reference."""
     cohort.schedule.accepted_from[slot] = cohort.incidents.raised[slot] + 1
-    _take_on_in_relations(cohort, slot)
+    _take_on_in_relations(cohort, slot, cohort.incidents.raised[slot])
     _take_on(cohort, slot)
 
 
@@ -34,7 +34,7 @@ def hand_over(cohort: Cohort, slot: int) -> None:
     """End the standing anomaly, and have the working model take it on. The reference stays as it is."""
     peaks = cohort.limits.scores(np.array([slot]), cohort.track_record.peak[[slot]], cohort.ensemble.owners)
     others = np.delete(peaks[0, : len(cohort.ensemble.learner_names)], cohort.new_conditions.place)
-    _take_on_in_relations(cohort, slot)
+    _take_on_in_relations(cohort, slot, cohort.schedule.standing_from[slot])
     if (others >= cohort.limits.factor[slot]).any():
         _take_on(cohort, slot)
     else:
@@ -50,10 +50,11 @@ def move_reference(cohort: Cohort, slot: int) -> None:
         cohort.schedule.accepted_from[slot] = 0
 
 
-def _take_on_in_relations(cohort: Cohort, slot: int) -> None:
-    if cohort.relations:
-        since = max(cohort.quarantine.rows[slot] - cohort.incidents.raised[slot], 1)
-        cohort.relations.take_on(slot, latest_values(cohort, slot, min(since, cohort.acceptance.rows_needed)))
+def _take_on_in_relations(cohort: Cohort, slot: int, first_row: int) -> None:
+    if cohort.relations and cohort.relations.is_fitted(slot):
+        since = np.clip(cohort.quarantine.rows[slot] - first_row, 1, cohort.acceptance.rows_needed)
+        trouble = latest_values(cohort, slot, since)
+        cohort.relations.changes.take_on(slot, trouble, cohort.conditioner.watched.inputs[slot, : trouble.shape[1]])
 
 
 def _take_on(cohort: Cohort, slot: int) -> None:
@@ -80,7 +81,7 @@ def begin_relearning(cohort: Cohort, slot: int) -> None:
     cover = cohort.cover
     has_a_notice = cohort.instruments.stuck[slot].any() or cohort.failure_notice.rows_left[slot].any()
     if cohort.anomaly.on[slot] or (cohort.acceptance.adopt_at[slot] and not cover.lowered[slot]):
-        _take_on_in_relations(cohort, slot)
+        _take_on_in_relations(cohort, slot, cohort.incidents.raised[slot])
         _set_anomaly_aside(cohort, slot)
     elif has_a_notice and not cover.lowered[slot]:
         cover.lower(slot)  # the notice ends, so the status must show what it did

@@ -108,7 +108,8 @@ def _hold_against_reference(cohort: Cohort, relations: Relations, slot: int) -> 
     listed_before = departures.troubles[slot] > 0
     elapsed_ms = rows_between_reviews(cohort.instruments.period_ms[slot]) * cohort.instruments.period_ms[slot]
     event = departures.follow(slot, now, elapsed_ms, may_wear)
-    relations.evidence.way_back[slot, listed_before & (departures.troubles[slot] == 0)] = 0  # a relapse is to call
+    if (ended := listed_before & (departures.troubles[slot] == 0)).any():
+        relations.changes.end(slot, np.flatnonzero(ended), rows)
 
     sound = departures.sound(slot, len(names)) | ~_can_be_blamed(cohort, slot)
     cohort.reference.extend(slot, rows, sound | (wanders & (departures.troubles[slot, : len(names)] == 0)))
@@ -121,7 +122,9 @@ def _hold_against_reference(cohort: Cohort, relations: Relations, slot: int) -> 
 def _review_anomaly(cohort: Cohort, relations: Relations, slot: int) -> Finding | None:
     """Hand the anomaly over if it is ripe: the working model takes it on, and the reference goes on measuring it."""
     newest, raised = int(cohort.quarantine.rows[slot]) - 1, int(cohort.incidents.raised[slot])
-    rows = _stretch(cohort, slot)[-(newest - raised + 1) :]
+    rows = _stretch(cohort, slot)
+    if not cohort.schedule.distance[slot]:
+        rows = rows[-(newest - raised + 1) :]
     now = _compare(cohort, slot, rows)
     distances = np.nan_to_num(now.distance) * _can_be_blamed(cohort, slot)
     since = RowAndTime(raised, int(cohort.incidents.onset_ms[slot]))
