@@ -74,7 +74,7 @@ class MonitorSettings(Section):
     """Whether a brief episode that keeps a schedule, such as a daily defrost, stops calling."""
     learn_bursts: bool = True
     """Whether a sensor that mostly rests at one value, such as a rain gauge, may burst as it has before."""
-    hand_over_s: PositiveFloat = 172_800.0
+    hand_over_s: PositiveFloat = 259_200.0
     """How long an anomaly stands steady before it becomes a lasting notice. `inf` is never. Needs `relations`."""
     report_wear: bool = True
     """Whether a slow departure from the commissioned relations raises a notice. Needs `relations`."""

@@ -14,8 +14,8 @@ LONGEST_SPAN_ROWS = 32  # at least
 
 # For each span, shortest first. A limit is at least so many yardsticks, and at least
 # PEAKS × high × (high / median) ** TAIL, where `high` is that quantile of the ordinary peaks.
-YARDSTICKS = (7.0, 6.0, 5.5, 5.0, 4.3)
-PEAKS = np.array([1.0, 2.0, 1.5, 1.3, 1.2])
+YARDSTICKS = (7.0, 6.0, 5.0, 4.5, 4.1)
+PEAKS = np.array([1.0, 2.0, 1.5, 1.3, 1.3])
 HIGH = np.array([0.8, 0.93, 0.93, 0.93, 0.93])
 TAIL = np.array([2.0, 0.0, 0.5, 0.5, 0.0])
 MOST_FAULTS = np.array([0.0, 0.2, 0.2, 0.2, 0.2])  # of the peaks. What lasts only a few rows and recurs is an upset
