@@ -79,11 +79,12 @@ def _regressions(design: CurveDesign, sensors: Integers) -> Regressions:
 
 
 def _least_spread(centred: Floats) -> Floats:
-    """No relation is trusted to be exact, nor to be finer than the instrument's steps. 0 for a constant sensor."""
+    """No relation is trusted to be exact, nor to be finer than the instrument's steps. 0 for a sensor that rests."""
     steps = np.diff(np.sort(centred, axis=1), axis=1)
     resolution = np.nan_to_num(np.where(steps > 0, steps, np.inf).min(1, initial=np.inf), posinf=0)
-    low, high = column_quantiles(centred.T, (0.02, 0.98))
-    least: Floats = np.maximum(FINEST * (high - low) / 4, 0.4 * resolution)
+    lowest, low, high, highest = column_quantiles(centred.T, (0.005, 0.02, 0.98, 0.995))
+    deviation = np.maximum((high - low) / 4, (highest - lowest) / 10)
+    least: Floats = np.maximum(FINEST * deviation, 0.4 * resolution) * (highest > lowest)
     return least
 
 

@@ -22,7 +22,8 @@ LEAST_LIMIT = 1.6  # times what a curve itself may be off by
 LEAST_YARDSTICK = 0.2  # against that of independent residuals
 WEIGHT_ROWS = 500  # over which the weight of a row in an offset is averaged
 MOST_WEIGHT = 4.0  # against that average
-ABOVE_LIMIT = 0.1  # what a score above 1 gains for each factor of e: a long average is sure of the smallest shift
+ABOVE_LIMIT = 0.1  # what a score above 1 gains for each factor of e
+NEAR_LIMIT = 0.7  # under which a score is played down
 STRAINED = 0.75  # of a limit without youth and history. Such a sensor has that much blame, so it excuses nothing
 RAISED = 0.25  # the score from which a contrast is watched for the end of its cause
 RELIEVED = 10.0  # the log likelihood ratio at which that cause is taken to be gone
@@ -108,9 +109,17 @@ def score_rows(rows: RelationRows, curves: CurveArrays, state: EvidenceArrays, t
             if blame > most_blame:
                 most_blame, most_blamed = blame, sensor
         if highest >= 0:
-            found.score[row] = highest if highest < 1 else 1 + ABOVE_LIMIT * np.log(highest)
+            found.score[row] = _reported(highest)
             state.suspect[slot] = most_blamed + 1 if highest >= 1 and not trusted else 0
     return found
+
+
+@inlined
+def _reported(score: float) -> float:
+    """A long average is sure of the smallest shift, and is seldom quite at rest. Neither may drown the other learners."""
+    if score >= 1:
+        return float(1 + ABOVE_LIMIT * np.log(score))
+    return score * min(score / NEAR_LIMIT, 1) ** 2
 
 
 @inlined

@@ -16,6 +16,7 @@ from stream_ad.monitoring.cohorts.cohort import Cohort
 from stream_ad.monitoring.conditioning.instruments import CorrectedValues
 from stream_ad.monitoring.input.row_batch import RowBatch, RowSelection
 from stream_ad.monitoring.learning.quarantine import Lesson, ScoredRows
+from stream_ad.monitoring.learning.schedule import RowAndTime
 from stream_ad.monitoring.scoring.assessment import Assessment
 
 STEP_VALUES = 500_000  # values in one step, which bounds its memory
@@ -146,6 +147,8 @@ def _follow_anomalies(
             finding = cohort.incidents.open(row, chatter_ms)
         else:
             finding = cohort.incidents.look(row, cohort.new_conditions.astray(slot, assessment.verdicts, place))
+        if finding and finding.event in ("sensor_joined", "worsened"):
+            cohort.schedule.note_news(slot, RowAndTime(row.number, int(assessment.batch.times_ms[place])))
         if finding:
             findings.append((place, finding))
     cohort.expectations.remember(assessment, row_numbers)

@@ -53,6 +53,13 @@ class ReviewSchedule(Part):
         if self.calm_reviews[slot] == 2:
             self.distance[slot] = 0
 
+    def note_news(self, slot: int, now: RowAndTime) -> None:
+        """A sensor has joined the anomaly, or it has worsened. That is a new fault, which must stand its own time."""
+        self.standing_from[slot], self.standing_from_ms[slot] = now
+        self.grown_ms[slot] = now.time_ms
+        self.calm_reviews[slot] = 0
+        self.distance[slot] = max(self.distance[slot], 1e-9)
+
     def is_ripe(self, slot: int, began: RowAndTime, now: RowAndTime, distance: float) -> bool:
         """Whether a standing anomaly has stood long enough to be handed over, and half of that without growing."""
         self.calm_reviews[slot] = 0

@@ -14,11 +14,12 @@ from stream_ad.settings.monitor import MonitorSettings
 from stream_ad.state.parts import Part, saved, unsaved
 
 NO_SPEAKER = -1
-STARTLED = 0.3  # the score from which a learner may need excusing
+STARTLED = 0.25  # the score from which a learner may need excusing, and to which that lowers it at most
 UNFAMILIAR = 3.0  # standard deviations from a sensor's learnt level
 HOLDS = 0.5  # a sensor's score in `relations`, under which its relation holds
 TIGHT = 0.3  # the spread that a relation leaves, against the sensor's own, if a young model is to go by it
 ASTRAY = 2.0  # a sensor's score in `relations`, from which it joins an anomaly
+PLAINLY_BROKEN = 1.15  # the score of `relations` at twice its limit, from which nothing is excused
 SPEAKS = 0.5  # the score from which a seasoned `relations` gives the expected values
 
 
@@ -96,7 +97,7 @@ def _excuse(
         cap = scores[row, relations] if judged else np.float32(0)
         if judged and assets.seasoned[slot] and cap >= SPEAKS:
             found.speakers[row] = relations
-        if cap >= 1:
+        if cap >= PLAINLY_BROKEN:
             continue
         for learner in range(learners):
             if not scores[row, learner] > max(cap, STARTLED):
@@ -105,7 +106,7 @@ def _excuse(
             misled = judged and (rows.inputs[slot, blamed] or rows.angles[slot, blamed])
             roams = judged and assets.enabled[slot] and assets.roams[slot]
             if misled or roams or _merely_unfamiliar(rows, assets, row, relation_shares, judged):
-                found.by_component[row, learner] = cap
+                found.by_component[row, learner] = max(cap, STARTLED)
                 found.excused[row] = True
     return found
 
