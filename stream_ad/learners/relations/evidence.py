@@ -14,19 +14,20 @@ LONGEST_SPAN_ROWS = 32  # at least
 
 # For each span, shortest first. A limit is at least so many yardsticks, and at least
 # PEAKS × high × (high / median) ** TAIL, where `high` is that quantile of the ordinary peaks.
-YARDSTICKS = (7.0, 6.0, 5.0, 4.5, 4.1)
+YARDSTICKS = (7.0, 6.0, 5.2, 4.7, 4.2)
 PEAKS = np.array([1.0, 2.0, 1.5, 1.3, 1.3])
 HIGH = np.array([0.8, 0.93, 0.93, 0.93, 0.93])
 TAIL = np.array([2.0, 0.0, 0.5, 0.5, 0.0])
 MOST_FAULTS = np.array([0.0, 0.2, 0.2, 0.2, 0.2])  # of the peaks. What lasts only a few rows and recurs is an upset
 APART = 3.0  # times the next lower peak, from which one is a fault and no upset
 
-SPELL_REVIEWS = 6  # within which alarms of the shortest span count as one spell
-FREE_SPELLS = 7.0  # beyond the budget, that do not raise its limits
-SPELL_FACTOR = 1.5  # by which each further one does
+SPELL_REVIEWS = 8  # within which alarms of the shortest span count as one spell
+FREE_SPELLS = 9.0  # beyond the budget, that do not raise its limits
+SPELL_FACTOR = 2.0  # by which each further one does
 SPELL_SHARE = 0.3  # of the budget
 
-BUDGET_POWER = -0.1  # how limits follow the budget: between a normal tail and a heavy one
+BUDGET_POWER = -0.15  # how limits follow the budget: between a normal tail and a heavy one
+USUAL_SENSORS = 8  # among which those yardsticks share one false alarm a month
 
 
 class EvidenceArrays(NamedTuple):
@@ -57,7 +58,7 @@ class Evidence(Part):
     """A contrast is the moving average, in spreads, of a residual less its offset, which is a much slower average."""
 
     budget: Floats = unsaved(float)  # false alarms a month
-    strictness: Floats = unsaved(float)  # multiplies the limits, to suit the budget
+    strictness: Floats = unsaved(float, SPANS)  # multiplies the limits, to suit the budget
     uses_peaks: Flags = unsaved(bool)
 
     spans: Floats = saved("spans", float, SPANS)  # in rows
@@ -87,10 +88,11 @@ class Evidence(Part):
     record: Floats = saved("record", np.float16, KEPT_PEAKS, "sensor", SPANS)
     recorded: Integers = saved("recorded", np.int64)
 
-    def configure(self, slot: int, budget: float, uses_peaks: bool) -> None:
+    def configure(self, slot: int, budget: float, sensors: int, uses_peaks: bool) -> None:
         self.budget[slot] = budget
         self.brief_factor[slot] = 1
-        self.strictness[slot] = np.clip(budget**BUDGET_POWER, 0.6, 2)
+        self.strictness[slot] = np.clip((budget * USUAL_SENSORS / max(sensors, 1)) ** BUDGET_POWER, 0.6, 2.5)
+        self.strictness[slot, 0] = np.clip(budget**BUDGET_POWER, 0.6, 2.5)  # its spells keep that one to the budget
         self.uses_peaks[slot] = uses_peaks
 
     def start(self, slot: int, period_ms: float) -> None:
@@ -128,10 +130,6 @@ class Evidence(Part):
     def rejuvenate(self, slot: int, sensors: Integers, age: int) -> None:
         """Give these sensors the wide limits and the quick learning of that age."""
         self.age[slot, sensors] = np.minimum(self.age[slot, sensors], age)
-
-    def shift_offsets(self, slot: int, amounts: Floats) -> None:
-        """Move each sensor's offsets, in plant units."""
-        self.offset[slot, : len(amounts)] += amounts[:, None]
 
     def forget_contrasts(self, slot: int) -> None:
         for array in (self.contrast, self.size, self.relief, self.latest, self.sensor_scores, self.peak, self.suspect):

@@ -14,10 +14,11 @@ from stream_ad.learners.batch import Batch, WarmUpBatch, values_as_read
 from stream_ad.learners.component import BatchVerdict, BuiltIn, Shape
 from stream_ad.learners.maths.peaks import rows_between_reviews
 from stream_ad.learners.relations.changes import Changes
-from stream_ad.learners.relations.curves import CurveArrays, Curves
+from stream_ad.learners.relations.curves import DOUBT, CurveArrays, Curves
+from stream_ad.learners.relations.design import column_quantiles
 from stream_ad.learners.relations.evidence import Evidence, EvidenceArrays
 from stream_ad.learners.relations.fitting import fit_curves
-from stream_ad.learners.relations.loop import RelationRows, score_rows
+from stream_ad.learners.relations.loop import CLIP, RelationRows, score_rows
 from stream_ad.learners.relations.memory import LifeMemory
 from stream_ad.state.parts import Declared, grouped, saved
 
@@ -109,14 +110,23 @@ class Relations(BuiltIn):
         self.evidence.renew_limits(slot)
 
     def _refit(self, slot: int, latest: Floats, angles: Flags) -> None:
-        """New curves leave other residuals, and the offsets follow, so that the change is not taken for a fault."""
-        before = self.curves.predict(slot, latest).residual
+        """New curves leave other residuals. The offsets follow, so that the latest rows are as surprising as before."""
+        offsets = self.evidence.offset[slot, : len(angles)]
+        before = self.curves.predict(slot, latest)
+        surprises = before.residual - offsets[:, -1]
+        surprises -= surprises.clip(-DOUBT * before.extrapolated, DOUBT * before.extrapolated)
+        in_spreads = np.nan_to_num(surprises / before.spread).clip(-CLIP, CLIP)
+
         self._fit_curves(slot, latest, angles)
         after = self.curves.predict(slot, latest)
-        weights = np.where(np.isnan(after.residual), 0, after.spread**-2.0)
-        had_no_curve = np.isnan(before).all(0)
-        moves = np.nan_to_num(after.residual - np.where(had_no_curve, 0, before))
-        self.evidence.shift_offsets(slot, (weights * moves).sum(0) / (weights.sum(0) + 1e-300))
+        weights = np.nan_to_num(after.spread**-2.0) * ~np.isnan(after.residual)
+        weights /= weights.sum(0) + 1e-300
+        narrowing = np.nansum(weights * np.fmin(after.spread / before.spread, 1), axis=0)
+        reach = CLIP * after.spread
+        [middle] = column_quantiles(after.residual, (0.5,))
+        tame = after.residual.clip(middle - reach, middle + reach)
+        longest = np.nansum(weights * (tame - in_spreads * after.spread), axis=0)
+        offsets[:] = longest[:, None] + narrowing[:, None] * (offsets - offsets[:, -1:])
 
     def _fit_curves(self, slot: int, latest: Floats, angles: Flags) -> None:
         self.absent[slot, : len(angles)] = absent = np.isnan(latest).all(0)

@@ -167,7 +167,7 @@ def _weigh(
         excess = max(state.contrast[own] - back_up, back_down - state.contrast[own], 0)
         plain_limit = max(YARDSTICKS[span] * state.yardstick[own], least_limit)
         limit = max(plain_limit, state.floor[own]) * (state.brief_factor[slot] if span == 0 else 1)
-        per_limit = 1 / (limit * state.strictness[slot] * (1 + rates.youth[span] * per_age))
+        per_limit = 1 / (limit * state.strictness[slot, span] * (1 + rates.youth[span] * per_age))
         own_score = (excess * per_limit) ** 2
         score = max(score, own_score)
         blame = max(blame, min(abs(state.size[own]), LARGEST_SIZE * excess) * per_limit)

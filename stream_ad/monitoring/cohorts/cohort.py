@@ -146,7 +146,8 @@ class Cohort:
         for part in (self.limits, self.track_record, self.new_conditions, self.schedule):
             part.configure(slot, settings)
         if self.relations:
-            self.relations.evidence.configure(slot, settings.false_alarms_per_month, settings.limits_from_history)
+            judged = len(member.sensors) - self.conditioner.watched.inputs[slot].sum()
+            self.relations.evidence.configure(slot, settings.false_alarms_per_month, judged, settings.limits_from_history)
         self.anomaly.configure(
             slot,
             raise_after=settings.raise_after,

@@ -104,7 +104,8 @@ def _hold_against_reference(cohort: Cohort, relations: Relations, slot: int) -> 
     rows = _stretch(cohort, slot)
     now = _compare(cohort, slot, rows)
     wanders = departures.wandering(slot, relations.wanders(slot, len(names)))
-    may_wear = _can_be_blamed(cohort, slot) & ~wanders & cohort.reports_wear(slot)
+    has_curve = cohort.reference.curves.typical_spread[slot, : len(names)] > 0
+    may_wear = _can_be_blamed(cohort, slot) & has_curve & ~wanders & cohort.reports_wear(slot)
     listed_before = departures.troubles[slot] > 0
     elapsed_ms = rows_between_reviews(cohort.instruments.period_ms[slot]) * cohort.instruments.period_ms[slot]
     event = departures.follow(slot, now, elapsed_ms, may_wear)

@@ -11,6 +11,7 @@ from stream_ad.state.parts import Part, saved, unsaved
 
 FEWEST_ROWS = 120  # that an anomaly must have stood for, however long they take
 GROWTH = 1.1  # times the distance at which it last counted as growing, from which it does so again
+RECEDING = 0.5  # and from which it is on its way out
 NOISE = 1.0  # and spreads more than that distance
 
 
@@ -61,13 +62,13 @@ class ReviewSchedule(Part):
         self.distance[slot] = max(self.distance[slot], 1e-9)
 
     def is_ripe(self, slot: int, began: RowAndTime, now: RowAndTime, distance: float) -> bool:
-        """Whether a standing anomaly has stood long enough to be handed over, and half of that without growing."""
+        """Whether a standing anomaly has stood long enough to be handed over, and half of that steadily."""
         self.calm_reviews[slot] = 0
         if not self.distance[slot]:
             self.standing_from[slot], self.standing_from_ms[slot] = began
             self.grown_ms[slot] = began.time_ms
             self.distance[slot] = max(distance, 1e-9)
-        elif distance > max(GROWTH * self.distance[slot], self.distance[slot] + NOISE):
+        elif _is_unsteady(self.distance[slot], distance):
             self.grown_ms[slot] = now.time_ms
             self.distance[slot] = distance
         stood_ms = now.time_ms - self.standing_from_ms[slot]
@@ -75,3 +76,7 @@ class ReviewSchedule(Part):
         time_for_the_rows = FEWEST_ROWS * stood_ms / max(now.row - self.standing_from[slot], 1)
         needed_ms = max(self.hand_over_ms[slot], time_for_the_rows)
         return bool(stood_ms >= needed_ms and steady_ms >= needed_ms / 2)
+
+
+def _is_unsteady(before: float, now: float) -> bool:
+    return abs(now - before) > NOISE and not RECEDING * before < now < GROWTH * before

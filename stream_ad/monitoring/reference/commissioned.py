@@ -7,7 +7,7 @@ import numpy as np
 
 from stream_ad.arrays import Flags, Floats, Integers
 from stream_ad.learners.maths.sampling import NOT_KEPT, places_in_sample
-from stream_ad.learners.relations.curves import Curves
+from stream_ad.learners.relations.curves import KNOTS, Curves
 from stream_ad.learners.relations.design import column_quantiles
 from stream_ad.learners.relations.fitting import fit_curves
 from stream_ad.learners.relations.memory import FOR_EVER, PackedRows
@@ -65,7 +65,7 @@ class Reference(PackedRows):
             self.curves.store(slot, fit_curves(kept, angles, self.teaches[slot, : len(kept), :sensors]))
             self.unfitted_rows[slot] = 0
         found = self.curves.predict(slot, rows - known)
-        level = self.curves.level[slot, :sensors]
+        level = self.curves.knots[slot, :sensors, KNOTS // 2]
         constant = (self.curves.typical_spread[slot, :sensors] == 0) & (self.unit[slot, :sensors] > 0)
         familiar = np.where(found.extrapolated < found.spread, found.residual + known, np.nan)
         residuals = np.where(constant, rows - level, familiar)

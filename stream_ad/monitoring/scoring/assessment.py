@@ -11,7 +11,7 @@ from stream_ad.monitoring.conditioning.baseline import Baseline
 from stream_ad.monitoring.scoring.attribution import attribute
 from stream_ad.monitoring.scoring.ensemble import Ensemble, Verdicts
 from stream_ad.monitoring.scoring.limits import Limits
-from stream_ad.monitoring.scoring.new_conditions import NO_SPEAKER, NewConditions
+from stream_ad.monitoring.scoring.new_conditions import HOLDS, NewConditions
 
 
 class CombinedScores(NamedTuple):
@@ -34,6 +34,11 @@ class Assessment(NamedTuple):
     expected: Floats  # [row, sensor]: in plant units
     excused: Flags  # [row]: a learner's score was lowered, because the conditions were merely unfamiliar
 
+    def statistics_for_limits(self) -> Floats:
+        """`[row, statistic]`, with NaN on excused rows: they tell how stale a learner is, and not what is usual."""
+        statistics = self.verdicts.statistics
+        return np.where(self.excused[:, None], np.float32(np.nan), statistics) if self.excused.any() else statistics
+
 
 def assess(
     batch: Batch, ensemble: Ensemble, limits: Limits, baseline: Baseline, new_conditions: NewConditions
@@ -41,10 +46,14 @@ def assess(
     """Score a batch. The components remember its rows, but learn nothing."""
     verdicts = ensemble.score(batch)
     unexcused = limits.scores(batch.slots, verdicts.statistics, ensemble.owners)
-    by_component, excused, speakers = new_conditions.excuse(batch, verdicts, unexcused)
+    by_component, excused = new_conditions.excuse(batch, verdicts, unexcused)
     learners = len(ensemble.learner_names)
-    scores = _combine(by_component, learners, limits.factor[batch.slots], batch.modes, speakers, verdicts.expected)
+    scores = _combine(by_component, learners, limits.factor[batch.slots], batch.modes, verdicts.expected)
     shares = attribute(loop_rows(batch), batch.inputs, scores.learners, verdicts.shares)
+    if new_conditions.relations:
+        place = new_conditions.place
+        own = verdicts.shares[place], verdicts.expected[place]
+        _let_relations_speak(new_conditions.seasoned[batch.slots], shares, place, *own, scores)
     expected = baseline.to_plant_units(batch.slots, batch.modes, scores.expected)
     return Assessment(batch, verdicts, scores, shares, expected, excused)
 
@@ -55,10 +64,9 @@ def _combine(
     learners: int,
     factors: Floats,
     modes: Integers,
-    speakers: Integers,
     expected: tuple[Floats, ...],
 ) -> CombinedScores:
-    """A row without one of the `speakers` gets the first learner that judged it, unless only another is over."""
+    """The first learner that judged a row speaks for it, unless it is under the limit and another is over."""
     rows = len(by_component)
     combined = CombinedScores(
         np.full((rows, learners), np.nan, np.float32),
@@ -83,8 +91,6 @@ def _combine(
             continue
         combined.score[row] = combined.learners[row, highest]
         combined.speaker[row] = highest if combined.learners[row, first] < 1 <= combined.score[row] else first
-        if speakers[row] != NO_SPEAKER:
-            combined.speaker[row] = speakers[row]
 
     for learner in range(learners):
         its_expected = expected[learner]
@@ -93,3 +99,15 @@ def _combine(
                 for sensor in range(its_expected.shape[1]):
                     combined.expected[row, sensor] = its_expected[row, sensor]
     return combined
+
+
+@compiled
+def _let_relations_speak(
+    seasoned: Flags, shares: Floats, place: int, own_shares: Floats, own_expected: Floats, combined: CombinedScores
+) -> None:
+    """Where it too finds fault with the sensor that is blamed, a seasoned `relations` knows best what to expect."""
+    for row in range(len(shares)):
+        if seasoned[row] and combined.score[row] >= HOLDS and own_shares[row, shares[row].argmax()] >= HOLDS:
+            combined.speaker[row] = place
+            for sensor in range(shares.shape[1]):
+                combined.expected[row, sensor] = own_expected[row, sensor]

@@ -13,14 +13,12 @@ from stream_ad.monitoring.scoring.ensemble import Ensemble, Verdicts
 from stream_ad.settings.monitor import MonitorSettings
 from stream_ad.state.parts import Part, saved, unsaved
 
-NO_SPEAKER = -1
 STARTLED = 0.25  # the score from which a learner may need excusing, and to which that lowers it at most
 UNFAMILIAR = 3.0  # standard deviations from a sensor's learnt level
 HOLDS = 0.5  # a sensor's score in `relations`, under which its relation holds
 TIGHT = 0.3  # the spread that a relation leaves, against the sensor's own, if a young model is to go by it
 ASTRAY = 2.0  # a sensor's score in `relations`, from which it joins an anomaly
 PLAINLY_BROKEN = 1.15  # the score of `relations` at twice its limit, from which nothing is excused
-SPEAKS = 0.5  # the score from which a seasoned `relations` gives the expected values
 
 
 class Excuses(NamedTuple):
@@ -28,7 +26,6 @@ class Excuses(NamedTuple):
 
     by_component: Floats  # [row, component]
     excused: Flags  # [row]
-    speakers: Integers  # [row]: `relations`, where its expected values are the ones to report; or `NO_SPEAKER`
 
 
 class RowFacts(NamedTuple):
@@ -90,13 +87,11 @@ class NewConditions(Part):
 def _excuse(
     rows: RowFacts, assets: AssetFacts, scores: Floats, shares: tuple[Floats, ...], learners: int, relations: int
 ) -> Excuses:
-    found = Excuses(scores.copy(), np.zeros(len(scores), np.bool_), np.full(len(scores), NO_SPEAKER))
+    found = Excuses(scores.copy(), np.zeros(len(scores), np.bool_))
     relation_shares = shares[max(relations, 0)]
     for row, slot in enumerate(rows.slots):
         judged = relations >= 0 and not np.isnan(scores[row, relations])
         cap = scores[row, relations] if judged else np.float32(0)
-        if judged and assets.seasoned[slot] and cap >= SPEAKS:
-            found.speakers[row] = relations
         if cap >= PLAINLY_BROKEN:
             continue
         for learner in range(learners):
