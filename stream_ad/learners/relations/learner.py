@@ -15,16 +15,17 @@ from stream_ad.learners.component import BatchVerdict, BuiltIn, Shape
 from stream_ad.learners.maths.peaks import rows_between_reviews
 from stream_ad.learners.relations.changes import Changes
 from stream_ad.learners.relations.curves import DOUBT, CurveArrays, Curves
-from stream_ad.learners.relations.design import column_quantiles
 from stream_ad.learners.relations.evidence import Evidence, EvidenceArrays
 from stream_ad.learners.relations.fitting import fit_curves
-from stream_ad.learners.relations.loop import CLIP, RelationRows, score_rows
+from stream_ad.learners.relations.loop import RelationRows, score_rows
 from stream_ad.learners.relations.memory import LifeMemory
+from stream_ad.learners.relations.wrapping import goes_round, leaping
 from stream_ad.state.parts import Declared, grouped, saved
 
 RECENT_MS = 14 * 86_400_000  # over which the recent half of the memory fades
 FEWEST_ROWS = 200  # in the memory, for curves that are worth judging by
 GROWTH = 1 / 6  # of the rows that it has learnt, after which the curves are fitted again
+FAR_NARROWER = 3.0  # times, from which a new spread shows that the old residuals were mostly the old curves' error
 WANDERS = 0.7  # its usual move in a day, against that from row to row
 
 
@@ -38,6 +39,7 @@ class Relations(BuiltIn):
     period_ms: Floats = saved("period_ms", float)  # 0 until the first fit or review
     fitted_to: Integers = saved("fitted_to", np.int64)  # how many rows the memory had been offered at the last fit
     absent: Flags = saved("absent", bool, "sensor")  # it had stopped reporting by then, so no curve uses it
+    wraps: Flags = saved("wraps", bool, "sensor")  # it has shown itself to be an angle
 
     def __init__(self, shape: Shape) -> None:
         self.memory = LifeMemory(shape.sensors)
@@ -81,12 +83,18 @@ class Relations(BuiltIn):
         self.evidence.record_peaks(slot)
         self.evidence.renew_limits(slot)
         new_rows = self.memory.offered[slot] - self.fitted_to[slot]
-        angles = angles[slot, : latest.shape[1]]
+        self._look_for_angles(slot, latest)
+        angles = self.angles(slot, angles)[: latest.shape[1]]
         angles_changed = (angles != self.curves.circular[slot, : len(angles)]).any()
         absent = np.isnan(latest).all(0)
         sensors_changed = (absent != self.absent[slot, : len(absent)]).any() and not absent.all()
         if angles_changed or sensors_changed or new_rows >= min(GROWTH * self.fitted_to[slot], self._recent_rows(slot)):
             self._refit(slot, latest, angles)
+
+    def angles(self, slot: int, declared: Flags) -> Flags:
+        """`[sensor]`: those that it takes for angles, given the `[slot, sensor]` that the settings name."""
+        angles: Flags = declared[slot] | self.wraps[slot]
+        return angles
 
     def wanders(self, slot: int, sensors: int, shortest_span: int = -1) -> Flags:
         """`[sensor]`: those that move on by themselves, as the weather does, and have no level to return to."""
@@ -109,24 +117,26 @@ class Relations(BuiltIn):
             self.evidence.record_peaks(slot)
         self.evidence.renew_limits(slot)
 
+    def _look_for_angles(self, slot: int, latest: Floats) -> None:
+        sensors = latest.shape[1]
+        for sensor in np.flatnonzero(leaping(latest) & ~self.wraps[slot, :sensors]).tolist():
+            known = self.memory.rows(slot, sensors)[:, sensor]
+            self.wraps[slot, sensor] = goes_round(np.concatenate([known, latest[:, sensor]]))
+
     def _refit(self, slot: int, latest: Floats, angles: Flags) -> None:
         """New curves leave other residuals. The offsets follow, so that the latest rows are as surprising as before."""
         offsets = self.evidence.offset[slot, : len(angles)]
         before = self.curves.predict(slot, latest)
         surprises = before.residual - offsets[:, -1]
         surprises -= surprises.clip(-DOUBT * before.extrapolated, DOUBT * before.extrapolated)
-        in_spreads = np.nan_to_num(surprises / before.spread).clip(-CLIP, CLIP)
 
         self._fit_curves(slot, latest, angles)
         after = self.curves.predict(slot, latest)
         weights = np.nan_to_num(after.spread**-2.0) * ~np.isnan(after.residual)
         weights /= weights.sum(0) + 1e-300
-        narrowing = np.nansum(weights * np.fmin(after.spread / before.spread, 1), axis=0)
-        reach = CLIP * after.spread
-        [middle] = column_quantiles(after.residual, (0.5,))
-        tame = after.residual.clip(middle - reach, middle + reach)
-        longest = np.nansum(weights * (tame - in_spreads * after.spread), axis=0)
-        offsets[:] = longest[:, None] + narrowing[:, None] * (offsets - offsets[:, -1:])
+        kept = np.nan_to_num(np.minimum(FAR_NARROWER * after.spread / before.spread, 1))
+        longest = np.nansum(weights * (after.residual - kept * np.nan_to_num(surprises)), axis=0)
+        offsets[:] = longest[:, None] + (weights * kept).sum(0)[:, None] * (offsets - offsets[:, -1:])
 
     def _fit_curves(self, slot: int, latest: Floats, angles: Flags) -> None:
         self.absent[slot, : len(angles)] = absent = np.isnan(latest).all(0)

@@ -20,7 +20,7 @@ from stream_ad.monitoring.reference.commissioned import Comparison
 
 SEASONED_ROWS, SEASONED_MS = 300, 2 * 86_400_000
 WANDER_MS = 12 * 3_600_000  # in which a sensor shows whether it wanders
-ROAMS = 0.6  # the share of an asset's sensors that must wander, for it to roam
+ROAMS = 0.75  # the share of an asset's sensors that must wander, for it to roam
 WANDERED = 1.15  # the healthy spread of a sensor that did so in the warm-up, in standard deviations
 OFFSET_ROWS = 256  # the latest, on which old and new curves are compared
 MAJOR = 0.5  # of the leading sensor's distance, from which another is handed over with it
@@ -74,7 +74,7 @@ def _note_roaming(cohort: Cohort, relations: Relations, slot: int) -> None:
     if not cohort.new_conditions.seasoned[slot]:
         wanders |= cohort.baseline.spread[own] > WANDERED
     judged = (relations.curves.typical_spread[own] > 0) & _can_be_blamed(cohort, slot)
-    cohort.new_conditions.roams[slot] = (wanders & judged).sum() > ROAMS * max(judged.sum(), 2)
+    cohort.new_conditions.roams[slot] = (wanders & judged).sum() >= ROAMS * max(judged.sum(), 2)
 
 
 def _age_ms(cohort: Cohort, slot: int) -> float:
@@ -151,7 +151,8 @@ def _stretch(cohort: Cohort, slot: int) -> Floats:
 
 def _compare(cohort: Cohort, slot: int, rows: Floats) -> Comparison:
     sensors = rows.shape[1]
-    angles = cohort.conditioner.watched.angles[slot, :sensors]
+    assert cohort.relations
+    angles = cohort.relations.angles(slot, cohort.conditioner.watched.angles)[:sensors]
     return cohort.reference.compare(slot, rows, angles, cohort.departures.known_deviations(slot, sensors))
 
 

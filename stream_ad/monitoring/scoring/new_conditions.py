@@ -18,7 +18,7 @@ UNFAMILIAR = 3.0  # standard deviations from a sensor's learnt level
 HOLDS = 0.5  # a sensor's score in `relations`, under which its relation holds
 TIGHT = 0.3  # the spread that a relation leaves, against the sensor's own, if a young model is to go by it
 ASTRAY = 2.0  # a sensor's score in `relations`, from which it joins an anomaly
-PLAINLY_BROKEN = 1.15  # the score of `relations` at twice its limit, from which nothing is excused
+PLAINLY_BROKEN = 1.3  # the score of `relations` at about five times its limit, from which nothing is excused
 
 
 class Excuses(NamedTuple):
