@@ -14,7 +14,7 @@ LONGEST_SPAN_ROWS = 32  # at least
 
 # For each span, shortest first. A limit is at least so many yardsticks, and at least
 # PEAKS × high × (high / median) ** TAIL, where `high` is that quantile of the ordinary peaks.
-YARDSTICKS = (7.0, 6.0, 5.2, 4.7, 4.2)
+YARDSTICKS = (7.0, 6.0, 5.3, 4.8, 4.3)
 PEAKS = np.array([1.0, 2.0, 1.5, 1.3, 1.3])
 HIGH = np.array([0.8, 0.93, 0.93, 0.93, 0.93])
 TAIL = np.array([2.0, 0.0, 0.5, 0.5, 0.0])
@@ -28,6 +28,7 @@ SPELL_SHARE = 0.3  # of the budget
 
 BUDGET_POWER = -0.15  # how limits follow the budget: between a normal tail and a heavy one
 USUAL_SENSORS = 8  # among which those yardsticks share one false alarm a month
+FEWEST_SENSORS = 6  # that count, since the tails of real plants leave nothing to gain from fewer
 
 
 class EvidenceArrays(NamedTuple):
@@ -91,7 +92,7 @@ class Evidence(Part):
     def configure(self, slot: int, budget: float, sensors: int, uses_peaks: bool) -> None:
         self.budget[slot] = budget
         self.brief_factor[slot] = 1
-        self.strictness[slot] = np.clip((budget * USUAL_SENSORS / max(sensors, 1)) ** BUDGET_POWER, 0.6, 2.5)
+        self.strictness[slot] = np.clip((budget * USUAL_SENSORS / max(sensors, FEWEST_SENSORS)) ** BUDGET_POWER, 0.6, 2.5)
         self.strictness[slot, 0] = np.clip(budget**BUDGET_POWER, 0.6, 2.5)  # its spells keep that one to the budget
         self.uses_peaks[slot] = uses_peaks
 
