@@ -54,7 +54,7 @@ class AssetAlarms(AlarmJournal):
         if finding.kind == "anomaly":
             quieting.recall_exempt(self)
         before = self.alarm(finding.kind)
-        change = quieting.Change(self._found(finding, time_ms), event)
+        change = quieting.AlarmChange(self._found(finding, time_ms), event)
         if finding.kind == "anomaly":
             change = quieting.after_finding(self, change, finding, time_ms)
         alarm = change.alarm

@@ -10,12 +10,14 @@ from stream_ad.alarms.sentences import worded
 CHATTER_MS = 60_000  # a calm that is no longer than this does not part two faults, at any sampling period
 WORSE = 2.5  # times an alarm's score, from which the trouble is no longer the one that it told of
 
+FindingEvent = Literal["raised", "updated", "worsened", "sensor_joined", "cleared", "handed_over"]
+
 
 class Finding(NamedTuple):
     """What has become of a condition. `handed_over` ends the anomaly, whose trouble goes on under this kind."""
 
     kind: Kind
-    event: Literal["raised", "updated", "worsened", "sensor_joined", "cleared", "handed_over"]
+    event: FindingEvent
     priority: Priority = "low"
     explanation: Explanation = Explanation()
     relapse: bool = False  # it is raised with no lasting calm since it last cleared

@@ -9,7 +9,7 @@ from stream_ad.alarms.journal import AlarmJournal
 from stream_ad.alarms.records import Alarm, Event, Transition
 
 
-class Change(NamedTuple):
+class AlarmChange(NamedTuple):
     """A change of an alarm that is yet to be recorded."""
 
     alarm: Alarm
@@ -17,7 +17,7 @@ class Change(NamedTuple):
     note: str = ""
 
 
-def after_finding(journal: AlarmJournal, change: Change, finding: Finding, time_ms: int) -> Change:
+def after_finding(journal: AlarmJournal, change: AlarmChange, finding: Finding, time_ms: int) -> AlarmChange:
     """The change that a finding makes to the anomaly, once the exemptions have had their say."""
     teaching, before, alarm = journal.teaching, journal.alarm("anomaly"), change.alarm
     if change.event == "cleared":
@@ -26,14 +26,14 @@ def after_finding(journal: AlarmJournal, change: Change, finding: Finding, time_
         teaching.begin(before, alarm, finding, time_ms)
     elif excess := teaching.follow(before, finding, time_ms):
         event: Event = "worsened" if change.event == "updated" else change.event
-        return Change(lifecycle.unexempted(journal.unsuppressed(alarm)), event, excess)
+        return AlarmChange(lifecycle.unexempted(journal.unsuppressed(alarm)), event, excess)
     cover = teaching.cover()
     if cover is None:
         return change
     if before.state == "returned" and not teaching.explains(before.id, cover.number):
         journal.displaced = before
     note = "" if change.event == "updated" else f"no call: within {cover.name}"
-    return Change(lifecycle.exempted(alarm, cover.number), change.event, note)
+    return AlarmChange(lifecycle.exempted(alarm, cover.number), change.event, note)
 
 
 def after_command(journal: AlarmJournal, alarm: Alarm, command: Command, clock_ms: int) -> tuple[Alarm, str]:

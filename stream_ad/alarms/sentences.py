@@ -82,7 +82,7 @@ def _off_reference(deviation: Deviation, standing: bool) -> str:
     if deviation.swing is not None:
         how = f"{'swings' if standing else 'swung'} by {size} around"
     else:
-        side = "above" if deviation.actual > deviation.expected else "below"
+        side = "above" if deviation.residual > 0 else "below"
         how = f"{'is' if standing else 'was'} {size}{_percent(deviation.size, deviation)} {side}"
     return f"{deviation.sensor} {how} its commissioned value of {expected}"
 
@@ -97,6 +97,8 @@ def _trend(deviation: Deviation) -> str:
 
 def _percent(amount: float, deviation: Deviation) -> str:
     """An amount as a share of the expected value, unless that is near zero or on the other side of it."""
+    if deviation.angle:
+        return ""
     expected = abs(deviation.expected)
     if deviation.actual * deviation.expected < 0 or 100 * deviation.size >= MOST_PERCENT * expected:
         return ""

@@ -20,7 +20,9 @@ def plant(last_rows=15):
 
 
 def monitor(**settings):
-    return Monitor(Settings(monitor={"warmup": 300, "learners": ["t2"]}, assets={"pump": settings}))
+    """Its limits ignore its history, or they too would begin to allow for the purge."""
+    table = {"warmup": 300, "learners": ["t2"], "limits_from_history": False}
+    return Monitor(Settings(monitor=table, assets={"pump": settings}))
 
 
 def feed(monitor, values, start, stop):

@@ -28,12 +28,20 @@ def restarted(watch, **monitor):
 @pytest.mark.parametrize(("direction", "lowest"), [(0, 0), (180, -180), (0, -180)])
 def test_it_scores_as_it_would_far_from_the_seam_and_is_reported_as_read(direction, lowest):
     values = around(direction, lowest, fault=5)
-    watch = Watch(values, **ANGLE)
-    plain = Watch(around(50, fault=5), **T2_ONLY)
+    watch = Watch(values, relations=False, **ANGLE)
+    plain = Watch(around(50, fault=5), relations=False, **T2_ONLY)
     np.testing.assert_allclose(watch.score, plain.score, rtol=1e-3)
     np.testing.assert_array_equal(watch.actual, values)
     expected = (plain.expected[WARMUP:, 0] - 50 + direction - lowest) % 360 + lowest
     np.testing.assert_allclose(watch.expected[WARMUP:, 0], expected, atol=1e-3)
+
+
+@pytest.mark.parametrize(("direction", "lowest"), [(0, 0), (180, -180), (0, -180)])
+def test_with_relations_a_fault_at_the_seam_is_raised_as_it_is_far_from_it(direction, lowest):
+    """Its lines around the circle have fixed knots, so the scores themselves depend on the direction."""
+    watch, far = (Watch(values, **ANGLE) for values in (around(direction, lowest, fault=5), around(50, fault=5)))
+    np.testing.assert_array_equal(watch.alarm, far.alarm)
+    assert watch.alarm[605:].all()
 
 
 @pytest.mark.parametrize(

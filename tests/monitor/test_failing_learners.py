@@ -48,17 +48,18 @@ def test_a_nan_does_not_stay_in_the_memory_of_a_learner_on_tensors():
     values = plant(2000)
     values[500, 0] -= 7
     values[1900:, 2] += 9
-    watch = Watch(values, learners=named("NanLearner"))
+    watch = Watch(values, learners=named("NanLearner"), relations=False)
     assert notices(watch) == [("raised", 500), ("cleared", 600)]
     assert (np.isnan(watch.score[WARMUP:]).sum(), watch.alarm[-1]) == (1, True)
 
 
 def test_an_asset_whose_only_learner_fails_does_not_look_healthy():
-    watch = Watch(poisoned_at(slice(500, None)), learners=named("Raises"))
+    watch = Watch(poisoned_at(slice(500, None)), learners=named("Raises"), relations=False)
     assert set(watch.statuses()[500:]) == {"unscored"}
     assert np.isnan(watch.score[500:]).all()
     assert watch.raised("failed_learner")[0].alarm.priority == "medium"
-    assert Watch(poisoned_at(500)[:501], learners=named("Raises")).monitor.statuses() == {"pump": Status.unscored}
+    at_once = Watch(poisoned_at(500)[:501], learners=named("Raises"), relations=False)
+    assert at_once.monitor.statuses() == {"pump": Status.unscored}
 
 
 @pytest.mark.parametrize("size", [1, 37])

@@ -51,6 +51,8 @@ def batch_of(values):
         rows_without_values=zeros,
         sensor_counts=np.array([sensors]),
         roles=np.zeros((1, sensors), np.int8),
+        inputs=np.zeros((1, sensors), bool),
+        angles=np.zeros((1, sensors), bool),
         _scaler=lambda slots, modes, values: values,
     )
 

@@ -15,6 +15,8 @@ MOST_SHIFTED = 16  # sensors, for one trouble
 DEPENDANT_ROWS = 30  # that the offset of a sensor still counts for, once one of its predictors is shifted
 RETURNED = 0.7  # of the way back
 CLOSING = 0.97  # what a review leaves of the way back from a small move
+STEADY, CHANCE = 1.0, 4.0  # spreads between the two halves of a steady trouble, and more for halves of one row
+FEWEST_ROWS = 6  # that show a level
 
 
 class Changes(Part):
@@ -47,6 +49,16 @@ class Changes(Part):
         [unrest] = column_quantiles(np.abs(surprises - moves) / spreads, (0.8,))
         self._evidence.rejuvenate(slot, np.flatnonzero(unrest > LARGE), rows)
         self._evidence.forget_contrasts(slot)
+
+    def settled(self, slot: int, trouble: Floats) -> Floats:
+        """The latest of a trouble's `[row, sensor]`, as far back as it has been at its present level."""
+        while (half := len(trouble) // 2) >= FEWEST_ROWS:
+            surprises, spreads = self._surprises(slot, trouble)
+            [moves] = column_quantiles((surprises[-half:] - surprises[:half]) / spreads[-half:], (0.5,))
+            if np.abs(moves).max() < STEADY + CHANCE / np.sqrt(half):
+                break
+            trouble = trouble[-half:]
+        return trouble
 
     def follow_returns(self, slot: int, latest: Floats) -> None:
         """Let go of the change of each sensor whose latest `[row, sensor]` are back where it was before."""

@@ -88,7 +88,7 @@ class Cohort:
 
         self.schedule = ReviewSchedule()
         self.reference = Reference(sensors)
-        self.departures = Departures(sensors)
+        self.departures = Departures(sensors, self.instruments)
 
         self.cover = Cover(sensors)
         self.quarantine = Quarantine(sensors, len(by_statistic), warmup, self.cover)
@@ -116,7 +116,6 @@ class Cohort:
             "track_record": self.track_record,
             "new_conditions": self.new_conditions,
             "schedule": self.schedule,
-            "reference": self.reference,
             "departures": self.departures,
             "quarantine": self.quarantine,
             "acceptance": self.acceptance,
@@ -129,6 +128,8 @@ class Cohort:
             "drift_notice": self.drift_notice,
             "failure_notice": self.failure_notice,
         }
+        if self.relations:
+            self.parts["reference"] = self.reference
         for member in self.ensemble.members:
             if not isinstance(member.component, Unbuilt):
                 self.parts[component_part(member.name)] = member.component

@@ -34,7 +34,7 @@ def hand_over(cohort: Cohort, slot: int) -> None:
     """End the standing anomaly, and have the working model take it on. The reference stays as it is."""
     peaks = cohort.limits.scores(np.array([slot]), cohort.track_record.peak[[slot]], cohort.ensemble.owners)
     others = np.delete(peaks[0, : len(cohort.ensemble.learner_names)], cohort.new_conditions.place)
-    _take_on_in_relations(cohort, slot, cohort.schedule.standing_from[slot])
+    _take_on_in_relations(cohort, slot, cohort.schedule.standing_from[slot], steady=True)
     if (others >= cohort.limits.factor[slot]).any():
         _take_on(cohort, slot)
     else:
@@ -50,10 +50,12 @@ def move_reference(cohort: Cohort, slot: int) -> None:
         cohort.schedule.accepted_from[slot] = 0
 
 
-def _take_on_in_relations(cohort: Cohort, slot: int, first_row: int) -> None:
+def _take_on_in_relations(cohort: Cohort, slot: int, first_row: int, *, steady: bool = False) -> None:
     if cohort.relations and cohort.relations.is_fitted(slot):
         since = np.clip(cohort.quarantine.rows[slot] - first_row, 1, cohort.acceptance.rows_needed)
         trouble = latest_values(cohort, slot, since)
+        if not steady:
+            trouble = cohort.relations.changes.settled(slot, trouble)
         cohort.relations.changes.take_on(slot, trouble, cohort.conditioner.watched.inputs[slot, : trouble.shape[1]])
 
 

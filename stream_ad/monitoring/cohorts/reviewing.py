@@ -8,7 +8,7 @@ import zlib
 
 import numpy as np
 
-from stream_ad.alarms.findings import Finding
+from stream_ad.alarms.findings import Finding, FindingEvent
 from stream_ad.arrays import Flags, Floats
 from stream_ad.learners.maths.peaks import rows_between_reviews
 from stream_ad.learners.relations.learner import FEWEST_ROWS, Relations
@@ -37,7 +37,8 @@ def begin(cohort: Cohort, slot: int, warm_up: Floats) -> None:
 
 def schedule_first(cohort: Cohort, slot: int) -> None:
     """Set an asset's first review. Assets that start together have theirs at different times."""
-    own_data = cohort.baseline.scale[slot, : len(cohort.sensor_names(slot))].astype(np.float16)
+    with np.errstate(over="ignore"):  # half precision is the same on every processor
+        own_data = cohort.baseline.scale[slot, : len(cohort.sensor_names(slot))].astype(np.float16)
     phase = zlib.crc32(own_data.tobytes())
     cohort.schedule.begin(slot, cohort.quarantine.rows[slot], cohort.instruments.period_ms[slot], phase)
 
@@ -116,7 +117,7 @@ def _hold_against_reference(cohort: Cohort, relations: Relations, slot: int) -> 
     if event == "raised" and cohort.drift_notice.drifted[slot]:
         event = "updated"
     cohort.drift_notice.drifted[slot] &= not departures.stands(slot)
-    return departures.finding(slot, event, names) if event else None
+    return _notice(cohort, slot, event) if event else None
 
 
 def _review_anomaly(cohort: Cohort, relations: Relations, slot: int) -> Finding | None:
@@ -128,7 +129,8 @@ def _review_anomaly(cohort: Cohort, relations: Relations, slot: int) -> Finding 
     now = _compare(cohort, slot, rows)
     distances = np.nan_to_num(now.distance) * _can_be_blamed(cohort, slot)
     since = RowAndTime(raised, int(cohort.incidents.onset_ms[slot]))
-    if not cohort.schedule.is_ripe(slot, since, RowAndTime(newest, cohort.quarantine.time_ms(slot, newest)), distances.max()):
+    until = RowAndTime(newest, cohort.quarantine.time_ms(slot, newest))
+    if not cohort.schedule.is_ripe(slot, since, until, distances.max()):
         return None
 
     # What the leading sensor has done to the others' residuals is not theirs.
@@ -140,7 +142,12 @@ def _review_anomaly(cohort: Cohort, relations: Relations, slot: int) -> Finding 
     cohort.departures.hand_over(slot, np.flatnonzero(also_off & involved), rest)
     cohort.drift_notice.drifted[slot] = False
     corrections.hand_over(cohort, slot)
-    return cohort.departures.finding(slot, "handed_over", cohort.sensor_names(slot))
+    return _notice(cohort, slot, "handed_over")
+
+
+def _notice(cohort: Cohort, slot: int, event: FindingEvent) -> Finding:
+    time_ms = cohort.quarantine.time_ms(slot, int(cohort.quarantine.rows[slot]) - 1)
+    return cohort.departures.finding(slot, event, cohort.sensor_names(slot), time_ms)
 
 
 def _stretch(cohort: Cohort, slot: int) -> Floats:

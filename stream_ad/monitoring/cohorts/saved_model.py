@@ -51,6 +51,7 @@ def load_model(cohort: Cohort, slot: int, model: SavedModel) -> None:
             parts.load(part, slot, parts.rearranged(part, arrays, sources) if sources else arrays, sensors)
     without_a_say = [member.place for member in lacking if not is_self_reliant(member.component)]
     cohort.ensemble.failures.unfitted[slot, without_a_say] = True
+    cohort.conditioner.watched.angles[slot] |= cohort.instruments.angles.fitted[slot]  # even if the setting has gone
     cohort.limits.renew(np.array([slot]))  # the budget may have changed
     cohort.track_record.renew(slot)
     if cohort.relations:

@@ -38,6 +38,7 @@ class Reference(PackedRows):
     teaches: Flags = saved("teaches", bool, "row", "sensor")  # the row counts for that sensor's curve
     later_rows: Integers = saved("later_rows", np.int64)  # how many it has been offered
     unfitted_rows: Integers = saved("unfitted_rows", np.int64)  # of those, since the curves were fitted
+    absent: Flags = saved("absent", bool, "sensor")  # it had no values by then, so no curve uses it
 
     def __init__(self, sensors: int) -> None:
         self.curves = Curves(sensors)
@@ -60,13 +61,11 @@ class Reference(PackedRows):
     def compare(self, slot: int, rows: Floats, angles: Flags, known: Floats) -> Comparison:
         """Measure `[row, sensor]`. The `known` deviation of a sensor is kept out of what is expected of the others."""
         sensors = rows.shape[1]
-        if self.unfitted_rows[slot] >= REFIT_AFTER or (angles != self.curves.circular[slot, :sensors]).any():
-            kept = self.rows(slot, sensors)
-            self.curves.store(slot, fit_curves(kept, angles, self.teaches[slot, : len(kept), :sensors]))
-            self.unfitted_rows[slot] = 0
+        self._refit_if_needed(slot, angles, absent=np.isnan(rows).all(0))
         found = self.curves.predict(slot, rows - known)
         level = self.curves.level[slot, :sensors]
-        constant = (self.curves.typical_spread[slot, :sensors] == 0) & (self.unit[slot, :sensors] > 0)
+        constant = (self.curves.least_spread[slot, :sensors] == 0) & (self.unit[slot, :sensors] > 0)
+        constant &= ~self.absent[slot, :sensors]
         familiar = np.where(found.extrapolated < found.spread, found.residual + known, np.nan)
         residuals = np.where(constant, rows - level, familiar)
         spreads = np.where(constant, np.maximum(1e-5 * np.abs(level), 1e-9), found.spread)
@@ -95,6 +94,17 @@ class Reference(PackedRows):
         self.put(slot, places, rows[new])
         self.teaches[slot, places, :sensors] = teaches[new]
         self.unfitted_rows[slot] += len(new)
+
+    def _refit_if_needed(self, slot: int, angles: Flags, absent: Flags) -> None:
+        """A curve that used a sensor which is gone could judge nothing, so it is fitted without that one."""
+        own = slot, slice(len(angles))
+        angles_changed = (angles != self.curves.circular[own]).any()
+        sensors_changed = (absent != self.absent[own]).any() and not absent.all()
+        if angles_changed or sensors_changed or self.unfitted_rows[slot] >= REFIT_AFTER:
+            self.absent[own] = absent
+            kept = np.where(absent, np.nan, self.rows(slot, len(angles)))
+            self.curves.store(slot, fit_curves(kept, angles, self.teaches[slot, : len(kept), : len(angles)]))
+            self.unfitted_rows[slot] = 0
 
     def _declared(self) -> Iterator[Declared]:
         yield from super()._declared()

@@ -5,10 +5,11 @@ from enum import IntEnum
 
 import numpy as np
 
-from stream_ad.alarms.findings import Finding
+from stream_ad.alarms.findings import Finding, FindingEvent
 from stream_ad.alarms.records import Deviation, Explanation
 from stream_ad.alarms.sentences import worded
 from stream_ad.arrays import Flags, Floats, Integers
+from stream_ad.monitoring.conditioning.instruments import Instruments
 from stream_ad.monitoring.reference.commissioned import Comparison
 from stream_ad.state.parts import Part, saved
 
@@ -55,9 +56,11 @@ class Departures(Part):
     deviation_before: Floats = saved("deviation_before", float, "sensor")  # of a trouble that was handed over
     deviation_told: Floats = saved("deviation_told", float, "sensor")
     streak: Integers = saved("streak", np.int8, "sensor")  # reviews on end that showed growth; if negative, an end
-    stated: Floats = saved(
-        "stated", float
-    )  # the distance behind the notice's sentence; NaN if the notice is to be raised anew
+    stated: Floats = saved("stated", float)  # the distance behind the sentence; NaN if it is to be raised anew
+
+    def __init__(self, sensors: int, instruments: Instruments) -> None:
+        super().__init__(sensors)
+        self._instruments = instruments
 
     def stands(self, slot: int) -> bool:
         return bool(self.troubles[slot].any())
@@ -77,7 +80,7 @@ class Departures(Part):
         wanders[:] = np.where(self.sound(slot, len(lately)), lately, wanders)
         return wanders.copy()
 
-    def follow(self, slot: int, now: Comparison, elapsed_ms: float, may_wear: Flags) -> str | None:
+    def follow(self, slot: int, now: Comparison, elapsed_ms: float, may_wear: Flags) -> FindingEvent | None:
         """Take in a review's comparison, and return the event that it is for the notice, if any."""
         stood = self.stands(slot) and not np.isnan(self.stated[slot])
         self._average(slot, now, elapsed_ms)
@@ -109,14 +112,14 @@ class Departures(Part):
         self.deviation[slot, sensors] = self.slow_deviation[slot, sensors] = self.season_level[slot, sensors] = 0
         self.distance[slot, sensors] = HEALTHY
 
-    def finding(self, slot: int, event: str, names: Sequence[str]) -> Finding:
+    def finding(self, slot: int, event: FindingEvent, names: Sequence[str], time_ms: int) -> Finding:
         """The notice as it stands, with the furthest sensor first."""
         if event == "cleared":
             return Finding("drifted_baseline", "cleared")
         listed = self._listed(slot)
         self.stated[slot] = self.distance[slot, listed[0]]
-        explanation = Explanation(sensors=tuple(self._deviation(slot, sensor, names[sensor]) for sensor in listed))
-        return Finding("drifted_baseline", event, "low", worded("drifted_baseline", explanation))  # type: ignore[arg-type]
+        sensors = tuple(self._deviation(slot, sensor, names[sensor], time_ms) for sensor in listed)
+        return Finding("drifted_baseline", event, "low", worded("drifted_baseline", Explanation(sensors=sensors)))
 
     def _average(self, slot: int, now: Comparison, elapsed_ms: float) -> None:
         [seen] = np.isfinite(now.level).nonzero()
@@ -185,19 +188,24 @@ class Departures(Part):
     def _listed(self, slot: int) -> list[int]:
         return sorted(np.flatnonzero(self.troubles[slot]).tolist(), key=lambda sensor: -self.distance[slot, sensor])
 
-    def _deviation(self, slot: int, sensor: int, name: str) -> Deviation:
+    def _deviation(self, slot: int, sensor: int, name: str, time_ms: int) -> Deviation:
         own = slot, sensor
         deviation, expected = self.deviation[own], self.expected[own]
         swings = self.troubles[own] == Trouble.handed_over and abs(deviation) < self.swing[own] / 2
         # A loss is mostly a share of the load, so a windy week must not look like faster wear.
-        same_sign = expected * self.slow_expected[own] > 0
-        load = np.clip(expected / self.slow_expected[own], 0.5, 2) if same_sign else 1
+        angle = bool(self._instruments.is_angle(slot)[sensor])
+        has_a_load = not angle and expected * self.slow_expected[own] > 0
+        load = np.clip(expected / self.slow_expected[own], 0.5, 2) if has_a_load else 1
         change = deviation - self.slow_deviation[own] * load
+        actual = expected + deviation
+        if angle:
+            actual, expected = self._instruments.as_read(slot, time_ms, np.array([[actual], [expected]]))[:, sensor]
         return Deviation(
             sensor=name,
-            actual=expected + deviation,
+            actual=actual,
             expected=expected,
             swing=self.swing[own] if swings else None,
             against_reference=True,
+            angle=angle,
             weekly_change=change / (SLOW_WEEKS - WEEKS) if abs(change) > TREND * abs(deviation) else None,
         )
