@@ -23,7 +23,7 @@ class Changes(Part):
     """A small move becomes the sensor's offset. A large one shifts all that is known of the sensor."""
 
     is_shifted: Flags = saved("is_shifted", bool, "sensor")  # its way back is from a large move
-    last_shift: Floats = saved("last_shift", float, "sensor")  # which rows that were in quarantine by then still need
+    last_shift: Floats = saved("last_shift", float, "sensor")  # for rows in quarantine by then; NaN if they are no use
     last_shift_ms: Integers = saved("last_shift_ms", np.int64)
 
     def __init__(self, sensors: int, memory: LifeMemory, curves: Curves, evidence: Evidence) -> None:
@@ -48,6 +48,17 @@ class Changes(Part):
         # More noise is learnt as a young model would learn it.
         [unrest] = column_quantiles(np.abs(surprises - moves) / spreads, (0.8,))
         self._evidence.rejuvenate(slot, np.flatnonzero(unrest > LARGE), rows)
+        self._evidence.forget_contrasts(slot)
+
+    def is_another_state(self, slot: int, trouble: Floats) -> bool:
+        """Whether most sensors of these `[row, sensor]` are out of their range, as at a new set point."""
+        knots = self._curves.knots[slot, : trouble.shape[1]]
+        outside = ((trouble < knots[:, 0]) | (trouble > knots[:, -1])).mean(0) > 0.5
+        return bool(outside.sum() > max(len(outside) / 2, 1))
+
+    def forget_drag(self, slot: int) -> None:
+        """Take back what a trouble has done to the contrasts, and to the offsets of the shorter spans."""
+        self._evidence.offset[slot] = self._evidence.offset[slot, :, -1:]
         self._evidence.forget_contrasts(slot)
 
     def settled(self, slot: int, trouble: Floats) -> Floats:
@@ -79,7 +90,11 @@ class Changes(Part):
     def up_to_date(self, slots: Integers, times_ms: Integers, values: Floats) -> Floats:
         """A lesson's `[row, sensor]`, with the last shift applied to the rows from before it."""
         from_before = times_ms <= self.last_shift_ms[slots]
-        return values + from_before[:, None] * self.last_shift[slots] if from_before.any() else values
+        return np.where(from_before[:, None], values + self.last_shift[slots], values) if from_before.any() else values
+
+    def rows_since(self, slot: int, times_ms: Integers) -> int:
+        """How many of these rows have come since the last change."""
+        return int((times_ms > self.last_shift_ms[slot]).sum())
 
     def _shift_large_moves(self, slot: int, trouble: Floats, may_shift: Flags) -> None:
         """The furthest sensor goes first, since it has moved the others' residuals too."""
@@ -102,10 +117,12 @@ class Changes(Part):
         way_back = self._evidence.way_back[slot, sensor]
         if self.is_shifted[slot, sensor]:
             self._shift(slot, sensor, way_back)
-            self.last_shift[slot, sensor] = 0
+            self.last_shift[slot] = np.nan  # it is not known at which row the sensor returned
+            self.last_shift_ms[slot] = self._evidence.last_ms[slot]
         else:
             self._evidence.move_offset(slot, sensor, way_back)
             self._evidence.way_back[slot, sensor] = 0
+        self._evidence.contrast[slot, sensor] = self._evidence.size[slot, sensor] = 0
 
     def _shift(self, slot: int, sensor: int, amount: float) -> None:
         """Move a sensor's curve, and its part in the memory and in the others' curves. The way back stays open."""

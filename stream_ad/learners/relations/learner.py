@@ -74,9 +74,24 @@ class Relations(BuiltIn):
         self.period_ms[slot] = np.median(np.diff(times_ms))
         self._start(slot, times_ms, latest, inputs, angles)
 
-    def review(self, slot: int, latest: Floats, angles: Flags) -> None:
-        """Learn from a stretch that has ended without an alarm, and whose last `[row, sensor]` these are."""
-        self.changes.follow_returns(slot, latest)
+    def accept(self, slot: int, trouble: Floats, inputs: Flags, angles: Flags) -> None:
+        """Take `[row, sensor]` as normal. A new state of the whole asset joins the old ones, which may come again."""
+        sensors = trouble.shape[1]
+        if not self.changes.is_another_state(slot, trouble):
+            self.changes.take_on(slot, self.changes.settled(slot, trouble), inputs[slot, :sensors])
+            return
+        self.memory.insist(slot, trouble)
+        self._fit_curves(slot, trouble, angles[slot, :sensors])
+        self.evidence.offset[slot] = 0
+        self.evidence.rejuvenate(slot, np.arange(sensors), len(trouble))
+        self.evidence.forget_contrasts(slot)
+
+    def review(self, slot: int, times_ms: Integers, latest: Floats, angles: Flags) -> None:
+        """Learn from a stretch that has ended without an alarm. The `latest` `[row, sensor]` may reach further back."""
+        stretch = rows_between_reviews(self.period_ms[slot])
+        if self.changes.rows_since(slot, times_ms) >= min(stretch, len(latest)) / 2:
+            self.changes.follow_returns(slot, latest[-stretch:])
+        latest = latest[-max(self.changes.rows_since(slot, times_ms), stretch) :]
         self.evidence.record_peaks(slot)
         self.evidence.renew_limits(slot)
         new_rows = self.memory.offered[slot] - self.fitted_to[slot]

@@ -58,6 +58,11 @@ class LifeMemory(PackedRows):
 
     size = LIFELONG + RECENT
 
+    def insist(self, slot: int, values: Floats) -> None:
+        """Give `[row, sensor]` up to a quarter of the lifelong half, however long the life has been."""
+        places = np.arange(0, min(self.offered[slot], LIFELONG), 4)[: len(values)]
+        self.put(slot, places, values[np.linspace(0, len(values) - 1, len(places)).astype(np.int64)])
+
     def offer(self, slot: int, values: Floats, recent_rows: int) -> None:
         """Keep a fair share of `[row, sensor]`. The recent half fades over `recent_rows`."""
         numbers = self.offered[slot] + np.arange(len(values))

@@ -3,6 +3,7 @@
 import numpy as np
 
 from stream_ad.alarms.records import Explanation
+from stream_ad.arrays import Floats
 from stream_ad.monitoring.alarming.expectations import RECENT_ROWS
 from stream_ad.monitoring.alarming.statements import AlarmRow
 from stream_ad.monitoring.cohorts import adoption
@@ -16,7 +17,7 @@ from stream_ad.monitoring.reference.departures import Trouble
 def accept_anomaly(cohort: Cohort, slot: int) -> None:
     """Make the standing anomaly normal, for the working model and for the reference."""
     cohort.schedule.accepted_from[slot] = cohort.incidents.raised[slot] + 1
-    _take_on_in_relations(cohort, slot, cohort.incidents.raised[slot])
+    _accept_in_relations(cohort, slot)
     _take_on(cohort, slot)
 
 
@@ -34,7 +35,7 @@ def hand_over(cohort: Cohort, slot: int) -> None:
     """End the standing anomaly, and have the working model take it on. The reference stays as it is."""
     peaks = cohort.limits.scores(np.array([slot]), cohort.track_record.peak[[slot]], cohort.ensemble.owners)
     others = np.delete(peaks[0, : len(cohort.ensemble.learner_names)], cohort.new_conditions.place)
-    _take_on_in_relations(cohort, slot, cohort.schedule.standing_from[slot], steady=True)
+    _hand_over_in_relations(cohort, slot)
     if (others >= cohort.limits.factor[slot]).any():
         _take_on(cohort, slot)
     else:
@@ -50,13 +51,23 @@ def move_reference(cohort: Cohort, slot: int) -> None:
         cohort.schedule.accepted_from[slot] = 0
 
 
-def _take_on_in_relations(cohort: Cohort, slot: int, first_row: int, *, steady: bool = False) -> None:
+def _accept_in_relations(cohort: Cohort, slot: int) -> None:
     if cohort.relations and cohort.relations.is_fitted(slot):
-        since = np.clip(cohort.quarantine.rows[slot] - first_row, 1, cohort.acceptance.rows_needed)
-        trouble = latest_values(cohort, slot, since)
-        if not steady:
-            trouble = cohort.relations.changes.settled(slot, trouble)
+        watched = cohort.conditioner.watched
+        trouble = _trouble_since(cohort, slot, cohort.incidents.raised[slot])
+        cohort.relations.accept(slot, trouble, watched.inputs, watched.angles)
+
+
+def _hand_over_in_relations(cohort: Cohort, slot: int) -> None:
+    if cohort.relations and cohort.relations.is_fitted(slot):
+        trouble = _trouble_since(cohort, slot, cohort.schedule.standing_from[slot])
         cohort.relations.changes.take_on(slot, trouble, cohort.conditioner.watched.inputs[slot, : trouble.shape[1]])
+
+
+def _trouble_since(cohort: Cohort, slot: int, first_row: int) -> Floats:
+    """`[row, sensor]`: as many of the rows from this one on as an acceptance takes."""
+    since = np.clip(cohort.quarantine.rows[slot] - first_row, 1, cohort.acceptance.rows_needed)
+    return latest_values(cohort, slot, since)
 
 
 def _take_on(cohort: Cohort, slot: int) -> None:
@@ -83,7 +94,7 @@ def begin_relearning(cohort: Cohort, slot: int) -> None:
     cover = cohort.cover
     has_a_notice = cohort.instruments.stuck[slot].any() or cohort.failure_notice.rows_left[slot].any()
     if cohort.anomaly.on[slot] or (cohort.acceptance.adopt_at[slot] and not cover.lowered[slot]):
-        _take_on_in_relations(cohort, slot, cohort.incidents.raised[slot])
+        _accept_in_relations(cohort, slot)
         _set_anomaly_aside(cohort, slot)
     elif has_a_notice and not cover.lowered[slot]:
         cover.lower(slot)  # the notice ends, so the status must show what it did
@@ -105,7 +116,7 @@ def reopen(cohort: Cohort, slot: int, outgoing: SavedModel | None) -> None:
     cohort.expectations.forget(slot)
     fade_evidence(cohort, slot)
     if cohort.relations:
-        cohort.relations.evidence.forget_contrasts(slot)
+        cohort.relations.changes.forget_drag(slot)
     if cohort.acceptance.adopt_at[slot]:  # an earlier acceptance has just lost its rows
         cohort.acceptance.adopt_at[slot] = cohort.quarantine.rows[slot] + cohort.acceptance.rows_needed
     cohort.cover.seeds_model[slot] = False

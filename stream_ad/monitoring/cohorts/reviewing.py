@@ -87,10 +87,10 @@ def _age_ms(cohort: Cohort, slot: int) -> float:
 def _teach_relations(cohort: Cohort, relations: Relations, slot: int) -> None:
     watched = cohort.conditioner.watched
     latest = latest_values(cohort, slot, OFFSET_ROWS)
+    times_ms = cohort.quarantine.recent_times_ms(slot, cohort.quarantine.rows[slot] - 1, len(latest))
     if relations.is_fitted(slot):
-        relations.review(slot, latest, watched.angles)
+        relations.review(slot, times_ms, latest, watched.angles)
     elif relations.memory.offered[slot] >= FEWEST_ROWS:
-        times_ms = cohort.quarantine.recent_times_ms(slot, cohort.quarantine.rows[slot] - 1, len(latest))
         relations.start_late(slot, times_ms, latest, watched.inputs, watched.angles)
         if not cohort.departures.stands(slot):  # its warm-up was too short for a good reference, or is lost
             cohort.reference.commission(slot, relations.memory.rows(slot, latest.shape[1]))
@@ -113,7 +113,8 @@ def _hold_against_reference(cohort: Cohort, relations: Relations, slot: int) -> 
         relations.changes.end(slot, np.flatnonzero(ended), rows)
 
     sound = departures.sound(slot, len(names)) | ~_can_be_blamed(cohort, slot)
-    cohort.reference.extend(slot, rows, sound | (wanders & (departures.troubles[slot, : len(names)] == 0)))
+    as_if_mended = rows - departures.known_deviations(slot, len(names))
+    cohort.reference.extend(slot, as_if_mended, sound | (wanders & (departures.troubles[slot, : len(names)] == 0)))
     if event == "raised" and cohort.drift_notice.drifted[slot]:
         event = "updated"
     cohort.drift_notice.drifted[slot] &= not departures.stands(slot)

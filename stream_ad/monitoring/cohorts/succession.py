@@ -6,7 +6,9 @@ from stream_ad.learners.catalogue import RELATIONS
 from stream_ad.monitoring.cohorts.cohort import component_part
 from stream_ad.monitoring.cohorts.placement import ModelPlace
 from stream_ad.monitoring.cohorts.saved_model import SavedModel, save_model
+from stream_ad.monitoring.reference.departures import Trouble
 from stream_ad.state import parts
+from stream_ad.state.parts import Arrays
 from stream_ad.state.snapshot_file import SavedPart
 
 LIFELONG_PARTS = (component_part(RELATIONS), "new_conditions", "reference", "departures")
@@ -39,9 +41,20 @@ def _for_other_sensors(model: SavedModel, old: SavedModel, former: ModelPlace) -
     departures = parts.rearranged(former.cohort.departures, old.parts["departures"].arrays, sources)
     reference = model.parts["reference"]
     return {
+        component_part(RELATIONS): _with_ways_back(model.parts[component_part(RELATIONS)], departures),
         "departures": _with(old.parts["departures"], **departures),
         "reference": _with(reference, centre=reference.arrays["centre"] - departures["deviation"]),
     }
+
+
+def _with_ways_back(relations: SavedPart, departures: Arrays) -> SavedPart:
+    """New curves are those of the troubled asset. The end of a trouble that was handed over must still not call."""
+    handed_over = departures["troubles"] == Trouble.handed_over
+    if not handed_over.any():
+        return relations
+    way_back = np.where(handed_over, departures["deviation_before"] - departures["deviation"], 0)
+    furthest = (departures["distance"] * handed_over).argmax()
+    return _with(relations, way_back=way_back, is_shifted=handed_over, shifted=np.array(furthest + 1))
 
 
 def _with(part: SavedPart, **arrays: np.ndarray) -> SavedPart:

@@ -25,6 +25,7 @@ HEALTHY = 0.67  # the distance of normal residuals
 MEASURABLE = 1.0  # the least distance from which a trouble's end can be told
 GONE = 0.35  # the share of its distance that is left of a trouble that has ended
 GROWN = 2.0  # times the distance that operators were told of, which calls again
+LARGER = 1.5  # and, for a sudden trouble, times its deviation in plant units
 CONFIRMED = 2  # reviews on end that must show an end, or such growth
 TREND = 0.08  # the least difference between the two averages, against the deviation, that is reported
 RESTATED = 0.15  # the share by which a figure may be off before it is said anew
@@ -150,7 +151,9 @@ class Departures(Part):
         healthy = (told >= MEASURABLE) & (now.distance < HEALTHY + GONE * (told - HEALTHY))
         ends = np.where(worn, np.abs(self.level[own]) < MENDED, handed_over & (gone_back | healthy))
         distance = np.where(worn, self.distance[own], now.distance)
-        grows = (worn | handed_over) & ~ends & (distance > GROWN * np.maximum(told, MEASURABLE))
+        # A spread also narrows when a sensor that explains this one is back.
+        larger = np.abs(now.deviation) + now.swing > LARGER * np.abs(self.deviation_told[own])
+        grows = (worn | (handed_over & larger)) & ~ends & (distance > GROWN * np.maximum(told, MEASURABLE))
 
         streak = self.streak[own]
         streak[:] = np.select([ends, grows], [np.minimum(streak, 0) - 1, np.maximum(streak, 0) + 1])
