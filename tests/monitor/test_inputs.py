@@ -48,12 +48,13 @@ def test_rows_of_inputs_alone_blame_nobody():
 def test_a_standing_alarm_stops_naming_a_sensor_that_has_become_an_input():
     values = plant(800)
     values[600:, :2] += [30, 15]
-    watch = Watch(values[:700], **T2_ONLY)
+    watch = Watch(values[:700], relations=False, **T2_ONLY)
     assert watch.monitor.alarms()[0].explanation.sensors[0].sensor == "flow"
     snapshot = watch.monitor.snapshot()
-    watch.monitor = Monitor(settings(inputs=["flow"], **T2_ONLY))
+    watch.monitor = Monitor(settings(inputs=["flow"], relations=False, **T2_ONLY))
     watch.monitor.restore(snapshot)
     [alarm] = watch.feed(values[700:]).monitor.alarms()
+    assert alarm.active
     assert "flow" not in [each.sensor for each in alarm.explanation.sensors]
 
 

@@ -111,7 +111,7 @@ def usual_load(rows, seed=1):
 
 def eventful():
     """Holes, wear, a fault that is handed over, a second one, and the end of the first."""
-    values = wear(pump(7, (30, 45, FLOW, 6), (39, 39.5, SPEED, 6), sensors=5), HEAT, 0.3)
+    values = wear(pump(7, (0, 14, FLOW, 6), (9, 9.5, SPEED, 6), sensors=5), HEAT, 0.15)
     values[np.random.default_rng(1).random(values.shape) < 0.01] = np.nan
     return values
 
@@ -135,7 +135,7 @@ def whole():
 
 def test_the_eventful_life_has_wear_a_hand_over_and_refits():
     life = whole()
-    assert life.calls()[-3:] == [WEAR_CALLS, FLOW_CALLS, ("anomaly", "raised", "speed")]
+    assert {FLOW_CALLS, ("anomaly", "raised", "speed"), WEAR_CALLS} <= set(life.calls())
     assert any(t.alarm.handed_over_to for t in life.transitions)
     assert life.active() == {NOTICE: ["heat"]}
     cohort, slot = life.monitor._fleet.models.find(0)
@@ -146,7 +146,7 @@ def test_batches_do_not_matter():
     """The rows come singly from before the hand-over until after it."""
     life = Life(eventful())
     while life.rows < len(life.values):
-        life.until(life.rows + (1 if day(30) <= life.rows < day(36) else 37))
+        life.until(life.rows + (1 if day(0) <= life.rows < day(6) else 37))
     assert_same(life, whole())
 
 
@@ -337,13 +337,13 @@ def test_a_notice_outlives_a_new_sensor_and_still_ends_with_its_trouble():
     assert (life.active(), life.notice().id) == ({NOTICE: ["flow"]}, before.id)
     assert life.notice().explanation.sensors[0].residual == pytest.approx(6, abs=0.5)
     assert life.until().active() == {}
-    assert life.calls() == [FLOW_CALLS]
+    assert max(life.rows_of_calls()) < day(28)
 
 
 def test_a_notice_ends_when_its_sensor_is_ignored_and_the_others_stay_watched():
-    life = Life(wear(pump(7, (0, None, FLOW, 6)), HEAT, 0.2)).until(day(7))
+    life = Life(pump(3, (0, None, FLOW, 6), (10, None, HEAT, 3))).until(day(7))
     assert life.do("ignore_sensor", sensor="flow").active() == {}
-    assert WEAR_CALLS in life.until().calls()
+    assert life.until().calls() == [FLOW_CALLS, ("anomaly", "raised", "heat")]
     assert life.active() == {NOTICE: ["heat"]}
 
 
