@@ -14,9 +14,14 @@ FILE = Path(__file__).with_name("saved_parts.txt")
 
 
 def present():
-    """The lines of each part and version, from the snapshot of a pump that has every learner, and of a warm-up."""
+    """The lines of each part and version. Arrays with a place for each learner are recorded without `relations`."""
+    return _present(relations=True) | _present(relations=False)
+
+
+def _present(relations):
+    """From the snapshot of a pump that has every other learner, and of a warm-up."""
     learners = ["t2", "rcae", "vmf", "tests.promises.plug_ins:Distance", "tests.promises.plug_ins:trees"]
-    table = {"warmup": 100, "rcae": {"warmup_steps": 1}, "learners": learners}
+    table = {"warmup": 100, "rcae": {"warmup_steps": 1}, "learners": learners, "relations": relations}
     monitor = Monitor(Settings(device="cpu", monitor=table, assets={"pump": {"patterns": str(pumps.FILE)}}))
     monitor.process(pumps.readings("pump", pumps.pump(20, 110)))
     monitor.process(Readings.of_asset("new", ["flow", "heat"], time_of(np.arange(5)), np.ones((5, 2))))
