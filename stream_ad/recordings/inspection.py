@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 from textwrap import fill
 
+from stream_ad.recordings.angle_finding import likely_angles
 from stream_ad.recordings.recordings import Recordings
 from stream_ad.recordings.survey import ABSURD
 from stream_ad.recordings.track import Track
@@ -88,9 +89,15 @@ def _recording_settings(recordings: Recordings) -> Iterator[str]:
 
 
 def _monitor_settings(recordings: Recordings) -> Iterator[str]:
-    """A shorter warm-up, if the configured one would take up most of some asset's rows."""
+    """The table `[monitor]`: a shorter warm-up if the rows are few, and in comments what only an engineer knows."""
+    yield from ("", "[monitor]")
     warmup = recordings.settings.monitor.warmup
     shortest = min(track.survey.rows for track in recordings.assets.values())
     if shortest < 2 * warmup:
-        yield from ("", "[monitor]")
         yield f"warmup = {max(30, shortest // 3)}  # {warmup:,} would leave little of {shortest:,} rows to watch"
+    # A load that switches between 0 and 350 leaps just as an angle does, so this is never more than a suggestion.
+    if angles := list(dict.fromkeys(name for track in recordings.assets.values() for name in likely_angles(track))):
+        yield "# These span 360 and leap between its ends. If they are directions in degrees, remove the next #."
+        yield f"# angles = {json.dumps(angles, ensure_ascii=False)}"
+    yield "# Name the sensors that explain the others and are never at fault, such as the weather or a set point."
+    yield "# inputs = []"

@@ -76,3 +76,25 @@ def test_a_long_table_of_two_assets_holds_values_and_drops_bad_ones(read):
     )
     np.testing.assert_array_equal(found.assets["a"].values, [[1, 20], [2, 20], [np.nan, 20]])
     assert found.assets["b"].values.tolist() == [[7]]
+
+
+def test_angles_are_suggested_in_a_comment_that_is_a_valid_setting(read, tmp_path):
+    random = np.random.default_rng(0)
+    turned = np.cumsum(random.normal(5, 10, 400))
+    sensors = {
+        "wind": turned % 360,
+        "vane": np.where(np.arange(400) % 2, turned % 360 - 180, np.nan),
+        "load": 180 + 179 * np.sin(turned / 100),
+        "noise": random.uniform(0, 360, 400),
+        "counter": turned % 500,
+    }
+    rows = [
+        ",".join(map(str, [1_700_000_000 + row, *values]))
+        for row, values in enumerate(zip(*sensors.values(), strict=True))
+    ]
+    inspected = read("\n".join([",".join(["time", *sensors]), *rows])).inspected
+    suggested = inspected[inspected.index("# Settings") :]
+    assert "# inputs = " in suggested
+    for text, angles in [(suggested, ()), (suggested.replace("# angles =", "angles ="), ("wind", "vane"))]:
+        (tmp_path / "start.toml").write_text(text)
+        assert Settings.load(tmp_path / "start.toml").monitor.angles == angles
