@@ -25,8 +25,10 @@ def split_by_asset(scores: Scores) -> Iterator[Scores]:
 
 
 def watched_rows(scores: Scores) -> NDArray[np.bool_]:
-    """[row]: whether it was scored."""
-    return np.equal(scores.status, Status.watching)
+    """[row]: whether it was scored. An asset that is adopting a change goes on being watched, if it has a score."""
+    is_adopting_with_score = (scores.status == Status.adopting) & ~np.isnan(scores.score)
+    watched: NDArray[np.bool_] = (scores.status == Status.watching) | is_adopting_with_score
+    return watched
 
 
 def taken_rows(scores: Scores) -> NDArray[np.bool_]:

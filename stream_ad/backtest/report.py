@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import jinja2
 import numpy as np
 
-from stream_ad.backtest.summary.headlines import causes
+from stream_ad.backtest.summary.headlines import causes, kinds, rate
 from stream_ad.backtest.trial import Trial
 from stream_ad.wording import counted, duration
 
@@ -20,10 +20,13 @@ class FigureLabel(NamedTuple):
     title: str
     meaning: str
     better: int  # 1 if higher is better, -1 if lower, 0 if neither
-    format_spec: str = ".3f"  # or "duration", for a number of seconds
+    format_spec: str = ".3f"  # or "duration", for a number of seconds, or "rate", for calls a month
 
 
 FIGURES = {
+    "calls": FigureLabel("Calls", "Times that an operator would have been called, by any kind of alarm", 0, ","),
+    "calls_per_month": FigureLabel("Calls a month", "For one asset, over its time after the warm-up", 0, "rate"),
+    "false_calls_per_month": FigureLabel("False calls a month", "Those away from the labelled faults", -1, "rate"),
     "events_caught": FigureLabel("Events caught", "Labelled faults during which the alarm was on", 1, ","),
     "mean_delay_s": FigureLabel("Mean delay", "From a caught fault's start to its first row in alarm", -1, "duration"),
     "longest_delay_s": FigureLabel("Longest delay", "Of the caught faults", -1, "duration"),
@@ -38,16 +41,17 @@ FIGURES = {
     "precision_at_10": FigureLabel("Precision at 10", "Of the ten highest scores, those on faulty rows", 1, ".1f"),
     "alarms": FigureLabel("Anomaly alarms", "Unbroken stretches in alarm", 0, ","),
     "alarms_per_day": FigureLabel("Alarms per day", "For one asset, over its watched time", 0, ",.3g"),
-    "share_in_alarm": FigureLabel("Rows in alarm", "Of the scored rows", 0, ".1%"),
-    "share_not_watched": FigureLabel("Time not watched", "Warm-ups, acceptances, stops and gaps", 0, ".1%"),
+    "share_in_alarm": FigureLabel("Time in alarm", "Of the scored rows; a lasting change does not count", 0, ".1%"),
+    "share_not_watched": FigureLabel("Time not watched", "Warm-ups, stops and gaps", 0, ".1%"),
 }
-HEADLINES = (
+HEADLINES = ("calls", "calls_per_month", "share_in_alarm", "alarms", "share_not_watched")
+LABELLED_HEADLINES = (
+    "calls_per_month",
+    "share_in_alarm",
     "events_caught",
     "mean_delay_s",
-    "false_alarms_per_day",
     "precision",
     "recall",
-    "auprc",
     "share_not_watched",
 )
 
@@ -63,13 +67,17 @@ def render(summary: dict[str, Any], trials: Sequence[Trial]) -> Iterator[str]:
     metrics = [result["metrics"] for result in results]
     comparable = results[-1].get("same_rows", False)
     rows = {key: _figure_row(key, metrics, comparable) for key in FIGURES if any(key in own for own in metrics)}
-    headline_keys = HEADLINES if "events_caught" in rows else rows
+    headline_keys: tuple[str, ...] = LABELLED_HEADLINES if "events_caught" in rows else HEADLINES
+    if all(own["calls_per_month"] is None for own in metrics):  # too short a time for a rate
+        headline_keys = tuple(dict.fromkeys(key.removesuffix("_per_month") for key in headline_keys))
     assets = summary["assets"]
     return template.generate(
         summary=summary,
         results=results,
         counted=counted,
         causes=causes,
+        kinds=kinds,
+        rate=rate,
         comparable=comparable,
         start=_to_the_minute(min(asset["start"] for asset in assets.values())),
         end=_to_the_minute(max(asset["end"] for asset in assets.values())),
@@ -108,7 +116,13 @@ def _figure_row(key: str, metrics: list[dict[str, Any]], comparable: bool) -> di
             merits.append(figure.better * value)
     visibly_differ = len(set(merits)) == len(set(texts)) == 2
     winner = merits.index(max(merits)) if comparable and visibly_differ else None
-    return {"figure": figure, "texts": texts, "winner": winner}
+    remarks = [_against_budget(own) if key == "calls_per_month" else "" for own in metrics]
+    return {"figure": figure, "texts": texts, "remarks": remarks, "winner": winner}
+
+
+def _against_budget(metrics: dict[str, Any]) -> str:
+    budget = metrics["budget_per_month"]
+    return "" if budget is None else f"the budget is {budget:g}"
 
 
 def _formatted(value: float | None, format_spec: str) -> str:
@@ -116,6 +130,8 @@ def _formatted(value: float | None, format_spec: str) -> str:
         return "–"
     if format_spec == "duration":
         return duration(value * 1000)
+    if format_spec == "rate":
+        return rate(value)
     if format_spec == ",.3g" and value >= 100:  # which could otherwise get an exponent
         return format(value, ",.0f")
     return format(value, format_spec)

@@ -37,7 +37,10 @@ class Trial:
         self.name = name
         self.settings = settings
         self.charts = charts
-        self.counts = {asset: AssetCounts(track.survey.period_ms or 1000) for asset, track in tracks.items()}
+        self.counts = {
+            asset: AssetCounts(track.survey.period_ms or 1000, settings.for_asset(asset).false_alarms_per_month)
+            for asset, track in tracks.items()
+        }
         self.histogram = ScoreHistogram()
         self.raised: Counter[str] = Counter()  # alarms by kind
         self.warnings: list[str] = []
@@ -125,6 +128,8 @@ class Trial:
     def _record_transitions(self, transitions: Sequence[Transition], tables: ResultTables) -> None:
         tables.write_transitions(transitions)
         self.raised.update(transition.alarm.kind for transition in transitions if transition.event == "raised")
+        for transition in transitions:
+            self.counts[transition.alarm.asset].add_transition(transition)
         self.charts.add_transitions(transitions)
 
     def _record_refusal(self, asset: str, times_ms: NDArray[np.int64], reason: str, tables: ResultTables) -> None:

@@ -8,7 +8,8 @@ from stream_ad.backtest.metrics.figures import figures
 from stream_ad.backtest.metrics.thresholds import ScoreHistogram
 from stream_ad.results import Scores, Status
 
-STATUSES = {"w": Status.warming_up, "a": Status.adopting, "o": Status.off, "s": Status.settling}
+# "A" is adopting with a score, and "a" without one.
+STATUSES = {"w": Status.warming_up, "a": Status.adopting, "A": Status.adopting, "o": Status.off, "s": Status.settling}
 
 
 def scores_of(status, alarm, owner):
@@ -24,7 +25,8 @@ def scores_of(status, alarm, owner):
         status=np.array([STATUSES.get(mark, Status.watching) for mark in status], np.uint8),
         mode=np.array([int(mark) if mark.isdigit() else mark == "." for mark in status], np.int8),
         alarm=np.array([mark == "#" for mark in alarm]),
-        **dict.fromkeys(("progress", "score", "change"), np.zeros(rows, np.float32)),
+        **dict.fromkeys(("progress", "change"), np.zeros(rows, np.float32)),
+        score=np.array([np.nan if mark in "waos" else 0 for mark in status], np.float32),
         **dict.fromkeys(("learners", "shares", "ranking", "actual", "expected"), np.zeros((rows, 0))),
     )
 
@@ -47,7 +49,9 @@ def test_a_timeline(rows_a_call):
         rows_a_call,
     )
     assert counted.faults_in_warmup == 1
-    assert figures([counted]) == pytest.approx(
+    found = figures([counted])
+    assert found.pop("calls_per_month") is found.pop("false_calls_per_month") is None  # 23 hours are too few
+    assert found == pytest.approx(
         {
             "rows": 26,
             "rows_scored": 23,
@@ -56,6 +60,10 @@ def test_a_timeline(rows_a_call):
             "share_in_alarm": 8 / 23,
             "share_not_watched": 3 / 26,
             "stops": 0,
+            "calls": 0,
+            "budget_per_month": 1,
+            "quiet_episodes": 0,
+            "false_calls": 0,
             "events": 2,
             "events_caught": 1,
             "mean_delay_s": 7200,
@@ -71,7 +79,13 @@ def test_a_timeline(rows_a_call):
     )
 
 
-def test_a_fault_while_an_acceptance_is_adopted_is_missed():
+def test_adopting_rows_are_watched_if_they_have_a_score():
+    found = figures([tally("..AAAa..", "...#....", "...##...", 9)])
+    assert (found["rows_scored"], found["events_caught"], found["share_not_watched"]) == (7, 1, 1 / 8)
+    assert found["share_in_alarm"] == pytest.approx(2 / 7, rel=1e-5)
+
+
+def test_a_fault_on_adopting_rows_without_a_score_is_missed():
     found = figures([tally("..aaa..", "...#...", "##...##", 9)])
     assert (found["alarms"], found["events"], found["events_caught"], found["rows_scored"]) == (2, 1, 0, 4)
 

@@ -61,7 +61,7 @@ def test_the_command(pump, tmp_path):
     assert "read as UTC" in done.stdout
 
     scores = pl.read_csv(out / "scores.csv", infer_schema_length=None)
-    assert ",".join(scores.columns) == "asset,time,status,t2,rcae,vmf,score,alarm,change,sensors,mode"
+    assert ",".join(scores.columns) == "asset,time,status,t2,rcae,vmf,score,alarm,change,sensors,mode,relations"
     for asset in "ab":
         rows = scores.filter(asset=asset)
         assert rows["time"].to_list() == pump()["time"].dt.to_string("%Y-%m-%dT%H:%M:%SZ").to_list()
@@ -196,7 +196,8 @@ def test_a_stop_is_listed_and_does_not_split_the_alarm_that_stands_through_it(ru
 def test_a_plug_in_learner_has_its_column_before_the_mode(run, pump, tmp_path):
     (tmp_path / "mine.py").write_text("from river import anomaly\ntrees = anomaly.HalfSpaceTrees(2, 2, 20, seed=1)")
     _, scores, _ = run(pump(), settings=Settings(monitor={"warmup": 200, "learners": [f"{tmp_path}/mine.py:trees"]}))
-    assert (scores.columns[-2:], scores["trees"].count(), scores["mode"].sum()) == (["trees", "mode"], 500, 500)
+    assert (scores["trees"].count(), scores["mode"].sum()) == (500, 500)
+    assert scores.columns[-3:] == ["trees", "mode", "relations"]
 
 
 def test_names_do_not_become_formulas(run, pump):
@@ -207,12 +208,12 @@ def test_names_do_not_become_formulas(run, pump):
 
 def test_time_that_was_not_watched_is_stated_and_does_not_dilute_the_share_in_alarm(run, pump):
     summary, scores, _ = run(pl.concat([pump(until=700)[:300], pump(until=700)[350:]]), accept_after_ms=50_000)
-    watched, statuses = scores.filter(status="watching"), summary["statuses"]
-    assert statuses["adopting"] > 100
+    watched, statuses = scores.drop_nulls("score"), summary["statuses"]
+    assert len(watched.filter(status="adopting")) == statuses["adopting"] > 100
     assert summary["metrics"]["share_in_alarm"] == pytest.approx(watched["alarm"].mean(), rel=1e-5)
     assert summary["metrics"]["alarms_per_day"] == pytest.approx(86_400 / len(watched), rel=1e-5)
     assert summary["metrics"]["share_not_watched"] == pytest.approx(1 - len(watched) / 700, rel=1e-5)
-    unwatched = {"warming_up": 200 / 700, "adopting": statuses["adopting"] / 700, "no_readings": 50 / 700}
+    unwatched = {"warming_up": 200 / 700, "no_readings": 50 / 700}
     assert summary["not_watched"] == pytest.approx(unwatched, rel=1e-5)
     assert any(line.endswith("no readings 7.1%).") for line in headlines(summary))
 

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_ad.alarms.commands import kind_in_words
 from stream_ad.alarms.records import Transition
+from stream_ad.backtest.charts.journal import ReportJournal
 from stream_ad.backtest.charts.trend import BucketedTrend, numbers_per_bucket
 from stream_ad.backtest.metrics.counts import AssetCounts
 from stream_ad.recordings.recordings import Recordings
@@ -19,7 +19,6 @@ PAGE_NUMBERS = 4_000_000  # of two bytes each, in all trends together
 FEWEST_BUCKETS = 200
 MOST_BUCKETS = 50_000
 TREND_CELLS = 2_000_000  # buckets times sensors, while an asset is scored
-KEPT_TRANSITIONS = 200  # of each asset
 
 
 class ReportCharts:
@@ -38,7 +37,7 @@ class ReportCharts:
         self._most_assets = len(recordings.assets) * PAGE_NUMBERS // (bucket_of_every_asset * FEWEST_BUCKETS)
         self._by_interest: list[tuple[tuple[int, float], str]] = []  # a heap of assets, the least interesting first
         self._trends: dict[str, BucketedTrend] = {}
-        self._journals: dict[str, list[Transition]] = defaultdict(list)
+        self._journals: dict[str, ReportJournal] = defaultdict(ReportJournal)
 
     def add_scores(self, scores: Scores, truth: NDArray[np.int8]) -> None:
         """Take the next rows of one asset."""
@@ -51,14 +50,12 @@ class ReportCharts:
 
     def add_transitions(self, transitions: Sequence[Transition]) -> None:
         for transition in transitions:
-            journal = self._journals[transition.alarm.asset]
-            if len(journal) < KEPT_TRANSITIONS:
-                journal.append(transition)
+            self._journals[transition.alarm.asset].add(transition)
 
     def finish(self, asset: str, counts: AssetCounts) -> None:
         """Pack the chart of an asset that has no more rows, or drop it."""
         trend = self._trends.pop(asset, None)
-        journal = self._journals.pop(asset, [])
+        journal = self._journals.pop(asset, ReportJournal())
         if trend is None or (self._beside and asset not in self._beside.assets):
             return
         if not self._make_room(asset, counts):
@@ -66,7 +63,8 @@ class ReportCharts:
         if (packed := trend.packed()) is not None:
             self.assets[asset] = packed | {
                 "events": [(event.start_ms, event.end_ms, event.hit_ms) for event in counts.events.earliest],
-                "journal": [_journal_line(transition) for transition in journal],
+                "journal": journal.entries,
+                "calls": journal.calls,
             }
 
     def _make_room(self, asset: str, counts: AssetCounts) -> bool:
@@ -79,23 +77,3 @@ class ReportCharts:
         _, dropped = heapq.heappop(self._by_interest)
         self.assets.pop(dropped, None)
         return dropped != asset
-
-
-def _journal_line(transition: Transition) -> dict[str, Any]:
-    alarm = transition.alarm
-    command = transition.command
-    if command:
-        event = f"{command.action} {transition.event}"
-        text = ": ".join(filter(None, (command.user, command.reason, transition.note)))
-    else:
-        event = transition.event
-        text = "; ".join(filter(None, (alarm.explanation.message if alarm.active else "", transition.note)))
-    return {
-        "time": transition.time_ms,
-        "onset": None if command else alarm.explanation.onset_ms,
-        "sensors": [deviation.sensor for deviation in alarm.explanation.sensors],
-        "kind": kind_in_words(alarm.kind),
-        "event": event,
-        "priority": alarm.priority if transition.announced or transition.escalated else "",
-        "text": text,
-    }

@@ -1,4 +1,4 @@
-"""Counts one asset's rows, time, alarms and labelled faults as they are scored."""
+"""Counts one asset's rows, time, alarms, calls and labelled faults as they are scored."""
 
 import zlib
 from collections import Counter
@@ -6,8 +6,10 @@ from collections import Counter
 import numpy as np
 from numpy.typing import NDArray
 
+from stream_ad.alarms.records import Transition
 from stream_ad.backtest.asset_scores import taken_rows, watched_rows
 from stream_ad.backtest.labels import Truth
+from stream_ad.backtest.metrics.calls import CallCounter, LastingChanges
 from stream_ad.backtest.metrics.stretches import StretchCounter
 from stream_ad.recordings.survey import GAP_PERIODS
 from stream_ad.results import Scores, Status
@@ -20,7 +22,10 @@ REFUSED = "refused"
 class AssetCounts:
     """What the figures of one asset are made from. An axis [truth] is indexed by a `Truth` plus one."""
 
-    def __init__(self, period_ms: int) -> None:
+    def __init__(self, period_ms: int, budget_per_month: float = 1.0) -> None:
+        self.budget_per_month = budget_per_month  # of false alarms
+        self.calls = CallCounter()
+        self.lasting_changes = LastingChanges()
         self.statuses: Counter[str] = Counter()  # rows by the name of their status
         self.modes: Counter[int] = Counter()  # rows by operating mode
         self.alarms = StretchCounter()  # hit unless all its rows are healthy
@@ -31,6 +36,7 @@ class AssetCounts:
         self.running_rows = np.zeros((3, 2), np.int64)  # [truth, alarm]: while the asset runs, after its warm-up
         self.watched_rows = np.zeros((3, 2), np.int64)  # [truth, alarm]: those of them that were scored
         self.watched_ms = np.zeros(3)  # [truth]
+        self.on_call_ms = np.zeros(3)  # [truth]: all recorded time after the warm-up, stops included
         self.unwatched_ms: Counter[str] = Counter()  # by cause
         self.watched_digest = 0  # a checksum of the scored rows' times, by which two trials are compared
         self._period_ms = period_ms
@@ -52,9 +58,10 @@ class AssetCounts:
         is_off = scores.status[taken] == Status.off
         self.stops.add(taken_ms, flagged=is_off, hit=is_off)
         self.alarms.add(taken_ms, flagged=scores.alarm[taken], hit=truth[taken] != Truth.healthy)
-        self._count_time(taken_ms, scores.status[taken], truth[taken])
+        self.calls.label(taken_ms, truth[taken])
 
         watched = watched_rows(scores)
+        self._count_time(taken_ms, scores.status[taken], watched[taken], truth[taken])
         self.watched_rows += _by_truth_and_alarm(truth[watched], scores.alarm[watched])
         self.watched_digest = zlib.crc32(scores.times_ms[watched].tobytes(), self.watched_digest)
         self.highest_score = float(np.fmax.reduce(scores.score[watched], initial=self.highest_score))
@@ -63,6 +70,11 @@ class AssetCounts:
         running = watched | np.isin(scores.status, (Status.adopting, Status.settling, Status.unscored))
         self.running_rows += _by_truth_and_alarm(truth[running], scores.alarm[running])
         self.events.add(scores.times_ms[running], flagged=truth[running] == Truth.faulty, hit=scores.alarm[running])
+
+    def add_transition(self, transition: Transition) -> None:
+        """Count the asset's next transition, before the rows that caused it."""
+        self.calls.add(transition)
+        self.lasting_changes.add(transition)
 
     def add_refused(self, rows: int) -> None:
         """Count rows that the Monitor refused."""
@@ -78,7 +90,13 @@ class AssetCounts:
                 self.modes[mode] += rows
         self.faults_in_warmup += int(((scores.status == Status.warming_up) & (truth == Truth.faulty)).sum())
 
-    def _count_time(self, times_ms: NDArray[np.int64], status: NDArray[np.uint8], truth: NDArray[np.int8]) -> None:
+    def _count_time(
+        self,
+        times_ms: NDArray[np.int64],
+        status: NDArray[np.uint8],
+        watched: NDArray[np.bool_],
+        truth: NDArray[np.int8],
+    ) -> None:
         """A row stands for the time since the one before it. After a gap it stands for one period."""
         if not len(times_ms):
             return
@@ -88,7 +106,8 @@ class AssetCounts:
         after_gap = steps_ms > GAP_PERIODS * self._period_ms
         self.unwatched_ms[GAP] += int((steps_ms[after_gap] - self._period_ms).sum())
         steps_ms[after_gap] = self._period_ms
-        watched = status == Status.watching
+        on_call = status != Status.warming_up
+        self.on_call_ms += np.bincount(truth[on_call] + 1, weights=steps_ms[on_call], minlength=3)
         self.watched_ms += np.bincount(truth[watched] + 1, weights=steps_ms[watched], minlength=3)
         for code, length_ms in enumerate(np.bincount(status[~watched], weights=steps_ms[~watched]).tolist()):
             self.unwatched_ms[Status(code).name] += round(length_ms)

@@ -8,9 +8,10 @@ import numpy as np
 from stream_ad.backtest.labels import Truth
 from stream_ad.backtest.metrics.counts import AssetCounts
 from stream_ad.recordings.times.spellings import DAY_MS
-from stream_ad.results import Status
 
 Figures = dict[str, int | float | None]
+
+MONTH_DAYS = 30
 
 # Indices of the axis [truth].
 _HEALTHY = Truth.healthy + 1
@@ -24,14 +25,20 @@ def figures(assets: Sequence[AssetCounts]) -> Figures:
     watched_days = np.sum([asset.watched_ms for asset in assets], axis=0) / DAY_MS  # [truth]
     unwatched_days = sum(asset.unwatched_ms.total() for asset in assets) / DAY_MS
     alarms = sum(asset.alarms.count for asset in assets)
+    on_call_days = np.sum([asset.on_call_ms for asset in assets], axis=0) / DAY_MS  # [truth]
+    calls = sum(asset.calls.by_kind.total() for asset in assets)
     without_labels: Figures = {
         "rows": sum(asset.statuses.total() for asset in assets),
-        "rows_scored": sum(asset.statuses[Status.watching.name] for asset in assets),
+        "rows_scored": sum(int(asset.watched_rows.sum()) for asset in assets),
         "alarms": alarms,
         "alarms_per_day": _ratio(alarms, watched_days.sum()),
         "share_in_alarm": _ratio(watched_rows[:, 1].sum(), watched_rows.sum()),
         "share_not_watched": _ratio(unwatched_days, unwatched_days + watched_days.sum()),
         "stops": sum(asset.stops.count for asset in assets),
+        "calls": calls,
+        "calls_per_month": _per_month(calls, on_call_days.sum()),
+        "budget_per_month": _budget(assets),
+        "quiet_episodes": sum(asset.calls.quiet_episodes for asset in assets),
     }
     if not running_rows[[_HEALTHY, _FAULTY]].any():
         return without_labels
@@ -40,6 +47,7 @@ def figures(assets: Sequence[AssetCounts]) -> Figures:
     false_negatives, true_positives = running_rows[_FAULTY].tolist()
     caught = sum(asset.events.hits for asset in assets)
     false_alarms = alarms - sum(asset.alarms.hits for asset in assets)
+    false_calls = sum(asset.calls.on_healthy_rows for asset in assets)
     return without_labels | {
         "events": sum(asset.events.count for asset in assets),
         "events_caught": caught,
@@ -47,6 +55,8 @@ def figures(assets: Sequence[AssetCounts]) -> Figures:
         "longest_delay_s": max(asset.events.longest_delay_ms for asset in assets) / 1000 if caught else None,
         "false_alarms": false_alarms,
         "false_alarms_per_day": _ratio(false_alarms, watched_days[_HEALTHY]),
+        "false_calls": false_calls,
+        "false_calls_per_month": _per_month(false_calls, on_call_days[_HEALTHY]),
         "healthy_share_in_alarm": _ratio(watched_rows[_HEALTHY, 1], watched_rows[_HEALTHY].sum()),
         "precision": _ratio(true_positives, true_positives + false_positives),
         "recall": _ratio(true_positives, true_positives + false_negatives),
@@ -59,6 +69,22 @@ def not_watched(assets: Sequence[AssetCounts]) -> dict[str, float | None]:
     unwatched_ms = sum((asset.unwatched_ms for asset in assets), Counter[str]())
     whole_ms = unwatched_ms.total() + sum(asset.watched_ms.sum() for asset in assets)
     return {cause: _ratio(length_ms, whole_ms) for cause, length_ms in unwatched_ms.most_common()}
+
+
+def calls_by_kind(assets: Sequence[AssetCounts]) -> dict[str, int]:
+    """The calls of each kind of alarm, the most frequent first."""
+    return dict(sum((asset.calls.by_kind for asset in assets), Counter[str]()).most_common())
+
+
+def _per_month(calls: int, days: float) -> float | None:
+    """Less than a day says nothing about a month."""
+    return _ratio(calls, days / MONTH_DAYS) if days >= 1 else None
+
+
+def _budget(assets: Sequence[AssetCounts]) -> float | None:
+    """The assets' budgets, each weighted by the time in which it could call."""
+    allowed = sum(asset.budget_per_month * asset.on_call_ms.sum() for asset in assets)
+    return _ratio(allowed, sum(asset.on_call_ms.sum() for asset in assets))
 
 
 def _ratio(part: float, whole: float) -> float | None:

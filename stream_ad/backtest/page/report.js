@@ -38,6 +38,9 @@ const someAsset = (holds) => overview.assets.some(({ results }) => results.some(
 // Title, value, spelling, and whether the value is bad.
 const COLUMNS = [
   ["Rows", (m) => m.rows, whole],
+  ["Calls", (m) => m.calls, whole],
+  ...(someAsset(({ metrics }) => metrics.calls_per_month !== null) ? [["A month", (m) => m.calls_per_month, (rate) => rate.toFixed(1)]] : []),
+  ...(someAsset(({ lasting_changes }) => lasting_changes.length) ? [["Lasting changes", (m) => m.lasting_changes, whole]] : []),
   ["Alarms", (m) => m.alarms, whole],
   ["In alarm", (m) => m.share_in_alarm, percent],
   ["Not watched", (m) => m.share_not_watched, percent],
@@ -55,7 +58,7 @@ const COLUMNS = [
 ];
 
 const assets = overview.assets.map(({ name, results }, index) => {
-  const metrics = results.map((result) => ({ ...result.metrics, highest_score: result.highest_score, modes: Object.keys(result.modes).length }));
+  const metrics = results.map((result) => ({ ...result.metrics, highest_score: result.highest_score, modes: Object.keys(result.modes).length, lasting_changes: result.lasting_changes.length }));
   const values = COLUMNS.map(([, value]) => metrics.map(value).map((each) => (Number.isFinite(each) ? each : null)));
   const [{ events, events_caught, false_alarms, alarms, highest_score }] = metrics;
   return { name, index, values, result: results[0], interest: [events - events_caught + false_alarms || 0, alarms, highest_score] };
@@ -100,9 +103,12 @@ function choose(asset) {
   if (!stored) return;
   const charts = JSON.parse(stored.textContent).filter(Boolean);
   const { rowsPerBucket } = charts[0];
-  trends = new Trends(byId("trends"), charts, labelled, listSensors);
+  const changes = asset.result.lasting_changes.map((change) => ({ ...change, start: Date.parse(change.start), end: change.end && Date.parse(change.end) }));
+  trends = new Trends(byId("trends"), charts, changes, labelled, listSensors);
   trends.zoom();
   byId("resolution").textContent = `Drag to zoom${rowsPerBucket > 1 ? `, down to ${whole(rowsPerBucket)} rows a point; peaks are kept` : ""}.`;
+  listChanges(changes);
+  listCalls(charts[0].calls);
   listJournal(charts[0].journal);
   if (labelled) listEvents(charts);
   listStops(asset.result.off);
@@ -135,10 +141,34 @@ function show(start, end, named) {
   byId("trends").scrollIntoView({ block: "nearest" });
 }
 
+const words = (name) => name.replaceAll("_", " ");
+
+function listChanges(changes) {
+  byId("changed").hidden = !changes.length;
+  const rows = changes.map(({ start, end, handed_over, sensors, first_message, last_message }) => {
+    const latest = last_message === first_message ? "" : element("div", {}, `Last stated: ${last_message}`);
+    return [
+      [[utc(start), "brief"], [end === null ? "to the end" : duration(end - start), "brief"], [handed_over ? "an anomaly, handed over" : "a slow change", "brief"], [element("div", {}, first_message, latest)]],
+      () => show(start, end ?? trends.whole[1], sensors),
+    ];
+  });
+  fill(byId("changes"), [["Noticed"], ["Stood"], ["Began as"], [""]], rows, "");
+  if (rows.length === KEPT_ENTRIES) byId("changes").prepend(element("caption", { className: "note" }, `The first ${KEPT_ENTRIES}.`));
+}
+
+function listCalls(calls) {
+  const outcome = ({ time, end, handedOver }) => (end === null ? "stands to the end" : `${handedOver ? "handed over" : "over"} after ${duration(end - time)}`);
+  const rows = calls.map((call) => [
+    [[utc(call.time).slice(0, 19), "brief"], [call.kind, "brief"], [words(call.event), "brief"], [call.priority], [outcome(call), "brief"], [call.text]],
+    () => show(Math.min(call.onset ?? call.time, call.time), call.end ?? trends.whole[1], call.sensors),
+  ]);
+  fill(byId("calls"), [["Time"], ["Kind"], ["Event"], ["Priority"], ["Outcome"], [""]], rows, "Nobody would have been called.");
+  if (rows.length === KEPT_ENTRIES) byId("calls").prepend(element("caption", { className: "note" }, "The first calls; alarms.csv has all."));
+}
+
 function listJournal(journal) {
-  const words = (name) => name.replaceAll("_", " ");
-  const rows = journal.map(({ time, onset, sensors, kind, event, priority, text }) => [
-    [[utc(time), "brief"], [words(kind), "brief"], [words(event), priority ? "brief bad" : "brief"], [priority], [text]],
+  const rows = journal.map(({ time, onset, sensors, kind, event, announced, priority, text }) => [
+    [[utc(time), "brief"], [words(kind), "brief"], [words(event), announced ? "brief bad" : "brief"], [priority], [text]],
     () => show(Math.min(onset ?? time, time), time, sensors),
   ]);
   fill(byId("journal"), [["Time"], ["Kind"], ["Event"], ["Priority"], [""]], rows, "No alarm was raised.");

@@ -7,7 +7,8 @@ const utc = (ms) => new Date(ms).toISOString().replace("T", " ").replace(/(\.000
 const literal = (text) => text.replace(/[&<>]/g, (mark) => `&#${mark.charCodeAt(0)};`);
 const PLOT = { responsive: true, displayModeBar: false, showTips: false };
 const FONT = { family: "system-ui, sans-serif", size: 12, color: colour("ink") };
-const LEARNER_COLOURS = ["#2a9d8f", "#7f8c2b", "#8d99ae", "#b5838d"];
+const LEARNER_COLOURS = ["#2a9d8f", "#7f8c2b", "#8d99ae", "#b5838d", "#c77d2e"];
+const LEARNER_NAMES = new Map([["t2", "Hotelling T²"], ["rcae", "autoencoder"], ["vmf", "vMF"]]);
 const MODE_COLOURS = ["#a9c9e8", "#8fcdb8", "#c9b6e4", "#d9cf9b", "#6f9fcf", "#58a58c", "#9b82c4", "#b0a462"];
 const UNSCORED = { "-2": ["off", "#52606d"], "-1": ["settling", "#b4bdc7"] };
 const POINTS = 1000;
@@ -69,9 +70,10 @@ function spans(flags, parts) {
 }
 
 class Trends {
-  // `charts` has one entry for each configuration. `onRanked` is called whenever the sensors' order may have changed.
-  constructor(element, charts, labelled, onRanked) {
-    Object.assign(this, { element, charts, labelled, onRanked });
+  // `charts` has one entry for each configuration, and `changes` are the first one's lasting changes.
+  // `onRanked` is called whenever the sensors' order may have changed.
+  constructor(element, charts, changes, labelled, onRanked) {
+    Object.assign(this, { element, charts, changes, labelled, onRanked });
     this.times = charts.map((chart) => new Float64Array(bytes(chart.times)));
     this.picked = new Map(); // the sensors that the reader has switched on or off
     // A last row with a stray date would squeeze all the others into one pixel.
@@ -142,7 +144,12 @@ class Trends {
     if (this.labelled) rows.unshift(["Labelled fault", 0, "faulty", colour("fault")]);
     const running = new Int8Array(bytes(this.charts[0].running));
     const ways = [...new Set(running)].filter(Boolean).sort((a, b) => a - b);
-    const titles = [...rows.map(([title]) => title), ...(ways.some((way) => way !== 1) ? [two ? "Mode A" : "Mode"] : [])];
+    const [{ calls }] = this.charts;
+    const titles = rows.map(([title]) => title);
+    const addRow = (title, isNeeded) => (isNeeded ? titles.push(two ? `${title} A` : title) - 1 : null);
+    const callRow = addRow("Call", calls.length);
+    const changeRow = addRow("Lasting change", this.changes.length);
+    const modeRow = addRow("Mode", ways.some((way) => way !== 1));
     const axis = { range: [titles.length - 0.5, -0.5], tickvals: [...titles.keys()], ticktext: titles, showgrid: false };
     const draw = this.panel("", 20 * titles.length, axis);
     const band = (row, boxes, fillcolor, name) => draw({
@@ -155,9 +162,14 @@ class Trends {
       band(row, flagged(this.charts[n].flags.warming, this.parts[n]), "#e2e6eb", row ? "" : "warm-up");
       band(row, flagged(this.charts[n].flags[flag], this.parts[n]), fill);
     });
-    for (const way of titles.length > rows.length ? ways : []) {
+    if (callRow !== null) {
+      const marker = { symbol: "triangle-up", size: 8, color: colour("ink") };
+      draw({ name: "call", mode: "markers", x: calls.map(({ time }) => utc(time)), y: calls.map(() => callRow), marker, hoverinfo: "skip" });
+    }
+    if (changeRow !== null) band(changeRow, this.changes.map(({ start, end }) => [start, end ?? this.whole[1]]), colour("lasting"));
+    for (const way of modeRow === null ? [] : ways) {
       const [name, fill] = UNSCORED[way] ?? [`mode ${way}`, MODE_COLOURS[(way - 1) % MODE_COLOURS.length]];
-      band(rows.length, spans(this.parts[0].map(({ from, to }) => from < to && running[from] === way), this.parts[0]), fill, name);
+      band(modeRow, spans(this.parts[0].map(({ from, to }) => from < to && running[from] === way), this.parts[0]), fill, name);
     }
   }
 
@@ -171,7 +183,7 @@ class Trends {
     const line = { showlegend: true, yhoverformat: ".3g" };
     const two = this.charts.length > 1;
     Object.entries(two ? {} : this.charts[0].learners).forEach(([name, packed], i) => {
-      draw({ ...line, name: literal(name), y: powers(packed, 0), opacity: 0.6, line: { width: 1, color: LEARNER_COLOURS[i % 4] } });
+      draw({ ...line, name: LEARNER_NAMES.get(name) ?? literal(name), y: powers(packed, 0), opacity: 0.6, line: { width: 1, color: LEARNER_COLOURS[i % LEARNER_COLOURS.length] } });
     });
     scores.forEach((y, n) => {
       draw({ ...line, name: two ? `score ${"AB"[n]}` : "score", legendrank: 1, x: this.x[n], y, line: { width: 1.6, color: colour("ab"[n]) } });

@@ -7,6 +7,7 @@ from stream_ad.alarms.commands import kind_in_words
 from stream_ad.results import Status
 from stream_ad.wording import counted, duration, listed
 
+LISTED_CHANGES = 5
 _BY_ROW = {"precision": "precision", "recall": "recall", "f1": "F1", "auprc": "AUPRC", "auroc": "AUROC"}
 
 
@@ -19,7 +20,9 @@ def headlines(summary: dict[str, Any]) -> Iterator[str]:
     for trial in filter(None, (summary, summary["compared"])):
         if summary["compared"]:
             yield f"With {trial['configuration']}:"
+        yield from _calls(trial)
         yield from _alarms_and_cover(trial)
+        yield from _standing_changes(trial)
         if "events" in trial["metrics"]:
             yield from _accuracy(trial["metrics"])
 
@@ -30,12 +33,47 @@ def causes(shares: dict[str, float]) -> str:
     return ", ".join(f"{cause.replace('_', ' ')} {percentage}" for cause, percentage in percentages.items())
 
 
+def kinds(counts: dict[str, int]) -> str:
+    """Counts by kind of alarm, as in `anomaly 12, lasting change 1`."""
+    return ", ".join(f"{kind_in_words(kind)} {count:,}" for kind, count in counts.items())
+
+
+def rate(per_month: float) -> str:
+    """A number of calls a month, with no exponent and no needless decimals."""
+    return f"{per_month:,.0f}" if per_month >= 100 else f"{round(per_month, 1 if per_month >= 1 else 3):g}"
+
+
+def _calls(trial: dict[str, Any]) -> Iterator[str]:
+    metrics = trial["metrics"]
+    line = f"  Calls: {metrics['calls']:,}" + (f" ({kinds(trial['calls'])})" if trial["calls"] else "")
+    if metrics["calls_per_month"] is not None:
+        each = " for each asset" if len(trial["assets"]) > 1 else ""
+        line += f"; {rate(metrics['calls_per_month'])} a month{each}"
+        if metrics.get("false_calls_per_month") is not None:
+            line += f", and {rate(metrics['false_calls_per_month'])} away from the labelled faults"
+        line += f", against a budget of {metrics['budget_per_month']:g}"
+    yield f"{line}."
+    if metrics["quiet_episodes"]:
+        yield f"  Episodes that did not call, being taught or routine: {metrics['quiet_episodes']:,}."
+
+
+def _standing_changes(trial: dict[str, Any]) -> Iterator[str]:
+    standing = [
+        f"  Lasting change on {asset}, from {change['start'][:10]} to the end: {change['last_message']}."
+        for asset, results in trial["assets"].items()
+        for change in results["lasting_changes"]
+        if change["end"] is None
+    ]
+    yield from standing[:LISTED_CHANGES]
+    if len(standing) > LISTED_CHANGES:
+        yield f"  The report has {counted(len(standing) - LISTED_CHANGES, 'more lasting change')} like these."
+
+
 def _alarms_and_cover(trial: dict[str, Any]) -> Iterator[str]:
     metrics = trial["metrics"]
-    share = f", on {metrics['share_in_alarm']:.1%} of the watched rows" if metrics["share_in_alarm"] else ""
-    other_kinds = "".join(
-        f"; {kind_in_words(kind)}: {count:,}" for kind, count in trial["raised"].items() if kind != "anomaly"
-    )
+    share = f", for {metrics['share_in_alarm']:.1%} of the watched time" if metrics["share_in_alarm"] else ""
+    others = {kind: count for kind, count in trial["raised"].items() if kind != "anomaly"}
+    other_kinds = f". Other alarms: {kinds(others)}" if others else ""
     yield f"  Anomaly alarms: {metrics['alarms']:,}{share}{other_kinds}."
     if metrics["share_not_watched"]:
         yield f"  Not watched: {metrics['share_not_watched']:.1%} of the time ({causes(trial['not_watched'])})."

@@ -4,8 +4,9 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
+from stream_ad.backtest.metrics.calls import LastingChange
 from stream_ad.backtest.metrics.counts import AssetCounts
-from stream_ad.backtest.metrics.figures import figures, not_watched
+from stream_ad.backtest.metrics.figures import calls_by_kind, figures, not_watched
 from stream_ad.backtest.plan import BacktestPlan
 from stream_ad.backtest.summary.warnings import all_warnings, scored_differently
 from stream_ad.backtest.trial import Trial
@@ -49,6 +50,7 @@ def _of_trial(trial: Trial) -> dict[str, Any]:
         "statuses": dict(sum((counts.statuses for counts in all_counts), Counter())),
         "not_watched": not_watched(all_counts),
         "raised": dict(sorted(trial.raised.items())),
+        "calls": calls_by_kind(all_counts),
         "assets": {asset: _of_asset(counts) for asset, counts in trial.counts.items()},
     }
 
@@ -61,4 +63,17 @@ def _of_asset(counts: AssetCounts) -> dict[str, Any]:
         "not_watched": not_watched([counts]),
         "modes": {str(mode): rows for mode, rows in sorted(counts.modes.items())},
         "off": [{"start": instant(stop.start_ms), "end": instant(stop.end_ms)} for stop in counts.stops.earliest],
+        "calls": calls_by_kind([counts]),
+        "lasting_changes": [_of_lasting_change(change) for change in counts.lasting_changes.earliest],
+    }
+
+
+def _of_lasting_change(change: LastingChange) -> dict[str, Any]:
+    return {
+        "start": instant(change.start_ms),
+        "end": None if change.end_ms is None else instant(change.end_ms),
+        "handed_over": change.handed_over,
+        "sensors": change.sensors,
+        "first_message": change.first_message,
+        "last_message": change.last_message,
     }

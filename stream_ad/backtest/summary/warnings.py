@@ -47,8 +47,8 @@ def _of_trial(plan: BacktestPlan, trial: Trial) -> Iterator[str]:
     stuck = [asset for asset, counts in assets if counts.ends_stuck]
     if stuck and plan.accept_after_ms is None:
         yield (
-            f"an alarm stands to the end, for much of the recording, on {listed(stuck)}. A change that has alarmed "
-            "is never learnt, and hides later faults; if an operator would have accepted it, give --accept-after"
+            f"an alarm stands to the end, for much of the recording, on {listed(stuck)}. It is not learnt while it "
+            "stands, and can hide later faults; if an operator would have accepted it, give --accept-after"
         )
 
     if plan.labels.source and not any(counts.events.count for _, counts in assets):
