@@ -90,7 +90,7 @@ def _last_asset_readings(plant: Plant, start_row: int, stop_row: int) -> Reading
 
 
 class _AlarmPrinter:
-    """Prints a line in the terminal for each alarm that is raised."""
+    """Prints a line in the terminal for each alarm that is raised, unless it calls nobody."""
 
     ready = True
 
@@ -102,7 +102,7 @@ class _AlarmPrinter:
             while not stop.is_set():
                 for record in chain.from_iterable(reader.poll(POLL_S).values()):
                     transition = alarms.decode(record.value)
-                    if transition.event == "raised":
+                    if transition.event == "raised" and transition.announced:
                         alarm = transition.alarm
                         moment = datetime.fromtimestamp(transition.time_ms / 1000, UTC)
                         typer.echo(f"{moment:%H:%M:%S} UTC  ALARM  {alarm.asset}: {alarm.explanation.message}")

@@ -71,3 +71,16 @@ def test_a_routine_and_an_anomaly_that_was_handed_over(stage, page):
     expect(page.locator(".verdict")).to_contain_text("Lasting change, medium priority")
     expect(page.locator(".journal .event").first).to_have_text("Handed over")
     expect(page.locator(".exemptions")).to_contain_text("a routine, every 1 day")
+
+
+def test_the_trends_of_wear_open_on_a_month_and_say_what_it_is_measured_against(stage, page):
+    stage.past("pump", start_ms := now_ms(), 1000, 60)
+    flow = Deviation(sensor="flow", actual=28, expected=32, against_reference=True, weekly_change=-0.4)
+    finding = Finding("drifted_baseline", "raised", "low", Explanation(sensors=(flow,)))
+    stage.publish(stage.alarms_of("pump").note(finding, start_ms))
+    visit(page, stage.url, "asset?name=pump")
+    expect(button(page, "30 days")).to_have_attribute("aria-pressed", "true")
+    expect(page.locator(".lasting")).to_contain_text("as it was commissioned")
+    expect(page.locator(".blamed figcaption .name")).to_have_text("flow")
+    expect(page.locator(".learners figcaption").last).to_contain_text("Relationscurves from its whole life")
+    expect_sound_page(page)

@@ -6,7 +6,7 @@ import { scoreChart, sensorChart } from "./charts.js";
 import { h } from "./dom.js";
 import { dated, quantities, score, time, zone } from "./format.js";
 import { breakable } from "./marks.js";
-import { periodButtons } from "./period.js";
+import { isAgainstReference, periodButtons } from "./period.js";
 import { empty, filter, icon, panel } from "./widgets.js";
 
 const FRESH_MS = 2900;
@@ -15,6 +15,7 @@ const LEARNERS = {
   t2: ["Hotelling T²", "levels and relations"],
   rcae: ["Autoencoder", "shapes over time"],
   vmf: ["vMF", "change of direction"],
+  relations: ["Relations", "curves from its whole life"],
   fleet: ["Fleet", "patterns of its class"],
 };
 
@@ -48,11 +49,11 @@ export function trendPanels(asset, period, alarm, trends, values) {
       null,
       scorePanel(
         scores.times_ms.length ? scoreChart("The score against its limit", frame, scores.score, "large") : empty("No reading in this period."),
-        h("p.legend", null, key("limit", "limit"), key("alarmed", "in alarm"), key("onset", "onset"), range),
+        h("p.legend", null, key("limit", "limit"), key("alarmed", "in alarm"), frame.onset_ms != null && key("onset", "onset"), range),
       ),
       panel("Learners", "× limit", learners(frame, scores, alarm, values)),
     ),
-    blamed && panel("Responsible sensors", legend(trends, readings), h("div.sensors.blamed", null, blamed.map(figure("medium")))),
+    blamed && panel("Responsible sensors", legend(trends, readings), isAgainstReference(alarm) && lastingNote(), h("div.sensors.blamed", null, blamed.map(figure("medium")))),
     others && panel(blamed ? "Other sensors" : "Sensors", [legend(trends, readings), picker], h("div.sensors", null, others.map(figure("small")))),
     asset.ignored_sensors.length > 0 &&
       panel("Ignored sensors", null, h("ul.ignored", null, asset.ignored_sensors.map((name) => h("li", { key: name }, name, actionButton("watch_sensor", { asset: asset.name, sensor: name }))))),
@@ -69,6 +70,9 @@ const key = (name, label) => h("span.key", { "data-key": name }, label);
 
 const legend = ({ end_ms }, { newest_ms }) =>
   h("span.legend", null, key("actual", "actual"), key("expected", "expected"), newest_ms ? `figures at ${time(newest_ms)}` : `times in ${zone(end_ms)}`);
+
+const lastingNote = () =>
+  h("p.lasting", null, "A lasting change is measured against the asset as it was commissioned. The expected values here may have learnt it, and the score may be under its limit.");
 
 const paused = ({ end_ms }) => h("p.paused", null, icon("pause"), `These charts end at ${time(end_ms)}, and do not follow new readings.`);
 
