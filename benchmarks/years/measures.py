@@ -64,11 +64,12 @@ def wear(worn: Watch, sound: Watch) -> dict[str, str]:
 
 def run_to_failure(watch: Watch) -> dict[str, str]:
     """A machine that fails at the end of its recording should be quiet early on, and in alarm at last."""
-    birth_ms, failure_ms = watch.recording.times_ms[[0, -1]]
-    is_young = watch.times_ms < (birth_ms + failure_ms) / 2
+    life_ms = watch.recording.times_ms
+    birth_ms, failure_ms = life_ms[[0, -1]]
+    is_young = watch.times_ms < life_ms[len(life_ms) // 2]  # by rows, since a rig does not age while it is stopped
     is_failing = watch.times_ms > failure_ms - LAST_HOURS * HOUR_MS
     return {
-        "days of life": f"{(failure_ms - birth_ms) / DAY_MS:.0f}",
+        "days to failure": f"{(failure_ms - birth_ms) / DAY_MS:.0f}",
         "calls": str(len(watch.calls)),
         "in alarm, first half of life": _share(watch.alarm[is_young].tolist()),
         f"in alarm, last {LAST_HOURS} hours": _share(watch.alarm[is_failing].tolist()),

@@ -9,7 +9,7 @@ import numpy as np
 
 from benchmarks.years import measures
 from benchmarks.years.recordings import DAY_MS, HOUR_MS, Distortion, Recording, read, with_faults, with_wear
-from benchmarks.years.watching import watch
+from benchmarks.years.watching import Watch, watch
 
 Table = list[dict[str, str]]
 
@@ -39,7 +39,6 @@ class Plant:
     folder: str
     distortions: Sequence[Distortion] = ()
     label: str | None = None  # the column that marks the publisher's faults
-    copies: int = 1  # of each recording, each with faults at other times
     recovery_ms: int = 2 * DAY_MS
     settings: Mapping[str, object] = field(default_factory=dict)
 
@@ -47,7 +46,7 @@ class Plant:
 PLANTS = {
     "turbines": Plant("turbines", (*MACHINE_FAULTS, ANEMOMETER_FAULT)),
     "described turbines": Plant("turbines", MACHINE_FAULTS, settings=DESCRIPTION),
-    "transformer": Plant("transformers", TRANSFORMER_FAULTS, copies=4),
+    "transformer": Plant("transformers", TRANSFORMER_FAULTS),
     "waterworks": Plant("waterworks", label="event", recovery_ms=HOUR_MS),
 }
 UNDESCRIBED = [name for name, plant in PLANTS.items() if not plant.settings]
@@ -69,7 +68,7 @@ class Trials:
         self._seed = seed
         self._rows = rows
         self._recordings: dict[str, list[Recording]] = {}  # by folder
-        self._figures: dict[tuple[str, str], dict[str, str]] = {}  # by plant and switch
+        self._unswitched: dict[tuple[str, str], Watch] = {}  # by plant and recording
 
     def plants(self, names: Sequence[str]) -> Table:
         return [{"": name} | self._measure(name, "none") for name in names]
@@ -95,15 +94,23 @@ class Trials:
         return [{"bearings": each.recording.name} | measures.run_to_failure(each) for each in watches]
 
     def _measure(self, name: str, switch: str) -> dict[str, str]:
-        if (name, switch) not in self._figures:
-            plant = PLANTS[name]
-            recordings = self._read(plant.folder, plant.label) * plant.copies
-            if plant.distortions:
-                random = np.random.default_rng(self._seed)
-                recordings = [with_faults(recording, plant.distortions, random) for recording in recordings]
-            watches = [watch(recording, {**plant.settings, **SWITCHES[switch]}) for recording in recordings]
-            self._figures[name, switch] = measures.calls_and_faults(watches, plant.recovery_ms)
-        return self._figures[name, switch]
+        plant = PLANTS[name]
+        recordings = self._read(plant.folder, plant.label)
+        if plant.distortions:
+            random = np.random.default_rng(self._seed)
+            recordings = [with_faults(recording, plant.distortions, random) for recording in recordings]
+        watches = [self._watch(name, recording, switch) for recording in recordings]
+        return measures.calls_and_faults(watches, plant.recovery_ms)
+
+    def _watch(self, name: str, recording: Recording, switch: str) -> Watch:
+        """A run in which nothing was handed over would be the same without hand-overs, so it is not repeated."""
+        earlier = self._unswitched.get((name, recording.name))
+        if earlier and (switch == "none" or (switch == "hand_over_s" and not earlier.handed_over)):
+            return earlier
+        watched = watch(recording, {**PLANTS[name].settings, **SWITCHES[switch]})
+        if switch == "none":
+            self._unswitched[name, recording.name] = watched
+        return watched
 
     def _read(self, folder: str, label: str | None = None) -> list[Recording]:
         if folder not in self._recordings:

@@ -25,6 +25,11 @@ class Watch(NamedTuple):
         """The transitions that are announced to an operator, of every kind of alarm."""
         return [transition for transition in self.journal if transition.announced]
 
+    @property
+    def handed_over(self) -> bool:
+        """Whether some anomaly became a lasting notice."""
+        return any(transition.alarm.handed_over_to for transition in self.journal)
+
 
 def watch(recording: Recording, settings: Mapping[str, object]) -> Watch:
     """`settings` are keys of the table `[monitor]`."""
