@@ -14,6 +14,7 @@ from stream_ad.state.parts import Part, saved, unsaved
 
 MONTH_MS = 30 * 86_400_000
 USUAL = 0.1  # the score of a statistic at its mean
+UPSET, MOST_UPSET = 0.4, 0.65  # the scores of what is ordinary only by the record: it shows, but holds no alarm
 WAYS = 3  # the budget is split in three, as the statistics of an asset tend to exceed their limits together
 STRETCHES = 24  # into which a warm-up is cut to tell a lone disturbance from a habit
 LEAST = 8.0  # no limit is lower: statistics are about χ², and one that never moved must not alarm at a whisper
@@ -138,7 +139,11 @@ def _scores(
             mean = usual[slot, column]
             score = USUAL * value / mean
             if value > mean:
-                score = USUAL + (1 - USUAL) * (value - mean) / (max(limit[slot, column], floor[slot, column]) - mean)
+                score = USUAL + (1 - USUAL) * (value - mean) / (limit[slot, column] - mean)
+                if floor[slot, column] > limit[slot, column]:
+                    by_the_floor = USUAL + (1 - USUAL) * (value - mean) / (floor[slot, column] - mean)
+                    as_an_upset = min(score, UPSET + (MOST_UPSET - UPSET) * (1 - UPSET / score))
+                    score = max(by_the_floor, as_an_upset if score > UPSET else score)
             if score > scores[row, groups[column]] or np.isnan(score):
                 scores[row, groups[column]] = score
     return scores
