@@ -145,6 +145,14 @@ def predict_value(
     return residual, max(spread, curves.least_spread[slot, sensor]) + DOUBT * extrapolated, extrapolated
 
 
+@inlined
+def within_what_was_seen(curves: CurveArrays, slot: int, sensor: int, value: float) -> float:
+    """A sum of lines can reach what the sensor never has, such as a negative power. Nobody should be told that."""
+    if curves.circular[slot, sensor]:
+        return value
+    return float(min(max(value, curves.knots[slot, sensor, 0]), curves.knots[slot, sensor, KNOTS - 1]))
+
+
 @compiled
 def _predict_rows(curves: CurveArrays, slot: int, values: Floats) -> Prediction:
     rows, sensors = values.shape

@@ -21,6 +21,9 @@ TAIL = np.array([2.0, 0.0, 0.5, 0.5, 0.0])
 MOST_FAULTS = np.array([0.0, 0.2, 0.2, 0.2, 0.2])  # of the peaks. What lasts only a few rows and recurs is an upset
 APART = 3.0  # times the next lower peak, from which one is a fault and no upset
 
+TAME = 10.0  # spreads: a floor of the shortest span that a sensor without wild values stays under
+WILDEST = 20.0  # times that
+
 SPELL_REVIEWS = 8  # within which alarms of the shortest span count as one spell
 FREE_SPELLS = 9.0  # beyond the budget, that do not raise its limits
 SPELL_FACTOR = 2.0  # by which each further one does
@@ -72,6 +75,7 @@ class Evidence(Part):
     spells: Floats = saved("spells", float)  # how many the budget has not yet paid for
     brief_factor: Floats = unsaved(float)  # multiplies the limits of the shortest span
 
+    discount: Floats = unsaved(np.float32, "sensor")  # the part of its blame that a sensor is let off, for being wild
     age: Integers = saved("age", np.int64, "sensor")  # rows judged since the start, or since a change was taken on
     latest: Floats = saved("latest", np.float32, "sensor", 2)  # the last two residuals, in spreads
     mean_weight: Floats = saved("mean_weight", np.float32, "sensor")  # of a row in an offset
@@ -92,7 +96,9 @@ class Evidence(Part):
     def configure(self, slot: int, budget: float, sensors: int, uses_peaks: bool) -> None:
         self.budget[slot] = budget
         self.brief_factor[slot] = 1
-        self.strictness[slot] = np.clip((budget * USUAL_SENSORS / max(sensors, FEWEST_SENSORS)) ** BUDGET_POWER, 0.6, 2.5)
+        self.strictness[slot] = np.clip(
+            (budget * USUAL_SENSORS / max(sensors, FEWEST_SENSORS)) ** BUDGET_POWER, 0.6, 2.5
+        )
         self.strictness[slot, 0] = np.clip(budget**BUDGET_POWER, 0.6, 2.5)  # its spells keep that one to the budget
         self.uses_peaks[slot] = uses_peaks
 
@@ -122,6 +128,8 @@ class Evidence(Part):
         """
         median, high = ordinary_peaks(self.record[slot], (0.5, HIGH), APART, MOST_FAULTS)
         self.floor[slot] = PEAKS * high * (high / np.maximum(median, 1e-9)) ** TAIL * self.uses_peaks[slot]
+        wildness = np.clip(self.floor[slot, :, 0] / TAME, 1, WILDEST)
+        self.discount[slot] = 1 - wildness**-0.5
         self.brief_factor[slot] = SPELL_FACTOR ** (max(self.spells[slot] - FREE_SPELLS, 0) * self.uses_peaks[slot])
 
     def move_offset(self, slot: int, sensor: int, amount: float) -> None:

@@ -6,7 +6,14 @@ import numpy as np
 
 from stream_ad.arrays import Flags, Floats, Integers
 from stream_ad.compiled import compiled, inlined
-from stream_ad.learners.relations.curves import DOUBT, CurveArrays, Places, place_value, predict_value
+from stream_ad.learners.relations.curves import (
+    DOUBT,
+    CurveArrays,
+    Places,
+    place_value,
+    predict_value,
+    within_what_was_seen,
+)
 from stream_ad.learners.relations.evidence import SPANS, YARDSTICKS, EvidenceArrays
 
 OFFSET_SPANS = 16  # times its span, over which an offset is averaged
@@ -97,7 +104,9 @@ def score_rows(rows: RelationRows, curves: CurveArrays, state: EvidenceArrays, t
             if np.isnan(residual):
                 continue
             surprise = residual - state.offset[slot, sensor, SPANS - 1]
-            found.expected[row, sensor] -= surprise
+            implied = rows.values[row, sensor] - residual
+            implied = implied if extrapolated else within_what_was_seen(curves, slot, sensor, implied)
+            found.expected[row, sensor] = implied + state.offset[slot, sensor, SPANS - 1]
             if turn < 0 and abs(surprise) > ASTRAY * spread:
                 place_value(curves, slot, sensor, found.expected[row, sensor], places)
             residual -= min(max(surprise, -DOUBT * extrapolated), DOUBT * extrapolated)

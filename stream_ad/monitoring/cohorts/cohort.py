@@ -148,7 +148,9 @@ class Cohort:
             part.configure(slot, settings)
         if self.relations:
             judged = len(member.sensors) - self.conditioner.watched.inputs[slot].sum()
-            self.relations.evidence.configure(slot, settings.false_alarms_per_month, judged, settings.limits_from_history)
+            self.relations.evidence.configure(
+                slot, settings.false_alarms_per_month, judged, settings.limits_from_history
+            )
         self.anomaly.configure(
             slot,
             raise_after=settings.raise_after,

@@ -99,7 +99,9 @@ def _step(cohort: Cohort, row_batch: RowBatch, selection: RowSelection, rows: In
     anomaly = cohort.anomaly.follow(slots, scores.score)
     changing = cohort.change.follow(slots, scores.change)
     suspect = anomaly.on | lowered
-    scored = ScoredRows(slots, times_ms, values_as_read(batch), assessment.statistics_for_limits(), scores.score, suspect)
+    scored = ScoredRows(
+        slots, times_ms, values_as_read(batch), assessment.statistics_for_limits(), scores.score, suspect
+    )
     row_numbers = cohort.quarantine.enter(scored)
     cohort.track_record.follow(slots, assessment.verdicts.statistics, assessment.excused)
     if len(adopting):

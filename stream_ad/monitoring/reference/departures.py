@@ -28,7 +28,7 @@ GROWN = 2.0  # times the distance that operators were told of, which calls again
 LARGER = 1.5  # and, for a sudden trouble, times its deviation in plant units
 CONFIRMED = 2  # reviews on end that must show an end, or such growth
 TREND = 0.08  # the least difference between the two averages, against the deviation, that is reported
-RESTATED = 0.15  # the share by which a figure may be off before it is said anew
+RESTATED = 0.08  # the share by which a figure may be off before it is said anew
 
 
 class Trouble(IntEnum):

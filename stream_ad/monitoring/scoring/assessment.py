@@ -8,7 +8,7 @@ from stream_ad.arrays import Flags, Floats, Integers
 from stream_ad.compiled import compiled
 from stream_ad.learners.batch import Batch, loop_rows
 from stream_ad.monitoring.conditioning.baseline import Baseline
-from stream_ad.monitoring.scoring.attribution import attribute
+from stream_ad.monitoring.scoring.attribution import Leniency, attribute
 from stream_ad.monitoring.scoring.ensemble import Ensemble, Verdicts
 from stream_ad.monitoring.scoring.limits import Limits
 from stream_ad.monitoring.scoring.new_conditions import HOLDS, NewConditions
@@ -49,7 +49,9 @@ def assess(
     by_component, excused = new_conditions.excuse(batch, verdicts, unexcused)
     learners = len(ensemble.learner_names)
     scores = _combine(by_component, learners, limits.factor[batch.slots], batch.modes, verdicts.expected)
-    shares = attribute(loop_rows(batch), batch.inputs, scores.learners, verdicts.shares)
+    discount = new_conditions.relations.evidence.discount if new_conditions.relations else np.zeros_like(baseline.mean)
+    leniency = Leniency(batch.inputs, discount, new_conditions.place)
+    shares = attribute(loop_rows(batch), leniency, scores.learners, verdicts.shares)
     if new_conditions.relations:
         place = new_conditions.place
         own = verdicts.shares[place], verdicts.expected[place]

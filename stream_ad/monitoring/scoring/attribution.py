@@ -1,5 +1,7 @@
 """Which sensors are responsible for a row's score."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from stream_ad.arrays import Flags, Floats
@@ -10,16 +12,27 @@ HEARD_FROM = 0.7  # the score from which a learner other than the first has a sa
 JUMP = 3.0  # standard deviations at which a jump counts as much as all the learners
 
 
+class Leniency(NamedTuple):
+    """Which sensors get less blame than the components give them."""
+
+    inputs: Flags  # [slot, sensor]: these get none
+    discount: Floats  # [slot, sensor]: the part that one is let off, because it is often wild
+    undiscounted: int  # the learner that has allowed for that already
+
+
 @compiled
-def attribute(rows: LoopRows, inputs: Flags, learner_scores: Floats, component_shares: tuple[Floats, ...]) -> Floats:
+def attribute(
+    rows: LoopRows, leniency: Leniency, learner_scores: Floats, component_shares: tuple[Floats, ...]
+) -> Floats:
     """`[row, sensor]` shares that sum to 1, from the `[row, learner]` scores and each component's own shares.
 
     A learner's shares count by the square of its score. The component after the learners tells which sensors have just
     jumped, and such a sensor goes first: the learners blame every sensor whose relation to it broke, while the jump
-    itself is plain to see. A missing sensor gets no share, nor does one of the `[slot, sensor]` inputs. So a row in
+    itself is plain to see. A missing sensor gets no share, nor does an input. So a row in
     which only inputs have values has no shares at all.
     """
     slots, sensor_counts, _, imputed_std = rows
+    inputs, discount, undiscounted = leniency
     shares = np.zeros(imputed_std.shape, np.float32)
     all_weights = np.zeros(len(slots))
     counted = np.empty(imputed_std.shape[1], np.float32)  # a component's shares, of the sensors that can be blamed
@@ -32,6 +45,8 @@ def attribute(rows: LoopRows, inputs: Flags, learner_scores: Floats, component_s
             total = 1e-30
             for sensor in range(sensor_counts[slot]):
                 share = own_shares[row, sensor] + np.float32(1e-12)
+                if learner != undiscounted:
+                    share *= 1 - discount[slot, sensor]
                 blameless = imputed_std[row, sensor] > 0 or inputs[slot, sensor]
                 counted[sensor] = np.float32(0) if blameless else share
                 total += counted[sensor]
@@ -45,7 +60,7 @@ def attribute(rows: LoopRows, inputs: Flags, learner_scores: Floats, component_s
         all_jumps, largest_jump = 1e-30, 0.0
         for sensor in range(sensor_counts[slot]):
             blameless = imputed_std[row, sensor] > 0 or inputs[slot, sensor]
-            counted[sensor] = np.float32(0) if blameless else jumps[row, sensor]
+            counted[sensor] = np.float32(0) if blameless else jumps[row, sensor] * (1 - discount[slot, sensor])
             all_jumps += counted[sensor]
             largest_jump = max(largest_jump, counted[sensor])
         odds = (largest_jump / JUMP**2) ** 2  # of the jumps against the learners

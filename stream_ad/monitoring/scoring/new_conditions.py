@@ -73,9 +73,7 @@ class NewConditions(Part):
     def excuse(self, batch: Batch, verdicts: Verdicts, by_component: Floats) -> Excuses:
         rows = RowFacts(batch.slots, batch.scaled, batch.imputed_std, batch.inputs, batch.angles)
         spread = self.relations.curves.typical_spread if self.relations else self._baseline.scale
-        assets = AssetFacts(
-            self.enabled, self.seasoned, self.roams, self._baseline.mean, self._baseline.scale, spread
-        )
+        assets = AssetFacts(self.enabled, self.seasoned, self.roams, self._baseline.mean, self._baseline.scale, spread)
         return _excuse(rows, assets, by_component, verdicts.shares, self._learners, self.place)
 
     def astray(self, slot: int, verdicts: Verdicts, place: int) -> Flags | None:
