@@ -98,7 +98,7 @@ class Relations(BuiltIn):
         angles = angles[slot, : latest.shape[1]]
         angles_changed = (angles != self.curves.circular[slot, : len(angles)]).any()
         absent = np.isnan(latest).all(0)
-        sensors_changed = (absent != self.absent[slot, : len(absent)]).any() and not absent.all()
+        sensors_changed = (absent != self.absent[slot, : len(angles)]).any() and not absent.all()
         if angles_changed or sensors_changed or new_rows >= min(GROWTH * self.fitted_to[slot], self._recent_rows(slot)):
             self._refit(slot, latest, angles)
 
@@ -161,4 +161,4 @@ class Relations(BuiltIn):
 
 
 def _of_one_kind(rows: RelationRows) -> RelationRows:
-    return RelationRows(*map(read_only, map(np.ascontiguousarray, rows)))
+    return RelationRows._make(read_only(np.ascontiguousarray(field)) for field in rows)

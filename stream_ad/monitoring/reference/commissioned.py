@@ -61,7 +61,7 @@ class Reference(PackedRows):
     def compare(self, slot: int, rows: Floats, angles: Flags, known: Floats) -> Comparison:
         """Measure `[row, sensor]`. The `known` deviation of a sensor is kept out of what is expected of the others."""
         sensors = rows.shape[1]
-        self._refit_if_needed(slot, angles, absent=np.isnan(rows).all(0))
+        self._refit_if_needed(slot, angles, absent=np.asarray(np.isnan(rows).all(0)))
         found = self.curves.predict(slot, rows - known)
         level = self.curves.level[slot, :sensors]
         constant = (self.curves.least_spread[slot, :sensors] == 0) & (self.unit[slot, :sensors] > 0)
