@@ -149,7 +149,8 @@ def _summed(task: Regressions, by_row: Floats) -> Floats:
 def _typical_size(task: Regressions, residuals: Floats) -> Floats:
     """A standard deviation that upsets do not inflate."""
     sizes = np.where(task.counts, np.abs(residuals), np.nan)
-    return np.maximum(column_quantiles(sizes.T, (0.68,))[0], task.least_spread + 1e-300)
+    typical: Floats = np.maximum(column_quantiles(sizes.T, (0.68,))[0], task.least_spread + 1e-300)
+    return typical
 
 
 def _weights(task: Regressions, residuals: Floats, typical: Floats, relative: Floats) -> Floats:

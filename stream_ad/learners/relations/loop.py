@@ -125,7 +125,7 @@ def score_rows(rows: RelationRows, curves: CurveArrays, state: EvidenceArrays, t
 
 @inlined
 def _reported(score: float) -> float:
-    """A long average is sure of the smallest shift, and is seldom quite at rest. Neither may drown the other learners."""
+    """A long average is sure of the smallest shift, and seldom quite at rest. Neither may drown the others."""
     if score >= 1:
         return float(1 + ABOVE_LIMIT * np.log(score))
     return score * min(score / NEAR_LIMIT, 1) ** 2

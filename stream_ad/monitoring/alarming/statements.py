@@ -77,7 +77,7 @@ class Statements(Part):
 
     def state(self, row: AlarmRow, onset: int) -> tuple[Deviation, ...]:
         """The sensors that a row blames, measured over the latest rows since the row number `onset`."""
-        actual = self._quarantine.recent(row.slot, row.number, min(row.number - onset + 1, RECENT_ROWS))
+        actual = self._quarantine.recent_as_read(row.slot, row.number, min(row.number - onset + 1, RECENT_ROWS))
         expected = self._expectations.recall(row.slot, row.speaker, row.number, len(actual))
         tolerances = self._tolerances(row.slot)
         deviations = []

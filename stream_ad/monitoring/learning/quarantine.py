@@ -8,7 +8,7 @@ import numpy as np
 from stream_ad.arrays import Flags, Floats, Integers
 from stream_ad.compiled import compiled
 from stream_ad.monitoring.learning.cover import Cover
-from stream_ad.state.parts import Part, grouped, saved
+from stream_ad.state.parts import Arrays, Part, grouped, saved
 
 LONGEST_WAIT = 2000  # rows
 MARGIN = 32  # rows dropped on either side of an alarm, at least
@@ -16,6 +16,7 @@ SMALLEST_BLOCK, LARGEST_BLOCK = 16, 256  # rows that a young model learns at a t
 MATURE_AFTER = 5  # warm-ups, after which a model changes slowly
 MATURE_BLOCKS = 4  # that such a model learns at a time
 PHASES = 4  # over which assets that start together spread their lessons
+LARGEST_ROOT = 65_000.0  # that a float16 holds
 ELEVATED = 0.3  # a score that healthy rows stay under on average
 
 
@@ -49,13 +50,15 @@ class QuarantineRing(NamedTuple):
     offset: Floats
     times_ms: Integers
     values: Floats
-    statistics: Floats
+    statistics: Integers
     score: Floats
     trusted: Flags
 
 
 class Quarantine(Part):
     """A ring of rows. They are numbered from the end of the warm-up, and leave in blocks at fixed numbers."""
+
+    version = 2
 
     rows: Integers = saved("rows", np.int64)  # how many have entered
     due: Integers = saved("due", np.int64)  # the count at which the next block leaves
@@ -66,7 +69,7 @@ class Quarantine(Part):
 
     times_ms: Integers = saved("times_ms", np.int64, "ring")
     values: Floats = saved("values", np.float32, "ring", "sensor", padding=np.nan)  # less the offset
-    statistics: Floats = saved("statistics", np.float32, "ring", "statistic")
+    statistics: Integers = saved("statistics", np.uint16, "ring", "statistic")  # as `halved` gives them
     score: Floats = saved("score", np.float32, "ring")
     trusted: Flags = saved("trusted", bool, "ring")
 
@@ -82,6 +85,10 @@ class Quarantine(Part):
         self._rows_to_maturity = MATURE_AFTER * warmup
         super().__init__(sensors)
 
+    def migrate(self, version: int, arrays: Arrays) -> Arrays:
+        """Version 1 kept the statistics in full float32."""
+        return arrays | {"statistics": halved(arrays["statistics"])}
+
     def start(self, slots: Integers, warm_ups: Floats) -> None:
         """Begin after `[asset, row, sensor]`. Their data spread the assets over phases, so that few learn together."""
         phase = np.nan_to_num(warm_ups, nan=-np.inf).argmax(1).sum(1)  # a cheap hash of the asset's own data
@@ -94,7 +101,7 @@ class Quarantine(Part):
 
     def enter(self, rows: ScoredRows) -> Integers:
         """Add rows, which must not go past `due`, and return their numbers."""
-        return _enter(rows, grouped(self, QuarantineRing))
+        return _enter(rows, halved(rows.statistics), grouped(self, QuarantineRing))
 
     def release(self, slots: Integers, most_values: int) -> Iterator[Lesson]:
         """The blocks of assets that are due, in lessons of up to so many values. One with no trusted row is dropped."""
@@ -168,7 +175,7 @@ class Quarantine(Part):
             slots=slots,
             times_ms=self.times_ms.take(places),
             values=self.values.reshape(-1, self.values.shape[2]).take(places, 0) + self.offset[slots, None],
-            statistics=self.statistics.reshape(-1, self._statistics).take(places, 0),
+            statistics=restored(self.statistics.reshape(-1, self._statistics).take(places, 0)),
             trusted=trusted[worth_learning],
             calm=self.score.take(places) < 1,
         )
@@ -185,8 +192,22 @@ class Quarantine(Part):
         return int(np.argmax(np.cumsum(np.minimum(backwards / level, 1) - ELEVATED)))
 
 
+def halved(statistics: Floats) -> Integers:
+    """The bits of each one's signed root, as a float16. Three digits up to 4e9 are ample for what is only averaged."""
+    roots = np.copysign(np.minimum(np.sqrt(np.abs(statistics)), LARGEST_ROOT), statistics)
+    bits: Integers = roots.astype(np.float16).view(np.uint16)
+    return bits
+
+
+def restored(bits: Integers) -> Floats:
+    """The statistics that `halved` has left."""
+    roots = bits.view(np.float16).astype(np.float32)
+    statistics: Floats = roots * np.abs(roots)
+    return statistics
+
+
 @compiled
-def _enter(rows: ScoredRows, ring: QuarantineRing) -> Integers:
+def _enter(rows: ScoredRows, statistics: Integers, ring: QuarantineRing) -> Integers:
     row_numbers = np.empty(len(rows.slots), np.int64)
     places = np.empty(len(rows.slots), np.int64)
     for row, slot in enumerate(rows.slots):
@@ -207,5 +228,5 @@ def _enter(rows: ScoredRows, ring: QuarantineRing) -> Integers:
     for row, slot in enumerate(rows.slots):
         place = places[row]
         for column in range(rows.statistics.shape[1]):
-            ring.statistics[slot, place, column] = rows.statistics[row, column]
+            ring.statistics[slot, place, column] = statistics[row, column]
     return row_numbers

@@ -27,7 +27,7 @@ def gamma_limit(mean: Floats, variance: Floats, chance: Floats, samples: Floats)
     """
     shape = mean**2 / variance
     rest = betaincinv(shape * samples, shape, chance)
-    limit: Floats = mean * samples * (1 - rest) / rest
+    limit: Floats = mean * samples * (1 - rest) / np.maximum(rest, 1e-200)
     return limit
 
 

@@ -50,10 +50,10 @@ class AssetFacts(NamedTuple):
 
 
 class NewConditions(Part):
-    """Caps the other learners' scores at that of `relations`, on a row where one of two things holds.
+    """Caps the other learners' scores at that of `relations`, unless that finds a relation plainly broken.
 
-    The learner most blames an input, an angle, or a sensor that wanders and keeps its relation. Or some sensors are far from their learnt level, and each of them is
-    an input, or is where its relation puts it.
+    It does so if the learner most blames an input or an angle, or if the asset roams. And it does so if some sensors
+    are far from their learnt level, while each of them is an input or is where its relation puts it.
     """
 
     enabled: Flags = unsaved(bool)
@@ -65,7 +65,8 @@ class NewConditions(Part):
         self._baseline = baseline
         self._learners = len(ensemble.learner_names)
         found = [(each.place, each.component) for each in ensemble.members if isinstance(each.component, Relations)]
-        self.place, self.relations = found[0] if found else (-1, None)
+        self.place = found[0][0] if found else -1
+        self.relations: Relations | None = found[0][1] if found else None
 
     def configure(self, slot: int, settings: MonitorSettings) -> None:
         self.enabled[slot] = settings.learn_new_conditions

@@ -13,6 +13,7 @@ from stream_ad.state.parts import Part, saved, unsaved
 MIDDLE, HIGH = 0.5, 0.9  # the quantiles of the peaks through which their tail is drawn
 APART = 5.0  # times the next lower peak, from which one is a fault and no upset
 MOST_FAULTS = 0.6  # of the peaks, which covers one a day
+FEWEST_PEAKS = 6  # among which faults can be told from upsets
 SHARE = 0.1  # of the budget, for one statistic
 
 
@@ -44,7 +45,9 @@ class TrackRecord(Part):
         keep_peaks(self.peaks[slot], self.recorded[slot], self.peak[slot])
         self.recorded[slot] += 1
         self.forget_stretch(slot)
-        self.overrun[slot] = self._applies & (self._ordinary_peaks(slot)[1] >= limits)
+        self.overrun[slot] = (
+            self._applies & (self.recorded[slot] >= FEWEST_PEAKS) & (self._ordinary_peaks(slot)[1] >= limits)
+        )
         self.renew(slot)
 
     def forget_stretch(self, slot: int) -> None:
