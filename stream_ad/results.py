@@ -20,7 +20,7 @@ class Status(IntEnum):
     duplicate = 4  # at the same time as the asset's newest row
     far_future = 5  # further ahead of the log's clock than `limits.future_s`
     far_past = 6  # before 1970
-    adopting = 7  # gathering the rows that an operator has accepted as normal
+    adopting = 7  # it is watched with lowered cover, while accepted behaviour is learnt
     off = 8  # the asset's `off_when` condition holds
     settling = 9  # it is coasting down, has just started, or is on its way between two modes
     unscored = 10  # it has values and a model, but no learner could judge it

@@ -78,9 +78,9 @@ def _over(score: np.ndarray, limit: float) -> Outcome:
 
 DETECTORS: dict[str, Detector] = {
     "stream-ad": monitor(),
-    "t2 alone": monitor(learners=["t2"]),
-    "rcae alone": monitor(learners=["rcae"]),
-    "vmf alone": monitor(learners=["vmf"]),
+    "t2 alone": monitor(learners=["t2"], relations=False),
+    "rcae alone": monitor(learners=["rcae"], relations=False),
+    "vmf alone": monitor(learners=["vmf"], relations=False),
     "textbook T²": textbook,
     "river half-space trees": river(preprocessing.MinMaxScaler() | anomaly.HalfSpaceTrees(seed=0)),
     "river one-class SVM": river(preprocessing.StandardScaler() | anomaly.OneClassSVM()),
