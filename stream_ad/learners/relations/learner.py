@@ -13,8 +13,9 @@ from stream_ad.arrays import Flags, Floats, Integers, read_only
 from stream_ad.learners.batch import Batch, WarmUpBatch, values_as_read
 from stream_ad.learners.component import BatchVerdict, BuiltIn, Shape
 from stream_ad.learners.maths.peaks import rows_between_reviews
+from stream_ad.learners.relations.carrying import carried_offsets
 from stream_ad.learners.relations.changes import Changes
-from stream_ad.learners.relations.curves import DOUBT, CurveArrays, Curves
+from stream_ad.learners.relations.curves import CurveArrays, Curves
 from stream_ad.learners.relations.evidence import Evidence, EvidenceArrays
 from stream_ad.learners.relations.fitting import fit_curves
 from stream_ad.learners.relations.loop import RelationRows, score_rows
@@ -25,7 +26,6 @@ from stream_ad.state.parts import Declared, grouped, saved
 RECENT_MS = 14 * 86_400_000  # over which the recent half of the memory fades
 FEWEST_ROWS = 200  # in the memory, for curves that are worth judging by
 GROWTH = 1 / 6  # of the rows that it has learnt, after which the curves are fitted again
-FAR_NARROWER = 3.0  # times, from which a new spread shows that the old residuals were mostly the old curves' error
 WANDERS = 0.7  # its usual move in a day, against that from row to row
 
 
@@ -139,19 +139,13 @@ class Relations(BuiltIn):
             self.wraps[slot, sensor] = goes_round(np.concatenate([known, latest[:, sensor]]))
 
     def _refit(self, slot: int, latest: Floats, angles: Flags) -> None:
-        """New curves leave other residuals. The offsets follow, so that the latest rows are as surprising as before."""
-        offsets = self.evidence.offset[slot, : len(angles)]
+        own = slot, slice(len(angles))
         before = self.curves.predict(slot, latest)
-        surprises = before.residual - offsets[:, -1]
-        surprises -= surprises.clip(-DOUBT * before.extrapolated, DOUBT * before.extrapolated)
-
+        before.spread[:, angles != self.curves.circular[own]] = np.nan  # its old residuals say nothing of the new
         self._fit_curves(slot, latest, angles)
         after = self.curves.predict(slot, latest)
-        weights = np.nan_to_num(after.spread**-2.0) * ~np.isnan(after.residual)
-        weights /= weights.sum(0) + 1e-300
-        kept = np.nan_to_num(np.minimum(FAR_NARROWER * after.spread / before.spread, 1))
-        longest = np.nansum(weights * (after.residual - kept * np.nan_to_num(surprises)), axis=0)
-        offsets[:] = longest[:, None] + (weights * kept).sum(0)[:, None] * (offsets - offsets[:, -1:])
+        offsets = self.evidence.offset[own]
+        offsets[:] = carried_offsets(offsets, before, after, self.curves.typical_spread[own])
 
     def _fit_curves(self, slot: int, latest: Floats, angles: Flags) -> None:
         self.absent[slot, : len(angles)] = absent = np.isnan(latest).all(0)
