@@ -34,9 +34,17 @@ def apply(fleet: Fleet, command: Command, clock_ms: int) -> list[Transition]:
             transitions += _carry_out(fleet, asset_id, alarms, command, clock_ms)
         except NotApplicable as reason:
             transitions.append(alarms.refuse(command, clock_ms, str(reason)))
-    if command.action == "retire" and transitions[-1].event == "applied":
-        fleet.remove(asset_id)
+    if transitions and transitions[-1].event == "applied":
+        _follow_up(fleet, asset_id, command)
     return transitions
+
+
+def _follow_up(fleet: Fleet, asset_id: int, command: Command) -> None:
+    """What a command still means once it is in the journal."""
+    if command.action == "retire":
+        fleet.remove(asset_id)
+    elif (command.action, command.kind) == ("confirm", "anomaly") and (place := fleet.models.find(asset_id)):
+        place.cohort.staleness.vindicate(place.slot)
 
 
 def _carry_out(fleet: Fleet, asset_id: int, alarms: AssetAlarms, command: Command, clock_ms: int) -> list[Transition]:

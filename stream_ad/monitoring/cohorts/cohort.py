@@ -30,6 +30,7 @@ from stream_ad.monitoring.scoring.failures import FailureLog
 from stream_ad.monitoring.scoring.limits import LimitRule, Limits
 from stream_ad.monitoring.scoring.members import EnsembleMember, Unbuilt
 from stream_ad.monitoring.scoring.new_conditions import NewConditions
+from stream_ad.monitoring.scoring.staleness import Staleness
 from stream_ad.monitoring.scoring.track_record import TrackRecord
 from stream_ad.settings.monitor import MonitorSettings
 from stream_ad.state import parts
@@ -83,7 +84,8 @@ class Cohort:
         ]
         self.track_record = TrackRecord(has_floor)
         self.limits = Limits(rules, shape.horizon, self.track_record)
-        self.new_conditions = NewConditions(self.ensemble, self.baseline)
+        self.staleness = Staleness()
+        self.new_conditions = NewConditions(self.ensemble, self.baseline, self.staleness)
         self.relations = self.new_conditions.relations
 
         self.schedule = ReviewSchedule()
@@ -114,6 +116,7 @@ class Cohort:
             "failures": self.ensemble.failures,
             "limits": self.limits,
             "track_record": self.track_record,
+            "staleness": self.staleness,
             "new_conditions": self.new_conditions,
             "schedule": self.schedule,
             "departures": self.departures,
@@ -144,7 +147,7 @@ class Cohort:
         slot = self.slots.take()
         self.members[slot] = member
         self.conditioner.configure(slot, settings, member.sensors)
-        for part in (self.limits, self.track_record, self.new_conditions, self.schedule):
+        for part in (self.limits, self.track_record, self.staleness, self.new_conditions, self.schedule):
             part.configure(slot, settings)
         if self.relations:
             judged = len(member.sensors) - self.conditioner.watched.inputs[slot].sum()

@@ -152,6 +152,7 @@ def _end_anomaly(cohort: Cohort, slot: int) -> None:
     cohort.anomaly.reset(slot)
     cohort.incidents.end(slot)
     cohort.track_record.forget_stretch(slot)
+    cohort.staleness.forget_stretch(slot)
     cohort.schedule.distance[slot] = 0
 
 

@@ -55,6 +55,7 @@ def review(cohort: Cohort, slot: int) -> Finding | None:
     cohort.track_record.close_stretch(slot, cohort.limits.limit[slot])
     if relations is None:
         return None
+    cohort.staleness.close_stretch(slot, _has_seasons(cohort, relations, slot))
     _teach_relations(cohort, relations, slot)
     if cohort.new_conditions.seasoned[slot] or cohort.departures.stands(slot):
         return _hold_against_reference(cohort, relations, slot)
@@ -76,6 +77,14 @@ def _note_roaming(cohort: Cohort, relations: Relations, slot: int) -> None:
         wanders |= cohort.baseline.spread[own] > WANDERED
     judged = (relations.curves.typical_spread[own] > 0) & _can_be_blamed(cohort, slot)
     cohort.new_conditions.roams[slot] = (wanders & judged).sum() >= ROAMS * max(judged.sum(), 2)
+
+
+def _has_seasons(cohort: Cohort, relations: Relations, slot: int) -> bool:
+    """Whether some of an asset's conditions move on by themselves. An input has no curve, so its warm-up must tell."""
+    sensors = len(cohort.sensor_names(slot))
+    wandered = cohort.baseline.spread[slot, :sensors] > WANDERED
+    wanders = np.where(_can_be_blamed(cohort, slot), relations.wanders(slot, sensors), wandered)
+    return bool(cohort.new_conditions.seasoned[slot] and wanders.any())
 
 
 def _age_ms(cohort: Cohort, slot: int) -> float:
@@ -109,7 +118,7 @@ def _hold_against_reference(cohort: Cohort, relations: Relations, slot: int) -> 
     may_wear = _can_be_blamed(cohort, slot) & has_curve & ~wanders & cohort.reports_wear(slot)
     listed_before = departures.troubles[slot] > 0
     elapsed_ms = rows_between_reviews(cohort.instruments.period_ms[slot]) * cohort.instruments.period_ms[slot]
-    event = departures.follow(slot, now, elapsed_ms, may_wear)
+    event, leading = departures.follow(slot, now, elapsed_ms, may_wear)
     if (ended := listed_before & (departures.troubles[slot] == 0)).any():
         relations.changes.end(slot, np.flatnonzero(ended), rows)
 
@@ -119,7 +128,7 @@ def _hold_against_reference(cohort: Cohort, relations: Relations, slot: int) -> 
     if event == "raised" and cohort.drift_notice.drifted[slot]:
         event = "updated"
     cohort.drift_notice.drifted[slot] &= not departures.stands(slot)
-    return _notice(cohort, slot, event) if event else None
+    return _notice(cohort, slot, event, leading) if event else None
 
 
 def _review_anomaly(cohort: Cohort, relations: Relations, slot: int) -> Finding | None:
@@ -147,9 +156,9 @@ def _review_anomaly(cohort: Cohort, relations: Relations, slot: int) -> Finding 
     return _notice(cohort, slot, "handed_over")
 
 
-def _notice(cohort: Cohort, slot: int, event: FindingEvent) -> Finding:
+def _notice(cohort: Cohort, slot: int, event: FindingEvent, leading: int | None = None) -> Finding:
     time_ms = cohort.quarantine.time_ms(slot, int(cohort.quarantine.rows[slot]) - 1)
-    return cohort.departures.finding(slot, event, cohort.sensor_names(slot), time_ms)
+    return cohort.departures.finding(slot, event, cohort.sensor_names(slot), time_ms, leading)
 
 
 def _stretch(cohort: Cohort, slot: int) -> Floats:

@@ -18,6 +18,7 @@ from stream_ad.monitoring.input.row_batch import RowBatch, RowSelection
 from stream_ad.monitoring.learning.quarantine import Lesson, ScoredRows
 from stream_ad.monitoring.learning.schedule import RowAndTime
 from stream_ad.monitoring.scoring.assessment import Assessment
+from stream_ad.monitoring.scoring.new_conditions import HOLDS
 
 STEP_VALUES = 500_000  # values in one step, which bounds its memory
 
@@ -104,6 +105,9 @@ def _step(cohort: Cohort, row_batch: RowBatch, selection: RowSelection, rows: In
     )
     row_numbers = cohort.quarantine.enter(scored)
     cohort.track_record.follow(slots, assessment.verdicts.statistics, assessment.excused)
+    if cohort.relations and anomaly.on.any():
+        backed = scores.learners[anomaly.on, cohort.new_conditions.place] >= HOLDS
+        cohort.staleness.follow(slots[anomaly.on], backed)
     if len(adopting):
         cohort.cover.note_alarms(slots[adopting], row_numbers[adopting], anomaly.on[adopting])
 

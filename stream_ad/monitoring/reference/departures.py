@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from enum import IntEnum
+from typing import NamedTuple
 
 import numpy as np
 
@@ -37,6 +38,13 @@ class Trouble(IntEnum):
     none = 0
     wear = 1
     handed_over = 2
+
+
+class News(NamedTuple):
+    """What a review means for the notice."""
+
+    event: FindingEvent | None
+    sensor: int | None = None  # the one that has joined it, or grown
 
 
 class Departures(Part):
@@ -81,22 +89,22 @@ class Departures(Part):
         wanders[:] = np.where(self.sound(slot, len(lately)), lately, wanders)
         return wanders.copy()
 
-    def follow(self, slot: int, now: Comparison, elapsed_ms: float, may_wear: Flags) -> FindingEvent | None:
-        """Take in a review's comparison, and return the event that it is for the notice, if any."""
+    def follow(self, slot: int, now: Comparison, elapsed_ms: float, may_wear: Flags) -> News:
+        """Take in a review's comparison."""
         stood = self.stands(slot) and not np.isnan(self.stated[slot])
         self._average(slot, now, elapsed_ms)
         ended, grown = self._ended_or_grown(slot, now)
         self.forget(slot, np.flatnonzero(ended))
-        if self._admit_wear(slot, may_wear):
-            return "sensor_joined" if stood else "raised"
+        if (worn := self._admit_wear(slot, may_wear)) is not None:
+            return News("sensor_joined" if stood else "raised", worn)
         if self.stands(slot) and np.isnan(self.stated[slot]):
-            return "raised"
+            return News("raised")
         if grown.any():
-            return "worsened"
+            return News("worsened", next((sensor for sensor in self._listed(slot) if grown[sensor]), None))
         if not self.stands(slot):
-            return "cleared" if stood else None
+            return News("cleared" if stood else None)
         figure = self.distance[slot, self._listed(slot)[0]]
-        return "updated" if ended.any() or abs(figure - self.stated[slot]) > RESTATED * figure else None
+        return News("updated" if ended.any() or abs(figure - self.stated[slot]) > RESTATED * figure else None)
 
     def hand_over(self, slot: int, sensors: Integers, now: Comparison) -> None:
         """Put the sensors of an anomaly on the notice. Wear that has grown into one stays wear."""
@@ -113,11 +121,13 @@ class Departures(Part):
         self.deviation[slot, sensors] = self.slow_deviation[slot, sensors] = self.season_level[slot, sensors] = 0
         self.distance[slot, sensors] = HEALTHY
 
-    def finding(self, slot: int, event: FindingEvent, names: Sequence[str], time_ms: int) -> Finding:
-        """The notice as it stands, with the furthest sensor first."""
+    def finding(
+        self, slot: int, event: FindingEvent, names: Sequence[str], time_ms: int, leading: int | None
+    ) -> Finding:
+        """The notice as it stands. A call leads with the sensor that it is about, and all else with the furthest."""
         if event == "cleared":
             return Finding("drifted_baseline", "cleared")
-        listed = self._listed(slot)
+        listed = sorted(self._listed(slot), key=lambda sensor: sensor != leading)
         self.stated[slot] = self.distance[slot, listed[0]]
         sensors = tuple(self._deviation(slot, sensor, names[sensor], time_ms) for sensor in listed)
         return Finding("drifted_baseline", event, "low", worded("drifted_baseline", Explanation(sensors=sensors)))
@@ -163,21 +173,21 @@ class Departures(Part):
         self._restart(slot, np.flatnonzero(grown & handed_over), now)
         return ended, grown
 
-    def _admit_wear(self, slot: int, may_wear: Flags) -> bool:
-        """List the sensor that is furthest off, if it is worn. What it did to the others' levels is forgotten."""
+    def _admit_wear(self, slot: int, may_wear: Flags) -> int | None:
+        """List and return the furthest of the worn sensors. What it did to the others' levels is forgotten."""
         own = slot, slice(len(may_wear))
         unlisted = self.troubles[own] == Trouble.none
         levels = np.abs(self.level[own])
         on_the_move = (levels >= SUSPECT) & (np.abs(self.level[own] - self.season_level[own]) >= MOVED)
         worn = may_wear & unlisted & ((levels >= WORN) | on_the_move)
         if not worn.any():
-            return False
-        sensor = (self.distance[own] * worn).argmax()
+            return None
+        sensor = int((self.distance[own] * worn).argmax())
         unlisted[sensor] = False
         self.forget(slot, np.flatnonzero(unlisted & may_wear & (levels > SOUND)))
         self.troubles[slot, sensor] = Trouble.wear
         self.told[slot, sensor] = self.distance[slot, sensor]
-        return True
+        return sensor
 
     def _restart(self, slot: int, sensors: Integers, now: Comparison) -> None:
         """After a sudden change the averages begin at the present figures."""

@@ -10,6 +10,7 @@ from stream_ad.learners.batch import Batch
 from stream_ad.learners.relations.learner import Relations
 from stream_ad.monitoring.conditioning.baseline import Baseline
 from stream_ad.monitoring.scoring.ensemble import Ensemble, Verdicts
+from stream_ad.monitoring.scoring.staleness import Staleness
 from stream_ad.settings.monitor import MonitorSettings
 from stream_ad.state.parts import Part, saved, unsaved
 
@@ -44,6 +45,7 @@ class AssetFacts(NamedTuple):
     enabled: Flags
     seasoned: Flags
     roams: Flags
+    stale: Flags
     mean: Floats  # of the scaled values
     scale: Floats
     relation_spread: Floats
@@ -52,16 +54,17 @@ class AssetFacts(NamedTuple):
 class NewConditions(Part):
     """Caps the other learners' scores at that of `relations`, unless that finds a relation plainly broken.
 
-    It does so if the learner most blames an input or an angle, or if the asset roams. And it does so if some sensors
-    are far from their learnt level, while each of them is an input or is where its relation puts it.
+    It does so if the learner most blames an input or an angle, if the asset roams, or if those learners are stale. And
+    it does so if some sensors are far from their learnt level, while each is an input or is where its relation puts it.
     """
 
     enabled: Flags = unsaved(bool)
     seasoned: Flags = saved("seasoned", bool)  # `relations` has seen long enough of the asset to be relied on
     roams: Flags = saved("roams", bool)  # most of its sensors wander, so it has no state that a warm-up could show
 
-    def __init__(self, ensemble: Ensemble, baseline: Baseline) -> None:
+    def __init__(self, ensemble: Ensemble, baseline: Baseline, staleness: Staleness) -> None:
         super().__init__()
+        self._staleness = staleness
         self._baseline = baseline
         self._learners = len(ensemble.learner_names)
         found = [(each.place, each.component) for each in ensemble.members if isinstance(each.component, Relations)]
@@ -73,8 +76,9 @@ class NewConditions(Part):
 
     def excuse(self, batch: Batch, verdicts: Verdicts, by_component: Floats) -> Excuses:
         rows = RowFacts(batch.slots, batch.scaled, batch.imputed_std, batch.inputs, batch.angles)
-        spread = self.relations.curves.typical_spread if self.relations else self._baseline.scale
-        assets = AssetFacts(self.enabled, self.seasoned, self.roams, self._baseline.mean, self._baseline.scale, spread)
+        mean, scale = self._baseline.mean, self._baseline.scale
+        spread = self.relations.curves.typical_spread if self.relations else scale
+        assets = AssetFacts(self.enabled, self.seasoned, self.roams, self._staleness.stale, mean, scale, spread)
         return _excuse(rows, assets, by_component, verdicts.shares, self._learners, self.place)
 
     def astray(self, slot: int, verdicts: Verdicts, place: int) -> Flags | None:
@@ -98,8 +102,9 @@ def _excuse(
                 continue
             blamed = shares[learner][row].argmax()
             misled = judged and (rows.inputs[slot, blamed] or rows.angles[slot, blamed])
-            roams = judged and assets.enabled[slot] and assets.roams[slot]
-            if misled or roams or _merely_unfamiliar(rows, assets, row, relation_shares, judged):
+            has_a_curve = judged and assets.relation_spread[slot, blamed] > 0
+            left_behind = has_a_curve and assets.enabled[slot] and (assets.roams[slot] or assets.stale[slot])
+            if misled or left_behind or _merely_unfamiliar(rows, assets, row, relation_shares, judged):
                 found.by_component[row, learner] = max(cap, STARTLED)
                 found.excused[row] = True
     return found

@@ -1,0 +1,49 @@
+"""Tells when the seasons have left the learners of short memory behind.
+
+Their alarms then keep the new conditions from being learnt, so they would go on alarming until the season is over.
+"""
+
+import numpy as np
+
+from stream_ad.arrays import Flags, Floats, Integers
+from stream_ad.learners.maths.peaks import REVIEWS_A_MONTH
+from stream_ad.settings.monitor import MonitorSettings
+from stream_ad.state.parts import Part, saved, unsaved
+
+SHARE = 0.5  # of the budget, for lone anomalies
+FREE = 2.0  # lone anomalies beyond that, which are still believed
+
+
+class Staleness(Part):
+    """An anomaly is lone if it ended by itself, and `relations` found no fault on any of its rows."""
+
+    budget: Floats = unsaved(float)  # false alarms a month
+
+    alarmed: Flags = saved("alarmed", bool)  # since the last review without an anomaly
+    backed: Flags = saved("backed", bool)  # by `relations`, in that time
+    debt: Floats = saved("debt", float)  # reviews that found a lone anomaly, less those that the budget has paid for
+    stale: Flags = saved("stale", bool)
+
+    def configure(self, slot: int, settings: MonitorSettings) -> None:
+        self.budget[slot] = settings.false_alarms_per_month
+
+    def follow(self, slots: Integers, backed: Flags) -> None:
+        """Note some rows in alarm, and whether `relations` found fault with each."""
+        self.alarmed[slots] = True
+        self.backed[slots[backed]] = True
+
+    def close_stretch(self, slot: int, has_seasons: bool) -> None:
+        """A review has found no anomaly. If nothing about an asset wanders, no learner can have been left behind."""
+        lone = has_seasons and self.alarmed[slot] and not self.backed[slot]
+        self.debt[slot] = np.maximum(self.debt[slot] + lone - SHARE * self.budget[slot] / REVIEWS_A_MONTH, 0)
+        self.stale[slot] = self.debt[slot] > FREE
+        self.forget_stretch(slot)
+
+    def vindicate(self, slot: int) -> None:
+        """An operator has confirmed an anomaly as a fault, so the learners are believed again."""
+        self.debt[slot] = 0
+        self.stale[slot] = False
+        self.backed[slot] = self.alarmed[slot]
+
+    def forget_stretch(self, slot: int) -> None:
+        self.alarmed[slot] = self.backed[slot] = False
