@@ -6,16 +6,19 @@ from stream_ad.monitoring.monitor import Monitor
 from stream_ad.readings import Readings
 from stream_ad.settings import Settings
 
-ROWS = 150
-
 
 def rehearse() -> None:
     """It takes about a minute the first time on a machine, and a second or two once the loops are cached."""
-    chosen = {"warmup": 60, "off_when": "a > 999", "rcae": {"warmup_steps": 1}}
+    _watch_a_plant(warmup=60, rows=150, period_ms=1000)
+    _watch_a_plant(warmup=200, rows=400, period_ms=3_600_000)  # enough for `relations`, and for half-day reviews
+
+
+def _watch_a_plant(warmup: int, rows: int, period_ms: int) -> None:
+    chosen = {"warmup": warmup, "off_when": "a > 999", "rcae": {"warmup_steps": 1}}
     monitor = Monitor(Settings(device="cpu", monitor=chosen))
-    set_points = 100 * (np.arange(ROWS)[:, None] // 20 % 2)
+    set_points = 100 * (np.arange(rows)[:, None] // 20 % 2)
     for sensors in (["a"], ["a", "b"]):  # an asset of one sensor has fewer components, which some loops are made for
-        values = set_points + np.random.default_rng(0).normal(size=(ROWS, len(sensors)))
-        for rows in np.split(np.arange(ROWS), [ROWS - 1]):  # a lone row has array types of its own
-            monitor.process(Readings.of_asset("".join(sensors), sensors, 1000 * rows, values[rows]))
+        values = set_points + np.random.default_rng(0).normal(size=(rows, len(sensors)))
+        for call in np.split(np.arange(rows), [rows - 1]):  # a lone row has array types of its own
+            monitor.process(Readings.of_asset("".join(sensors), sensors, period_ms * call, values[call]))
     monitor.tick(0)

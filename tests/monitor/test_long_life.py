@@ -263,6 +263,11 @@ def test_wear_is_told_in_plant_units_with_its_trend():
     assert re.search(r"^heat is .* below .* falling .* a week", explanation.message)
 
 
+def test_a_call_for_wear_leads_with_the_worn_sensor_though_another_is_further_off():
+    life = Life(wear(pump(16, (0, None, FLOW, 12)), HEAT, -0.06)).until()
+    assert life.calls() == [FLOW_CALLS, (NOTICE, "sensor_joined", "heat")]
+
+
 def test_accepting_wear_moves_the_reference_and_an_undo_moves_it_back():
     life = Life(wear(pump(15), HEAT, 0.2, weeks=7)).until(day(56))
     assert life.active() == {NOTICE: ["heat"]}
@@ -323,6 +328,35 @@ def test_repeated_faults_do_not_make_it_deaf():
     life = Life(pump(13, *[(start, start + 0.25, FLOW, 5) for start in starts])).until()
     calls = np.array(life.rows_of_calls())
     assert [start for start in starts if not ((calls >= day(start)) & (calls < day(start + 0.25))).any()] == []
+
+
+def with_tremors(weather):
+    """Every few days five sensors tremble for some hours, which T² sees and `relations` does not."""
+    values = pump(6)
+    if weather:
+        values[:, 5] = 10 + lfilter([0.2], [1, -0.99], np.random.default_rng(2).normal(size=len(values)))
+    for start in np.cumsum(np.random.default_rng(4).uniform(2, 4, 13)):
+        rows = np.arange(day(start), day(start + 0.2))
+        values[rows, :5] += (-1) ** rows[:, None]
+    return Life(values, inputs=["noise"], limits_from_history=False)
+
+
+def test_stale_learners_stop_calling_and_a_fault_still_calls():
+    life = with_tremors(weather=True)
+    life.values[day(34) : day(34.5), SPEED] += 6
+    assert len(life.until(day(20)).restart().until(day(34)).calls()) == 3
+    assert life.until(day(35)).calls()[3:] == [("anomaly", "raised", "speed")]
+
+
+def test_no_learner_goes_stale_on_an_asset_without_seasons():
+    assert len(with_tremors(weather=False).until().calls()) == 13
+
+
+def test_a_confirmed_fault_has_stale_learners_believed_again():
+    life = with_tremors(weather=True).until(day(20))
+    last_alarm = life.raised()[-1].alarm.id
+    assert len(life.calls()) == 3
+    assert len(life.do("confirm", alarm_id=last_alarm).until(day(30)).calls()) > 3
 
 
 # Sensors that come and go while a notice stands
