@@ -55,7 +55,7 @@ def review(cohort: Cohort, slot: int) -> Finding | None:
     cohort.track_record.close_stretch(slot, cohort.limits.limit[slot])
     if relations is None:
         return None
-    cohort.staleness.close_stretch(slot, _has_seasons(cohort, relations, slot))
+    cohort.staleness.close_stretch(slot, cohort.instruments.period_ms[slot], _has_seasons(cohort, relations, slot))
     _teach_relations(cohort, relations, slot)
     if cohort.new_conditions.seasoned[slot] or cohort.departures.stands(slot):
         return _hold_against_reference(cohort, relations, slot)

@@ -12,14 +12,15 @@ from stream_ad.state.parts import Part, saved, unsaved
 
 SHARE = 0.5  # of the budget, for lone anomalies
 FREE = 2.0  # lone anomalies beyond that, which are still believed
+LASTING_MS = 3_600_000  # in alarm. What is over sooner was an incident, and no season
 
 
 class Staleness(Part):
-    """An anomaly is lone if it ended by itself, and `relations` found no fault on any of its rows."""
+    """An anomaly is lone if it lasted, ended by itself, and `relations` found no fault on any of its rows."""
 
     budget: Floats = unsaved(float)  # false alarms a month
 
-    alarmed: Flags = saved("alarmed", bool)  # since the last review without an anomaly
+    alarm_rows: Integers = saved("alarm_rows", int)  # since the last review without an anomaly
     backed: Flags = saved("backed", bool)  # by `relations`, in that time
     debt: Floats = saved("debt", float)  # reviews that found a lone anomaly, less those that the budget has paid for
     stale: Flags = saved("stale", bool)
@@ -29,12 +30,13 @@ class Staleness(Part):
 
     def follow(self, slots: Integers, backed: Flags) -> None:
         """Note some rows in alarm, and whether `relations` found fault with each."""
-        self.alarmed[slots] = True
+        np.add.at(self.alarm_rows, slots, 1)
         self.backed[slots[backed]] = True
 
-    def close_stretch(self, slot: int, has_seasons: bool) -> None:
+    def close_stretch(self, slot: int, period_ms: float, has_seasons: bool) -> None:
         """A review has found no anomaly. If nothing about an asset wanders, no learner can have been left behind."""
-        lone = has_seasons and self.alarmed[slot] and not self.backed[slot]
+        lasted = self.alarm_rows[slot] * period_ms >= LASTING_MS
+        lone = has_seasons and lasted and not self.backed[slot]
         self.debt[slot] = np.maximum(self.debt[slot] + lone - SHARE * self.budget[slot] / REVIEWS_A_MONTH, 0)
         self.stale[slot] = self.debt[slot] > FREE
         self.forget_stretch(slot)
@@ -43,7 +45,8 @@ class Staleness(Part):
         """An operator has confirmed an anomaly as a fault, so the learners are believed again."""
         self.debt[slot] = 0
         self.stale[slot] = False
-        self.backed[slot] = self.alarmed[slot]
+        self.backed[slot] = self.alarm_rows[slot] > 0
 
     def forget_stretch(self, slot: int) -> None:
-        self.alarmed[slot] = self.backed[slot] = False
+        self.alarm_rows[slot] = 0
+        self.backed[slot] = False
