@@ -323,6 +323,20 @@ def test_an_angle_may_go_all_round_the_circle_while_another_follows_it():
     assert life.until().calls()[0] == ("anomaly", "raised", "noise")
 
 
+def test_a_straight_line_is_not_believed_beyond_what_a_machine_has_ever_given():
+    """The current saturates at 52, and the warm-up has a few rows of that."""
+    load = usual_load(day(7))
+    gale = slice(day(6), day(6.2))
+    load[:WARMUP:50] = load[gale] = 3.5
+    values = driven(load)
+    values[:, CURRENT] = np.minimum(values[:, CURRENT], 52) + np.random.default_rng(1).normal(0, 0.05, len(load))
+    values[gale, CURRENT] -= 0.1
+    life = Life(values, learn_new_conditions=False, limits_from_history=False).until()
+    over = life.score[gale] >= 1
+    assert over.any()
+    assert life.expected[gale][over, CURRENT] == pytest.approx(52, abs=0.5)  # the line is at 54.5
+
+
 def test_repeated_faults_do_not_make_it_deaf():
     starts = np.cumsum(np.random.default_rng(4).uniform(2, 6, 20))
     life = Life(pump(13, *[(start, start + 0.25, FLOW, 5) for start in starts])).until()

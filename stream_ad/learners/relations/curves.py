@@ -77,6 +77,15 @@ class Curves(Part):
         """The sensors that one helps to predict."""
         return np.flatnonzero((self.predictors[slot] == sensor).any(1) & (self.typical_spread[slot] > 0))
 
+    def plausible(self, slots: Integers, expected: Floats, actual: Floats) -> Floats:
+        """Another learner's `[row, sensor]` expected values, kept within what a sensor has had while it stays there.
+
+        A straight line runs on where a machine saturates, and would expect more than its rated power.
+        """
+        lowest, highest = self.knots[slots, :, 0], self.knots[slots, :, -1]
+        in_range = (self.typical_spread[slots] > 0) & ~self.circular[slots] & (lowest < actual) & (actual < highest)
+        return np.where(in_range, expected.clip(lowest, highest), expected)
+
     def predict(self, slot: int, values: Floats) -> Prediction:
         """For one asset's `[row, sensor]`, without padding."""
         return _predict_rows(grouped(self, CurveArrays), slot, np.array(values, float, order="C"))

@@ -57,6 +57,10 @@ def assess(
         own = verdicts.shares[place], verdicts.expected[place]
         _let_relations_speak(new_conditions.seasoned[batch.slots], shares, place, *own, scores)
     expected = baseline.to_plant_units(batch.slots, batch.modes, scores.expected)
+    if new_conditions.relations and (stated := scores.score >= 1).any():
+        stated &= new_conditions.seasoned[batch.slots] & (scores.speaker != new_conditions.place)
+        actual = batch.values[stated]
+        expected[stated] = new_conditions.relations.curves.plausible(batch.slots[stated], expected[stated], actual)
     return Assessment(batch, verdicts, scores, shares, expected, excused)
 
 
