@@ -31,8 +31,13 @@ def compiled(loop: Loop) -> Loop:
 
 
 def inlined(step: Loop) -> Loop:
-    """Compile a small step into each of the loops that call it. Python cannot call it."""
-    return cast(Loop, njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(step))
+    """Compile a small step into each of the loops that call it. Python cannot call it.
+
+    It must neither make an array nor return one, since it counts no references. Counting them for each array of a
+    named tuple would take longer than the step's own work.
+    """
+    unwrapped = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return cast(Loop, njit(forceinline=True, _nrt=False, **unwrapped, **_OPTIONS)(step))
 
 
 def _groups_hash(loop: Callable[..., Any]) -> int:
