@@ -5,8 +5,9 @@ A row costs a few hundred multiplications, which is less than one call of numpy 
 
 import zlib
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar, cast, get_args, get_origin
 
+import numpy as np
 from numba import njit
 
 from stream_ad.errors import StreamAdError
@@ -14,6 +15,7 @@ from stream_ad.errors import StreamAdError
 Loop = TypeVar("Loop", bound=Callable[..., Any])
 
 _OPTIONS = {"error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}}
+_NUMBERS = {None, bool, int, float, np.float32}
 
 
 def compiled(loop: Loop) -> Loop:
@@ -33,11 +35,13 @@ def compiled(loop: Loop) -> Loop:
 def inlined(step: Loop) -> Loop:
     """Compile a small step into each of the loops that call it. Python cannot call it.
 
-    It must neither make an array nor return one, since it counts no references. Counting them for each array of a
-    named tuple would take longer than the step's own work.
+    Counting references to each array of a named tuple takes longer than most steps' own work. So a step that is
+    annotated to return only numbers counts none, and cannot make an array. One that returns arrays has to count.
     """
+    returned = step.__annotations__["return"]
+    returns_numbers = get_origin(returned) in (None, tuple) and set(get_args(returned) or [returned]) <= _NUMBERS
     unwrapped = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return cast(Loop, njit(forceinline=True, _nrt=False, **unwrapped, **_OPTIONS)(step))
+    return cast(Loop, njit(forceinline=True, _nrt=not returns_numbers, **unwrapped, **_OPTIONS)(step))
 
 
 def _groups_hash(loop: Callable[..., Any]) -> int:
