@@ -30,9 +30,9 @@ ALLOWED_GROWTH_S = 1
 class CopiedPlant:
     """The plant that a `Fleet` of `ORIGINALS` has learnt."""
 
-    def __init__(self, size):
-        self.size = size
-        self.assets = [f"asset-{index}" for index in range(size)]
+    def __init__(self, names):
+        self.size = size = len(names)
+        self.assets = names
         self.sensors = [tuple(f"sensor-{index}" for index in range(SENSORS))] * size
         self._values = np.stack([healthy(LOOP, SENSORS, seed) for seed in range(ORIGINALS)]).round(4)
 
@@ -43,9 +43,8 @@ class CopiedPlant:
         return self._values.take(range(start, stop), 1, mode="wrap")[np.arange(self.size) % ORIGINALS]
 
 
-def write_snapshots(rig):
+def write_snapshots(rig, fleet):
     """Put a snapshot of the whole plant, past its warm-up, where the scorer will find it."""
-    fleet = Fleet([SENSORS] * ORIGINALS, rig.plant.size)
     fleet.age(YOUNG)
     rig.rows = YOUNG
     for partition in range(rig.broker.partitions):
@@ -78,10 +77,12 @@ def main():
     parser.add_argument("--seconds", type=int, default=600)
     parser.add_argument("--snapshot-s", type=float, default=Settings().scorer.snapshot_s)
     arguments = parser.parse_args()
-    plant = CopiedPlant(arguments.assets)
+    fleet = Fleet([SENSORS] * ORIGINALS, arguments.assets)
+    plant = CopiedPlant(fleet.names)
     seconds = arguments.seconds
     with rigged(plant, Settings().monitor.warmup, f"scorer.snapshot_s = {arguments.snapshot_s}") as rig:
-        write_snapshots(rig)
+        write_snapshots(rig, fleet)
+        del fleet  # it is as large as the scorer
         began = time.monotonic()
         scorer = rig.start("scorer", arguments.client)
         print(f"the scorer started and restored {plant.size:,} assets in {time.monotonic() - began:.0f} s", flush=True)
@@ -114,6 +115,8 @@ def main():
     first = statistics.median(lags[: seconds // 4])
     last = statistics.median(lags[-(seconds // 4) :])
     print(f"lag: median {first:.1f} s in the first quarter and {last:.1f} s in the last, {max(lags):.1f} s at worst")
+    if watched < 0.99 * rows:
+        sys.exit("FAILED: the assets were not watched")
     sys.exit("FAILED: the lag grew" if last > first + ALLOWED_GROWTH_S else 0)
 
 
