@@ -28,7 +28,7 @@ spec:
           command: [python, -c, "from stream_ad.monitoring.rehearsal import rehearse; rehearse()"]
           resources:
             requests: {cpu: 1, memory: 2Gi}
-            limits: {memory: 4Gi}
+            limits: {memory: 5Gi}
           securityContext: {allowPrivilegeEscalation: false, readOnlyRootFilesystem: true, capabilities: {drop: [ALL]}}
           volumeMounts:
             - {name: compiled, mountPath: /var/cache/stream-ad}
@@ -44,7 +44,7 @@ spec:
           readinessProbe: {httpGet: {path: /readyz, port: metrics}, timeoutSeconds: 10}
           resources:
             requests: {cpu: 1, memory: 2Gi}
-            limits: {memory: 4Gi}
+            limits: {memory: 5Gi}
           securityContext: {allowPrivilegeEscalation: false, readOnlyRootFilesystem: true, capabilities: {drop: [ALL]}}
           volumeMounts:
             - {name: settings, mountPath: /etc/stream-ad, readOnly: true}
