@@ -38,8 +38,9 @@ def inlined(step: Loop) -> Loop:
     Counting references to each array of a named tuple takes longer than most steps' own work. So a step that is
     annotated to return only numbers counts none, and cannot make an array. One that returns arrays has to count.
     """
-    returned = step.__annotations__["return"]
-    returns_numbers = get_origin(returned) in (None, tuple) and set(get_args(returned) or [returned]) <= _NUMBERS
+    returned: object = step.__annotations__["return"]
+    kinds = get_args(returned) if get_origin(returned) is tuple else [returned]
+    returns_numbers = set(kinds) <= _NUMBERS
     unwrapped = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
     return cast(Loop, njit(forceinline=True, _nrt=not returns_numbers, **unwrapped, **_OPTIONS)(step))
 
