@@ -19,11 +19,11 @@ def carried(offset, before, after):
 
 
 def test_what_the_new_curves_have_learnt_leaves_the_offsets():
-    assert carried(3, prediction(3, 1), prediction(1, 1)) == pytest.approx(np.ones((1, SPANS)), abs=0.1)
+    assert carried(3, prediction(3, 1), prediction(1, 1)) == pytest.approx(np.ones((1, SPANS)), abs=0.05)
 
 
 def test_a_surprise_stays_one():
-    assert carried(0, prediction(4, 1), prediction(4, 1)) == pytest.approx(np.zeros((1, SPANS)), abs=0.1)
+    assert carried(0, prediction(4, 1), prediction(4, 1)) == pytest.approx(np.zeros((1, SPANS)), abs=0.05)
 
 
 def test_the_errors_of_a_stop_do_not_reach_the_running_machine():

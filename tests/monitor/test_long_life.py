@@ -418,8 +418,9 @@ def test_a_trouble_has_not_grown_when_the_sensors_that_explain_its_own_are_back(
     assert life.events(NOTICE) == ["raised"]
 
 
-def test_a_notice_stays_while_its_own_sensor_is_gone():
-    values = pump(4, (0, 14, FLOW, 6))
+@pytest.mark.parametrize("seed", [0, 1, 4, 5])
+def test_a_notice_stays_while_its_own_sensor_is_gone(seed):
+    values = pump(4, (0, 14, FLOW, 6), seed=seed)
     values[day(7) : day(14), FLOW] = np.nan
     life = Life(values)
     assert life.until(day(14)).active() == {NOTICE: ["flow"]}

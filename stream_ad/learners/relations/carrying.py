@@ -7,7 +7,7 @@ from stream_ad.learners.relations.curves import DOUBT, Prediction
 from stream_ad.learners.relations.loop import CLIP
 
 FAR_NARROWER = 3.0  # times, from which a new spread shows that the old residuals were mostly the old curves' error
-CURVE_ROWS = 8.0  # of the typical spread, that the new curves count for themselves
+ENOUGH_ROWS = 8.0  # of the typical spread, to set an offset in full. Less evidence leaves it nearer to 0
 
 
 def carried_offsets(offsets: Floats, before: Prediction, after: Prediction, typical_spread: Floats) -> Floats:
@@ -25,7 +25,7 @@ def carried_offsets(offsets: Floats, before: Prediction, after: Prediction, typi
     weights = np.where(np.isnan(implied), 0, typical_spread**2 / (after.spread**2 + kept_surprises**2))
     middle = _weighted_medians(np.nan_to_num(implied), weights)
     implied = implied.clip(middle - CLIP * after.spread, middle + CLIP * after.spread)
-    longest = np.nansum(weights * implied, axis=0) / (weights.sum(0) + CURVE_ROWS)
+    longest = np.nansum(weights * implied, axis=0) / np.maximum(weights.sum(0), ENOUGH_ROWS)
 
     share_kept = (weights * kept).sum(0) / (weights.sum(0) + 1e-300)
     carried: Floats = longest[:, None] + share_kept[:, None] * (offsets - offsets[:, -1:])

@@ -142,7 +142,10 @@ class Relations(BuiltIn):
         own = slot, slice(len(angles))
         before = self.curves.predict(slot, latest)
         before.spread[:, angles != self.curves.circular[own]] = np.nan  # its old residuals say nothing of the new
+        was_absent = self.absent[own].copy()
         self._fit_curves(slot, latest, angles)
+        if (was_absent & ~self.absent[own]).any():  # a sensor may have been mended while it was away
+            self.changes.follow_returns(slot, latest)
         after = self.curves.predict(slot, latest)
         offsets = self.evidence.offset[own]
         offsets[:] = carried_offsets(offsets, before, after, self.curves.typical_spread[own])
