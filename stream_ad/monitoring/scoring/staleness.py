@@ -23,7 +23,11 @@ class Staleness(Part):
     alarm_rows: Integers = saved("alarm_rows", int)  # since the last review without an anomaly
     backed: Flags = saved("backed", bool)  # by `relations`, in that time
     debt: Floats = saved("debt", float)  # reviews that found a lone anomaly, less those that the budget has paid for
-    stale: Flags = saved("stale", bool)
+
+    @property
+    def stale(self) -> Flags:
+        """`[slot]`: the assets whose learners of short memory are no longer believed alone."""
+        return self.debt > FREE
 
     def configure(self, slot: int, settings: MonitorSettings) -> None:
         self.budget[slot] = settings.false_alarms_per_month
@@ -38,13 +42,11 @@ class Staleness(Part):
         lasted = self.alarm_rows[slot] * period_ms >= LASTING_MS
         lone = has_seasons and lasted and not self.backed[slot]
         self.debt[slot] = np.maximum(self.debt[slot] + lone - SHARE * self.budget[slot] / REVIEWS_A_MONTH, 0)
-        self.stale[slot] = self.debt[slot] > FREE
         self.forget_stretch(slot)
 
     def vindicate(self, slot: int) -> None:
         """An operator has confirmed an anomaly as a fault, so the learners are believed again."""
         self.debt[slot] = 0
-        self.stale[slot] = False
         self.backed[slot] = self.alarm_rows[slot] > 0
 
     def forget_stretch(self, slot: int) -> None:
