@@ -29,7 +29,6 @@ def test_a_cached_loop_is_not_used_once_its_group_is_reordered_or_renamed(tmp_pa
         (tmp_path / "loop.py").write_text(LOOP.format(name=name))
         run = subprocess.run([sys.executable, "-B", tmp_path / "loop.py"], cwd=ROOT, capture_output=True, text=True)
         assert (run.stdout, run.stderr) == ("1\n", "")
-        assert (run.stdout, run.stderr) == ("1\n", "")
 
 
 @pytest.mark.parametrize(

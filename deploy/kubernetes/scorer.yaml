@@ -28,7 +28,7 @@ spec:
           command: [python, -c, "from stream_ad.monitoring.rehearsal import rehearse; rehearse()"]
           resources:
             requests: {cpu: 1, memory: 2Gi}
-            limits: {memory: 5Gi}
+            limits: {memory: 4Gi}
           securityContext: {allowPrivilegeEscalation: false, readOnlyRootFilesystem: true, capabilities: {drop: [ALL]}}
           volumeMounts:
             - {name: compiled, mountPath: /var/cache/stream-ad}
