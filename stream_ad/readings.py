@@ -1,6 +1,6 @@
 """Sensor readings of any number of assets, as the Monitor takes them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -25,6 +25,7 @@ class Readings:
     values: NDArray[np.float64]  # each window's [row, sensor] block, flattened, one after another
     arrived_ms: NDArray[np.int64] | None = None  # [window]: the log's clock; without one, each row's own time
     history: NDArray[np.bool_] | None = None  # [window]: learn from it, but announce none of its alarms
+    units: Mapping[int, Mapping[str, str]] | None = None  # by window and sensor, of the few windows that state any
 
     @classmethod
     def of_asset(cls, asset: str, sensors: Sequence[str], times_ms: ArrayLike, values: ArrayLike) -> Self:
@@ -50,7 +51,18 @@ class Readings:
             np.concatenate([part.values for part in parts]),
             np.concatenate(clocks) if len(clocks) == len(parts) else None,
             np.concatenate([np.zeros(len(p.assets), bool) if p.history is None else p.history for p in parts]),
+            _joined_units(parts) or None,
         )
+
+
+def _joined_units(parts: Sequence[Readings]) -> dict[int, Mapping[str, str]]:
+    units = {}
+    first_window = 0
+    for part in parts:
+        for window, stated in (part.units or {}).items():
+            units[first_window + window] = stated
+        first_window += len(part.assets)
+    return units
 
 
 def _block(values: ArrayLike, rows: int, sensors: Sequence[str]) -> NDArray[np.float64]:

@@ -1,6 +1,6 @@
 """What the Monitor makes of readings."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
 
@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stream_ad.alarms.records import Transition
+from stream_ad.settings.sensors import SensorSettings
 
 
 class Status(IntEnum):
@@ -55,6 +56,7 @@ class Scores:
     ranking: NDArray[np.int16]  # [row, rank]: the responsible columns, most responsible first; -1 pads
     actual: NDArray[np.float64]  # [row, sensor]: in plant units; a totaliser's or late counter's is its increment
     expected: NDArray[np.float64]  # [row, sensor]: likewise
+    described: Mapping[str, Mapping[str, SensorSettings]] = field(default_factory=dict)  # by asset, and by sensor
 
     def responsible(self) -> list[str]:
         """For each row, the names of its responsible sensors joined by `|`; empty if it was not scored."""

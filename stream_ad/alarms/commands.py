@@ -1,11 +1,11 @@
 """What an operator can ask for."""
 
-from typing import Literal, Self
+from typing import Any, Literal, Self
 from uuid import uuid4
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-Kind = Literal["anomaly", "no_data", "stuck_sensor", "drifted_baseline", "failed_learner"]
+Kind = Literal["anomaly", "no_data", "stuck_sensor", "drifted_baseline", "failed_learner", "limit"]
 MODEL_KINDS: tuple[Kind, ...] = ("anomaly", "stuck_sensor", "drifted_baseline", "failed_learner")  # a model finds these
 
 
@@ -31,7 +31,12 @@ Action = Literal[
     "return_to_service",
     "retire",  # forget the asset and end its alarms; a later reading starts it afresh
     "comment",  # changes nothing; `reason` goes into the journal
+    "deploy",  # the model whose digest is `model`, with its `settings`
+    "rollback",  # to the model before the latest deployment
+    "export",  # changes nothing, and has the asset saved so that its model can be read
+    "configure",  # lay `settings` over the asset's; a key that is null goes back to the configuration's value
 ]
+ENGINEERS_ACTIONS: tuple[Action, ...] = ("deploy", "rollback", "export", "configure")
 
 OperatorVerdict = Literal["fault", "false_alarm"]
 VERDICTS: dict[Action, OperatorVerdict] = {"confirm": "fault", "dismiss": "false_alarm", "teach": "false_alarm"}
@@ -54,6 +59,9 @@ class Command(BaseModel):
     sensor: str | None = None
     exemption: int | None = Field(None, ge=1)  # its number
     duration_s: float | None = Field(None, gt=0, le=LONGEST_SHELF_S)
+    model: str | None = Field(None, pattern="^[0-9a-f]{64}$")  # the SHA-256 of what travels with a deployment
+    settings: dict[str, Any] | None = None  # keys of `[monitor]`, nested as in the file
+    pattern: str | None = Field(None, max_length=1000)  # set if the settings are for every asset that matches it
     user: str = Field("", max_length=200)
     reason: str = Field("", max_length=2000)
 
@@ -63,4 +71,8 @@ class Command(BaseModel):
             raise ValueError("shelve needs duration_s")
         if self.action in ("ignore_sensor", "watch_sensor") and self.sensor is None:
             raise ValueError(f"{self.action} needs a sensor")
+        if self.action == "deploy" and self.model is None:
+            raise ValueError("deploy needs a model")
+        if self.action == "configure" and not self.settings:
+            raise ValueError("configure needs settings")
         return self

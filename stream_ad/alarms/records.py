@@ -1,6 +1,6 @@
 """An alarm as operators, topics and databases see it. Times are milliseconds since 1970 in UTC."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
@@ -22,6 +22,7 @@ Event = Literal[
     "fresh",  # its readings came back
     "applied",  # the transition's command took effect
     "refused",  # it did not, and `note` says why
+    "noted",  # the alarm is as it was, and `note` tells of the asset's model, such as that a sensor has joined it
 ]
 
 
@@ -49,6 +50,8 @@ class Deviation(FrozenModel):
     weekly_change: float | None = None  # of `actual` less `expected`, if that has a trend
     angle: bool = False  # the values are directions in degrees, so that 358 is 5 below 3
     timing: Timing | None = None  # if the fault is one of time or shape
+    unit: str = ""
+    description: str = ""
 
     @property
     def residual(self) -> float:
@@ -105,6 +108,15 @@ class Exemption(FrozenModel):
     every_ms: int | None = None  # a routine's period
 
 
+class Commissioning(FrozenModel):
+    """What engineers have made of an asset while it ran."""
+
+    model: str = ""  # the id of the model that was deployed; empty if the asset has learnt its own
+    frozen: bool = False
+    can_roll_back: bool = False
+    settings: dict[str, Any] = {}
+
+
 class Transition(FrozenModel):
     """One entry in an asset's journal: what happened, and the alarm as it stands afterwards."""
 
@@ -120,6 +132,7 @@ class Transition(FrozenModel):
     ignored_sensors: tuple[str, ...] = ()  # the asset's, afterwards
     can_undo_accept: bool = False  # likewise
     exemptions: tuple[Exemption, ...] = ()  # likewise
+    commissioning: Commissioning = Commissioning()  # likewise
 
 
 def fault_id(entry: Transition) -> str:

@@ -63,7 +63,7 @@ class _DemoPlant:
     def __init__(self, broker: Broker, settings: Settings) -> None:
         self._broker = broker
         self._limits = settings.limits
-        self._past_rows = settings.monitor.warmup + WATCHED_ROWS
+        self._past_rows = settings.monitor.warmup_rows(period_ms=1000) + WATCHED_ROWS
 
     def run(self, stop: threading.Event) -> None:
         start_ms = (int(time.time()) - self._past_rows) * 1000

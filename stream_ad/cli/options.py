@@ -4,11 +4,19 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
+from typing_extensions import TypeAliasType
+
+RowsOrDuration = TypeAliasType("RowsOrDuration", int | str)  # typer takes no plain union
 
 Config = Annotated[Path | None, typer.Option(metavar="FILE", help="A TOML file of settings.")]
 Brokers = Annotated[str | None, typer.Option(metavar="HOST:PORT", help="Kafka's brokers, separated by commas.")]
 InfluxUrl = Annotated[str | None, typer.Option(metavar="URL", help="InfluxDB's address.")]
-Warmup = Annotated[int | None, typer.Option(metavar="ROWS", help="Rows that a new asset learns from; 1,000 if unset.")]
+Warmup = Annotated[
+    RowsOrDuration | None,
+    typer.Option(
+        metavar="ROWS|DURATION", parser=str, help="What a new asset learns from, as 5000 or 60d; 1,000 rows if unset."
+    ),
+]
 Start = Annotated[
     str | None,
     typer.Option("--from", metavar="TIME", help="Readings from this time, as 2026-03-01T08:00, or this age, as 6h."),

@@ -92,7 +92,7 @@ def decode(value: bytes | None) -> Scores:
             raise ValueError("its columns do not match its header")
     except (ValueError, IndexError, OverflowError) as error:
         raise Unreadable("format", f"a damaged message of scores: {error}") from error
-    return Scores(header.assets, sensors, header.learners, source=np.arange(header.rows), **columns)
+    return Scores(header.assets, sensors, header.learners, source=np.arange(header.rows), described={}, **columns)
 
 
 def _read_columns(value: bytes, start: int, header: _ScoresHeader) -> dict[str, NDArray[Any]]:

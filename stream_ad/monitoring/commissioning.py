@@ -18,6 +18,7 @@ from stream_ad.monitoring.cohorts.succession import has_lasting_troubles, succee
 from stream_ad.monitoring.conditioning.mode_changes import learnt_modes
 from stream_ad.monitoring.fleet import Fleet
 from stream_ad.monitoring.input.absent_sensors import warn_of_absent_sensors
+from stream_ad.monitoring.learning.thinning import rows_to_learn
 from stream_ad.monitoring.learning.trends import levelled
 from stream_ad.monitoring.learning.warm_up import WarmUp
 
@@ -38,7 +39,7 @@ def borrow_from_patterns(fleet: Fleet, asset_id: int) -> None:
         name = fleet.assets.names[asset_id]
         log.warning("%r has none of the sensors in %s, so it waits for its warm-up", name, settings.patterns)
         return
-    spec = ModelSpec.of(len(columns), settings, patterns, borrowed=True)
+    spec = ModelSpec.of(len(columns), settings, warm_up.nominal_rows(settings), patterns, borrowed=True)
     fleet.install(
         asset_id, borrow_model(spec, _request(fleet, asset_id, warm_up, columns), patterns, fleet.models.tools)
     )
@@ -50,7 +51,7 @@ def commission(fleet: Fleet, last_rows: Mapping[int, int]) -> list[tuple[int, Fi
     Returns the findings that end the alarms of the models which these replace, each with its row.
     """
     findings = []
-    requests: dict[ModelSpec, dict[int, FitRequest]] = defaultdict(dict)
+    requests: dict[tuple[ModelSpec, int], dict[int, FitRequest]] = defaultdict(dict)  # by spec and length
     for asset_id, last_row in last_rows.items():
         warm_up = fleet.warm_ups[asset_id]
         columns = warm_up.reporting()
@@ -64,9 +65,11 @@ def commission(fleet: Fleet, last_rows: Mapping[int, int]) -> list[tuple[int, Fi
             if former.cohort.anomaly.on[former.slot]:  # only a relearning ends on a row in alarm
                 findings.append((last_row, Finding("anomaly", "cleared")))
         warn_of_absent_sensors(fleet.assets.names[asset_id], fleet.assets.sensors[asset_id], request.settings)
-        requests[ModelSpec.of(len(columns), request.settings, fleet.patterns(request.settings))][asset_id] = request
+        settings = request.settings
+        spec = ModelSpec.of(len(columns), settings, warm_up.nominal_rows(settings), fleet.patterns(settings))
+        requests[spec, len(request.times_ms)][asset_id] = request
 
-    for spec, by_asset in requests.items():
+    for (spec, _), by_asset in requests.items():
         alike = list(by_asset.values())
         models = fit_models(spec, alike, fleet.patterns(alike[0].settings), fleet.models.tools)
         for asset_id, model in zip(by_asset, models, strict=True):
@@ -85,8 +88,9 @@ def _request(fleet: Fleet, asset_id: int, warm_up: WarmUp, columns: Integers) ->
     """The latest rows of a warm-up, as many as the settings ask for at most, in these columns."""
     settings = fleet.assets.settings[asset_id]
     sensors = tuple(fleet.assets.sensors[asset_id][column] for column in columns)
-    rows = slice(max(warm_up.rows - settings.warmup, 0), warm_up.rows)
-    return FitRequest(settings, sensors, columns, warm_up.times_ms[rows], warm_up.values[rows].take(columns, axis=1))
+    first = max(warm_up.rows - settings.warmup, 0) if isinstance(settings.warmup, int) else 0
+    rows = first + rows_to_learn(warm_up.rows - first, len(columns))
+    return FitRequest(settings, sensors, columns, warm_up.times_ms[rows], warm_up.values[np.ix_(rows, columns)])
 
 
 def _has_an_heir(former: ModelPlace) -> bool:

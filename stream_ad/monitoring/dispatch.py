@@ -57,7 +57,7 @@ def dispatch(fleet: Fleet, batch: RowBatch, selection: RowSelection) -> Dispatch
     while len(pending.asset_ids):
         asset_ids, starts, _ = pending
         cohorts = fleet.models.by_cohort(asset_ids)
-        counts = _prepare_pass(fleet, selection, pending, cohorts)
+        counts = _prepare_pass(fleet, batch, selection, pending, cohorts)
 
         steps = []
         for cohort, members in cohorts:
@@ -107,7 +107,9 @@ def _review_those_due(
     return reviewed, findings
 
 
-def _prepare_pass(fleet: Fleet, selection: RowSelection, pending: PendingRows, cohorts: CohortMembers) -> Integers:
+def _prepare_pass(
+    fleet: Fleet, batch: RowBatch, selection: RowSelection, pending: PendingRows, cohorts: CohortMembers
+) -> Integers:
     """Begin the warm-ups that are due, and return how many rows each asset takes in this pass."""
     asset_ids, starts, ends = pending
     counts = ends - starts
@@ -139,5 +141,7 @@ def _prepare_pass(fleet: Fleet, selection: RowSelection, pending: PendingRows, c
 
     # And it ends where a warm-up gives a model.
     for place, warm_up in fleet.warm_ups.among(asset_ids):
-        counts[place] = min(counts[place], warm_up.rows_to_next_model(fleet.assets.settings[asset_ids[place]]))
+        coming_ms = batch.times_ms[selection.rows[starts[place] : ends[place]]]
+        rows = warm_up.rows_to_next_model(fleet.assets.settings[asset_ids[place]], coming_ms)
+        counts[place] = min(counts[place], rows)
     return counts

@@ -84,15 +84,16 @@ def gather(
             counts: Integers = warm_up.rows + np.arange(1, len(rows) + 1)
             warm_up.add(times_ms, values)
         elif place.cohort.cover.relearning[place.slot]:
-            counts = warm_up.add_calm(times_ms, values, _at_most(in_alarm[rows], settings.warmup - warm_up.left_out))
+            may_be_left_out = place.member.spec.rows_for(settings) - warm_up.left_out
+            counts = warm_up.add_calm(times_ms, values, _at_most(in_alarm[rows], may_be_left_out))
         else:
             counts = warm_up.add_calm(times_ms, values, in_alarm[rows])
 
         if place is None or place.cohort.cover.awaits_model[place.slot]:
-            gathered.progress.append((rows, np.minimum(counts / settings.warmup, 1)))
+            gathered.progress.append((rows, warm_up.progress(settings, counts, times_ms)))
         if place is None and settings.patterns and warm_up.rows == FIRST_ROWS:
             commissioning.borrow_from_patterns(fleet, asset_id)
-        if warm_up.rows >= settings.warmup and (place is None or warm_up.calm_rows):
+        if warm_up.is_complete(settings) and (place is None or warm_up.calm_rows):
             gathered.complete[asset_id] = int(rows[-1])
     return gathered
 

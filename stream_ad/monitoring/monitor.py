@@ -12,6 +12,7 @@ from stream_ad.monitoring.assets import NO_ASSET
 from stream_ad.monitoring.dispatch import dispatch
 from stream_ad.monitoring.fleet import Fleet
 from stream_ad.monitoring.input.intake import take_in
+from stream_ad.monitoring.learning.warm_up import WarmUp
 from stream_ad.monitoring.reporting import split_by_width, tabulate
 from stream_ad.monitoring.snapshots.restoring import restore_snapshot
 from stream_ad.monitoring.snapshots.saving import save_snapshot
@@ -91,7 +92,7 @@ class Monitor:
         asset_ids = registry.look_up(names)
         rows = {}
         for place in (asset_ids == NO_ASSET).nonzero()[0].tolist():
-            rows[names[place]] = registry.configuration.for_asset(names[place]).warmup
+            rows[names[place]] = WarmUp().rows_to_fit(registry.configuration.for_asset(names[place]))
         asset_ids = asset_ids[asset_ids != NO_ASSET]
         for place, warm_up in warm_ups.among(asset_ids):
             rows[registry.names[asset_ids[place]]] = warm_up.rows_to_fit(registry.settings[asset_ids[place]])

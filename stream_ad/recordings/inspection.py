@@ -93,7 +93,7 @@ def _monitor_settings(recordings: Recordings) -> Iterator[str]:
     yield from ("", "[monitor]")
     warmup = recordings.settings.monitor.warmup
     shortest = min(track.survey.rows for track in recordings.assets.values())
-    if shortest < 2 * warmup:
+    if isinstance(warmup, int) and shortest < 2 * warmup:
         yield f"warmup = {max(30, shortest // 3)}  # {warmup:,} would leave little of {shortest:,} rows to watch"
     # A load that switches between 0 and 350 leaps just as an angle does, so this is never more than a suggestion.
     if angles := list(dict.fromkeys(name for track in recordings.assets.values() for name in likely_angles(track))):

@@ -16,5 +16,7 @@ class LimitSettings(Section):
     """Assets of one scorer or backtest."""
     name_length: PositiveInt = 200
     """Characters in the name of an asset or a sensor."""
+    model_bytes: PositiveInt = 64_000_000
+    """The size of one asset's model, as it is deployed."""
     future_s: PositiveFloat = 86_400
     """How far a reading's time may be ahead of the log's clock."""

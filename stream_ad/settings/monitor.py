@@ -1,14 +1,22 @@
 """How an asset is watched."""
 
-from typing import Literal
+from fnmatch import fnmatchcase
+from typing import Annotated, Literal
 
-from pydantic import ConfigDict, Field, PositiveFloat, PositiveInt, field_validator
+from pydantic import ConfigDict, Field, PositiveFloat, PositiveInt, TypeAdapter, field_validator
 
 from stream_ad.conditions import Condition
+from stream_ad.errors import StreamAdError
 from stream_ad.settings.plant_days import StretchText, ZoneName
 from stream_ad.settings.section import Section
+from stream_ad.settings.sensors import UNDESCRIBED, SensorSettings
+from stream_ad.wording import parse_duration
 
 MONTH_MS = 30 * 86_400_000  # the month of `false_alarms_per_month`
+FEWEST_WARMUP_ROWS, MOST_WARMUP_ROWS = 30, 1_000_000
+
+
+_WARMUP_ROWS = TypeAdapter[int](Annotated[int, Field(ge=FEWEST_WARMUP_ROWS, le=MOST_WARMUP_ROWS)])
 
 
 class HotellingSettings(Section):
@@ -47,8 +55,8 @@ class MonitorSettings(Section):
 
     model_config = ConfigDict(ser_json_inf_nan="strings")
 
-    warmup: int = Field(1000, ge=30, le=1_000_000)
-    """Rows that a new asset learns from before it is watched."""
+    warmup: Annotated[int, Field(ge=FEWEST_WARMUP_ROWS, le=MOST_WARMUP_ROWS)] | str = 1000
+    """What a new asset learns from before it is watched: a number of rows, or a duration such as `"60d"`."""
     false_alarms_per_month: PositiveFloat = 1.0
     """The budget that sets the limits, for one asset over 30 days."""
     limit_factor: PositiveFloat = 1.0
@@ -95,6 +103,10 @@ class MonitorSettings(Section):
     """How long an anomaly stands steady before it becomes a lasting notice. `inf` is never. Needs `relations`."""
     report_wear: bool = True
     """Whether a slow departure from the commissioned relations raises a notice. Needs `relations`."""
+    frozen: bool = False
+    """Whether the model stays as it is, and learns nothing from the rows that it watches."""
+    sensors: dict[str, SensorSettings] = {}  # noqa: RUF012 - pydantic copies defaults
+    """Each sensor's description, unit and plain limits, by its name or a pattern."""
     patterns: str | None = None
     """A file from `stream-ad patterns`. It watches a new asset after 10 rows, and then stays as the learner `fleet`."""
     learners: tuple[str, ...] = Field(("t2", "rcae", "vmf"), min_length=1)
@@ -104,6 +116,48 @@ class MonitorSettings(Section):
     t2: HotellingSettings = HotellingSettings()
     rcae: AutoencoderSettings = AutoencoderSettings()
     vmf: DirectionalSettings = DirectionalSettings()
+
+    def __hash__(self) -> int:
+        return hash(self.model_dump_json())  # pydantic cannot hash the table of sensors
+
+    @property
+    def warmup_ms(self) -> int | None:
+        """How long the warm-up lasts, if it is a duration."""
+        return parse_duration(self.warmup) if isinstance(self.warmup, str) else None
+
+    @property
+    def warmup_in_words(self) -> str:
+        return self.warmup if isinstance(self.warmup, str) else f"{self.warmup:,} rows"
+
+    def warmup_rows(self, period_ms: float) -> int:
+        """How many rows the warm-up has, if one comes every so often."""
+        if isinstance(self.warmup, int):
+            return self.warmup
+        rows = round(parse_duration(self.warmup) / max(period_ms, 1))
+        return min(max(rows, FEWEST_WARMUP_ROWS), MOST_WARMUP_ROWS)
+
+    def sensor(self, name: str) -> SensorSettings:
+        """All that `sensors` says of one sensor."""
+        tables = [table for pattern, table in self.sensors.items() if fnmatchcase(name, pattern)]
+        if name in self.sensors:
+            tables.append(self.sensors[name])
+        described = UNDESCRIBED
+        for table in tables:
+            described = described.model_copy(update=table.model_dump(exclude_none=True))
+        return described
+
+    @field_validator("warmup", mode="before")
+    @classmethod
+    def _rows_or_duration(cls, given: object) -> object:
+        """Checked here, since pydantic would complain once for rows and once for a duration."""
+        if isinstance(given, str) and not given.strip().lstrip("+-").isdecimal():
+            try:
+                parse_duration(given)
+            except StreamAdError as error:
+                raise ValueError("write a number of rows, or a duration such as 12h or 60d") from error
+            return given.strip()
+        _WARMUP_ROWS.validate_python(given)
+        return int(given) if isinstance(given, str) else given
 
     @field_validator("off_when")
     @classmethod

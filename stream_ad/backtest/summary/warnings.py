@@ -35,8 +35,8 @@ def _of_trial(plan: BacktestPlan, trial: Trial) -> Iterator[str]:
 
     too_short = [asset for asset, counts in assets if counts.statuses["warming_up"] and not counts.running_rows.any()]
     if too_short:
-        warmup = trial.settings.for_asset(too_short[0]).warmup
-        yield f"no row was scored of {listed(too_short)}: the warm-up of {warmup:,} rows never ended; lower --warmup"
+        warmup = trial.settings.for_asset(too_short[0]).warmup_in_words
+        yield f"no row was scored of {listed(too_short)}: the warm-up of {warmup} never ended; lower --warmup"
 
     if trial.raised["failed_learner"]:
         yield "a learner failed, and had no say on some rows; alarms.csv names it, and the log has the cause"

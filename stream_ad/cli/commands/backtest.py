@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
+from stream_ad.cli.loading import load_settings
 from stream_ad.cli.options import Brokers, Config, End, Ignore, InfluxUrl, Start, Timezone, Warmup
 from stream_ad.cli.running import unwinding_on_sigterm
 from stream_ad.cli.sources import parse_sources
@@ -53,7 +54,7 @@ def command(
     from stream_ad.wording import parse_duration
 
     flags = {"monitor": {"warmup": warmup}, "recording": {"ignore": ignore or None, "timezone": timezone}}
-    settings = Settings.load(config, kafka={"brokers": brokers}, influx={"url": influx_url}, **flags)
+    settings = load_settings(config, kafka={"brokers": brokers}, influx={"url": influx_url}, **flags)
     configurations = [(str(config or "defaults"), settings)]
     if compare:
         configurations.append((str(compare), _load_compared(compare, settings, flags)))
@@ -93,8 +94,8 @@ def command(
 
 def _load_compared(path: Path, first: Settings, flags: dict[str, Any]) -> Settings:
     """The second configuration. Its `[recording]` must be that of the `first`, or be absent."""
-    compared = Settings.load(path, **flags)
-    if compared.recording not in (first.recording, Settings.load(None, **flags).recording):
+    compared = load_settings(path, **flags)
+    if compared.recording not in (first.recording, load_settings(None, **flags).recording):
         raise StreamAdError(f"{path}: recordings are read once, so [recording] belongs in the --config file")
     return compared
 

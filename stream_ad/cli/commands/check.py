@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 
 import typer
 
+from stream_ad.cli.loading import load_settings
 from stream_ad.cli.options import Brokers, Config, InfluxUrl
 from stream_ad.errors import StreamAdError
 from stream_ad.settings import Settings
@@ -14,7 +15,7 @@ from stream_ad.settings import Settings
 
 def command(brokers: Brokers = None, influx_url: InfluxUrl = None, config: Config = None) -> None:
     """Validate the settings and try each connection. Topics and the database are created if absent."""
-    settings = Settings.load(config, kafka={"brokers": brokers}, influx={"url": influx_url})
+    settings = load_settings(config, kafka={"brokers": brokers}, influx={"url": influx_url})
     # Each check describes what it found, or raises `StreamAdError`.
     checks: dict[str, Callable[[Settings], str]] = {
         "kafka": _check_kafka,

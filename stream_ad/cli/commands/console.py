@@ -7,11 +7,11 @@ from typing import Annotated
 
 import typer
 
+from stream_ad.cli.loading import load_settings
 from stream_ad.cli.options import Brokers, Config, InfluxUrl
 from stream_ad.cli.running import until_stopped
 from stream_ad.console.passwords import SHORTEST_PASSWORD, hash_password
 from stream_ad.errors import StreamAdError
-from stream_ad.settings import Settings
 from stream_ad.settings.console import Role
 
 log = logging.getLogger(__name__)
@@ -35,7 +35,7 @@ def serve(
     from stream_ad.console.server import address, listen, serving
     from stream_ad.storage.influx import InfluxStore
 
-    settings = Settings.load(
+    settings = load_settings(
         config, kafka={"brokers": brokers}, influx={"url": influx_url}, console={"host": host, "port": port}
     )
     with (

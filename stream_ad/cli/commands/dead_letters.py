@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from stream_ad.cli.loading import load_settings
 from stream_ad.cli.options import Brokers, Config
 from stream_ad.errors import StreamAdError
-from stream_ad.settings import Settings
 
 if TYPE_CHECKING:
     from stream_ad.messages.dead_letters import DeadLetter
@@ -41,7 +41,7 @@ def list_letters(
 
     selection = LetterSelection(ids=ids or (), rule=rule, asset=asset, since_ms=_since_ms(hours))
     count = 0
-    with KafkaBroker(Settings.load(config, kafka={"brokers": brokers}), create=False) as broker:
+    with KafkaBroker(load_settings(config, kafka={"brokers": brokers}), create=False) as broker:
         broker.require(Topic.dead_letters)
         for letter in find(broker, selection):
             count += 1
@@ -67,7 +67,7 @@ def resend_letters(
     if not (ids or rule or asset or hours or everything):
         raise StreamAdError("say which dead letters to send again: IDs, --rule, --asset, --hours or --all")
     selection = LetterSelection(ids=ids or (), rule=rule, asset=asset, since_ms=_since_ms(hours))
-    with KafkaBroker(Settings.load(config, kafka={"brokers": brokers}), create=False) as broker:
+    with KafkaBroker(load_settings(config, kafka={"brokers": brokers}), create=False) as broker:
         broker.require(Topic.dead_letters)
         outcomes = resend(broker, selection)
     if not outcomes:

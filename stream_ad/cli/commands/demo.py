@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from stream_ad.settings import Settings
+from stream_ad.cli.loading import load_settings
 
 
 def command(
@@ -14,7 +14,7 @@ def command(
     """Watch a simulated plant in the operator's console, with no server to install."""
     from stream_ad.console.server import listen
 
-    settings = Settings.load(
+    settings = load_settings(
         device="cpu",
         console={"port": port},
         scorer={"command_secret": secrets.token_hex()},

@@ -6,9 +6,9 @@ from typing import Annotated
 import typer
 
 from stream_ad import plug_ins
+from stream_ad.cli.loading import load_settings
 from stream_ad.cli.options import Config, End, Start, Timezone
 from stream_ad.errors import StreamAdError
-from stream_ad.settings import Settings
 
 
 def command(
@@ -41,7 +41,7 @@ def command(
     from stream_ad.wording import listed
 
     # Times are needed only to choose rows, so a file without any is given some.
-    settings = Settings.load(config, recording={"timezone": timezone, "period_s": None if start or end else 1})
+    settings = load_settings(config, recording={"timezone": timezone, "period_s": None if start or end else 1})
     span = TimeSpan.parse(start, end, settings.recording.timezone)
     with read_recordings([file], settings) as recordings:
         for warning in recordings.source_warnings:

@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
+from stream_ad.cli.loading import load_settings
 from stream_ad.cli.options import Config, Ignore, Timezone
-from stream_ad.settings import Settings
 
 
 def command(
@@ -19,6 +19,6 @@ def command(
     from stream_ad.recordings.inspection import describe
     from stream_ad.recordings.reader import read_recordings
 
-    settings = Settings.load(config, recording={"ignore": ignore or None, "timezone": timezone})
+    settings = load_settings(config, recording={"ignore": ignore or None, "timezone": timezone})
     with read_recordings(files, settings) as recordings:
         typer.echo("\n".join(describe(recordings)))

@@ -5,10 +5,10 @@ from typing import Annotated
 
 import typer
 
+from stream_ad.cli.loading import load_settings
 from stream_ad.cli.options import AssetPatterns, Brokers, Config, End, Ignore, InfluxUrl, Start, Timezone
 from stream_ad.cli.sources import parse_sources
 from stream_ad.errors import StreamAdError
-from stream_ad.settings import Settings
 
 SHOWN_LINES = 20
 
@@ -39,7 +39,7 @@ def command(
     if not out.parent.is_dir():
         raise StreamAdError(f"cannot write {out}: there is no folder {out.parent}")
     recording = {"ignore": ignore or None, "timezone": timezone}
-    settings = Settings.load(config, kafka={"brokers": brokers}, influx={"url": influx_url}, recording=recording)
+    settings = load_settings(config, kafka={"brokers": brokers}, influx={"url": influx_url}, recording=recording)
     page = Path(f"{out}.html")
 
     with Console(stderr=True).status("Reading") as status:

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from stream_ad.cli.loading import load_settings
 from stream_ad.cli.options import Brokers, Config, Timezone
 from stream_ad.cli.running import until_stopped
 from stream_ad.errors import StreamAdError
-from stream_ad.settings import Settings
 
 if TYPE_CHECKING:
     from stream_ad.broker.interface import Message
@@ -37,7 +37,7 @@ def command(
         return _list_settings(name) if name else _list_producers()
     if name is None:
         raise StreamAdError("name a producer; `stream-ad produce --list` shows them")
-    settings = Settings.load(config, kafka={"brokers": brokers}, recording={"timezone": timezone})
+    settings = load_settings(config, kafka={"brokers": brokers}, recording={"timezone": timezone})
     table, kind = catalogue.find(name)
     producer = catalogue.configure(table, kind, settings, pairs or ())
     with until_stopped() as stop, ExitStack() as connections:

@@ -9,10 +9,10 @@ from typing import Annotated
 
 import typer
 
+from stream_ad.cli.loading import load_settings
 from stream_ad.cli.options import AssetPatterns, Brokers, Config, End, Start, Timezone
 from stream_ad.cli.running import until_stopped
 from stream_ad.errors import StreamAdError
-from stream_ad.settings import Settings
 
 
 def command(
@@ -35,7 +35,7 @@ def command(
         raise StreamAdError(f"a recording is JSON Lines, so end its name in .jsonl or .jsonl.gz, unlike {file}")
     if file.exists():
         raise StreamAdError(f"{file} exists already; choose another name")
-    settings = Settings.load(config, kafka={"brokers": brokers}, recording={"timezone": timezone})
+    settings = load_settings(config, kafka={"brokers": brokers}, recording={"timezone": timezone})
     span = TimeSpan.parse(start, end, settings.recording.timezone)
     opener = gzip.open if file.suffix.lower() == ".gz" else open
     rows = 0

@@ -6,11 +6,11 @@ from typing import Annotated
 
 import typer
 
+from stream_ad.cli.loading import load_settings
 from stream_ad.cli.options import Brokers, Config, End, Ignore, InfluxUrl, Start, Timezone
 from stream_ad.cli.running import until_stopped
 from stream_ad.cli.sources import parse_sources
 from stream_ad.errors import StreamAdError
-from stream_ad.settings import Settings
 
 
 def command(
@@ -43,7 +43,7 @@ def command(
     from stream_ad.wording import counted
 
     factor = _parse_speed(speed or ("max" if history else "1"))
-    settings = Settings.load(
+    settings = load_settings(
         config,
         kafka={"brokers": brokers},
         influx={"url": influx_url},

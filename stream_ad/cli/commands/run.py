@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from stream_ad.cli.loading import load_settings
 from stream_ad.cli.options import Brokers, Config, InfluxUrl, Warmup
 from stream_ad.cli.running import until_stopped
 from stream_ad.errors import StreamAdError, TryLater
-from stream_ad.settings import Settings
 
 if TYPE_CHECKING:
     from stream_ad.broker import Broker
@@ -43,7 +43,7 @@ def command(
     from stream_ad.broker import Topic
     from stream_ad.broker.kafka import KafkaBroker
 
-    settings = Settings.load(
+    settings = load_settings(
         config,
         kafka={"brokers": brokers},
         influx={"url": influx_url},

@@ -71,7 +71,7 @@ class Cohort:
     def __init__(self, spec: ModelSpec, tools: CohortTools, patterns: Patterns | None = None) -> None:
         """An empty cohort for models of this spec's design, at first just as wide as the spec."""
         self.width = sensors = spec.sensors
-        warmup = spec.settings.warmup
+        warmup = spec.rows
         shape = Shape(sensors, HORIZON * warmup, spec.settings.seed, tools.device)
         self.lesson_values = LESSON_VALUES[tools.device.type]
         self.members = SlotMap[CohortMember]()

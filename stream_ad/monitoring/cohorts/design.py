@@ -30,18 +30,23 @@ class ModelSpec:
 
     sensors: int
     settings: MonitorSettings  # only its `FITTING_SETTINGS` are set
+    rows: int  # of its warm-up; for a duration, as many as fill it
     pattern_count: int = 0  # of its fleet's patterns, if it has any
     pattern_digest: int = 0
     borrowed: bool = False  # those patterns are all that it has, until its own warm-up ends
 
     @classmethod
     def of(
-        cls, sensors: int, settings: MonitorSettings, patterns: Patterns | None, borrowed: bool = False
+        cls, sensors: int, settings: MonitorSettings, rows: int, patterns: Patterns | None, borrowed: bool = False
     ) -> "ModelSpec":
         """The spec of a model that is fitted now."""
         if patterns is None:
-            return cls(sensors, _fitting_part(settings))
-        return cls(sensors, _fitting_part(settings), len(patterns.means), patterns.digest, borrowed)
+            return cls(sensors, _fitting_part(settings), rows)
+        return cls(sensors, _fitting_part(settings), rows, len(patterns.means), patterns.digest, borrowed)
+
+    def rows_for(self, settings: MonitorSettings) -> int:
+        """How many rows the warm-up of the asset's next model has, as far as this one can tell."""
+        return settings.warmup if isinstance(settings.warmup, int) else self.rows
 
     def recipes(self, patterns: Patterns | None = None) -> tuple[Recipe, ...]:
         """The model's components, learners first. They can be fitted only if the fleet's `patterns` are given."""
@@ -73,7 +78,7 @@ class CohortDesign(NamedTuple):
 def design_for(spec: ModelSpec) -> CohortDesign:
     """The design of the cohort that a model belongs in."""
     width_class = next((widest for widest in WIDTH_CLASSES if spec.sensors <= widest), spec.sensors)
-    return CohortDesign(width_class, spec.settings.warmup, spec.recipes())
+    return CohortDesign(width_class, spec.rows, spec.recipes())
 
 
 @lru_cache(maxsize=1024)

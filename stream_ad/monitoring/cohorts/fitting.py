@@ -35,8 +35,8 @@ class FitRequest(NamedTuple):
 def fit_models(
     spec: ModelSpec, requests: Sequence[FitRequest], patterns: Patterns | None, tools: CohortTools
 ) -> Iterator[SavedModel]:
-    """A model for each whole warm-up, in order. They are fitted as many at a time as suits the device."""
-    at_once = max(1, LESSON_VALUES[tools.device.type] // (spec.settings.warmup * spec.sensors))
+    """A model for each of these equally long warm-ups, in order. As many are fitted at a time as suits the device."""
+    at_once = max(1, LESSON_VALUES[tools.device.type] // (len(requests[0].times_ms) * spec.sensors))
     for first in range(0, len(requests), at_once):
         together = requests[first : first + at_once]
         cohort = _cohort_of(spec, together, patterns, tools)

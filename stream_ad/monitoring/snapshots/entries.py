@@ -23,6 +23,7 @@ class ModelEntry(BaseModel):
 
     at: StackPlace
     settings: str  # those that it was fitted with, as JSON
+    rows: int | None = None  # of its warm-up, where those settings do not say
     pattern_count: int
     pattern_digest: int
     borrowed: bool
@@ -33,6 +34,7 @@ class ModelEntry(BaseModel):
         return cls(
             at=at,
             settings=spec.settings.model_dump_json(include={*FITTING_SETTINGS}),
+            rows=None if spec.rows == spec.settings.warmup else spec.rows,
             pattern_count=spec.pattern_count,
             pattern_digest=spec.pattern_digest,
             borrowed=spec.borrowed,

@@ -96,5 +96,6 @@ def _learn_again_if_needed(fleet: Fleet, asset_id: int, asset: CheckedAsset, upg
         return None
     warm_up = fleet.warm_ups[asset_id] = asset.warm_up or WarmUp()
     warm_up.required = True
-    rows = fleet.assets.settings[asset_id].warmup
-    return f"{cause}, so its model is learnt again from {rows} healthy rows; {meanwhile} until then"
+    length = fleet.assets.settings[asset_id].warmup
+    rows = f"{length} healthy rows" if isinstance(length, int) else f"{length} of healthy rows"
+    return f"{cause}, so its model is learnt again from {rows}; {meanwhile} until then"

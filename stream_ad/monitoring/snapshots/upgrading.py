@@ -47,7 +47,8 @@ class ModelUpgrader:
         if not set(settings.learners) <= {*BUILT_IN, *present.learners}:
             return None
         sensors = len(stored["watched"].arrays["columns"])
-        spec = ModelSpec(sensors, settings, entry.pattern_count, entry.pattern_digest, entry.borrowed)
+        rows = entry.rows or int(settings.warmup)
+        spec = ModelSpec(sensors, settings, rows, entry.pattern_count, entry.pattern_digest, entry.borrowed)
         example = self._example(spec)
         limits = stored["limits"].arrays["limit"]
         counts = _statistic_counts(entry.statistics, example, total=len(limits))
