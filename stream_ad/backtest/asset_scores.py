@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from stream_ad.results import Scores, Status
 
-_NOT_BY_ROW = ("assets", "sensors", "learner_names")
+_NOT_BY_ROW = ("described", "assets", "sensors", "learner_names")
 _ROW_ARRAYS = [field.name for field in fields(Scores) if field.name not in _NOT_BY_ROW]
 _IS_TAKEN = np.array([not status.set_aside for status in sorted(Status)])  # [status]
 
