@@ -1,6 +1,7 @@
 """The entries of a partition's backlog: records that were polled and decoded, and wait for the Monitor."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
 from itertools import compress
 from typing import NamedTuple
 
@@ -13,7 +14,11 @@ from stream_ad.messages.envelope import Unreadable
 from stream_ad.messages.readings import Tick
 from stream_ad.messages.runs import RUN_MESSAGES, decode_run
 from stream_ad.readings import Readings
+from stream_ad.recordings.exclusions import Exclusions
 from stream_ad.settings.limits import LimitSettings
+from stream_ad.settings.recording import RecordingSettings
+
+_exclusions_of = lru_cache(1)(Exclusions)  # kept from poll to poll, so that the log tells of each only once
 
 
 class ReadingsRun(NamedTuple):
@@ -38,8 +43,26 @@ class ReadingsRun(NamedTuple):
             values=whole.values[chosen_values],
             arrived_ms=None if whole.arrived_ms is None else whole.arrived_ms[chosen],
             history=None if whole.history is None else whole.history[chosen],
+            units=_chosen_units(whole, chosen),
         )
         return ReadingsRun(self.partition, list(compress(self.records, flags)), readings)
+
+    def without(self, exclusions: Exclusions) -> "ReadingsRun":
+        """The same run without what `[recording]` leaves out. A window that had only ignored sensors is dropped."""
+        run = self._replace(readings=exclusions.apply(self.readings))
+        if all(run.readings.sensors):
+            return run
+        # One that came without sensors stays, for the Monitor to refuse.
+        pairs = zip(run.readings.sensors, self.readings.sensors, strict=True)
+        return run.only(np.array([bool(kept) or not given for kept, given in pairs]))
+
+
+def _chosen_units(whole: Readings, chosen: NDArray[np.bool_]) -> dict[int, Mapping[str, str]] | None:
+    """The units of the chosen windows, by each one's place among those."""
+    if whole.units is None:
+        return None
+    places = chosen.cumsum() - 1
+    return {int(places[window]): stated for window, stated in whole.units.items() if chosen[window]} or None
 
 
 class NonReading(NamedTuple):
@@ -56,8 +79,16 @@ class NonReading(NamedTuple):
 BacklogEntry = ReadingsRun | NonReading
 
 
-def decode_records(partition: int, records: Sequence[Record], limits: LimitSettings) -> Iterator[BacklogEntry]:
-    """One or more polled records of a partition as entries for its backlog, in their order."""
+def decode_records(
+    partition: int, records: Sequence[Record], limits: LimitSettings, recording: RecordingSettings | None = None
+) -> Iterator[BacklogEntry]:
+    """One or more polled records of a partition as entries for its backlog, in their order.
+
+    Anyone may write to the topic, so what `recording` leaves out of a file is left out here too.
+    """
+    exclusions = None
+    if recording and (recording.ignore or recording.missing_values or recording.largest_value):
+        exclusions = _exclusions_of(recording)
     _, times_ms, _, values = zip(*records, strict=True)
     start = 0
     while start < len(records):
@@ -65,7 +96,11 @@ def decode_records(partition: int, records: Sequence[Record], limits: LimitSetti
         decoded = decode_run(values[ahead], limits, arrived_ms=times_ms[ahead])
         if isinstance(decoded, Readings):
             stop = start + len(decoded.assets)
-            yield ReadingsRun(partition, list(records[start:stop]), decoded)
+            run = ReadingsRun(partition, list(records[start:stop]), decoded)
+            if exclusions:
+                run = run.without(exclusions)
+            if run.records:
+                yield run
         else:
             stop = start + 1
             yield NonReading(records[start], decoded)

@@ -113,7 +113,7 @@ class ScorerSession:
         polled = self._consumer.poll(_BUSY_S if self._busy else _IDLE_S, _POLL_RECORDS)
         for (_, partition), records in polled.items():
             owned = self._partitions[partition]
-            owned.backlog.extend(decode_records(partition, records, self._settings.limits))
+            owned.backlog.extend(decode_records(partition, records, self._settings.limits, self._settings.recording))
             if owned.saved_ms is None:
                 owned.saved_ms = records[0].time_ms
 
