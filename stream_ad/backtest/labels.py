@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_ad.backtest.entries import AssetMatcher, TimedEntry, read_entries
 from stream_ad.errors import StreamAdError
+from stream_ad.recordings.entries import AssetMatcher, TimedEntry, read_entries
 from stream_ad.recordings.formats.opening import errors_naming
 from stream_ad.recordings.layouts.wide import LABEL_WORDS
 from stream_ad.recordings.recordings import Recordings

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from pydantic import ValidationError
 
 from stream_ad.alarms.commands import Command
-from stream_ad.backtest.entries import AssetMatcher, TimedEntry, read_entries
 from stream_ad.errors import StreamAdError
+from stream_ad.recordings.entries import AssetMatcher, TimedEntry, read_entries
 from stream_ad.recordings.formats.opening import errors_naming
 from stream_ad.recordings.recordings import Recordings
 from stream_ad.settings import describe_validation_error
