@@ -1,43 +1,5 @@
-"""A range of time, as a user types it."""
+"""`TimeSpan`, which lives in `stream_ad.time_span`."""
 
-import time
-from contextlib import suppress
-from datetime import datetime
-from typing import NamedTuple, Self
-from zoneinfo import ZoneInfo
+from stream_ad.time_span import TimeSpan
 
-from stream_ad.errors import StreamAdError
-from stream_ad.wording import parse_duration
-
-
-class TimeSpan(NamedTuple):
-    """The times from `start_ms` to just before `end_ms`."""
-
-    start_ms: int = 0
-    end_ms: int = 9_000_000_000_000  # the year 2255; InfluxDB's times end soon after
-
-    @classmethod
-    def parse(cls, start: str | None, end: str | None, timezone: str) -> Self:
-        """Read the flags `--from` and `--to`, of which either may be absent."""
-        whole = cls()
-        span = cls(
-            whole.start_ms if start is None else max(whole.start_ms, _moment_ms("--from", start, timezone)),
-            whole.end_ms if end is None else min(whole.end_ms, _moment_ms("--to", end, timezone)),
-        )
-        if span.start_ms >= span.end_ms:
-            raise StreamAdError("--from must be before --to")
-        return span
-
-
-def _moment_ms(flag: str, text: str, timezone: str) -> int:
-    """The instant of an age such as 6h, or else of an ISO 8601 time."""
-    spelt = text.strip().lower()
-    with suppress(StreamAdError, OverflowError):
-        age_ms = 0 if spelt == "now" else parse_duration(spelt.removeprefix("-").removesuffix("ago"))
-        return int(time.time() * 1000) - age_ms
-    try:
-        moment = datetime.fromisoformat(text.strip().upper())
-        return round(moment.replace(tzinfo=moment.tzinfo or ZoneInfo(timezone)).timestamp() * 1000)
-    except (ValueError, OverflowError) as error:
-        forms = "2026-03-01, 2026-03-01T08:00, now, or an age such as 90m, 6h or 7d"
-        raise StreamAdError(f"{flag} {text!r} is not a time; write {forms}") from error
+__all__ = ["TimeSpan"]

@@ -4,26 +4,22 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from stream_ad.errors import StreamAdError
 from stream_ad.readings import Readings
+from stream_ad.recordings.spans import FileSpan
 from stream_ad.settings import Settings
-
-if TYPE_CHECKING:
-    from producers.history.span import TimeSpan
+from stream_ad.time_span import TimeSpan
 
 STALLED_S = 60  # without a reading, after which Kafka is asked whether it is still there
 
 
 def parse_sources(
     arguments: Sequence[str | Path], settings: Settings, start: str | None, end: str | None
-) -> list[Path | Iterable[Readings]]:
+) -> list[Path | FileSpan | Iterable[Readings]]:
     """The sources as `read_recordings` takes them. A server is first contacted when its readings are asked for."""
-    from producers.history.span import TimeSpan
-
     span = TimeSpan.parse(start, end, settings.recording.timezone)
-    sources: list[Path | Iterable[Readings]] = []
+    sources: list[Path | FileSpan | Iterable[Readings]] = []
     for argument in map(str, arguments):
         if argument == "kafka:":
             sources.append(_read_topic(span, settings))
@@ -32,13 +28,13 @@ def parse_sources(
         elif argument.startswith("kafka:"):
             raise StreamAdError("write `kafka:` alone; --brokers and kafka.prefix say where the topic of readings is")
         elif start or end:
-            raise StreamAdError(f"--from and --to apply to `kafka:` and `influx:`, but {argument} is a file")
+            sources.append(FileSpan(Path(argument), span))
         else:
             sources.append(Path(argument))
     return sources
 
 
-def _read_topic(span: "TimeSpan", settings: Settings) -> Iterator[Readings]:
+def _read_topic(span: TimeSpan, settings: Settings) -> Iterator[Readings]:
     from producers.history.topic import TopicReader
     from stream_ad.broker.kafka import KafkaBroker
     from stream_ad.broker.topics import Topic
@@ -57,7 +53,7 @@ def _read_topic(span: "TimeSpan", settings: Settings) -> Iterator[Readings]:
                     heard_s = time.monotonic()
 
 
-def _read_influx(name: str, span: "TimeSpan", settings: Settings) -> Iterator[Readings]:
+def _read_influx(name: str, span: TimeSpan, settings: Settings) -> Iterator[Readings]:
     from producers.history.measurement import read_measurement
     from stream_ad.storage.influx_server import InfluxServer
 

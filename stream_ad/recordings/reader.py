@@ -16,13 +16,15 @@ from stream_ad.recordings.messages import holds_messages, read_messages
 from stream_ad.recordings.names import fold_name
 from stream_ad.recordings.paths import asset_names, find_files
 from stream_ad.recordings.recordings import Recordings, SourceNotes
+from stream_ad.recordings.spans import FileSpan, SpanFilter
 from stream_ad.recordings.table import Table
 from stream_ad.settings import Settings
+from stream_ad.time_span import TimeSpan
 from stream_ad.wording import counted, did_you_mean, listed
 
 
 def read_recordings(
-    sources: Sequence[Path | str | Iterable[Readings]],
+    sources: Sequence[Path | str | FileSpan | Iterable[Readings]],
     settings: Settings,
     labels: str | None = None,
     skip: Collection[Path] = (),
@@ -32,23 +34,36 @@ def read_recordings(
     `labels` names a column to keep apart from the sensors. `skip` lists files that are left out of a folder. Use the
     result in a `with` block, which removes its temporary file.
     """
-    files = find_files([Path(source) for source in sources if isinstance(source, Path | str)], skip)
-    streams = [source for source in sources if not isinstance(source, Path | str)]
+    spans = _spans_by_file([source for source in sources if isinstance(source, Path | str | FileSpan)], skip)
+    files = list(spans)
+    filters = {span: SpanFilter(span) for span in spans.values() if span}
+    streams = [source for source in sources if not isinstance(source, Path | str | FileSpan)]
     with ExitStack() as close_on_failure:
         recordings = close_on_failure.enter_context(Recordings(settings, labels))
         for path, asset in zip(files, asset_names(files), strict=True):
-            _read_file(path, settings.recording.asset or asset, recordings)
+            span = spans[path]
+            _read_file(path, settings.recording.asset or asset, filters[span] if span else None, recordings)
         for stream in streams:
             recordings.add_readings(stream)
+        _report_assets_outside(filters.values(), recordings)
         _require_named_columns(recordings)
         _drop_assets_without_values(recordings)
         close_on_failure.pop_all()
     return recordings
 
 
-def _read_file(path: Path, default_asset: str, recordings: Recordings) -> None:
+def _spans_by_file(sources: list[Path | str | FileSpan], skip: Collection[Path]) -> dict[Path, TimeSpan | None]:
+    """Each file that the sources stand for, once and in their order, with the span that is wanted of it."""
+    found: dict[Path, tuple[Path, TimeSpan | None]] = {}  # by resolved path
+    for source in sources:
+        path, span = (source.path, source.span) if isinstance(source, FileSpan) else (Path(source), None)
+        found |= {file.resolve(): (file, span) for file in find_files([path], skip)}
+    return dict(found.values())
+
+
+def _read_file(path: Path, default_asset: str, within: SpanFilter | None, recordings: Recordings) -> None:
     """`default_asset` owns the file's rows, unless the file itself names their assets."""
-    notes = SourceNotes(str(path))
+    notes = SourceNotes(str(path), within)
     recordings.sources.append(notes)
     with errors_naming(path):
         if holds_messages(path, recordings.settings):
@@ -91,6 +106,16 @@ def _unread_cells(table: Table, roles: ColumnRoles, number_reader: NumberReader)
     for reason in dict.fromkeys(roles.left_out.values()):
         columns = listed(table.title(column) for column in sorted(roles.left_out) if roles.left_out[column] == reason)
         yield f"left out {columns}: {reason}"
+
+
+def _report_assets_outside(filters: Iterable[SpanFilter], recordings: Recordings) -> None:
+    """Warn of each asset that has no row within its span, or raise if none has."""
+    for within in filters:
+        if within.dropped_rows and not recordings.assets:
+            raise StreamAdError(within.why_empty)
+        for asset in sorted(within.cut_assets - recordings.assets.keys()):
+            warning = f"left out: it has no reading {within.span.in_words}"
+            recordings.sources.append(SourceNotes(asset, warnings=[warning]))
 
 
 def _require_named_columns(recordings: Recordings) -> None:

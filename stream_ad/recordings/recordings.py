@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from stream_ad.errors import StreamAdError
 from stream_ad.readings import Readings
 from stream_ad.recordings.names import fold_name
+from stream_ad.recordings.spans import SpanFilter
 from stream_ad.recordings.spool import Spool
 from stream_ad.recordings.table import BATCH_CELLS
 from stream_ad.recordings.track import LABEL, Track, TrackCursor
@@ -26,6 +27,7 @@ class SourceNotes:
     """How one source was understood, and what its user should know."""
 
     name: str
+    within: SpanFilter | None = None  # if only some of its rows are wanted
     facts: dict[str, str] = field(default_factory=dict)  # by topic, such as "format" or "zone"
     warnings: list[str] = field(default_factory=list)
     date_order: str | None = None  # if the dates' spelling left it open
@@ -113,7 +115,7 @@ class Recordings:
         if len(spool.filled - {LABEL}) > limits.sensors:
             raise StreamAdError(f"{asset} has more sensors than limits.sensors, {limits.sensors:,}")
 
-    def add_readings(self, source: Iterable[Readings]) -> None:
+    def add_readings(self, source: Iterable[Readings], within: SpanFilter | None = None) -> None:
         """Take windows of any size. They are gathered by asset first, since each call of `add` writes a page."""
         gathered: _Blocks = defaultdict(list)
         gathered_cells = 0
@@ -126,10 +128,10 @@ class Recordings:
                 cell += values.size
             gathered_cells += row + cell
             if gathered_cells > 4 * BATCH_CELLS:
-                self._add_blocks(gathered)
+                self._add_blocks(gathered, within)
                 gathered.clear()
                 gathered_cells = 0
-        self._add_blocks(gathered)
+        self._add_blocks(gathered, within)
 
     def in_time_order(self) -> Iterator[Readings]:
         """All assets' rows, merged. Each `Readings` has at most one window an asset, and no row later than the next."""
@@ -145,9 +147,14 @@ class Recordings:
                     windows.append(Readings.of_asset(cursor.asset, cursor.sensors, due.times_ms, due.values))
             yield Readings.join(windows)
 
-    def _add_blocks(self, gathered: _Blocks) -> None:
+    def _add_blocks(self, gathered: _Blocks, within: SpanFilter | None) -> None:
         for (asset, sensors), blocks in gathered.items():
             block = np.concatenate(blocks)
+            if within:
+                self.names_seen.update(sensors)
+                block = block[within.keep(block[:, 0].astype(np.int64), [asset])]
+                if not len(block):
+                    continue
             self.add(asset, sensors, times_ms=block[:, 0].astype(np.int64), values=block[:, 1:])
 
     def _blank_missing_values(self, names: list[str], values: NDArray[np.float64]) -> None:

@@ -116,7 +116,6 @@ def test_ages_count_back_from_now():
         ("kafka:", "1h", "2h", "must be before"),
         ("kafka:plant", None, None, "alone"),
         ("influx:plant/", None, None, "name a measurement"),
-        ("a.csv", "1h", None, "is a file"),
     ],
 )
 def test_mistakes_are_named(argument, start, end, message):

@@ -9,6 +9,7 @@ from stream_ad import plug_ins
 from stream_ad.cli.loading import load_settings
 from stream_ad.cli.options import Config, End, Start, Timezone
 from stream_ad.errors import StreamAdError
+from stream_ad.time_span import TimeSpan
 
 
 def command(
@@ -34,7 +35,6 @@ def command(
     config: Config = None,
 ) -> None:
     """Say which inputs of your own regression model account for its errors, by likelihood compensation."""
-    from producers.history.span import TimeSpan
     from stream_ad.compensation.output import save, table_lines
     from stream_ad.compensation.recording import explain_recording
     from stream_ad.recordings.reader import read_recordings

@@ -13,6 +13,7 @@ from stream_ad.cli.loading import load_settings
 from stream_ad.cli.options import AssetPatterns, Brokers, Config, End, Start, Timezone
 from stream_ad.cli.running import until_stopped
 from stream_ad.errors import StreamAdError
+from stream_ad.time_span import TimeSpan
 
 
 def command(
@@ -26,7 +27,6 @@ def command(
     config: Config = None,
 ) -> None:
     """Save live readings to a file, for a later backtest or replay."""
-    from producers.history.span import TimeSpan
     from producers.history.topic import TopicReader, write_lines
     from stream_ad.broker.kafka import KafkaBroker
     from stream_ad.wording import counted

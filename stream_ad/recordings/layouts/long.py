@@ -57,7 +57,8 @@ def read_long(
 
     period_s = settings.aligner.period_s or _usual_period_s(spool)
     aligner = Aligner(settings.aligner, settings.limits, default_asset, period_s)
-    recordings.add_readings(_aligned_rows(spool, list(tag_codes), aligner))
+    # Rows are chosen only once aligned, since a tag that seldom changes may have its last value before the span.
+    recordings.add_readings(_aligned_rows(spool, list(tag_codes), aligner), notes.within)
     notes.facts["layout"] = (
         f"long: {counted(spool.rows, 'value')} of {counted(len(tag_codes), 'tag')} in {table.title(roles.tag or 0)!r}, "
         f"aligned to rows every {duration(period_s * 1000)}"

@@ -31,7 +31,14 @@ def read_wide(
     label_columns = {column for column in roles.values if recordings.is_label(table.names[column])}
     reader = NumberReader(table, roles.values, settings.decimal_mark)
     present: Counter[int] = Counter()  # by column: its numbers
+    wanted_rows = 0
     for batch in timed_rows(table, roles, settings, notes):
+        if notes.within:
+            assets = [default_asset] if roles.asset is None else batch[str(roles.asset)].unique()
+            batch = batch.filter(notes.within.keep(batch["time_ms"].to_numpy(), assets))
+            if batch.is_empty():
+                continue
+        wanted_rows += len(batch)
         values = []
         for column in roles.values:
             numbers = reader.read(batch, column, LABEL_WORDS if column in label_columns else SWITCH_WORDS)
@@ -42,11 +49,13 @@ def read_wide(
         for asset, own_rows in by_asset.items():
             recordings.add(asset, names, own_rows["time_ms"].to_numpy(), own_rows.drop("time_ms").to_numpy())
 
+    if not wanted_rows:
+        return reader
     for column in roles.values:
         if not present[column]:
             texts = reader.texts.pop(column)
             roles.left_out[column] = f"it holds only text, such as {next(iter(texts))!r}" if texts else "it is empty"
-    if not any(present[column] for column in roles.values if column not in label_columns):
+    if not notes.within and not any(present[column] for column in roles.values if column not in label_columns):
         raise StreamAdError(f"none of its sensors' columns holds a number: {listed(names)}")
     return reader
 
