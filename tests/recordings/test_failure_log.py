@@ -53,7 +53,7 @@ def test_a_workbook_with_dates_and_times_of_day(tmp_path):
         ("asset,description\nfan,Belt\n", "log.csv: it needs a column 'time', but has only asset, description"),
         ("asset,time\nfan,2024-07-16\nfan,\n", "line 3: the failure has no time"),
         ("asset,time\nfan,2024-07-16\nfan,last spring\n", "line 3: 'last spring' under 'time' is no time"),
-        ("asset,date,time\nfan,2024-07-16,25:61\n", "line 2: '2024-07-16 25:61' under 'time' is no time"),
+        ("date,time\n2024-07-14,8:00\n2024-07-15,9:00\n2024-07-16,noon\n", "line 4: '2024-07-16 noon' under 'time'"),
         ("asset,time\nfan,01/02/2024\n", "recording.date_order"),
     ],
 )
