@@ -57,7 +57,7 @@ class Settings(Section):
         _refuse_mistyped_variables()
         try:
             environment = EnvSettingsSource(_EnvironmentSettings)()
-            return cls.model_validate(_merged(stored, environment, flags))
+            return cls.model_validate(merged(stored, environment, flags))
         except SettingsError as error:
             raise StreamAdError(f"bad setting in the environment: {error}") from error
         except ValidationError as error:
@@ -72,7 +72,7 @@ class Settings(Section):
         return settings
 
     def _overridden(self, *overrides: dict[str, Any]) -> MonitorSettings:
-        return MonitorSettings.model_validate(_merged(self.monitor.model_dump(), *overrides))
+        return MonitorSettings.model_validate(merged(self.monitor.model_dump(), *overrides))
 
     @model_validator(mode="after")
     def _valid_overrides(self) -> Self:
@@ -126,13 +126,13 @@ def describe_validation_error(error: ValidationError) -> str:
     return "; ".join(problems)
 
 
-def _merged(base: dict[str, Any], *overrides: dict[str, Any]) -> dict[str, Any]:
+def merged(base: dict[str, Any], *overrides: dict[str, Any]) -> dict[str, Any]:
     """`base` with each override laid over it in turn. Nested tables merge key by key, and `None` changes nothing."""
-    merged = dict(base)
+    result = dict(base)
     for override in overrides:
         for key, value in override.items():
-            if isinstance(value, dict) and isinstance(merged.setdefault(key, {}), dict):
-                merged[key] = _merged(merged[key], value)
+            if isinstance(value, dict) and isinstance(result.setdefault(key, {}), dict):
+                result[key] = merged(result[key], value)
             elif value is not None:
-                merged[key] = value
-    return merged
+                result[key] = value
+    return result

@@ -16,6 +16,9 @@ MONTH_MS = 30 * 86_400_000  # the month of `false_alarms_per_month`
 FEWEST_WARMUP_ROWS, MOST_WARMUP_ROWS = 30, 1_000_000
 
 
+# A change to one of these needs a new fit.
+FITTING_SETTINGS = ("warmup", "learners", "relations", "calendar", "duty", "extremes", "seed", "t2", "rcae", "vmf")
+
 _WARMUP_ROWS = TypeAdapter[int](Annotated[int, Field(ge=FEWEST_WARMUP_ROWS, le=MOST_WARMUP_ROWS)])
 
 

@@ -5,20 +5,17 @@ holds the JSON. The others are named `<stack>/<part>/<key>`, and are `[asset, ..
 state of one or more assets. The JSON has each stack's `versions`, by part, and an entry for each of the `assets`.
 """
 
-import hashlib
 import json
-import struct
 from typing import Any, NamedTuple
 
 import numpy as np
 import safetensors.numpy
 
-from stream_ad.errors import StreamAdError
 from stream_ad.state import format_1
 from stream_ad.state.parts import Arrays
+from stream_ad.state.sealing import SealedFormat
 
-MAGIC, VERSION = b"SADS", 2
-HEADER = struct.Struct(">4sH32s")
+FORMAT = SealedFormat("snapshot", b"SADS", version=2)
 
 
 class SavedPart(NamedTuple):
@@ -48,20 +45,12 @@ def pack(contents: SnapshotContents) -> bytes:
     versions = [{name: part.version for name, part in stack.items()} for stack in contents.stacks]
     index = json.dumps({"versions": versions, "assets": contents.assets}, separators=(",", ":")).encode()
     body = safetensors.numpy.save(arrays | {"index": np.frombuffer(index, np.uint8)})
-    return HEADER.pack(MAGIC, VERSION, hashlib.sha256(body).digest()) + body
+    return FORMAT.seal(body)
 
 
 def unpack(snapshot: bytes) -> SnapshotContents:
     """Read a snapshot of this format or an earlier one. One that is damaged or newer is refused whole."""
-    if len(snapshot) < HEADER.size or not snapshot.startswith(MAGIC):
-        raise StreamAdError("this is not a snapshot, or only the first few bytes of one")
-    _, version, checksum = HEADER.unpack_from(snapshot)
-    if version > VERSION:
-        raise StreamAdError(f"the snapshot has format {version}, newer than this release's {VERSION}; upgrade")
-    body = snapshot[HEADER.size :]
-    if version < 1 or hashlib.sha256(body).digest() != checksum:
-        raise StreamAdError("the snapshot is damaged or was only half written: its checksum does not match")
-
+    version, body = FORMAT.unseal(snapshot)
     arrays = safetensors.numpy.load(body)
     index = json.loads(arrays.pop("index").tobytes())
     if version == 1:

@@ -13,7 +13,8 @@ import safetensors.numpy
 
 from stream_ad import Monitor, Settings
 from stream_ad.state import format_1
-from stream_ad.state.snapshot_file import HEADER, VERSION, one_asset, unpack
+from stream_ad.state.sealing import HEADER
+from stream_ad.state.snapshot_file import FORMAT, one_asset, unpack
 from tests.manual.pages import ROOT
 from tests.promises.stories import Story, assert_same_story, play, read
 
@@ -81,7 +82,7 @@ def test_it_opens_whole_and_goes_on_as_it_did(name, saved_again, subtests):
     monitor = restored(name, snapshot)
     if saved_again:
         snapshot = monitor.snapshot()
-        assert format_of(snapshot) == VERSION
+        assert format_of(snapshot) == FORMAT.version
         monitor = restored(name, snapshot)
 
     assert {asset: status.name for asset, status in monitor.statuses().items()} == expected["statuses"]

@@ -38,6 +38,7 @@ class EvidenceArrays(NamedTuple):
     """The arrays of `Evidence`, for the loop."""
 
     strictness: Floats
+    frozen: Flags
     spans: Floats
     brief_factor: Floats
     brief_alarm: Flags
@@ -64,6 +65,7 @@ class Evidence(Part):
     budget: Floats = unsaved(float)  # false alarms a month
     strictness: Floats = unsaved(float, SPANS)  # multiplies the limits, to suit the budget
     uses_peaks: Flags = unsaved(bool)
+    frozen: Flags = unsaved(bool)  # ages, yardsticks and the slowest offsets stay as they are
 
     spans: Floats = saved("spans", float, SPANS)  # in rows
     last_ms: Integers = saved("last_ms", np.int64)  # the time of the last row

@@ -148,13 +148,14 @@ def _weigh(
 ) -> tuple[float, float]:
     """Add one residual to a sensor's evidence. Returns its score, and the same by its unclipped size."""
     residual, spread, typical, least_limit = found
-    state.age[slot, sensor] += 1
-    per_age = 1 / state.age[slot, sensor]
+    frozen = state.frozen[slot] and not trusted
+    state.age[slot, sensor] += not frozen
+    per_age = 1 / max(state.age[slot, sensor], 1)
     per_spread = 1 / spread
     weight = (typical * per_spread) ** 2
     state.mean_weight[slot, sensor] += (weight - state.mean_weight[slot, sensor]) / WEIGHT_ROWS
     step = spread * min(weight / state.mean_weight[slot, sensor], MOST_WEIGHT)
-    learning = trusted or state.sensor_scores[slot, sensor] < 1
+    learning = trusted or (state.sensor_scores[slot, sensor] < 1 and not frozen)
     settled = state.offset[slot, sensor, SPANS - 1]
     former = settled + state.way_back[slot, sensor]
     lowest, highest = min(settled, former), max(settled, former)

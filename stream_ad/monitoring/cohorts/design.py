@@ -14,10 +14,9 @@ from stream_ad.learners.catalogue import (
     timing_recipes,
 )
 from stream_ad.learners.fleet.patterns import Patterns
-from stream_ad.settings.monitor import MonitorSettings
+from stream_ad.settings.monitor import FITTING_SETTINGS, MonitorSettings
 
-# A change to one of these needs a new fit.
-FITTING_SETTINGS = ("warmup", "learners", "relations", "calendar", "duty", "extremes", "seed", "t2", "rcae", "vmf")
+__all__ = ["FITTING_SETTINGS", "CohortDesign", "ModelSpec", "design_for"]
 
 # The widest asset of each class. Padding costs little while an asset is narrow, and T²'s lessons grow with the cube of
 # the width, so the classes become closer. A wider asset's own work dwarfs the fixed cost of a step, and is not padded.

@@ -48,6 +48,8 @@ def review(cohort: Cohort, slot: int) -> Finding | None:
     """Review an asset whose time has come, and return any news for its lasting notice."""
     cohort.schedule.advance(slot, cohort.instruments.period_ms[slot])
     relations = cohort.relations
+    if cohort.schedule.frozen[slot]:
+        return _review_frozen(cohort, slot)
     if relations:
         _note_roaming(cohort, relations, slot)
     if cohort.anomaly.on[slot]:
@@ -62,6 +64,13 @@ def review(cohort: Cohort, slot: int) -> Finding | None:
     if cohort.new_conditions.seasoned[slot] or cohort.departures.stands(slot):
         return _hold_against_reference(cohort, relations, slot)
     return None
+
+
+def _review_frozen(cohort: Cohort, slot: int) -> Finding | None:
+    """A frozen model is only held against its reference. Its limits stay, and no anomaly is handed over."""
+    if cohort.anomaly.on[slot] or cohort.relations is None or not cohort.new_conditions.seasoned[slot]:
+        return None
+    return _hold_against_reference(cohort, cohort.relations, slot)
 
 
 def _season(cohort: Cohort, slot: int) -> None:
@@ -127,7 +136,8 @@ def _hold_against_reference(cohort: Cohort, relations: Relations, slot: int) -> 
 
     sound = departures.sound(slot, len(names)) | ~_can_be_blamed(cohort, slot)
     as_if_mended = rows - departures.known_deviations(slot, len(names))
-    cohort.reference.extend(slot, as_if_mended, sound | (wanders & (departures.troubles[slot, : len(names)] == 0)))
+    if not cohort.schedule.frozen[slot]:
+        cohort.reference.extend(slot, as_if_mended, sound | (wanders & (departures.troubles[slot, : len(names)] == 0)))
     if event == "raised" and cohort.drift_notice.drifted[slot]:
         event = "updated"
     cohort.drift_notice.drifted[slot] &= not departures.stands(slot)

@@ -185,7 +185,7 @@ def _learn_due_blocks(
     cohort: Cohort, row_batch: RowBatch, selection: RowSelection, last_rows: Integers, slots: Integers
 ) -> list[tuple[int, Finding]]:
     """Learn what leaves the quarantine of these assets. Returns the findings on drift, each at its asset's last row."""
-    for lesson in cohort.quarantine.release(slots, cohort.lesson_values):
+    for lesson in cohort.quarantine.release(slots, cohort.lesson_values, unlearnt=cohort.schedule.frozen[slots]):
         _learn(cohort, lesson)
     columns = cohort.conditioner.watched.columns[slots]
     ignored = np.take_along_axis(selection.ignored[row_batch.owner[last_rows]], columns, axis=1)

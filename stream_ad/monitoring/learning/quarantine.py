@@ -109,13 +109,16 @@ class Quarantine(Part):
         statistics_and_score = halved(np.column_stack([rows.statistics.take(self.limited, 1), score]))
         return _enter(rows, statistics_and_score, grouped(self, QuarantineRing))
 
-    def release(self, slots: Integers, most_values: int) -> Iterator[Lesson]:
-        """The blocks of assets that are due, in lessons of up to so many values. One with no trusted row is dropped."""
+    def release(self, slots: Integers, most_values: int, unlearnt: Flags) -> Iterator[Lesson]:
+        """The blocks of assets that are due, in lessons of up to so many values.
+
+        A block with no trusted row is dropped, and so is that of an asset which `unlearnt` marks.
+        """
         sizes = self.leaving[slots]
         self.leaving[slots] = np.where(self.rows[slots] >= self.mature_from[slots], self._mature_block, self._block)
         self.due[slots] += self.leaving[slots]
         for size in set(sizes.tolist()):
-            alike = slots[sizes == size]
+            alike = slots[(sizes == size) & ~unlearnt]
             at_once = max(1, most_values // (size * self.values.shape[2]))
             for first in range(0, len(alike), at_once):
                 if lesson := self._oldest(alike[first : first + at_once], size):

@@ -25,6 +25,7 @@ class ReviewSchedule(Part):
 
     hand_over_ms: Floats = unsaved(float)
     reports_wear: Flags = unsaved(bool)
+    frozen: Flags = unsaved(bool)  # no lesson or review changes what the model takes as normal
 
     due: Integers = saved("due", np.int64)  # the quarantine's count of rows at the next one; 0 until that is set
 
@@ -39,6 +40,7 @@ class ReviewSchedule(Part):
     def configure(self, slot: int, settings: MonitorSettings) -> None:
         self.hand_over_ms[slot] = 1000 * settings.hand_over_s
         self.reports_wear[slot] = settings.report_wear
+        self.frozen[slot] = settings.frozen
 
     def begin(self, slot: int, entered: int, period_ms: float, phase: int) -> None:
         """Set the first review. `phase` is any number that follows from the asset's own data."""
