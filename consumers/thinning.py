@@ -4,7 +4,7 @@ Rows are only ever chosen, never averaged, so a point that is written again has 
 """
 
 from collections import deque
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -127,7 +127,8 @@ class Thinning:
         if keep.any():
             chosen.append(select_rows(scores, keep))
         if not keep.all():
-            held = _HeldRows(scores, slots, waiting=~keep)
+            bare = replace(scores, described={}) if scores.described else scores  # `size` does not count those
+            held = _HeldRows(bare, slots, waiting=~keep)
             self._held.append(held)
             self._held_bytes += held.size
         return chosen

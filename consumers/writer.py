@@ -4,12 +4,13 @@ import logging
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TypeVar
 
 from prometheus_client import Counter, Gauge
 
 from consumers.decoding import decoded
+from consumers.describing import DescriptionChanges
 from consumers.outages import OutageWaiter
 from consumers.thinning import Thinning
 from stream_ad.alarms.records import Transition
@@ -18,7 +19,7 @@ from stream_ad.messages import alarms, scores
 from stream_ad.results import Scores
 from stream_ad.retrying import Stopped
 from stream_ad.settings import Settings
-from stream_ad.storage.store import Rejection, Store
+from stream_ad.storage.store import AssetDescription, Rejection, Store
 
 log = logging.getLogger(__name__)
 
@@ -38,11 +39,12 @@ _LAG = Gauge("stream_ad_writer_lag", "Offsets of scores and alarms that this wri
 
 @dataclass
 class _FollowedPartition:
-    """The thinning of a partition of scores, which is valid only while the partition is read without going back."""
+    """What has been chosen of a partition of scores. It is valid only while that is read without going back."""
 
     thinning: Thinning
     tenure: int | None
     next_offset: int
+    descriptions: DescriptionChanges = field(default_factory=DescriptionChanges)
 
 
 class Writer:
@@ -90,18 +92,21 @@ class Writer:
         transitions: list[Transition] = []
         score_rows: list[Scores] = []
         sensor_rows: list[Scores] = []
+        descriptions: list[AssetDescription] = []
         for partition, records in polled.items():
             if partition.topic == Topic.alarms:
                 transitions += decoded(alarms.decode, partition, records)
                 continue
             tenure = assignment.get(partition) if assignment else None
-            thinning = self._thinning(partition, records, tenure, stop)
+            followed = self._follow(partition, records, tenure, stop)
             for batch in decoded(scores.decode, partition, records):
-                for_scores, for_sensors = thinning.choose(batch)
+                descriptions += followed.descriptions.choose(batch)
+                for_scores, for_sensors = followed.thinning.choose(batch)
                 score_rows += for_scores
                 sensor_rows += for_sensors
 
         self._write(self._store.write_transitions, transitions, stop)
+        self._write(self._store.write_descriptions, descriptions, stop)
         self._write(self._store.write_scores, score_rows, stop)
         self._write(self._store.write_sensors, sensor_rows, stop)
         _ROWS.inc(sum(len(batch.owner) for batch in score_rows))
@@ -124,18 +129,16 @@ class Writer:
         except BrokerError as error:
             log.warning("the writer could not commit, so it may store some points again: %s", error)
 
-    def _thinning(
+    def _follow(
         self, partition: Partition, records: list[Record], tenure: int | None, stop: threading.Event
-    ) -> Thinning:
-        """The thinning that these records go through: the partition's own, or a rebuilt one if it has none in step."""
+    ) -> _FollowedPartition:
+        """What chooses among these records: the partition's own, or a rebuilt one if it has none in step."""
         followed = self._followed.get(partition)
-        if followed and followed.next_offset <= records[0].offset:
-            thinning = followed.thinning
-            tenure = followed.tenure
-        else:
-            thinning = self._reread(partition, records[0], stop)
-        self._followed[partition] = _FollowedPartition(thinning, tenure, records[-1].offset + 1)
-        return thinning
+        if followed is None or followed.next_offset > records[0].offset:
+            followed = _FollowedPartition(self._reread(partition, records[0], stop), tenure, records[0].offset)
+            self._followed[partition] = followed
+        followed.next_offset = records[-1].offset + 1
+        return followed
 
     def _reread(self, partition: Partition, first: Record, stop: threading.Event) -> Thinning:
         """Recover the recent rows that the last owner held, since an alarm may yet call for them."""

@@ -2,11 +2,14 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from stream_ad.messages import descriptions
+from stream_ad.messages.descriptions import DescriptionTable
 from stream_ad.messages.envelope import Unreadable, Versioned
 from stream_ad.results import Scores, Status
 
@@ -40,6 +43,11 @@ class _ScoresHeader(Versioned):
     layouts: list[tuple[str, ...]]  # the distinct lists of sensors, all of one length
     assets: list[str]
     layout: list[int]  # [asset]: index into `layouts`
+    descriptions: tuple[DescriptionTable, ...] = ()  # the distinct ones; absent if no sensor is described
+    description: tuple[int, ...] = ()  # [asset]: index into `descriptions`
+
+    def encode(self) -> bytes:
+        return self.model_dump_json(exclude=None if self.descriptions else {"descriptions", "description"}).encode()
 
 
 def encode(scores: Scores, rows: NDArray[np.intp] | None = None) -> Iterator[bytes]:
@@ -55,17 +63,25 @@ def encode(scores: Scores, rows: NDArray[np.intp] | None = None) -> Iterator[byt
 
 
 def _encode_rows(scores: Scores, rows: NDArray[np.intp]) -> Iterator[bytes]:
-    """One message of these rows. If the names in its header make it too large, each half is encoded by itself."""
+    """One message of these rows. If its header makes it too large, each half is encoded by itself.
+
+    A single row that its descriptions would make too large goes without them.
+    """
     present, renumbered_owner = np.unique(scores.owner[rows], return_inverse=True)  # only assets that have rows here
     layouts: dict[tuple[str, ...], int] = {}
     layout = [layouts.setdefault(scores.sensors[index], len(layouts)) for index in present.tolist()]
+    assets = [scores.assets[index] for index in present.tolist()]
+    tables, table_of_asset = descriptions.pack(scores.described, assets) if scores.described else ([], [])
+    is_described = any(tables)
     header = _ScoresHeader.model_construct(
         rows=len(rows),
         ranks=scores.ranking.shape[1],
         learners=scores.learner_names,
         layouts=list(layouts),
-        assets=[scores.assets[index] for index in present.tolist()],
+        assets=assets,
         layout=layout,
+        descriptions=tuple(tables) if is_described else (),
+        description=tuple(table_of_asset),
     ).encode()
     padding = b" " * (-(len(header) + 1) % 8)  # keeps the columns aligned
     columns = (
@@ -73,11 +89,15 @@ def _encode_rows(scores: Scores, rows: NDArray[np.intp]) -> Iterator[bytes]:
         for name, (dtype, _) in _COLUMNS.items()
     )
     value = b"".join([header, padding, b"\n", *columns])
-    if len(value) <= MESSAGE_BYTES or len(rows) == 1:
+    if len(value) <= MESSAGE_BYTES:
         yield value
-    else:
+    elif len(rows) > 1:
         for half in np.array_split(rows, 2):
             yield from _encode_rows(scores, half)
+    elif is_described:
+        yield from _encode_rows(replace(scores, described={}), rows)
+    else:
+        yield value
 
 
 def decode(value: bytes | None) -> Scores:
@@ -88,11 +108,13 @@ def decode(value: bytes | None) -> Scores:
     try:
         columns = _read_columns(value, header_bytes, header)
         sensors = [header.layouts[index] for index in header.layout]
+        described = descriptions.unpack(header.descriptions, header.description, header.assets)
         if not _columns_match(columns, header):
             raise ValueError("its columns do not match its header")
     except (ValueError, IndexError, OverflowError) as error:
         raise Unreadable("format", f"a damaged message of scores: {error}") from error
-    return Scores(header.assets, sensors, header.learners, source=np.arange(header.rows), described={}, **columns)
+    source = np.arange(header.rows)
+    return Scores(header.assets, sensors, header.learners, source=source, described=described, **columns)
 
 
 def _read_columns(value: bytes, start: int, header: _ScoresHeader) -> dict[str, NDArray[Any]]:

@@ -8,15 +8,25 @@ from stream_ad.alarms.records import Transition
 from stream_ad.results import Scores, Status
 from stream_ad.settings.storage import InfluxSettings
 from stream_ad.storage.influx_server import InfluxServer
-from stream_ad.storage.line_protocol import NS_PER_MS, score_lines, sensor_lines, tag_value, transition_lines, unescape
+from stream_ad.storage.line_protocol import (
+    NS_PER_MS,
+    description_lines,
+    score_lines,
+    sensor_lines,
+    tag_value,
+    transition_lines,
+    unescape,
+)
 from stream_ad.storage.rows import storable
 from stream_ad.storage.store import (
     LATEST_MS,
     RECENT_ROWS,
+    AssetDescription,
     LastValues,
     LatestScore,
     Rejection,
     ScoreTrend,
+    SensorDescription,
     SensorTrend,
     SensorValue,
     interval_ms,
@@ -42,6 +52,9 @@ class InfluxStore:
 
     def write_sensors(self, batches: Sequence[Scores]) -> list[Rejection]:
         return self._server.write(line for scores in batches for line in sensor_lines(storable(scores)))
+
+    def write_descriptions(self, descriptions: Sequence[AssetDescription]) -> list[Rejection]:
+        return self._server.write(description_lines(descriptions))
 
     def write_transitions(self, transitions: Sequence[Transition]) -> list[Rejection]:
         return self._server.write(transition_lines(transitions))
@@ -73,6 +86,19 @@ class InfluxStore:
     def sensor_names(self, asset: str) -> list[str]:
         found = self._server.query(f"SHOW TAG VALUES FROM sensor WITH KEY = sensor{_where(asset=asset)}")
         return sorted(unescape(name) for series in found for name in _columns(series)["value"])
+
+    def descriptions(self, asset: str, end_ms: int) -> dict[str, SensorDescription]:
+        where = _where(*_between(0, end_ms), asset=asset)
+        found = self._server.query(
+            f"SELECT description, unit, high, low FROM description{where} GROUP BY sensor ORDER BY time DESC LIMIT 1"
+        )
+        last_points = {series["tags"].get("sensor"): series["values"][0] for series in found}
+        newest_ms = max((time_ms for time_ms, *_ in last_points.values()), default=None)
+        return {
+            unescape(sensor): SensorDescription(unescape(description), unescape(unit), high, low)
+            for sensor, (time_ms, description, unit, high, low) in last_points.items()
+            if sensor and time_ms == newest_ms  # a sensor whose last point is older is no longer described
+        }
 
     def latest_scores(self, asset: str | None = None) -> dict[str, LatestScore]:
         found = self._server.query(

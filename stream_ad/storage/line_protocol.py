@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 from stream_ad.alarms.records import Transition
 from stream_ad.results import Scores
 from stream_ad.storage.rows import STATUS_NAMES
+from stream_ad.storage.store import AssetDescription
 
 TextColumn = Iterable[str]  # [point]; endless if every point has the same text
 
@@ -85,6 +86,23 @@ def sensor_lines(scores: Scores) -> list[str]:
         _as_text(scores.times_ms[rows]),
         repeat(_MS_TO_NS),
     )
+
+
+def description_lines(descriptions: Sequence[AssetDescription]) -> Iterator[str]:
+    """One point of the measurement `description` for each described sensor.
+
+    An asset that has none gets one point with no sensor, which ends what was said of it before.
+    """
+    for described in descriptions:
+        line_start = f"description,asset={_key(described.asset)}"
+        time_ns = described.time_ms * NS_PER_MS
+        if not described.sensors:
+            yield f'{line_start} description="",unit="" {time_ns}'
+        for name, sensor in described.sensors.items():
+            fields = [f'description="{escape(sensor.description)}"', f'unit="{escape(sensor.unit)}"']
+            limits = {"high": sensor.high, "low": sensor.low}
+            fields += [f"{side}={limit}" for side, limit in limits.items() if limit is not None]
+            yield f"{line_start},sensor={_key(name)} {','.join(fields)} {time_ns}"
 
 
 def transition_lines(transitions: Sequence[Transition]) -> Iterator[str]:

@@ -6,6 +6,7 @@ import sqlite3
 import threading
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -18,10 +19,12 @@ from stream_ad.results import Scores, Status
 from stream_ad.storage.rows import STATUS_NAMES, storable
 from stream_ad.storage.store import (
     RECENT_ROWS,
+    AssetDescription,
     LastValues,
     LatestScore,
     Rejection,
     ScoreTrend,
+    SensorDescription,
     SensorTrend,
     SensorValue,
     StoreUnavailable,
@@ -49,10 +52,14 @@ CREATE TABLE alarm (
 CREATE INDEX alarm_by_time ON alarm (time_ms);
 COMMIT;
 """
+# Added within format 1: an older file gains it when it is opened, and an older release passes it over.
+_DESCRIPTIONS = """
+CREATE TABLE IF NOT EXISTS description (asset TEXT, time_ms INTEGER, sensors TEXT, UNIQUE (asset, time_ms))
+"""
 
 
 class SqliteStore:
-    """A `Store` that keeps the `max_rows` scores and sensor values written last, and a tenth as many transitions."""
+    """A `Store` that keeps the `max_rows` scores and sensor values written last, and a tenth as many of the rest."""
 
     def __init__(self, path: Path | str, max_rows: int = 500_000) -> None:
         self._path = path
@@ -75,6 +82,10 @@ class SqliteStore:
     def write_sensors(self, batches: Sequence[Scores]) -> list[Rejection]:
         rows = [row for scores in batches for row in _sensor_rows(storable(scores))]
         return self._insert("sensor", rows, keep=self._max_rows)
+
+    def write_descriptions(self, descriptions: Sequence[AssetDescription]) -> list[Rejection]:
+        rows = [(each.asset, each.time_ms, json.dumps(each.sensors, default=asdict)) for each in descriptions]
+        return self._insert("description", rows, keep=self._max_rows // 10)
 
     def write_transitions(self, transitions: Sequence[Transition]) -> list[Rejection]:
         rows = [_alarm_row(transition) for transition in transitions]
@@ -125,6 +136,12 @@ class SqliteStore:
 
     def sensor_names(self, asset: str) -> list[str]:
         return sorted(name for (name,) in self._select("SELECT DISTINCT sensor FROM sensor WHERE asset = ?", (asset,)))
+
+    def descriptions(self, asset: str, end_ms: int) -> dict[str, SensorDescription]:
+        query = "SELECT sensors FROM description WHERE asset = ? AND time_ms <= ? ORDER BY time_ms DESC LIMIT 1"
+        rows = self._select(query, (asset, end_ms))
+        sensors = json.loads(rows[0][0]) if rows else {}
+        return {name: SensorDescription(**fields) for name, fields in sensors.items()}
 
     def latest_scores(self, asset: str | None = None) -> dict[str, LatestScore]:
         rows = self._select(
@@ -188,6 +205,7 @@ class SqliteStore:
             if version != VERSION:
                 raise StreamAdError(f"{self._path} has format {version}, and this stream-ad reads format {VERSION}")
             database.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
+            database.execute(_DESCRIPTIONS)
 
     def _insert(self, table: str, rows: Sequence[Sequence[Any]], keep: int) -> list[Rejection]:
         """Add the rows that the table lacks, and delete all but the `keep` written last. SQLite rejects none."""

@@ -80,8 +80,27 @@ class LastValues:
     sensors: dict[str, SensorValue] = field(default_factory=dict)
 
 
+@dataclass(frozen=True)
+class SensorDescription:
+    """What a chart tells of a sensor besides its values."""
+
+    description: str = ""
+    unit: str = ""
+    high: float | None = None
+    low: float | None = None
+
+
+@dataclass(frozen=True)
+class AssetDescription:
+    """All of an asset's described sensors, from one of its rows on. It replaces the one before, even if it is empty."""
+
+    asset: str
+    time_ms: int
+    sensors: dict[str, SensorDescription]
+
+
 class Store(Protocol):
-    """Keeps scores, sensor values and transitions, and answers the console's questions about the past.
+    """Keeps scores, sensors' values and descriptions, and transitions, and answers questions about the past.
 
     Every call blocks, is safe from any thread, and may raise `StoreUnavailable`.
     Writing the same results again changes nothing. Rows that the Monitor set aside are never written.
@@ -92,6 +111,9 @@ class Store(Protocol):
 
     def write_sensors(self, batches: Sequence[Scores]) -> list[Rejection]:
         """Store each row's actual and expected values, for the sensors that are not missing."""
+
+    def write_descriptions(self, descriptions: Sequence[AssetDescription]) -> list[Rejection]:
+        """Store how assets' sensors are described."""
 
     def write_transitions(self, transitions: Sequence[Transition]) -> list[Rejection]:
         """Store each transition whole. Several at one instant do not overwrite each other."""
@@ -106,6 +128,9 @@ class Store(Protocol):
 
     def sensor_names(self, asset: str) -> list[str]:
         """The sensors of which a value is stored, sorted."""
+
+    def descriptions(self, asset: str, end_ms: int) -> dict[str, SensorDescription]:
+        """An asset's described sensors as they were at a time."""
 
     def latest_scores(self, asset: str | None = None) -> dict[str, LatestScore]:
         """The newest row of one asset, or of each."""

@@ -9,6 +9,7 @@ import pytest
 from stream_ad.settings.storage import InfluxSettings
 from stream_ad.storage.influx import InfluxStore
 from stream_ad.storage.influx_server import InfluxServer
+from stream_ad.storage.store import AssetDescription, SensorDescription
 from tests.manual.pages import PAGES, ROOT, blocks
 from tests.storage.results import T0, scores, transition
 
@@ -31,6 +32,8 @@ def query(influx, namespace):
     with closing(InfluxStore(settings)) as store, closing(InfluxServer(settings)) as server:
         store.write_scores(batches)
         store.write_sensors(batches)
+        flow = SensorDescription("Discharge flow", "m³/h", high=90)
+        store.write_descriptions([AssetDescription("pump-7", T0 + 1000 * second, {"flow": flow})])
         store.write_transitions(
             [transition(1, second, asset="pump-7"), transition(2, second, "cleared", asset="pump-7")]
         )
@@ -52,6 +55,7 @@ def test_the_dashboard_shows_what_was_written(query):
         "Highest scores": [[0.5, "pump-70"], [2, "pump-7"]],
         "Announced alarms": [["pump-7", "anomaly", "low", message]],
         "Score of $asset": [[2, 2, 1, None, None, None]],
+        "Described sensors of $asset": [["Discharge flow", "m³/h", None, 90]],
         "$sensor": [[20, 21]],
         "asset": [["pump-7"], ["pump-70"]],
         "sensor": [["current"], ["flow"]],

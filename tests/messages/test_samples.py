@@ -1,5 +1,6 @@
 """Topics outlive releases, so these samples of each version must stay readable. Add files here; never change one."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +10,7 @@ from stream_ad.messages.dead_letters import DeadLetter
 from stream_ad.messages.heartbeats import Heartbeat
 from stream_ad.messages.readings import Tick, decode
 from tests.messages.test_readings import LIMITS, SECRET
-from tests.messages.test_scores import some_scores
+from tests.messages.test_scores import OIL, some_scores
 
 
 def sample(name):
@@ -25,6 +26,11 @@ def test_command_and_tick():
 
 def test_scores():
     np.testing.assert_equal(vars(scores.decode(sample("v1-scores.bin"))), vars(some_scores(2, 2)))
+
+
+def test_scores_with_descriptions():
+    sent = replace(some_scores(2, 2), described={"pump-1": {"a": OIL}})
+    np.testing.assert_equal(vars(scores.decode(sample("v1-scores-described.bin"))), vars(sent))
 
 
 def test_transition():

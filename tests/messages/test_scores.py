@@ -1,5 +1,5 @@
 from contextlib import suppress
-from dataclasses import fields
+from dataclasses import fields, replace
 
 import numpy as np
 import pytest
@@ -7,6 +7,9 @@ import pytest
 from stream_ad.messages import scores as wire
 from stream_ad.messages.envelope import Unreadable
 from stream_ad.results import Scores, Status
+from stream_ad.settings.sensors import SensorSettings
+
+OIL = SensorSettings(description='Gear "oil"\n', unit="°C", high=90, low=0, valid=(-40, 200), least_change=2)
 
 
 def some_scores(assets, rows_each, name="pump"):
@@ -56,9 +59,46 @@ def test_rows_that_were_set_aside_do_not_travel():
 
 
 def test_a_damaged_message_is_refused_or_at_least_safe_to_use():
-    (value,) = wire.encode(some_scores(2, 2))
+    (value,) = wire.encode(replace(some_scores(2, 2), described={"pump-1": {"a": OIL}}))
     for at in range(len(value)):
         with pytest.raises(Unreadable):
             wire.decode(value[:at])
         with suppress(Unreadable):
             wire.decode(value[:at] + b"9" + value[at + 1 :]).responsible()
+
+
+def test_descriptions_travel_with_their_assets_and_cost_nothing_where_there_are_none():
+    plain = some_scores(3, 1)
+    described = replace(plain, described={"pump-0": {"a": OIL}, "pump-2": {"b": SensorSettings(unit="bar")}})
+    assert wire.decode(*wire.encode(described)).described == described.described
+    assert wire.decode(*wire.encode(described, np.array([1, 2]))).described == {"pump-2": described.described["pump-2"]}
+    (undescribed,) = wire.encode(described, np.array([1]))
+    assert [undescribed] == list(wire.encode(plain, np.array([1])))
+    assert b"descri" not in undescribed
+
+
+def test_alike_assets_share_one_description():
+    plain = some_scores(1000, 1)
+    fleet = replace(plain, described={asset: {"a": OIL.model_copy()} for asset in plain.assets})
+    (value,) = wire.encode(fleet)
+    assert len(value) - len(*wire.encode(plain)) < 2 * 1000 + 200
+    assert wire.decode(value).described == fleet.described
+
+
+def test_descriptions_never_take_a_message_past_its_limit(monkeypatch):
+    monkeypatch.setattr(wire, "MESSAGE_BYTES", 1500)
+    plain = some_scores(20, 2)
+    described = {asset: {"a": SensorSettings(description=asset * 20)} for asset in plain.assets}
+    too_long = dict.fromkeys("ab", SensorSettings(description="🔥" * 200))
+    values = list(wire.encode(replace(plain, described=described | {"pump-7": too_long})))
+    parts = list(map(wire.decode, values))
+    assert max(map(len, values)) <= 1500
+    assert sum(len(part.owner) for part in parts) == 40
+    del described["pump-7"]
+    assert {asset: sensors for part in parts for asset, sensors in part.described.items()} == described
+
+
+def test_a_key_of_a_later_release_is_skipped():
+    (value,) = wire.encode(replace(some_scores(1, 1), described={"pump-0": {"a": SensorSettings(unit="A", low=1)}}))
+    received = wire.decode(value.replace(b'"low"', b'"new"'))
+    assert received.described == {"pump-0": {"a": SensorSettings(unit="A")}}

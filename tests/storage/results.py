@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from stream_ad.alarms.records import Alarm, Explanation, Transition
+from stream_ad.alarms.commands import Command
+from stream_ad.alarms.records import Alarm, Commissioning, Explanation, Transition
 from stream_ad.results import Scores, Status
 
 T0 = 1_772_352_000_000  # 2026-03-01T08:00:00Z
@@ -35,6 +36,7 @@ def scores(seconds, score=0.5, *, assets=("pump",), sensors=("flow", "current"),
         ranking=column(range(len(sensors)), np.int16, len(sensors)),
         actual=column(given.get("actual", 20), np.float64, len(sensors)),
         expected=column(given.get("expected", 21), np.float64, len(sensors)),
+        described=dict.fromkeys(assets, given["described"]) if "described" in given else {},
     )
 
 
@@ -53,4 +55,22 @@ def transition(sequence, second=0, event="raised", *, asset="pump", kind="anomal
         event=event,
         announced=event in ("raised", "worsened", "sensor_joined") if announced is None else announced,
         alarm=Alarm(asset=asset, kind=kind, **{**standing, **alarm}),
+    )
+
+
+MODEL = "3fa9c1d2e4b5" + "0" * 52
+
+
+def commissioned(sequence, second, action=None, *, alarm=None, event="applied", note="", now=None, **command):
+    """An engineer's command or, with no action, a note. It carries `alarm`, or one that has never been raised."""
+    alarm = alarm or Alarm(asset="pump", kind="anomaly")
+    return Transition(
+        sequence=sequence,
+        time_ms=T0 + second * 1000,
+        event=event if action else "noted",
+        announced=False,
+        alarm=alarm,
+        command=action and Command(asset=alarm.asset, action=action, **command),
+        note=note,
+        commissioning=Commissioning(**now or {}),
     )

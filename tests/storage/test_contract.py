@@ -14,8 +14,16 @@ from stream_ad.alarms.records import Explanation
 from stream_ad.results import Status
 from stream_ad.storage.influx import InfluxStore
 from stream_ad.storage.sqlite import SqliteStore
-from stream_ad.storage.store import LastValues, LatestScore, ScoreTrend, SensorTrend, SensorValue
-from tests.storage.results import T0, scores, transition
+from stream_ad.storage.store import (
+    AssetDescription,
+    LastValues,
+    LatestScore,
+    ScoreTrend,
+    SensorDescription,
+    SensorTrend,
+    SensorValue,
+)
+from tests.storage.results import MODEL, T0, commissioned, scores, transition
 
 NAN = float("nan")
 END = T0 + 10_000_000
@@ -192,3 +200,29 @@ def test_the_first_score_is_not_the_warm_up(store):
     assert store.first_score_ms(T0, END) is None
     store.write_scores([scores([0, 5, 9], [NAN, 1, 1]), scores([3, 7], assets=["other"])])
     assert [store.first_score_ms(T0 + since, END) for since in (0, 4000, 9001)] == [T0 + 3000, T0 + 5000, None]
+
+
+def test_descriptions_come_back_as_they_were_at_a_time(store):
+    oil = SensorDescription('6" gear\\ oil,\n%22 x=1', "°C", high=1e21, low=0)
+    first = {"oil, a=b": oil, "": SensorDescription(unit="m³/h")}
+    second = {"oil, a=b": SensorDescription(high=-2.5e-7)}
+    assert store.descriptions("pump", END) == {}
+    changes = [AssetDescription("pump", T0 + 1000 * at, each) for at, each in enumerate([first, second, {}, first])]
+    for _ in range(2):
+        assert store.write_descriptions([*changes, AssetDescription("other", T0 + 1, second)]) == []
+    found = [store.descriptions("pump", T0 + offset_ms) for offset_ms in (-1, 0, 999, 1000, 2000, 3000)]
+    assert found == [{}, first, first, second, {}, first]
+
+
+def test_engineers_commands_and_notes_are_stored_whole(store):
+    settings = {"sensors": {'6" oil\\': {"high": 90.5, "low": None}}, "inputs": ["wind"]}
+    who = {"user": "Ana", "reason": 'approved\nin "review"'}
+    journal = [
+        commissioned(1, 0, "deploy", model=MODEL, now={"model": MODEL[:12], "frozen": True}, **who),
+        commissioned(2, 0, "configure", settings=settings, pattern="pump*", now={"settings": settings}, **who),
+        commissioned(3, 1, "rollback", event="refused", note="there is no model to go back to", **who),
+        commissioned(4, 1, "export"),
+        commissioned(5, 2, note="oil has joined the model"),
+    ]
+    assert store.write_transitions(journal) == []
+    assert store.transitions(0, END, asset="pump", limit=9) == journal[::-1]

@@ -30,6 +30,7 @@ def test_a_file_of_the_first_format_is_still_read(tmp_path):
         assert store.score_trend("pump", T0, T0, 2).learners == {"t2": [0.5], "rcae": [0.25]}
         assert store.sensor_trends("pump", ["flow"], T0, T0, 2)["flow"].expected == [21]
         assert store.transitions(T0, T0, limit=9) == [transition(1)]
+        assert store.descriptions("pump", T0) == {}
 
 
 @pytest.mark.parametrize(

@@ -3,15 +3,18 @@ from contextlib import closing
 
 import pytest
 
+from consumers.describing import DescriptionChanges
 from consumers.writer import GROUP, Writer
 from stream_ad.broker import Message, Topic
 from stream_ad.broker.kafka import KafkaBroker
 from stream_ad.broker.memory import MemoryBroker
 from stream_ad.messages.scores import encode
 from stream_ad.settings import Settings
+from stream_ad.settings.sensors import SensorSettings
 from stream_ad.storage.influx import InfluxStore
 from stream_ad.storage.influx_server import InfluxServer
 from stream_ad.storage.sqlite import SqliteStore
+from stream_ad.storage.store import SensorDescription
 from tests.servers import wait_for
 from tests.storage.results import T0, scores, transition
 from tests.storage.services import journal, serving
@@ -105,3 +108,22 @@ def test_a_point_that_is_never_valid_is_logged_and_passed(influx_settings, caplo
         wait_for(lambda: broker.groups[GROUP].committed == broker.ends(Topic.scores))
         assert stored_seconds(store) == [0]
     assert "refused 2 points for good" in caplog.text
+
+
+def test_descriptions_are_stored_when_they_change_and_once_an_hour():
+    at_90, at_95 = ({"flow": SensorSettings(high=high)} for high in (90, 95))
+    story = {0: at_90, 10: at_90, 20: at_95, 3599: at_95, 3600: at_95, 3610: {}, 9000: {}}
+    changes = DescriptionChanges()
+    chosen = [each for at, sensors in story.items() for each in changes.choose(scores([at], described=sensors))]
+    assert [(each.time_ms - T0) // 1000 for each in chosen] == [0, 20, 3600, 3610]
+
+
+def test_a_limit_that_was_taken_out_while_no_writer_ran_ends_in_the_store(sqlite):
+    broker = MemoryBroker()
+    described = {"flow": SensorSettings(unit="m³/h", high=90), "current": SensorSettings(least_change=1)}
+    for second, sensors in enumerate([described, {}]):
+        publish(broker, scores([second], described=sensors))
+        with serving(Writer(broker, sqlite, Settings())):
+            wait_for(lambda: broker.groups[GROUP].committed == broker.ends(Topic.scores))
+    assert sqlite.descriptions("pump", T0) == {"flow": SensorDescription(unit="m³/h", high=90)}
+    assert sqlite.descriptions("pump", END) == {}
