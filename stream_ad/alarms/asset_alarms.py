@@ -170,6 +170,8 @@ class AssetAlarms(AlarmJournal):
         kind, alarm = finding.kind, self.alarm(finding.kind)
         if finding.event == "cleared":
             gravest = self.gravest.pop(kind, alarm.explanation)
+            if finding.explanation.sensors:  # it knows best how far they went
+                gravest = finding.explanation
             return lifecycle.cleared(lifecycle.updated(alarm, alarm.priority, gravest), time_ms)
         finding = not_before(finding, alarm.cleared_ms)
         if alarm.active and alarm.handed_over_from:

@@ -1,6 +1,6 @@
 """Episodes that do not call: those that an operator has taught, and routines, which keep a schedule."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import reduce
 
 from pydantic import BaseModel
@@ -41,10 +41,10 @@ class ExemptionRule(BaseModel):
             return f"exemption {self.number} (a routine, every {duration(self.schedule.period_ms)})"
         return f"exemption {self.number} (taught{f' by {self.user}' if self.user else ''})"
 
-    def shown(self) -> Exemption:
+    def shown(self, units: Mapping[str, str]) -> Exemption:
         footprint = self.footprint
         limits = [
-            at_most(sensor, footprint.main_side(sensor), LARGER * footprint.largest(sensor))
+            at_most(sensor, footprint.main_side(sensor), LARGER * footprint.largest(sensor), units.get(sensor, ""))
             for sensor in footprint.main[:NAMED]
         ]
         if others := [sensor for sensor in footprint.leading if sensor not in footprint.main[:NAMED]][:NAMED]:

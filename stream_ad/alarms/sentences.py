@@ -11,8 +11,9 @@ from stream_ad.alarms.commands import Kind
 from stream_ad.alarms.records import Deviation, Explanation, Timing
 from stream_ad.wording import duration
 
-NAMED_STUCK = 3
+NAMED_STUCK = NAMED_BEYOND = 3
 LEAST_PERCENT, MOST_PERCENT = 0.05, 200  # beyond these a percentage tells nothing
+NO_PERCENT_OF = ("%", "°C", "°F", "degC", "degF")  # nor does it in these units
 
 
 def worded(kind: Kind, explanation: Explanation, ended_ms: int | None = None) -> Explanation:
@@ -27,6 +28,10 @@ def worded(kind: Kind, explanation: Explanation, ended_ms: int | None = None) ->
         return explanation
     elif kind == "stuck_sensor":
         trouble = _stuck(sensors, standing)
+    elif kind == "limit":
+        trouble = _beyond_limit(sensors[0], standing)
+        others = "".join(f"; {_beyond_limit(each, standing)}" for each in sensors[1:NAMED_BEYOND])
+        others += _more_sensors(max(len(sensors) - NAMED_BEYOND, 0), standing)
     elif timing := sensors[0].timing:
         trouble = _out_of_time(sensors[0], timing, standing)
         if explanation.onset_ms is not None or not standing:
@@ -44,9 +49,9 @@ def worded(kind: Kind, explanation: Explanation, ended_ms: int | None = None) ->
     return explanation.model_copy(update={"message": trouble + _when(explanation.onset_ms, ended_ms) + others})
 
 
-def at_most(sensor: str, side: str, size: float) -> str:
+def at_most(sensor: str, side: str, size: float, unit: str = "") -> str:
     """How far a sensor may be off, as in `flow up to 6.2 below the expected`."""
-    [figure] = _in_units(size, size)
+    [figure] = _in_units(unit, size, size)
     return f"{sensor} swinging by up to {figure}" if side == "swing" else f"{sensor} up to {figure} {side} the expected"
 
 
@@ -62,18 +67,32 @@ def _when(onset_ms: int | None, ended_ms: int | None) -> str:
     return f" from {moment(onset_ms)} to {moment(ended_ms)}"
 
 
+def _named(deviation: Deviation) -> str:
+    return f"{deviation.sensor} ({deviation.description})" if deviation.description else deviation.sensor
+
+
+def _beyond_limit(deviation: Deviation, standing: bool) -> str:
+    """The limit is as it was set, and the reading has the decimals that tell it from that."""
+    limit = _with_unit(f"{deviation.expected:z.12g}", deviation.unit)
+    [actual] = _in_units(deviation.unit, deviation.size, deviation.actual)
+    side = "above its high" if deviation.residual > 0 else "below its low"
+    return f"{_named(deviation)} {'is' if standing else 'reached'} {actual}, {side} limit of {limit}"
+
+
 def _deviating(deviation: Deviation, standing: bool) -> str:
-    size, expected = _in_units(deviation.size, deviation.size, deviation.expected)
+    size, expected = _in_units(deviation.unit, deviation.size, deviation.size, deviation.expected)
     if deviation.swing is not None:
-        return f"{deviation.sensor} {'swings' if standing else 'swung'} by {size} around the expected {expected}"
+        return f"{_named(deviation)} {'swings' if standing else 'swung'} by {size} around the expected {expected}"
     side = "above" if deviation.residual > 0 else "below"
-    return f"{deviation.sensor} {'is' if standing else 'was'} {size} {side} the expected {expected}"
+    return f"{_named(deviation)} {'is' if standing else 'was'} {size} {side} the expected {expected}"
 
 
 def _out_of_time(deviation: Deviation, timing: Timing, standing: bool) -> str:
     """A stay's figure is from when the alarm last spoke, so one that is over lasted longer."""
-    sensor, lasted, usual = deviation.sensor, _roughly(timing.lasted_ms), _roughly(timing.usual_ms)
-    size, actual, expected = _in_units(deviation.size, deviation.size, deviation.actual, deviation.expected)
+    sensor, lasted, usual = _named(deviation), _roughly(timing.lasted_ms), _roughly(timing.usual_ms)
+    size, actual, expected = _in_units(
+        deviation.unit, deviation.size, deviation.size, deviation.actual, deviation.expected
+    )
     is_or_was = "is" if standing else "was"
     match timing.kind:
         case "runs_on":
@@ -109,38 +128,41 @@ def _roughly(length_ms: int | None) -> str:
 
 def _stuck(sensors: Sequence[Deviation], standing: bool) -> str:
     one_is, more_are = ("is", "are") if standing else ("was", "were")
-    named = " and ".join(f"{each.sensor} {one_is} stuck at {each.actual:.6g}" for each in sensors[:NAMED_STUCK])
+    named = " and ".join(
+        f"{_named(each)} {one_is} stuck at {_with_unit(f'{each.actual:.6g}', each.unit)}"
+        for each in sensors[:NAMED_STUCK]
+    )
     others = len(sensors) - NAMED_STUCK
     return f"{named}, as {more_are} {others} more," if others > 0 else named
 
 
 def _drifted(deviation: Deviation, standing: bool) -> str:
-    learnt, commissioned = _in_units(deviation.size, deviation.actual, deviation.expected)
+    learnt, commissioned = _in_units(deviation.unit, deviation.size, deviation.actual, deviation.expected)
     drifted = "has drifted" if standing else "had drifted"
-    return f"the normal level of {deviation.sensor} {drifted} to {learnt} from the commissioned {commissioned}"
+    return f"the normal level of {_named(deviation)} {drifted} to {learnt} from the commissioned {commissioned}"
 
 
 def _off_reference(deviation: Deviation, standing: bool) -> str:
-    size, expected = _in_units(deviation.size, deviation.size, deviation.expected)
+    size, expected = _in_units(deviation.unit, deviation.size, deviation.size, deviation.expected)
     if deviation.swing is not None:
         how = f"{'swings' if standing else 'swung'} by {size} around"
     else:
         side = "above" if deviation.residual > 0 else "below"
         how = f"{'is' if standing else 'was'} {size}{_percent(deviation.size, deviation)} {side}"
-    return f"{deviation.sensor} {how} its commissioned value of {expected}"
+    return f"{_named(deviation)} {how} its commissioned value of {expected}"
 
 
 def _trend(deviation: Deviation) -> str:
     change = deviation.weekly_change
     if not change or not math.isfinite(change) or deviation.swing is not None:
         return ""
-    [pace] = _in_units(abs(change), abs(change))
+    [pace] = _in_units(deviation.unit, abs(change), abs(change))
     return f", and {'rising' if change > 0 else 'falling'} {pace}{_percent(abs(change), deviation)} a week"
 
 
 def _percent(amount: float, deviation: Deviation) -> str:
     """An amount as a share of the expected value, unless that is near zero or on the other side of it."""
-    if deviation.angle:
+    if deviation.angle or deviation.unit in NO_PERCENT_OF:
         return ""
     expected = abs(deviation.expected)
     if deviation.actual * deviation.expected < 0 or 100 * deviation.size >= MOST_PERCENT * expected:
@@ -163,7 +185,13 @@ def _failed(learners: Sequence[str], standing: bool) -> str:
     return f"the learners {', '.join(learners)} {'are' if standing else 'were'} failing"
 
 
-def _in_units(gap: float, *numbers: float) -> list[str]:
+def _in_units(unit: str, gap: float, *numbers: float) -> list[str]:
     """With as many decimals as show two digits of the gap."""
     decimals = min(max(1 - math.floor(math.log10(gap)), 0), 12) if gap else 2
-    return [f"{number:z.{decimals}f}" if abs(number) < 1e12 else f"{number:.3g}" for number in numbers]
+    figures = [f"{number:z.{decimals}f}" if abs(number) < 1e12 else f"{number:.3g}" for number in numbers]
+    return [_with_unit(figure, unit) for figure in figures]
+
+
+def _with_unit(figure: str, unit: str) -> str:
+    """The degree of an angle is the one unit that no space parts from its figure."""
+    return figure + unit if unit in ("", "°") else f"{figure} {unit}"

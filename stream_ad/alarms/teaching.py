@@ -25,9 +25,10 @@ class Teaching(BaseModel):
     barred: dict[str, Footprint] = {}  # confirmed faults and undone routines, whose like never become a routine
     covering: dict[int, int] = {}  # the rules that cover the latest episode, each with the age at which it stops to
     off_since_ms: int | None = None
+    units: dict[str, str] = {}  # of the sensors that anomalies have named, where they have one
 
     def shown(self) -> tuple[Exemption, ...]:
-        return tuple(rule.shown() for rule in self.rules.values())
+        return tuple(rule.shown(self.units) for rule in self.rules.values())
 
     def cover(self) -> ExemptionRule | None:
         """The rule that keeps the latest episode quiet for longest, if any does."""
@@ -165,6 +166,7 @@ class Teaching(BaseModel):
     def _see(self, alarm: Alarm, finding: Finding, time_ms: int) -> Episode:
         episode = self.episodes.setdefault(alarm.id, Episode(id=alarm.id, began_ms=alarm.raised_ms or time_ms))
         episode.footprint = episode.footprint.joined(Footprint.of(finding))
+        self.units |= {deviation.sensor: deviation.unit for deviation in finding.explanation.sensors if deviation.unit}
         episode.duration_ms = episode.age_ms(time_ms)
         if len(self.episodes) > REMEMBERED_EPISODES:
             del self.episodes[next(iter(self.episodes))]
@@ -213,7 +215,7 @@ class Teaching(BaseModel):
     def _add(self, rule: ExemptionRule) -> str:
         self.numbered = rule.number
         self.rules[rule.number] = rule
-        return f"{rule.name} is new: {rule.shown().description}"
+        return f"{rule.name} is new: {rule.shown(self.units).description}"
 
     def _drop(self, number: int) -> ExemptionRule:
         self.covering.pop(number, None)

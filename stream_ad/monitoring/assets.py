@@ -21,7 +21,10 @@ class FleetPart(Part):
     """A part with a slot for every asset, at the asset's id."""
 
     def admit(self, asset_id: int, name: str, settings: MonitorSettings) -> None:
-        """Prepare the cleared slot of a new asset."""
+        """Prepare the cleared slot of a new asset. `configure` follows."""
+
+    def configure(self, asset_id: int, settings: MonitorSettings) -> None:
+        """Follow an asset's settings, which may have changed. What the part has saved of the asset stays."""
 
 
 class AssetRegistry(Part):
@@ -51,13 +54,19 @@ class AssetRegistry(Part):
         settings = self.configuration.for_asset(name)
         asset_id = self.ids[name] = self._slots.take()
         self.names[asset_id] = name
-        self.settings[asset_id] = settings
         self.sensors[asset_id] = ()
+        for part in self._fleet_parts:
+            part.admit(asset_id, name, settings)
+        self.configure(asset_id, settings)
+        return asset_id
+
+    def configure(self, asset_id: int, settings: MonitorSettings) -> None:
+        """Replace an asset's settings, in every part that spans the fleet. Its model takes them when installed."""
+        self.settings[asset_id] = settings
         self.learner_columns[asset_id] = columns = column_names(settings)
         self.column_sets[asset_id] = self._column_sets.setdefault(columns, len(self._column_sets))
         for part in self._fleet_parts:
-            part.admit(asset_id, name, settings)
-        return asset_id
+            part.configure(asset_id, settings)
 
     def set_sensors(self, asset_id: int, sensors: tuple[str, ...]) -> None:
         """Sensors are only ever added, at the end, so a sensor keeps its column."""

@@ -9,6 +9,7 @@ from stream_ad.alarms.findings import Finding
 from stream_ad.alarms.lifecycle import NotApplicable
 from stream_ad.alarms.records import Alarm, Explanation, Transition
 from stream_ad.alarms.sentences import worded
+from stream_ad.monitoring.alarming.describing import describe
 from stream_ad.monitoring.cohorts import corrections
 from stream_ad.monitoring.cohorts.saved_model import save_model
 from stream_ad.monitoring.fleet import Fleet
@@ -18,6 +19,7 @@ from stream_ad.results import Status
 _CANNOT_BE_ACCEPTED: dict[Kind, str] = {
     "no_data": "silence cannot be accepted as normal; take the asset out of service, or retire it",
     "failed_learner": "a failed learner cannot be accepted as normal; mend it or remove it from monitor.learners",
+    "limit": "a reading beyond its limit cannot be accepted as normal; change the limit, or shelve the alarm",
 }
 
 
@@ -136,6 +138,18 @@ def _ignore_sensor(fleet: Fleet, asset_id: int, alarms: AssetAlarms, sensor: str
     if sensor not in reported:
         raise NotApplicable(f"the asset has no sensor called {sensor!r}")
     alarms.ignored_sensors = tuple(each for each in reported if each in (*alarms.ignored_sensors, sensor))
+    return _drop_from_breaches(fleet, asset_id, alarms, sensor) + _drop_from_model(fleet, asset_id, alarms, sensor)
+
+
+def _drop_from_breaches(fleet: Fleet, asset_id: int, alarms: AssetAlarms, sensor: str) -> list[Alarm]:
+    finding = fleet.plain_limits.ignore(asset_id, sensor)
+    if finding is None:
+        return []
+    remaining = describe("limit", finding.explanation, fleet.described.of(fleet.assets, asset_id))
+    return _restate(fleet, asset_id, alarms, "limit", None if finding.event == "cleared" else remaining)
+
+
+def _drop_from_model(fleet: Fleet, asset_id: int, alarms: AssetAlarms, sensor: str) -> list[Alarm]:
     place = fleet.models.find(asset_id)
     if place is None or sensor not in place.member.sensors:
         return []
@@ -145,24 +159,31 @@ def _ignore_sensor(fleet: Fleet, asset_id: int, alarms: AssetAlarms, sensor: str
 
     changed = []
     for kind in MODEL_KINDS:
-        alarm = alarms.alarm(kind)
-        held_back = alarms.unannounced.get(kind)
-        before = (held_back or alarm).explanation
+        before = (alarms.unannounced.get(kind) or alarms.alarm(kind)).explanation
         if sensor not in _named(before):
             continue
         led_an_anomaly = kind == "anomaly" and sensor == _named(before)[0]
         remaining = corrections.reconsider_anomaly(cohort, slot) if led_an_anomaly else _without(sensor, kind, before)
+        if led_an_anomaly and remaining:
+            remaining = describe(kind, remaining, fleet.described.of(fleet.assets, asset_id))
         if kind == "drifted_baseline" and not remaining:
             cohort.drift_notice.drifted[slot] = False
-        if held_back:
-            alarms.unannounced[kind] = (
-                held_back._replace(explanation=remaining) if remaining else Finding(kind, "cleared")
-            )
-        if alarm.active and remaining:
-            changed.append(lifecycle.updated(alarm, alarm.priority, remaining))
-        elif alarm.active:
-            changed.append(lifecycle.ended(alarm, int(fleet.silence.last_ms[asset_id])))
+        changed += _restate(fleet, asset_id, alarms, kind, remaining)
     return changed
+
+
+def _restate(
+    fleet: Fleet, asset_id: int, alarms: AssetAlarms, kind: Kind, remaining: Explanation | None
+) -> list[Alarm]:
+    """Have an alarm say only what remains without an ignored sensor, or end. Returns it if it was active."""
+    if held_back := alarms.unannounced.get(kind):
+        alarms.unannounced[kind] = held_back._replace(explanation=remaining) if remaining else Finding(kind, "cleared")
+    alarm = alarms.alarm(kind)
+    if not alarm.active:
+        return []
+    if remaining:
+        return [lifecycle.updated(alarm, alarm.priority, remaining)]
+    return [lifecycle.ended(alarm, int(fleet.silence.last_ms[asset_id]))]
 
 
 def _drop_from_gravest(alarms: AssetAlarms, sensor: str) -> None:

@@ -8,10 +8,12 @@ from stream_ad.errors import StreamAdError
 from stream_ad.learners.catalogue import check_names
 from stream_ad.learners.fleet.patterns import Patterns
 from stream_ad.monitoring.alarming.alarm_book import AlarmBook
+from stream_ad.monitoring.alarming.plain_limits import PlainLimits
 from stream_ad.monitoring.assets import AssetRegistry
 from stream_ad.monitoring.cohorts.cohort import CohortTools
 from stream_ad.monitoring.cohorts.placement import ModelPlace, Placement
 from stream_ad.monitoring.cohorts.saved_model import SavedModel
+from stream_ad.monitoring.input.described_sensors import DescribedSensors
 from stream_ad.monitoring.input.row_batch import RowBatch, RowSelection
 from stream_ad.monitoring.input.screening import Screening
 from stream_ad.monitoring.input.silence import Silence
@@ -55,11 +57,13 @@ class Fleet:
             "stops": self.stops,
             "statuses": self.statuses,
         }
+        self.described = DescribedSensors()
+        self.plain_limits = PlainLimits(self.described)
         self.alarms = AlarmBook()
         self.warm_ups = WarmUps()
         self.models = Placement(CohortTools(_device(settings.device), FailureLog()))
         self.before_accept = SlotMap[SavedModel]()  # the model that an undo would bring back
-        others = self.alarms, self.warm_ups, self.models, self.before_accept
+        others = self.described, self.plain_limits, self.alarms, self.warm_ups, self.models, self.before_accept
         self.assets = AssetRegistry(settings, [*self.saved_parts.values(), *others])
 
     def patterns(self, settings: MonitorSettings) -> Patterns | None:

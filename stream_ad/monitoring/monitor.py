@@ -7,6 +7,7 @@ from stream_ad.alarms.records import Alarm, Transition
 from stream_ad.arrays import Integers
 from stream_ad.monitoring import commands
 from stream_ad.monitoring.alarming.announcing import RowNews, announce
+from stream_ad.monitoring.alarming.describing import describe_findings
 from stream_ad.monitoring.alarming.explanations import no_data
 from stream_ad.monitoring.assets import NO_ASSET
 from stream_ad.monitoring.dispatch import dispatch
@@ -40,19 +41,23 @@ class Monitor:
         fleet = self._fleet
         batches, refusals = take_in(fleet.assets, readings)
         results = Results(refusals=refusals)
-        for batch in batches:
+        unit_changes = fleet.described.take_units(fleet.assets, readings, {each.window for each in refusals})
+        for as_sent in batches:
+            batch = fleet.described.only_valid(fleet.assets, as_sent)
             ignored = fleet.alarms.ignored_sensors(fleet.assets, batch)
             heard = fleet.screening.screen(batch, ignored)
             gaps = fleet.silence.hear(batch, heard)
             selected, switches = fleet.stops.withhold(fleet.assets, batch, heard)
 
+            breaches = fleet.plain_limits.follow(fleet.assets, batch, heard, selected)
             dispatched = dispatch(fleet, batch, selected)
 
-            news = RowNews(gaps, switches, dispatched.findings)
+            found = breaches + dispatched.findings
+            news = RowNews(gaps, switches, describe_findings(fleet.described, fleet.assets, batch, found, unit_changes))
             results.transitions.extend(announce(fleet.alarms, batch, heard, news))
             table = tabulate(fleet.assets, batch, selected, dispatched)
             fleet.statuses.note(batch, heard, table.status)
-            results.scores.extend(split_by_width(fleet.assets, batch, table))
+            results.scores.extend(split_by_width(fleet.assets, fleet.described, batch, table))
         return results
 
     def apply(self, command: Command, clock_ms: int) -> list[Transition]:

@@ -15,6 +15,7 @@ from stream_ad.learners.catalogue import column_of
 from stream_ad.monitoring.assets import AssetRegistry
 from stream_ad.monitoring.cohorts.watching import RowResults
 from stream_ad.monitoring.dispatch import Dispatched
+from stream_ad.monitoring.input.described_sensors import DescribedSensors
 from stream_ad.monitoring.input.row_batch import RowBatch, RowSelection
 from stream_ad.results import Scores, Status
 
@@ -70,7 +71,9 @@ def tabulate(assets: AssetRegistry, batch: RowBatch, selection: RowSelection, do
     return table
 
 
-def split_by_width(assets: AssetRegistry, batch: RowBatch, table: ScoreColumns) -> Iterator[Scores]:
+def split_by_width(
+    assets: AssetRegistry, described: DescribedSensors, batch: RowBatch, table: ScoreColumns
+) -> Iterator[Scores]:
     """One `Scores` for each number of sensors in a batch."""
     names = assets.names[batch.asset_ids].tolist()
     sensors = assets.sensors[batch.asset_ids].tolist()
@@ -98,6 +101,7 @@ def split_by_width(assets: AssetRegistry, batch: RowBatch, table: ScoreColumns) 
             ranking=table.ranking[own],
             actual=table.actual[own],
             expected=table.expected[own],
+            described=described.by_asset(assets, batch.asset_ids[first:end]),
         )
 
 

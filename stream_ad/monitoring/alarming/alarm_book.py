@@ -27,8 +27,11 @@ class AlarmBook(FleetPart):
     _ignoring: Flags = unsaved(bool)  # some of its sensors are out of monitoring
 
     def admit(self, asset_id: int, name: str, settings: MonitorSettings) -> None:
-        self._learns_routines[asset_id] = settings.learn_routines
         self.put(asset_id, AssetAlarms(asset=name))
+
+    def configure(self, asset_id: int, settings: MonitorSettings) -> None:
+        self._learns_routines[asset_id] = settings.learn_routines
+        self.put(asset_id, self.of(asset_id))
 
     def of(self, asset_id: int) -> AssetAlarms:
         """An asset's alarms, to be read."""

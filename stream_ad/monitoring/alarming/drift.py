@@ -8,7 +8,10 @@ from stream_ad.alarms.findings import Finding
 from stream_ad.alarms.records import Deviation, Explanation
 from stream_ad.alarms.sentences import worded
 from stream_ad.arrays import Flags, Integers
-from stream_ad.monitoring.conditioning.baseline import Baseline
+from stream_ad.learners.batch import Role
+from stream_ad.monitoring.alarming.increments import per_period
+from stream_ad.monitoring.conditioning.conditioner import Conditioner
+from stream_ad.monitoring.scoring.least_changes import LeastChanges
 from stream_ad.state.parts import Part, saved
 
 DRIFTED, DRIFTED_BACK = 3.0, 2.0  # healthy spreads, at which the notice is raised and cleared
@@ -19,10 +22,14 @@ class DriftNotice(Part):
 
     drifted: Flags = saved("drifted", bool)
 
-    def __init__(self, baseline: Baseline, sensor_names: Callable[[int], Sequence[str]]) -> None:
+    def __init__(
+        self, conditioner: Conditioner, least_changes: LeastChanges, sensor_names: Callable[[int], Sequence[str]]
+    ) -> None:
         """`sensor_names` gives those of a slot."""
         super().__init__()
-        self._baseline = baseline
+        self._baseline = conditioner.baseline
+        self._instruments = conditioner.instruments
+        self._least_changes = least_changes
         self._sensor_names = sensor_names
 
     def follow(self, slots: Integers, ignored: Flags, may_raise: Flags) -> Iterator[tuple[int, Finding]]:
@@ -44,6 +51,8 @@ class DriftNotice(Part):
     def _raised(self, slot: int, sensor: int) -> Finding:
         learnt, commissioned = self._baseline.levels(slot, sensor)
         deviation = Deviation(sensor=self._sensor_names(slot)[sensor], actual=learnt, expected=commissioned)
+        if self._instruments.roles[slot, sensor] == Role.increment:
+            deviation = per_period(deviation, self._instruments.period_ms[slot])
         return Finding(
             "drifted_baseline", "raised", "low", worded("drifted_baseline", Explanation(sensors=(deviation,)))
         )

@@ -10,12 +10,14 @@ from stream_ad.arrays import Flags, Floats, Integers
 from stream_ad.learners.timing import ACTUAL, EXPECTED, FIGURE, KIND, SUSPECT, TimingKind
 from stream_ad.monitoring.alarming import explanations
 from stream_ad.monitoring.alarming.expectations import RECENT_ROWS, Expectations
+from stream_ad.monitoring.alarming.increments import as_stated
 from stream_ad.monitoring.alarming.timings import CALENDAR_KINDS, timed_deviation
 from stream_ad.monitoring.conditioning.angles import within_half_a_turn
 from stream_ad.monitoring.conditioning.conditioner import Conditioner
 from stream_ad.monitoring.input.plant_clocks import PlantClocks
 from stream_ad.monitoring.learning.quarantine import Quarantine
 from stream_ad.monitoring.scoring.assessment import Assessment
+from stream_ad.monitoring.scoring.least_changes import LeastChanges
 from stream_ad.state.parts import Arrays, Part, saved
 
 NAMED = 3  # sensors in an explanation at most
@@ -76,7 +78,12 @@ class Statements(Part):
     timing: Floats = saved("timing", float, 2)  # the kind and the figure of the account behind it; 0 without one
 
     def __init__(
-        self, quarantine: Quarantine, expectations: Expectations, conditioner: Conditioner, clocks: PlantClocks
+        self,
+        quarantine: Quarantine,
+        expectations: Expectations,
+        conditioner: Conditioner,
+        clocks: PlantClocks,
+        least_changes: LeastChanges,
     ) -> None:
         super().__init__()
         self._quarantine = quarantine
@@ -84,6 +91,7 @@ class Statements(Part):
         self._baseline = conditioner.baseline
         self._instruments = conditioner.instruments
         self._clocks = clocks
+        self._least_changes = least_changes
 
     def migrate(self, version: int, arrays: Arrays) -> Arrays:
         """Version 1 knew no faults of time and shape."""
@@ -116,7 +124,9 @@ class Statements(Part):
         if deviations:
             self._note_stated(row, deviations[0])
         from_ms = self._quarantine.time_ms(row.slot, row.number - len(actual) + 1)
-        return tuple(self._instruments.as_stated(row.slot, row.sensors.index(d.sensor), from_ms, d) for d in deviations)
+        return tuple(
+            as_stated(self._instruments, row.slot, row.sensors.index(d.sensor), from_ms, d) for d in deviations
+        )
 
     def row_to_restate(self, row: AlarmRow, age: int) -> AlarmRow | None:
         """The row to make a new sentence from, if this one belies the last. A fault that is ending keeps its own."""

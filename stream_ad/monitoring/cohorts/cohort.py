@@ -31,6 +31,7 @@ from stream_ad.monitoring.reference.departures import Departures
 from stream_ad.monitoring.scoring.assessment import Assessment, assess
 from stream_ad.monitoring.scoring.ensemble import Ensemble
 from stream_ad.monitoring.scoring.failures import FailureLog
+from stream_ad.monitoring.scoring.least_changes import LeastChanges
 from stream_ad.monitoring.scoring.limits import LimitRule, Limits
 from stream_ad.monitoring.scoring.members import EnsembleMember, Unbuilt
 from stream_ad.monitoring.scoring.new_conditions import NewConditions
@@ -92,11 +93,12 @@ class Cohort:
         self.staleness = Staleness()
         self.new_conditions = NewConditions(self.ensemble, self.baseline, self.staleness)
         self.relations = self.new_conditions.relations
+        self.least_changes = LeastChanges(sensors, self.conditioner, self.new_conditions)
         self.rhythm = next((each for each in self.ensemble.timing.values() if isinstance(each, Rhythm)), None)
 
         self.schedule = ReviewSchedule()
         self.reference = Reference(sensors)
-        self.departures = Departures(sensors, self.instruments, self._timed_deviation)
+        self.departures = Departures(sensors, self.instruments, self.least_changes, self._timed_deviation)
 
         self.cover = Cover(sensors)
         self.quarantine = Quarantine(sensors, ~self.ensemble.self_reliant[self.ensemble.owners], warmup, self.cover)
@@ -105,11 +107,13 @@ class Cohort:
         self.anomaly = Debounce()
         self.change = Debounce()
         self.expectations = Expectations(sensors, len(self.ensemble.learner_names), self.baseline)
-        self.statements = Statements(self.quarantine, self.expectations, self.conditioner, self.clocks)
+        self.statements = Statements(
+            self.quarantine, self.expectations, self.conditioner, self.clocks, self.least_changes
+        )
         self.incidents = Incidents(
             sensors, self.ensemble.learner_names, self.quarantine, self.baseline, self.statements
         )
-        self.drift_notice = DriftNotice(self.baseline, self.sensor_names)
+        self.drift_notice = DriftNotice(self.conditioner, self.least_changes, self.sensor_names)
         self.failure_notice = FailureNotice(self.ensemble)
 
         # These names are those under which snapshots hold the parts, so they must not change.
@@ -124,6 +128,7 @@ class Cohort:
             "track_record": self.track_record,
             "staleness": self.staleness,
             "new_conditions": self.new_conditions,
+            "least_changes": self.least_changes,
             "schedule": self.schedule,
             "departures": self.departures,
             "quarantine": self.quarantine,
@@ -153,6 +158,7 @@ class Cohort:
         slot = self.slots.take()
         self.members[slot] = member
         self.conditioner.configure(slot, settings, member.sensors)
+        self.least_changes.configure(slot, settings, member.sensors)
         for part in (self.limits, self.track_record, self.staleness, self.new_conditions, self.schedule, self.clocks):
             part.configure(slot, settings)
         for learner in self.ensemble.timing.values():

@@ -47,7 +47,7 @@ class Silence(FleetPart):
     heard_ms: Integers = saved("heard_ms", np.int64)  # when the last arrived, by the log's clock
     pause_ms: Floats = saved("pause_ms", float)  # between two windows
 
-    def admit(self, asset_id: int, name: str, settings: MonitorSettings) -> None:
+    def configure(self, asset_id: int, settings: MonitorSettings) -> None:
         self.no_data_ms[asset_id] = 1000 * (settings.no_data_s or 0)
 
     def hear(self, batch: RowBatch, heard: RowSelection) -> dict[int, SilentGap]:

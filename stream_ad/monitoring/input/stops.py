@@ -75,11 +75,14 @@ class Stops(FleetPart):
         super().__init__()
         self._conditions = ConditionTable()
 
-    def admit(self, asset_id: int, name: str, settings: MonitorSettings) -> None:
+    def configure(self, asset_id: int, settings: MonitorSettings) -> None:
         self.has_condition[asset_id] = settings.off_when is not None
         self.can_stop[asset_id] = bool(settings.off_when or settings.shutdowns)
         if settings.shutdowns:
             self._clocks.configure(asset_id, settings)
+        else:
+            self._clocks.numbers[asset_id] = 0
+        self.condition_lines[asset_id] = self.condition_width[asset_id] = 0  # it is looked up with the next row
         self.settle_ms[asset_id] = round(1000 * settings.settle_s)
         self.blanks_after_stop[asset_id] = max(settings.t2.lags, 1)
 

@@ -10,8 +10,10 @@ from stream_ad.alarms.findings import Finding, FindingEvent
 from stream_ad.alarms.records import Deviation, Explanation
 from stream_ad.alarms.sentences import worded
 from stream_ad.arrays import Flags, Floats, Integers
+from stream_ad.monitoring.alarming.increments import as_stated
 from stream_ad.monitoring.conditioning.instruments import Instruments
 from stream_ad.monitoring.reference.commissioned import Comparison
+from stream_ad.monitoring.scoring.least_changes import LeastChanges
 from stream_ad.state.parts import Part, saved
 
 WEEK_MS = 7 * 86_400_000
@@ -76,11 +78,18 @@ class Departures(Part):
     streak: Integers = saved("streak", np.int8, "sensor")  # reviews on end that showed growth; if negative, an end
     stated: Floats = saved("stated", float)  # the distance behind the sentence; NaN if it is to be raised anew
 
-    def __init__(self, sensors: int, instruments: Instruments, timed: Callable[[int, int], Deviation | None]) -> None:
+    def __init__(
+        self,
+        sensors: int,
+        instruments: Instruments,
+        least_changes: LeastChanges,
+        timed: Callable[[int, int], Deviation | None],
+    ) -> None:
         """`timed` says how a sensor is out of time or shape, given its slot and its number."""
         super().__init__(sensors)
         self._timed = timed
         self._instruments = instruments
+        self._least_changes = least_changes
 
     def stands(self, slot: int) -> bool:
         return bool(self.troubles[slot].any())
@@ -245,4 +254,4 @@ class Departures(Part):
             angle=angle,
             weekly_change=change / (SLOW_WEEKS - WEEKS) if abs(change) > TREND * abs(deviation) else None,
         )
-        return self._instruments.as_stated(slot, sensor, time_ms, found)
+        return as_stated(self._instruments, slot, sensor, time_ms, found)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from pydantic import BaseModel
 
 from stream_ad.alarms.asset_alarms import AssetAlarms
+from stream_ad.alarms.breaches import Breaches
 from stream_ad.monitoring.cohorts.design import FITTING_SETTINGS, ModelSpec
 
 WARM_UP_PART = "warm_up"
@@ -48,6 +49,8 @@ class AssetEntry(BaseModel):
     alarms: AssetAlarms
     sensors: tuple[str, ...]
     at: StackPlace  # its slot of the parts that span the fleet
+    units: dict[str, str] = {}  # that its readings have stated, by sensor
+    breaches: Breaches | None = None  # of its sensors' plain limits
     warm_up_at: StackPlace | None = None
     warm_up_wanted: bool = False
     warm_up_left_out: int = 0

@@ -68,6 +68,8 @@ def _load(fleet: Fleet, asset: CheckedAsset) -> int:
     asset_id = fleet.assets.admit(name)
     fleet.assets.set_sensors(asset_id, asset.entry.sensors)
     fleet.alarms.put(asset_id, asset.entry.alarms)
+    fleet.described.state_units(asset_id, asset.entry.units)
+    fleet.plain_limits[asset_id] = asset.entry.breaches
     for part_name, saved in asset.fleet_parts.items():
         parts.load(fleet.saved_parts[part_name], asset_id, saved.arrays)
     fleet.warm_ups[asset_id] = asset.warm_up

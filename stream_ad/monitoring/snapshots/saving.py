@@ -25,6 +25,8 @@ def save_snapshot(fleet: Fleet, asset_ids: Sequence[int]) -> bytes:
     for position, asset_id in enumerate(asset_ids):
         alarms, sensors = fleet.alarms.of(asset_id), fleet.assets.sensors[asset_id]
         entries[asset_id] = entry = AssetEntry(alarms=alarms, sensors=sensors, at=StackPlace(0, position))
+        entry.units = fleet.described.stated_units(asset_id)
+        entry.breaches = fleet.plain_limits.get(asset_id)
         if warm_up := fleet.warm_ups.get(asset_id):
             gathered = {"times_ms": warm_up.times_ms[: warm_up.rows], "values": warm_up.values[: warm_up.rows]}
             entry.warm_up_at = add_alone({WARM_UP_PART: SavedPart(1, gathered)})
