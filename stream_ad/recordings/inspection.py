@@ -51,12 +51,14 @@ def _describe_asset(track: Track, detailed: bool) -> Iterator[str]:
     yield f"Asset {track.asset}: {counted(spool.rows, 'row')} of {counted(len(track.sensors), 'sensor')}"
     yield f"  from {instant(spool.start_ms)} to {instant(spool.end_ms)}, {period}"
     if detailed:
+        units = track.units
         width = max(len("sensor"), *map(len, track.sensors))
-        yield f"  {'sensor':<{width}} {'lowest':>12} {'highest':>12} {'missing':>10}"
+        yield f"  {'sensor':<{width}} {'lowest':>12} {'highest':>12} {'missing':>10}{'  unit' if units else ''}"
         columns = zip(track.sensors, survey.ranges, survey.present, survey.absurd, strict=True)
         for name, (low, high), present, absurd in columns:
             besides = f"  and {absurd:,} beyond {ABSURD:g}" if absurd else ""
-            yield f"  {name:<{width}} {low:>12.6g} {high:>12.6g} {spool.rows - present:>10,}{besides}"
+            unit = f"  {units[name]}" if name in units else ""
+            yield f"  {name:<{width}} {low:>12.6g} {high:>12.6g} {spool.rows - present:>10,}{unit}{besides}"
 
 
 def _recording_settings(recordings: Recordings) -> Iterator[str]:

@@ -18,6 +18,7 @@ from stream_ad.recordings.paths import asset_names, find_files
 from stream_ad.recordings.recordings import Recordings, SourceNotes
 from stream_ad.recordings.spans import FileSpan, SpanFilter
 from stream_ad.recordings.table import Table
+from stream_ad.recordings.units import with_row_of_units
 from stream_ad.settings import Settings
 from stream_ad.time_span import TimeSpan
 from stream_ad.wording import counted, did_you_mean, listed
@@ -69,7 +70,8 @@ def _read_file(path: Path, default_asset: str, within: SpanFilter | None, record
         if holds_messages(path, recordings.settings):
             read_messages(path, recordings, notes)
         else:
-            _read_table(open_table(path, recordings.settings.recording), default_asset, recordings, notes)
+            table = with_row_of_units(open_table(path, recordings.settings.recording))
+            _read_table(table, default_asset, recordings, notes)
 
 
 def _read_table(table: Table, default_asset: str, recordings: Recordings, notes: SourceNotes) -> None:

@@ -2,7 +2,7 @@
 
 import tempfile
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Self
 
@@ -87,6 +87,9 @@ class Recordings:
                 warnings.append(f"{one!r} and {other!r} differ only in spelling, but are kept apart")
         for asset, track in self.assets.items():
             warnings += [f"{asset}: {warning}" for warning in track.survey.warnings()]
+            for sensor in filter(track.other_units.__contains__, track.sensors):
+                both = f"{track.stated_units[sensor]!r} and in {track.other_units[sensor]!r}"
+                warnings.append(f"{asset}: {sensor!r} is stated in {both}, and its values are not converted")
         return warnings
 
     def is_label(self, name: str) -> bool:
@@ -119,7 +122,10 @@ class Recordings:
         """Take windows of any size. They are gathered by asset first, since each call of `add` writes a page."""
         gathered: _Blocks = defaultdict(list)
         gathered_cells = 0
+        units: dict[tuple[str, str, str], None] = {}  # each asset, sensor and unit once, in order
         for readings in source:
+            for window, stated in (readings.units or {}).items():
+                units |= {(readings.assets[window], sensor, unit): None for sensor, unit in stated.items()}
             row = cell = 0
             for asset, sensors, count in zip(readings.assets, readings.sensors, readings.counts.tolist(), strict=True):
                 values = readings.values[cell : cell + count * len(sensors)].reshape(count, len(sensors))
@@ -132,9 +138,21 @@ class Recordings:
                 gathered.clear()
                 gathered_cells = 0
         self._add_blocks(gathered, within)
+        for asset, sensor, unit in units:
+            self.state_units(asset, {sensor: unit})
+
+    def state_units(self, asset: str, units: Mapping[str, str]) -> None:
+        """Note the units that a source gives an asset's sensors, once its rows have been added."""
+        if track := self.assets.get(asset):
+            for sensor, unit in units.items():
+                if track.stated_units.setdefault(sensor, unit) != unit:
+                    track.other_units[sensor] = unit
 
     def in_time_order(self) -> Iterator[Readings]:
-        """All assets' rows, merged. Each `Readings` has at most one window an asset, and no row later than the next."""
+        """All assets' rows, merged. Each `Readings` has at most one window an asset, and no row later than the next.
+
+        An asset's first window states its units.
+        """
         all_sensors = sum(len(track.sensors) for track in self.assets.values())
         cursors = [TrackCursor(track, max(16, BATCH_CELLS // all_sensors)) for track in self.assets.values()]
         while heads := [(cursor, cursor.ahead.times_ms) for cursor in cursors if cursor.ahead]:
@@ -144,7 +162,7 @@ class Recordings:
             for cursor, times_ms in heads:
                 if times_ms[0] <= until_ms:
                     due = cursor.take(int(np.searchsorted(times_ms, until_ms, side="right")))
-                    windows.append(Readings.of_asset(cursor.asset, cursor.sensors, due.times_ms, due.values))
+                    windows.append(cursor.as_window(due))
             yield Readings.join(windows)
 
     def _add_blocks(self, gathered: _Blocks, within: SpanFilter | None) -> None:

@@ -3,8 +3,8 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import polars as pl
@@ -29,15 +29,22 @@ class Table:
     description: str  # of the format, for the user
     names: Sequence[str]  # [column]: unique, or empty
     batches: Callable[[], Iterator[pl.DataFrame]]
+    units: Mapping[int, str] = field(default_factory=dict)  # by column: its unit, if stated apart from its name
 
     @cached_property
     def sample(self) -> list[list[str]]:
         """[column]: the filled cells of some rows from all over the first batch."""
-        first = next(self.batches(), None)
+        first = self._first_batch
         if first is None:
             return [[] for _ in self.names]
         rows = first.gather_every(max(1, len(first) // SAMPLE_ROWS)).drop(LINE).cast(pl.String)
         return [[text for cell in column if (text := (cell or "").strip())] for column in rows]
+
+    def head(self, rows: int) -> pl.DataFrame:
+        """The first rows of the first batch, with their cells as text."""
+        if self._first_batch is None:
+            return pl.DataFrame()
+        return self._first_batch.head(rows).select(LINE, pl.exclude(LINE).cast(pl.String))
 
     def text_cells(self, columns: Iterable[int]) -> Iterator[pl.Series]:
         """All cells of those of `columns` that hold text, a batch at a time."""
@@ -65,6 +72,10 @@ class Table:
     def title(self, column: int) -> str:
         """What a message calls the column."""
         return self.names[column] or f"column {column + 1}"
+
+    @cached_property
+    def _first_batch(self) -> pl.DataFrame | None:
+        return next(self.batches(), None)
 
     @cached_property
     def _folded_names(self) -> list[str]:

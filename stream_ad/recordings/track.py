@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
+from stream_ad.readings import Readings
 from stream_ad.recordings.spool import Chunk, Spool
 from stream_ad.recordings.survey import Survey
 
@@ -22,12 +24,20 @@ class Track:
     def __init__(self, asset: str, spool: Spool, spread_repeated_times: bool) -> None:
         self.asset = asset
         self.spool = spool
+        self.stated_units: dict[str, str] = {}  # by column: the first that a source stated
+        self.other_units: dict[str, str] = {}  # by column: one that differs from the first
         self._spread_repeated_times = spread_repeated_times
 
     @property
     def sensors(self) -> tuple[str, ...]:
         """The sensors that have a value in some row."""
         return tuple(name for name in self.spool.columns if name != LABEL and name in self.spool.filled)
+
+    @property
+    def units(self) -> dict[str, str]:
+        """By sensor: the unit that the recordings state for it, unless they state several."""
+        agreed = self.stated_units.keys() - self.other_units.keys()
+        return {sensor: self.stated_units[sensor] for sensor in self.sensors if sensor in agreed}
 
     @property
     def labelled(self) -> bool:
@@ -64,6 +74,7 @@ class TrackCursor:
     def __init__(self, track: Track, chunk_rows: int) -> None:
         self.asset = track.asset
         self.sensors = track.sensors
+        self._unstated_units = track.units
         self._chunks = track.chunks(chunk_rows)
         self.ahead = next(self._chunks, None)  # the next rows, or `None` at the end
 
@@ -76,3 +87,11 @@ class TrackCursor:
         else:
             self.ahead = next(self._chunks, None)
         return taken
+
+    def as_window(self, chunk: Chunk) -> Readings:
+        """Rows that were taken, as the Monitor wants them. The first window states the sensors' units."""
+        window = Readings.of_asset(self.asset, self.sensors, chunk.times_ms, chunk.values)
+        if self._unstated_units:
+            window = replace(window, units={0: self._unstated_units})
+            self._unstated_units = {}
+        return window

@@ -14,6 +14,7 @@ class Asset:
     sensors: tuple
     times: list
     values: np.ndarray
+    units: dict
 
 
 @dataclass
@@ -41,7 +42,8 @@ def read(tmp_path):
             for asset, track in recordings.assets.items():
                 chunks = list(track.chunks(50))
                 times = [instant(time) for chunk in chunks for time in chunk.times_ms]
-                assets[asset] = Asset(track.sensors, times, np.concatenate([chunk.values for chunk in chunks]))
+                values = np.concatenate([chunk.values for chunk in chunks])
+                assets[asset] = Asset(track.sensors, times, values, track.units)
             return Read(assets, "\n".join(recordings.warnings), "\n".join(describe(recordings, width=1000)))
 
     return read

@@ -1,12 +1,20 @@
 """Reads Parquet files."""
 
+import base64
+import struct
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import polars as pl
 import polars.selectors as cs
 
+from stream_ad.recordings.formats.arrow_schema import field_metadata
+from stream_ad.recordings.names import fold_name
 from stream_ad.recordings.table import BATCH_CELLS, Table, as_batch, names_from_header
+from stream_ad.recordings.units import UNIT_COLUMN_NAMES, tidy_unit
+
+_UNIT_KEYS = {fold_name(name) for name in UNIT_COLUMN_NAMES}
 
 
 def open_parquet(path: Path) -> Table:
@@ -23,4 +31,18 @@ def open_parquet(path: Path) -> Table:
         for start in range(0, rows, batch_rows):
             yield as_batch(scan.slice(start, batch_rows).collect(), first_line=start + 1)
 
-    return Table("Parquet", names_from_header(names), batches)
+    stated = _units_of_fields(path)
+    units = {column: stated[name] for column, name in enumerate(names) if name in stated}
+    return Table("Parquet", names_from_header(names), batches, units)
+
+
+def _units_of_fields(path: Path) -> dict[str, str]:
+    """By field: the unit in its metadata. The values can be read without it, so damaged metadata is passed over."""
+    units = {}
+    with path.open("rb") as file, suppress(ValueError, struct.error):
+        schema = pl.read_parquet_metadata(file).get("ARROW:schema", "")
+        for name, metadata in field_metadata(base64.b64decode(schema)):
+            for key, text in metadata.items():
+                if fold_name(key) in _UNIT_KEYS and (unit := tidy_unit(text)):
+                    units[name] = unit
+    return units

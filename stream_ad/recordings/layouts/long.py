@@ -3,14 +3,14 @@
 The values are sorted by time in a spool, and then go through the aligner as a live source's values do.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 import numpy as np
 import polars as pl
 
 from stream_ad.aligning.aligner import Aligner
-from stream_ad.aligning.tags import Tag
+from stream_ad.aligning.tags import Tag, TagRules
 from stream_ad.errors import StreamAdError
 from stream_ad.readings import Readings
 from stream_ad.recordings.layouts.numbers import NumberReader, count_text
@@ -20,6 +20,7 @@ from stream_ad.recordings.names import fold_name
 from stream_ad.recordings.recordings import Recordings, SourceNotes
 from stream_ad.recordings.spool import Spool
 from stream_ad.recordings.table import BATCH_CELLS, Table
+from stream_ad.recordings.units import tidy_unit
 from stream_ad.wording import counted, duration, listed
 
 SPOOL_COLUMNS = ("tag code", "value")
@@ -38,6 +39,7 @@ def read_long(
     spool = Spool(recordings.store)
     tag_codes: dict[Tag, int] = {}
     bad_qualities: Counter[str] = Counter()
+    units: dict[int, list[str]] = defaultdict(list)  # by tag code
     for batch in timed_rows(table, roles, settings.recording, notes):
         values = batch.select(pl.coalesce(reader.read(batch, column) for column in roles.values)).to_series()
         if roles.quality is not None:
@@ -47,6 +49,8 @@ def read_long(
                 count_text(bad_qualities, quality, count)
             values = values.set(is_bad, None)
         codes = _encode_tags(batch.select(roles.series_columns), tag_codes)
+        if roles.unit is not None:
+            _gather_units(codes, batch[str(roles.unit)], units)
         spool.add(SPOOL_COLUMNS, batch["time_ms"].to_numpy(), np.column_stack([codes, values.to_numpy()]))
 
     if bad_qualities:
@@ -59,6 +63,11 @@ def read_long(
     aligner = Aligner(settings.aligner, settings.limits, default_asset, period_s)
     # Rows are chosen only once aligned, since a tag that seldom changes may have its last value before the span.
     recordings.add_readings(_aligned_rows(spool, list(tag_codes), aligner), notes.within)
+    rules = TagRules(settings.aligner.rules, default_asset)
+    for tag, code in tag_codes.items():
+        if code in units and (target := rules.target(tag)):
+            for unit in units[code]:
+                recordings.state_units(target.asset, {target.sensor: unit})
     notes.facts["layout"] = (
         f"long: {counted(spool.rows, 'value')} of {counted(len(tag_codes), 'tag')} in {table.title(roles.tag or 0)!r}, "
         f"aligned to rows every {duration(period_s * 1000)}"
@@ -88,6 +97,14 @@ def _encode_tags(tags: pl.DataFrame, tag_codes: dict[Tag, int]) -> pl.Series:
         raise StreamAdError(f"it has more than {MOST_TAGS:,} tags")
     coded = distinct.with_columns(code=pl.Series(codes, dtype=pl.Float64))
     return tags.join(coded, on=tags.columns, how="left", maintain_order="left")["code"]
+
+
+def _gather_units(codes: pl.Series, cells: pl.Series, units: dict[int, list[str]]) -> None:
+    """Add to each tag's `units`. Two are enough to show that it has more than one."""
+    pairs = pl.DataFrame([codes.cast(pl.Int64), cells.cast(pl.String)]).unique(maintain_order=True)
+    for code, cell in pairs.iter_rows():
+        if (unit := tidy_unit(cell)) and unit not in units[code] and len(units[code]) < 2:
+            units[code].append(unit)
 
 
 def _usual_period_s(spool: Spool) -> float:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 from stream_ad.errors import StreamAdError
 from stream_ad.recordings.layouts.time_role import find_time_role
@@ -10,6 +11,7 @@ from stream_ad.recordings.names import fold_name
 from stream_ad.recordings.table import Table
 from stream_ad.recordings.times.column import TimeColumn
 from stream_ad.recordings.times.numeric import typical_number
+from stream_ad.recordings.units import UNIT_COLUMN_NAMES, holds_units
 from stream_ad.settings.recording import RecordingSettings
 
 ASSET_NAMES = [
@@ -35,6 +37,7 @@ class ColumnRoles:
     asset: int | None = None
     tag: int | None = None
     quality: int | None = None
+    unit: int | None = None
     values: list[int] = field(default_factory=list)
     left_out: dict[int, str] = field(default_factory=dict)  # by column: the reason
 
@@ -68,6 +71,7 @@ def find_roles(table: Table, settings: RecordingSettings) -> ColumnRoles:
     else:
         roles.values = value_columns
         roles.quality = _claim(table, free, QUALITY_NAMES)
+        roles.unit = _claim_units(table, free)
         unused = [column for column in free if column not in value_columns and table.sample[column]]
         roles.left_out |= dict.fromkeys(unused, "no part of a long table")
     return roles
@@ -79,6 +83,14 @@ def _claim(table: Table, free: list[int], names: Sequence[str], fits: Callable[[
         column = table.find(name)
         if column is not None and column in free and fits(table.sample[column]):
             free.remove(column)
+            return column
+    return None
+
+
+def _claim_units(table: Table, free: list[int]) -> int | None:
+    """Likewise, a long table's column of units of measure."""
+    for name in UNIT_COLUMN_NAMES:
+        if (column := _claim(table, free, [name], fits=partial(holds_units, name))) is not None:
             return column
     return None
 

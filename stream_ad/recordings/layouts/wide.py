@@ -10,6 +10,7 @@ from stream_ad.recordings.layouts.roles import ColumnRoles
 from stream_ad.recordings.layouts.timed_rows import timed_rows
 from stream_ad.recordings.recordings import Recordings, SourceNotes
 from stream_ad.recordings.table import Table
+from stream_ad.recordings.units import units_in_headings
 from stream_ad.wording import listed
 
 LABEL_WORDS = (
@@ -31,14 +32,13 @@ def read_wide(
     label_columns = {column for column in roles.values if recordings.is_label(table.names[column])}
     reader = NumberReader(table, roles.values, settings.decimal_mark)
     present: Counter[int] = Counter()  # by column: its numbers
-    wanted_rows = 0
+    filled_assets: set[str] = set()
     for batch in timed_rows(table, roles, settings, notes):
         if notes.within:
             assets = [default_asset] if roles.asset is None else batch[str(roles.asset)].unique()
             batch = batch.filter(notes.within.keep(batch["time_ms"].to_numpy(), assets))
             if batch.is_empty():
                 continue
-        wanted_rows += len(batch)
         values = []
         for column in roles.values:
             numbers = reader.read(batch, column, LABEL_WORDS if column in label_columns else SWITCH_WORDS)
@@ -48,8 +48,14 @@ def read_wide(
         by_asset = {default_asset: rows} if roles.asset is None else _split_by_asset(rows, batch[str(roles.asset)])
         for asset, own_rows in by_asset.items():
             recordings.add(asset, names, own_rows["time_ms"].to_numpy(), own_rows.drop("time_ms").to_numpy())
+        filled_assets.update(by_asset)
 
-    if not wanted_rows:
+    units = units_in_headings(names)
+    units |= {table.names[column]: table.units[column] for column in roles.values if column in table.units}
+    for asset in filled_assets:
+        recordings.state_units(asset, units)
+
+    if not filled_assets:
         return reader
     for column in roles.values:
         if not present[column]:
