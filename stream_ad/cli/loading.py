@@ -7,5 +7,11 @@ from stream_ad.settings import Settings
 
 
 def load_settings(config: Path | None = None, **flags: Any) -> Settings:
-    """Read the configuration, the environment and the flags, as `Settings.load` does."""
-    return Settings.load(config, **flags)
+    """Read the configuration, the environment and the flags, as `Settings.load` does, and then the tag list."""
+    settings = Settings.load(config, **flags)
+    if not settings.recording.tag_list:
+        return settings
+
+    from stream_ad.recordings.tag_list.merging import named_tag_list, with_tag_list  # only now: they load Polars
+
+    return with_tag_list(settings, named_tag_list(settings, config))

@@ -35,6 +35,8 @@ def read_recordings(
     `labels` names a column to keep apart from the sensors. `skip` lists files that are left out of a folder. Use the
     result in a `with` block, which removes its temporary file.
     """
+    if settings.recording.tag_list:
+        skip = [*skip, Path(settings.recording.tag_list)]
     spans = _spans_by_file([source for source in sources if isinstance(source, Path | str | FileSpan)], skip)
     files = list(spans)
     filters = {span: SpanFilter(span) for span in spans.values() if span}

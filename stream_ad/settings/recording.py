@@ -30,6 +30,8 @@ class RecordingSettings(Section):
     """The column that names each row's asset."""
     ignore: tuple[str, ...] = ()
     """Columns or tags that are no sensors."""
+    tag_list: str | None = None
+    """A CSV file or workbook that describes the sensors, beside this file or in the working folder."""
     missing_values: tuple[float, ...] = ()
     """Numbers that stand for a missing value, such as -999."""
     largest_value: PositiveFloat | None = None

@@ -11,7 +11,7 @@ from typing import IO
 import polars as pl
 
 from stream_ad.errors import StreamAdError
-from stream_ad.recordings.formats.header import find_header, head_rows
+from stream_ad.recordings.formats.header import HeaderTest, find_header, first_header, head_rows
 from stream_ad.recordings.formats.text import open_text, read_lines
 from stream_ad.recordings.table import LINE, Table, as_batch, names_from_header
 from stream_ad.settings.recording import RecordingSettings
@@ -21,18 +21,19 @@ QUOTED_LINES = 100  # how far past a batch's end an open quote is followed
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas"}  # commas last: they may mark decimals
 
 
-def open_csv(path: Path, settings: RecordingSettings) -> Table:
+def open_csv(path: Path, settings: RecordingSettings, is_header: HeaderTest | None = None) -> Table:
     """The file's first lines decide the encoding, the separator and the header, unless the settings do."""
     with open_text(path, settings.encoding) as text:
         head = list(islice(read_lines(text), head_rows(settings)))
         encoding = text.encoding
     if head and "\0" in head[0]:
         raise StreamAdError("it is not text, or not in the expected encoding, which recording.encoding sets")
-    separator = settings.separator or _find_separator(head)
+    separator = settings.separator or (is_header and _separator_of_header(head, is_header)) or _find_separator(head)
 
     reader = csv.reader(head, delimiter=separator, skipinitialspace=True)
     rows = [(cells, reader.line_num) for cells in reader]  # with its last line, since a quoted cell can span several
-    header, header_line = rows[find_header([cells for cells, _ in rows], settings)]
+    head_cells = [cells for cells, _ in rows]
+    header, header_line = rows[first_header(head_cells, is_header) if is_header else find_header(head_cells, settings)]
     names = names_from_header(header)
 
     def batches() -> Iterator[pl.DataFrame]:
@@ -48,6 +49,15 @@ def open_csv(path: Path, settings: RecordingSettings) -> Table:
     separator_name = SEPARATORS.get(separator, repr(separator))
     description = f"CSV with {separator_name}, {encoding.replace('_', '-')}, header on line {header_line}"
     return Table(description, names, batches)
+
+
+def _separator_of_header(head: list[str], is_header: HeaderTest) -> str | None:
+    """The separator at which some line splits into the header. A list's other lines may hold any punctuation."""
+    for line in head:
+        for separator in SEPARATORS:
+            if is_header([cell.strip('\r\n\t ",;') for cell in line.split(separator)]):
+                return separator
+    return None
 
 
 def _find_separator(head: list[str]) -> str:

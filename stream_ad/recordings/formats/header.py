@@ -1,6 +1,6 @@
 """Finds the row that names the columns, among titles, export details, group names and units."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from stream_ad.errors import StreamAdError
 from stream_ad.recordings.times.spellings import NUMBER, is_date, is_time_name
@@ -8,10 +8,24 @@ from stream_ad.settings.recording import RecordingSettings
 
 HEAD_ROWS = 200
 
+HeaderTest = Callable[[Sequence[str]], bool]  # whether a row, given as its filled cells, is the header
+
+
+class NoSuchHeader(StreamAdError):
+    """None of a file's first rows passes a `HeaderTest`."""
+
 
 def head_rows(settings: RecordingSettings) -> int:
     """How many of a file's first rows `find_header` needs."""
     return max(HEAD_ROWS, settings.header_line or 0)
+
+
+def first_header(rows: Sequence[Sequence[str | None]], is_header: HeaderTest) -> int:
+    """The index of the first row that passes the test. For a list, whose other rows may be all text too."""
+    for index, row in enumerate(rows):
+        if is_header([text for cell in row if (text := (cell or "").strip(" \t,;"))]):
+            return index
+    raise NoSuchHeader
 
 
 def find_header(rows: Sequence[Sequence[str | None]], settings: RecordingSettings) -> int:

@@ -13,10 +13,11 @@ import polars as pl
 
 from stream_ad.errors import StreamAdError
 from stream_ad.recordings.formats.delimited import open_csv
+from stream_ad.recordings.formats.header import HeaderTest, NoSuchHeader
 from stream_ad.recordings.formats.json_lines import open_json_lines
 from stream_ad.recordings.formats.parquet import open_parquet
 from stream_ad.recordings.formats.suffixes import PARQUET, WORKBOOKS, format_suffix, is_json
-from stream_ad.recordings.formats.workbook import open_workbook
+from stream_ad.recordings.formats.workbook import open_list_sheet, open_workbook
 from stream_ad.recordings.table import Table
 from stream_ad.settings.recording import RecordingSettings
 
@@ -42,6 +43,16 @@ def open_table(path: Path, settings: RecordingSettings) -> Table:
     if is_json(path):
         return open_json_lines(path, settings)
     return open_csv(path, settings)
+
+
+def open_list(path: Path, is_header: HeaderTest, wanted: str) -> Table:
+    """Open a workbook or CSV file that people keep by hand. `wanted` says in words which header passes the test."""
+    try:
+        if format_suffix(path) in WORKBOOKS:
+            return open_list_sheet(path, is_header)
+        return open_csv(path, RecordingSettings(), is_header)
+    except NoSuchHeader as error:
+        raise StreamAdError(f"no line names the columns; it needs {wanted}") from error
 
 
 @contextmanager
