@@ -1,6 +1,7 @@
 """Times, durations and lists as people read and type them."""
 
 import difflib
+import math
 import re
 from collections.abc import Iterable
 
@@ -36,6 +37,12 @@ def parse_duration(text: str) -> int:
         unit_ms = 1 if unit == "ms" else _MS_BY_INITIAL[unit[0]]
         parts_ms.append(float(count.replace(",", ".")) * unit_ms)
     return round(sum(parts_ms))
+
+
+def two_digits(number: float) -> str:
+    """With two digits that count, or all those before the point, as in `0.042`, `3.5` or `1,240`."""
+    decimals = 1 - math.floor(math.log10(abs(number))) if number else 0
+    return f"{number:,.{max(decimals, 0)}f}" if abs(decimals) < 9 else f"{number:.2g}"
 
 
 def did_you_mean(name: str, known: Iterable[str]) -> str:

@@ -40,6 +40,10 @@ class AssetAlarms(AlarmJournal):
         """Record that a command was not carried out."""
         return self.record(self.alarm(command.kind), "refused", clock_ms, command, reason)
 
+    def remark(self, note: str, time_ms: int, arrived_ms: int) -> Transition:
+        """Record something about the asset's model, which changes no alarm."""
+        return self.record(self.alarm("anomaly"), "noted", self.journal_time("anomaly", time_ms, arrived_ms), note=note)
+
     def note(self, finding: Finding, time_ms: int, arrived_ms: int | None = None) -> list[Transition]:
         """Act on a finding. `time_ms` is its reading's own time, and `arrived_ms` the log's clock when that came."""
         event = finding.event
@@ -106,10 +110,13 @@ class AssetAlarms(AlarmJournal):
         self.alarms[published.kind] = published.model_copy(update={"exemption": own.exemption})
         return True
 
+    def has_seen(self, command: Command) -> bool:
+        forgotten = self.forgotten_ms is not None and 0 < command.issued_ms <= self.forgotten_ms
+        return forgotten or command.id in self.commands
+
     def is_new(self, command: Command) -> bool:
         """Whether the command has not been seen before. It is remembered from now on."""
-        forgotten = self.forgotten_ms is not None and 0 < command.issued_ms <= self.forgotten_ms
-        if forgotten or command.id in self.commands:
+        if self.has_seen(command):
             return False
         self.commands[command.id] = command.issued_ms
         if len(self.commands) > REMEMBERED_COMMANDS:

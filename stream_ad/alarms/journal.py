@@ -4,7 +4,7 @@ from pydantic import BaseModel, Field
 
 from stream_ad.alarms import lifecycle
 from stream_ad.alarms.commands import Command, Kind
-from stream_ad.alarms.records import Alarm, Event, Explanation, State, Transition
+from stream_ad.alarms.records import Alarm, Commissioning, Event, Explanation, State, Transition
 from stream_ad.alarms.teaching import Teaching
 
 # Every asset has an alarm of these kinds. One of another kind exists only once it has been raised, so that a command
@@ -30,6 +30,7 @@ class AlarmJournal(BaseModel):
     teaching: Teaching = Field(default_factory=Teaching)
     displaced: Alarm | None = None  # an anomaly that awaits acknowledgement, while an exempt one has its place
     last_exempt: Alarm | None = None  # the exempt one, once that has cleared and given the place back
+    commissioning: Commissioning = Field(Commissioning(), exclude=True)  # it follows from the asset's orders
 
     def kinds(self) -> list[Kind]:
         """The kinds of alarm that a command on the whole asset concerns."""
@@ -84,6 +85,7 @@ class AlarmJournal(BaseModel):
             ignored_sensors=self.ignored_sensors,
             can_undo_accept=self.can_undo_accept,
             exemptions=self.teaching.shown(),
+            commissioning=self.commissioning,
         )
 
     def journal_time(self, kind: Kind, time_ms: int, arrived_ms: int | None = None) -> int:

@@ -62,6 +62,10 @@ def _change_monitoring(fleet: Fleet, asset_id: int, alarms: AssetAlarms, command
     """Carry out a command that changes what is learnt or watched, and return the alarms that it ends or changes."""
     last_ms = int(fleet.silence.last_ms[asset_id])
     ended: tuple[Kind, ...] = ()
+    if command.action in ("accept", "relearn") and fleet.orders.frozen[asset_id]:
+        raise NotApplicable(
+            "the model is frozen, and learns nothing; an engineer can set frozen = false, or deploy another"
+        )
     match command.action:
         case "accept":
             _accept(fleet, asset_id, alarms.alarm(command.kind))
@@ -130,6 +134,8 @@ def _relearn(fleet: Fleet, asset_id: int) -> None:
     if not cohort.cover.relearning[slot] or fleet.before_accept.get(asset_id) is None:
         fleet.before_accept[asset_id] = save_model(cohort, slot)
     corrections.begin_relearning(cohort, slot)
+    if fleet.orders.deployed[asset_id]:  # its settings stay
+        fleet.follow_orders(asset_id, fleet.orders.of(asset_id).model_copy(update={"model": ""}))
 
 
 def _ignore_sensor(fleet: Fleet, asset_id: int, alarms: AssetAlarms, sensor: str) -> list[Alarm]:

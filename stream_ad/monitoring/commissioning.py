@@ -3,6 +3,7 @@
 import logging
 from collections import defaultdict
 from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,10 +22,19 @@ from stream_ad.monitoring.input.absent_sensors import warn_of_absent_sensors
 from stream_ad.monitoring.learning.thinning import rows_to_learn
 from stream_ad.monitoring.learning.trends import levelled
 from stream_ad.monitoring.learning.warm_up import WarmUp
+from stream_ad.wording import listed
 
 log = logging.getLogger(__name__)
 
 ENDED_BY_A_NEW_MODEL: tuple[Kind, ...] = ("stuck_sensor", "failed_learner")
+NAMED_SENSORS = 20
+
+
+class Commissioned(NamedTuple):
+    """What follows for the journal from some new models. Rows are those of the batch."""
+
+    findings: list[tuple[int, Finding]]  # they end the alarms of the models that were replaced
+    remarks: dict[int, str]  # by row
 
 
 def borrow_from_patterns(fleet: Fleet, asset_id: int) -> None:
@@ -45,12 +55,10 @@ def borrow_from_patterns(fleet: Fleet, asset_id: int) -> None:
     )
 
 
-def commission(fleet: Fleet, last_rows: Mapping[int, int]) -> list[tuple[int, Finding]]:
-    """Fit and install the models of assets whose warm-ups are complete, given the row that completed each, by id.
-
-    Returns the findings that end the alarms of the models which these replace, each with its row.
-    """
+def commission(fleet: Fleet, last_rows: Mapping[int, int]) -> Commissioned:
+    """Fit and install the models of assets whose warm-ups are complete, given the row that completed each, by id."""
     findings = []
+    remarks = {}
     requests: dict[tuple[ModelSpec, int], dict[int, FitRequest]] = defaultdict(dict)  # by spec and length
     for asset_id, last_row in last_rows.items():
         warm_up = fleet.warm_ups[asset_id]
@@ -62,6 +70,8 @@ def commission(fleet: Fleet, last_rows: Mapping[int, int]) -> list[tuple[int, Fi
                 fleet.warm_ups[asset_id] = None  # the sensor that prompted it was too sparse, or counted too little
                 continue
             request = _with_inheritance(request, former)
+            if remark := _change_of_sensors(former, request.sensors):
+                remarks[last_row] = remark
             if former.cohort.anomaly.on[former.slot]:  # only a relearning ends on a row in alarm
                 findings.append((last_row, Finding("anomaly", "cleared")))
         warn_of_absent_sensors(fleet.assets.names[asset_id], fleet.assets.sensors[asset_id], request.settings)
@@ -81,7 +91,17 @@ def commission(fleet: Fleet, last_rows: Mapping[int, int]) -> list[tuple[int, Fi
                 findings += [(last_rows[asset_id], Finding(kind, "cleared")) for kind in ended]
             fleet.install(asset_id, model)
             fleet.warm_ups[asset_id] = None  # only now, so that a fit that runs out of memory loses nothing
-    return findings
+    return Commissioned(findings, remarks)
+
+
+def _change_of_sensors(former: ModelPlace, sensors: tuple[str, ...]) -> str:
+    """In words, which sensors a new model watches that the former did not, and which it leaves."""
+    joined = [sensor for sensor in sensors if sensor not in former.member.sensors]
+    left = [sensor for sensor in former.member.sensors if sensor not in sensors]
+    changes = [f"the model now watches {listed(joined, NAMED_SENSORS)} too"] if joined else []
+    if left:
+        changes.append(f"the model no longer watches {listed(left, NAMED_SENSORS)}, for lack of values")
+    return "; ".join(changes)
 
 
 def _request(fleet: Fleet, asset_id: int, warm_up: WarmUp, columns: Integers) -> FitRequest:

@@ -14,6 +14,7 @@ from stream_ad.arrays import Flags, Floats, Integers
 from stream_ad.monitoring import gathering
 from stream_ad.monitoring.cohorts import reviewing
 from stream_ad.monitoring.cohorts.cohort import Cohort
+from stream_ad.monitoring.cohorts.resuming import date_before
 from stream_ad.monitoring.cohorts.watching import Step, Stretches, watch
 from stream_ad.monitoring.commissioning import commission
 from stream_ad.monitoring.fleet import Fleet
@@ -30,6 +31,7 @@ class Dispatched:
     steps: list[Step] = field(default_factory=list)  # of the rows that a model watched
     progress: list[tuple[Integers, Floats]] = field(default_factory=list)  # rows, and how far their warm-up is
     findings: list[tuple[int, Finding]] = field(default_factory=list)  # each with its row
+    remarks: dict[int, str] = field(default_factory=dict)  # for the journal, by row
 
 
 class PendingRows(NamedTuple):
@@ -54,6 +56,8 @@ def dispatch(fleet: Fleet, batch: RowBatch, selection: RowSelection) -> Dispatch
     if some_left_out:
         pending = pending.after(np.zeros_like(batch.asset_ids))
 
+    _prepare_settled(fleet, batch, selection, pending, done)
+
     while len(pending.asset_ids):
         asset_ids, starts, _ = pending
         cohorts = fleet.models.by_cohort(asset_ids)
@@ -76,12 +80,33 @@ def dispatch(fleet: Fleet, batch: RowBatch, selection: RowSelection) -> Dispatch
         if to_gather:
             gathered = gathering.gather(fleet, batch, selection, to_gather, steps)
             done.progress += gathered.progress
-            done.findings += commission(fleet, gathered.complete)
+            commissioned = commission(fleet, gathered.complete)
+            done.findings += commissioned.findings
+            done.remarks |= commissioned.remarks
         for asset_id in reviewed:  # only now, so that a warm-up begins with the next row
             gathering.begin_for_a_late_counter(fleet, asset_id)
 
         pending = pending.after(counts)
     return done
+
+
+def _prepare_settled(
+    fleet: Fleet, batch: RowBatch, selection: RowSelection, pending: PendingRows, done: Dispatched
+) -> None:
+    """Have a model that was put in place meet its first row, and tell of sensors that a settled one will not take."""
+    asset_ids, starts, ends = pending
+    orders = fleet.orders
+    if not orders.in_use:
+        return
+    has_untold = orders.is_settled(asset_ids) & (orders.sensors_told[asset_ids] < fleet.assets.widths[asset_ids])
+    for place in (orders.undated[asset_ids] | has_untold).nonzero()[0].tolist():
+        asset_id = int(asset_ids[place])
+        rows = selection.rows[starts[place] : ends[place]]
+        if (model := fleet.models.find(asset_id)) and orders.undated[asset_id]:
+            date_before(*model, first_ms=int(batch.times_ms[rows[0]]))
+        orders.undated[asset_id] = False
+        if model and orders.is_settled(asset_id):
+            done.remarks |= gathering.remarks_on_unwatched(fleet, asset_id, rows, selection.values)
 
 
 def _anomaly_conditions(fleet: Fleet, asset_ids: Integers) -> Flags:
@@ -116,6 +141,8 @@ def _prepare_pass(
 
     # A pass ends before the first value of a new sensor, and the next one begins a warm-up with it.
     has_unwatched_sensors = fleet.models.watched_counts[asset_ids] < fleet.assets.widths[asset_ids]
+    if fleet.orders.in_use:
+        has_unwatched_sensors &= ~fleet.orders.is_settled(asset_ids)
     for place in (has_unwatched_sensors & ~fleet.warm_ups.has(asset_ids)).nonzero()[0].tolist():
         values = selection.values[selection.rows[starts[place] : ends[place]]]
         first_row = gathering.first_row_with_a_new_sensor(fleet, asset_ids[place], values)

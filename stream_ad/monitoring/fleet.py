@@ -19,6 +19,7 @@ from stream_ad.monitoring.input.screening import Screening
 from stream_ad.monitoring.input.silence import Silence
 from stream_ad.monitoring.input.stops import Stops
 from stream_ad.monitoring.learning.warm_up import WarmUps
+from stream_ad.monitoring.orders import BeforeDeployment, OrderBook, Orders
 from stream_ad.monitoring.scoring.failures import FailureLog
 from stream_ad.settings import Settings
 from stream_ad.settings.monitor import MonitorSettings
@@ -63,8 +64,11 @@ class Fleet:
         self.warm_ups = WarmUps()
         self.models = Placement(CohortTools(_device(settings.device), FailureLog()))
         self.before_accept = SlotMap[SavedModel]()  # the model that an undo would bring back
-        others = self.described, self.plain_limits, self.alarms, self.warm_ups, self.models, self.before_accept
-        self.assets = AssetRegistry(settings, [*self.saved_parts.values(), *others])
+        self.before_deployment = SlotMap[BeforeDeployment]()
+        self.orders = OrderBook(self.alarms, self.before_deployment)
+        watching = self.described, self.plain_limits, self.alarms, self.warm_ups, self.models
+        commanded = self.before_accept, self.before_deployment, self.orders
+        self.assets = AssetRegistry(settings, [*self.saved_parts.values(), *watching, *commanded])
 
     def patterns(self, settings: MonitorSettings) -> Patterns | None:
         """The fleet's patterns that an asset's settings name."""
@@ -74,9 +78,17 @@ class Fleet:
         """Have a model watch an asset, in place of any that did."""
         return self.models.install(asset_id, model, self.assets.sensors[asset_id], self.assets.settings[asset_id])
 
+    def follow_orders(self, asset_id: int, orders: Orders) -> None:
+        """Give an asset these orders, and the settings that follow from them. Its model takes those when installed."""
+        settings = orders.settings(self.assets.configuration.for_asset(self.assets.names[asset_id]))
+        self.orders.put(asset_id, orders)
+        self.assets.configure(asset_id, settings)
+
     def outdated(self, asset_id: int, model: SavedModel) -> list[str]:
         """The asset's settings that have changed since a model of it was fitted."""
         settings = self.assets.settings[asset_id]
+        if self.orders.deployed[asset_id]:  # it has brought its own, though perhaps not their file of patterns
+            return []
         return model.spec.outdated(settings, self.patterns(settings))
 
     def remove(self, asset_id: int) -> None:

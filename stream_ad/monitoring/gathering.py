@@ -15,6 +15,7 @@ from stream_ad.monitoring.fleet import Fleet
 from stream_ad.monitoring.input.row_batch import RowBatch, RowSelection
 from stream_ad.monitoring.learning.trends import trending
 from stream_ad.monitoring.learning.warm_up import WarmUp
+from stream_ad.wording import listed
 
 
 class Gathered(NamedTuple):
@@ -33,6 +34,22 @@ def first_row_with_a_new_sensor(fleet: Fleet, asset_id: int, values: Floats) -> 
     return int(rows[0]) if len(rows) else None
 
 
+def remarks_on_unwatched(fleet: Fleet, asset_id: int, rows: Integers, values: Floats) -> dict[int, str]:
+    """For the journal, by row of the batch: the first values of sensors that a settled model is not going to watch."""
+    place = fleet.models.find(asset_id)
+    assert place
+    reported, told = fleet.assets.sensors[asset_id], int(fleet.orders.sensors_told[asset_id])
+    remarks = {}
+    while (has_value := np.isfinite(values[rows, told : len(reported)])).any():
+        first = int(has_value.any(1).argmax())
+        until = told + int(np.flatnonzero(has_value[first])[-1]) + 1
+        if unwatched := [sensor for sensor in reported[told:until] if sensor not in place.member.sensors]:
+            remarks[int(rows[first])] = f"the model does not watch {listed(unwatched)}; train one that does"
+        told = until
+    fleet.orders.sensors_told[asset_id] = told
+    return remarks
+
+
 def begin_for_a_new_sensor(fleet: Fleet, asset_id: int) -> None:
     """Begin a warm-up that is dropped again if the sensor proves too sparse to be watched."""
     fleet.warm_ups[asset_id] = WarmUp(required=False)
@@ -42,6 +59,8 @@ def begin_for_a_late_counter(fleet: Fleet, asset_id: int) -> None:
     """Begin a warm-up if an asset has a late counter that is counting. It is dropped if that soon rests again."""
     place = fleet.models.find(asset_id)
     assert place
+    if fleet.orders.is_settled(asset_id):
+        return
     patterns = fleet.patterns(fleet.assets.settings[asset_id])
     if promotion.is_due(place, patterns.sensors if patterns else ()) and fleet.warm_ups.get(asset_id) is None:
         fleet.warm_ups[asset_id] = WarmUp(required=False)

@@ -2,18 +2,21 @@
 
 from collections.abc import Collection, Iterable
 
-from stream_ad.alarms.commands import Command
+from stream_ad.alarms.commands import ENGINEERS_ACTIONS, NO_SUCH_ASSET, Command
 from stream_ad.alarms.records import Alarm, Transition
 from stream_ad.arrays import Integers
+from stream_ad.errors import StreamAdError
 from stream_ad.monitoring import commands
 from stream_ad.monitoring.alarming.announcing import RowNews, announce
 from stream_ad.monitoring.alarming.describing import describe_findings
 from stream_ad.monitoring.alarming.explanations import no_data
 from stream_ad.monitoring.assets import NO_ASSET
 from stream_ad.monitoring.dispatch import dispatch
+from stream_ad.monitoring.engineering import carrying_out, exporting
 from stream_ad.monitoring.fleet import Fleet
 from stream_ad.monitoring.input.intake import take_in
 from stream_ad.monitoring.learning.warm_up import WarmUp
+from stream_ad.monitoring.models.model_file import AssetModel
 from stream_ad.monitoring.reporting import split_by_width, tabulate
 from stream_ad.monitoring.snapshots.restoring import restore_snapshot
 from stream_ad.monitoring.snapshots.saving import save_snapshot
@@ -53,16 +56,32 @@ class Monitor:
             dispatched = dispatch(fleet, batch, selected)
 
             found = breaches + dispatched.findings
-            news = RowNews(gaps, switches, describe_findings(fleet.described, fleet.assets, batch, found, unit_changes))
+            findings = describe_findings(fleet.described, fleet.assets, batch, found, unit_changes)
+            news = RowNews(gaps, switches, findings, dispatched.remarks)
             results.transitions.extend(announce(fleet.alarms, batch, heard, news))
             table = tabulate(fleet.assets, batch, selected, dispatched)
             fleet.statuses.note(batch, heard, table.status)
             results.scores.extend(split_by_width(fleet.assets, fleet.described, batch, table))
         return results
 
-    def apply(self, command: Command, clock_ms: int) -> list[Transition]:
-        """Carry out or refuse a command; either way a transition carries it. A repeated one gives none."""
+    def apply(self, command: Command, clock_ms: int, model: bytes | None = None) -> list[Transition]:
+        """Carry out or refuse a command; either way a transition carries it. A repeated one gives none.
+
+        A deployment needs its `model`: the bytes of a model file that holds one asset's.
+        """
+        if command.action in ENGINEERS_ACTIONS:
+            return carrying_out.carry_out(self._fleet, command, clock_ms, model)
         return commands.apply(self._fleet, command, clock_ms)
+
+    def refuse(self, command: Command, clock_ms: int, reason: str) -> list[Transition]:
+        """Enter in the journal that a command was not carried out, such as a deployment whose model never came."""
+        return carrying_out.refuse(self._fleet, command, clock_ms, reason)
+
+    def export_model(self, asset: str) -> AssetModel:
+        """A copy of the model that watches an asset. Raises `StreamAdError` if it has none that could be deployed."""
+        if asset not in self._fleet.assets.ids:
+            raise StreamAdError(NO_SUCH_ASSET)
+        return exporting.export_model(self._fleet, self._fleet.assets.ids[asset])
 
     def tick(self, clock_ms: int, assets: Iterable[str] | None = None) -> list[Transition]:
         """Tell all assets, or these, the log's time: shelves expire and silence is noticed."""

@@ -26,6 +26,11 @@ def check_changes(changes: Changes) -> None:
     if len(json.dumps(changes)) > MOST_BYTES:
         raise StreamAdError(f"an asset's live changes may have {MOST_BYTES:,} bytes; move some to the configuration")
     changed(MonitorSettings(), changes)
+    try:
+        MonitorSettings.model_validate(changes)
+    except ValidationError as error:  # a null has a wrong type here, and only its key can be at fault
+        for problem in (each["msg"] for each in error.errors() if "unknown key" in each["msg"]):
+            raise StreamAdError(f"bad setting: {problem.removeprefix('Value error, ')}") from error
 
 
 def with_changes(earlier: Changes, later: Changes) -> Changes:

@@ -25,6 +25,7 @@ class RowNews(NamedTuple):
     gaps: dict[int, SilentGap]  # the row ends one
     switches: dict[int, bool]  # a stop begins (true), or the settling after one ends
     findings: Sequence[tuple[int, Finding]]
+    remarks: dict[int, str]  # on the asset's model. They are entered in a history too, since they call nobody
 
 
 def announce(book: AlarmBook, batch: RowBatch, heard: RowSelection, news: RowNews) -> list[Transition]:
@@ -37,7 +38,7 @@ def announce(book: AlarmBook, batch: RowBatch, heard: RowSelection, news: RowNew
     for row, finding in news.findings:
         findings[row].append(finding)
     news_rows: dict[int, list[int]] = {owner: [] for owner in overdue}
-    for row in sorted({*findings, *news.switches, *news.gaps, *_first_live_rows(batch, heard, waiting)}):
+    for row in sorted({*findings, *news.remarks, *news.switches, *news.gaps, *_first_live_rows(batch, heard, waiting)}):
         news_rows.setdefault(int(batch.owner[row]), []).append(row)
 
     transitions: list[Transition] = []
@@ -86,6 +87,8 @@ def _announce_row(
     if row in news.switches:
         transitions += alarms.expire_shelves(arrived_ms)
         transitions += alarms.switch(news.switches[row], time_ms, arrived_ms)
+    if row in news.remarks:
+        transitions.append(alarms.remark(news.remarks[row], time_ms, arrived_ms))
     if batch.history[row]:
         alarms.hold_back(findings)
         return transitions

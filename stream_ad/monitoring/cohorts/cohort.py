@@ -169,6 +169,7 @@ class Cohort:
             self.relations.evidence.configure(
                 slot, settings.false_alarms_per_month, judged, settings.limits_from_history
             )
+            self.relations.evidence.frozen[slot] = settings.frozen
         self.anomaly.configure(
             slot,
             raise_after=settings.raise_after,

@@ -16,8 +16,6 @@ from stream_ad.learners.catalogue import (
 from stream_ad.learners.fleet.patterns import Patterns
 from stream_ad.settings.monitor import FITTING_SETTINGS, MonitorSettings
 
-__all__ = ["FITTING_SETTINGS", "CohortDesign", "ModelSpec", "design_for"]
-
 # The widest asset of each class. Padding costs little while an asset is narrow, and T²'s lessons grow with the cube of
 # the width, so the classes become closer. A wider asset's own work dwarfs the fixed cost of a step, and is not padded.
 WIDTH_CLASSES = (8, 16, 24, 32, 40, 48, 56, 64)

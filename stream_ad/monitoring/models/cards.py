@@ -20,7 +20,7 @@ class SmallestFault(FrozenModel):
     """The smallest planted fault of one kind that was called, and blamed on its sensor."""
 
     size: float | None  # in plant units; a drift's is how far it had come by then. None if even the largest was missed
-    delay_ms: int | None  # from its start to the call
+    delay_ms: int | None  # from its start to the call, counting only the time in which the machine ran
     largest_tried: float
 
 

@@ -2,17 +2,20 @@
 
 import hashlib
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 from stream_ad.alarms.commands import Command
 from stream_ad.errors import StreamAdError
+from stream_ad.monitoring.models.cards import ModelCard
 from stream_ad.monitoring.models.model_file import AssetModel, ModelFile
 from stream_ad.settings import Settings
 from stream_ad.settings.changes import LEARNT_WITH, as_json, changed, spelt_out_for
 from stream_ad.settings.monitor import MonitorSettings
-from stream_ad.wording import did_you_mean, listed
+from stream_ad.wording import duration, listed
+
+PERIODS_APART = 1.9  # times the sampling period, from which a model's dynamics and spans no longer hold
 
 
 class Deployment(NamedTuple):
@@ -48,10 +51,9 @@ def plan_deployments(
 
 def _model_of(file: ModelFile, asset: str) -> AssetModel:
     if asset not in file.models:
-        hint = did_you_mean(asset, file.models).rstrip("?")
         raise StreamAdError(
-            f"the model file has no asset {asset!r}, only {listed(file.models)}{hint and hint + '?'}"
-            f"{'' if hint else '.'} To start an asset with another's model, name that one with --from-asset"
+            f"the model file has no asset {asset!r}, only {listed(file.models)}; "
+            "to start an asset with another's model, name that one with --from-asset"
         )
     return file.models[asset]
 
@@ -81,6 +83,16 @@ def _deployment(
         reason=reason,
     )
     return Deployment(command, model_bytes, (warning,) if unheeded else ())
+
+
+def misfit(card: ModelCard, sensors: Collection[str], period_ms: float | None) -> str | None:
+    """Why a model cannot watch an asset that reports these sensors so often, if it cannot."""
+    if lacking := [sensor for sensor in card.watched if sensor not in sensors]:
+        return f"the model is for other sensors: the asset has no {listed(lacking)}, but has {listed(sensors)}"
+    if period_ms and not 1 / PERIODS_APART < period_ms / card.period_ms < PERIODS_APART:
+        learnt, given = duration(card.period_ms), duration(period_ms)
+        return f"the model has learnt a row every {learnt}, but the asset has one every {given}"
+    return None
 
 
 def too_large(model_bytes: int, settings: Settings) -> str:

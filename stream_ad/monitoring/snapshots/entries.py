@@ -7,7 +7,9 @@ from pydantic import BaseModel
 
 from stream_ad.alarms.asset_alarms import AssetAlarms
 from stream_ad.alarms.breaches import Breaches
-from stream_ad.monitoring.cohorts.design import FITTING_SETTINGS, ModelSpec
+from stream_ad.monitoring.cohorts.design import ModelSpec
+from stream_ad.monitoring.orders import Orders
+from stream_ad.settings.monitor import FITTING_SETTINGS
 
 WARM_UP_PART = "warm_up"
 
@@ -57,3 +59,8 @@ class AssetEntry(BaseModel):
     warm_up_calm_rows: int = 0
     model: ModelEntry | None = None
     before_accept: ModelEntry | None = None  # the model that an undo would bring back
+    orders: Orders | None = None
+    undated: bool = False  # these two as in `OrderBook`
+    sensors_told: int = 0
+    orders_before_deployment: Orders | None = None  # these two are what a rollback would bring back
+    model_before_deployment: ModelEntry | None = None

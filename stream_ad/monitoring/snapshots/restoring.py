@@ -4,12 +4,15 @@ from typing import NamedTuple
 
 from stream_ad.alarms.commands import MODEL_KINDS
 from stream_ad.alarms.findings import Finding
+from stream_ad.errors import StreamAdError
 from stream_ad.monitoring.cohorts.saved_model import SavedModel
 from stream_ad.monitoring.fleet import Fleet
 from stream_ad.monitoring.learning.warm_up import WarmUp
+from stream_ad.monitoring.orders import NO_ORDERS, BeforeDeployment, Orders, may_load
 from stream_ad.monitoring.snapshots.entries import WARM_UP_PART, AssetEntry, ModelEntry, StackPlace
 from stream_ad.monitoring.snapshots.upgrading import ModelUpgrader, upgrade_part
 from stream_ad.results import Status
+from stream_ad.settings.monitor import MonitorSettings
 from stream_ad.state import parts
 from stream_ad.state.snapshot_file import Stack, one_asset, unpack
 
@@ -22,6 +25,9 @@ class CheckedAsset(NamedTuple):
     warm_up: WarmUp | None
     model: SavedModel | None  # None also if the stored one has a plug-in that is no longer named
     before_accept: SavedModel | None
+    orders: Orders
+    before_deployment: BeforeDeployment | None
+    dropped_orders: str | None  # why some are not followed any more
 
 
 def restore_snapshot(fleet: Fleet, snapshot: bytes) -> list[str]:
@@ -35,7 +41,7 @@ def restore_snapshot(fleet: Fleet, snapshot: bytes) -> list[str]:
     notes = []
     for asset in checked:
         asset_id = _load(fleet, asset)
-        if note := _learn_again_if_needed(fleet, asset_id, asset, upgrader):
+        for note in filter(None, (asset.dropped_orders, _learn_again_if_needed(fleet, asset_id, asset, upgrader))):
             notes.append(f"{asset.entry.alarms.asset}: {note}")
     return notes
 
@@ -57,7 +63,26 @@ def _check(fleet: Fleet, entry: AssetEntry, stacks: list[Stack], upgrader: Model
         warm_up = WarmUp(entry.warm_up_wanted, len(gathered["times_ms"]), gathered["times_ms"], gathered["values"])
         warm_up.left_out = entry.warm_up_left_out
         warm_up.calm_rows = entry.warm_up_calm_rows
-    return CheckedAsset(entry, fleet_parts, warm_up, model(entry.model), model(entry.before_accept))
+    before = None
+    if entry.orders_before_deployment:
+        former_orders, _ = _orders_that_hold(entry.orders_before_deployment, settings)
+        before = BeforeDeployment(former_orders, model(entry.model_before_deployment))
+    orders, dropped = _orders_that_hold(entry.orders or NO_ORDERS, settings)
+    watching = model(entry.model)
+    if watching is None:
+        orders = orders.model_copy(update={"model": ""})
+    return CheckedAsset(entry, fleet_parts, warm_up, watching, model(entry.before_accept), orders, before, dropped)
+
+
+def _orders_that_hold(orders: Orders, configured: MonitorSettings) -> tuple[Orders, str | None]:
+    """The orders without what the present configuration rules out, and the reason if it rules out any."""
+    if orders.card and not may_load(orders.card, configured):
+        return Orders(changes=orders.changes), None  # its model is lost with the plug-in, which has its own note
+    try:
+        orders.settings(configured)
+    except StreamAdError as error:
+        return orders.model_copy(update={"changes": {}}), f"its live changes are dropped, for a {error}"
+    return orders, None
 
 
 def _load(fleet: Fleet, asset: CheckedAsset) -> int:
@@ -68,6 +93,10 @@ def _load(fleet: Fleet, asset: CheckedAsset) -> int:
     asset_id = fleet.assets.admit(name)
     fleet.assets.set_sensors(asset_id, asset.entry.sensors)
     fleet.alarms.put(asset_id, asset.entry.alarms)
+    fleet.before_deployment[asset_id] = asset.before_deployment
+    fleet.follow_orders(asset_id, asset.orders)
+    fleet.orders.mark_undated(asset_id, asset.entry.undated)
+    fleet.orders.sensors_told[asset_id] = asset.entry.sensors_told
     fleet.described.state_units(asset_id, asset.entry.units)
     fleet.plain_limits[asset_id] = asset.entry.breaches
     for part_name, saved in asset.fleet_parts.items():

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from stream_ad.monitoring.cohorts.design import ModelSpec
 from stream_ad.monitoring.cohorts.placement import ModelPlace
+from stream_ad.monitoring.cohorts.saved_model import SavedModel
 from stream_ad.monitoring.fleet import Fleet
 from stream_ad.monitoring.snapshots.entries import WARM_UP_PART, AssetEntry, ModelEntry, StackPlace
 from stream_ad.state import parts
@@ -20,6 +21,9 @@ def save_snapshot(fleet: Fleet, asset_ids: Sequence[int]) -> bytes:
         stacks.append(stack_of_one(own_parts))
         return StackPlace(len(stacks) - 1, 0)
 
+    def add_model(model: SavedModel | None) -> ModelEntry | None:
+        return ModelEntry.of(model.spec, model.statistics, add_alone(model.parts)) if model else None
+
     entries = {}
     alike: dict[ModelSpec, dict[int, ModelPlace]] = defaultdict(dict)
     for position, asset_id in enumerate(asset_ids):
@@ -33,8 +37,13 @@ def save_snapshot(fleet: Fleet, asset_ids: Sequence[int]) -> bytes:
             entry.warm_up_wanted = warm_up.required
             entry.warm_up_left_out = warm_up.left_out
             entry.warm_up_calm_rows = warm_up.calm_rows
-        if former := fleet.before_accept.get(asset_id):
-            entry.before_accept = ModelEntry.of(former.spec, former.statistics, add_alone(former.parts))
+        entry.before_accept = add_model(fleet.before_accept.get(asset_id))
+        entry.orders = fleet.orders.get(asset_id)
+        entry.undated = bool(fleet.orders.undated[asset_id])
+        entry.sensors_told = int(fleet.orders.sensors_told[asset_id])
+        if before := fleet.before_deployment.get(asset_id):
+            entry.orders_before_deployment = before.orders
+            entry.model_before_deployment = add_model(before.model)
         if place := fleet.models.find(asset_id):
             alike[place.member.spec][asset_id] = place
 

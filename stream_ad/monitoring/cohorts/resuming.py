@@ -1,0 +1,56 @@
+"""Has a model take up an asset's rows at another time than it left off, and perhaps those of another asset."""
+
+import numpy as np
+
+from stream_ad.arrays import Integers
+from stream_ad.learners.cycles import points
+from stream_ad.learners.cycles.learner import Cycles
+from stream_ad.learners.rhythm import calendar
+from stream_ad.learners.rhythm.days import BINS, DAYS
+from stream_ad.monitoring.cohorts import corrections
+from stream_ad.monitoring.cohorts.cohort import Cohort
+
+DAY_MS = 86_400_000
+
+
+def resume(cohort: Cohort, slot: int) -> None:
+    """Forget the alarms that the model had, so that it judges the coming rows alone."""
+    corrections.reopen(cohort, slot, outgoing=None)
+    cohort.departures.stated[slot] = np.nan  # a lasting notice that still holds is raised anew
+
+
+def date_before(cohort: Cohort, slot: int, first_ms: int) -> None:
+    """Move all that a model remembers to before its next row, which may be older than the rows that it has learnt.
+
+    It moves by whole turns of the calendar's ring of days, so each habit keeps its weekday and its time of day.
+    """
+    too_late_ms = int(cohort.conditioner.continuity.last_ms[slot]) - first_ms
+    if too_late_ms < 0:
+        return
+    days = (too_late_ms // (DAYS * DAY_MS) + 1) * DAYS
+    for times_ms in _remembered_times(cohort, slot):
+        times_ms -= days * DAY_MS * (times_ms > 0)
+    if cohort.rhythm and cohort.rhythm.calendar.clock[slot, calendar.DAY]:
+        cohort.rhythm.calendar.clock[slot, [calendar.DAY, calendar.HALF_HOUR]] -= days, days * BINS
+        cohort.rhythm.calendar.marks[slot, :, calendar.ACCEPTING] = 0
+
+
+def _remembered_times(cohort: Cohort, slot: int) -> list[Integers]:
+    """Views of each of a model's arrays of instants. In them, 0 or less stands for none."""
+    own = slice(slot, slot + 1)
+    instruments = cohort.instruments
+    arrays = [
+        cohort.conditioner.continuity.last_ms,
+        cohort.quarantine.times_ms,
+        cohort.incidents.onset_ms,
+        instruments.last_ms,
+        instruments.angles.shown_ms,
+        instruments.late_counters.ticked_ms,
+        instruments.late_counters.read_ms,
+    ]
+    if cohort.relations:
+        arrays += [cohort.relations.evidence.last_ms, cohort.relations.changes.last_shift_ms]
+    if cohort.rhythm:
+        arrays += [cohort.rhythm.duty.last_ms, cohort.rhythm.calendar.clock[:, calendar.LAST_MS]]
+    arrays += [each.counts[:, points.LAST_MS] for each in cohort.ensemble.timing.values() if isinstance(each, Cycles)]
+    return [array[own] for array in arrays]

@@ -1,0 +1,1 @@
+"""What engineers' commands do to an asset: they deploy a model, roll it back, or change its settings."""

@@ -1,0 +1,152 @@
+"""Deployments and rollbacks. All is checked before anything changes, so after a refusal the old model goes on."""
+
+import hashlib
+from typing import NamedTuple
+
+import numpy as np
+
+from stream_ad.alarms.commands import Command
+from stream_ad.errors import StreamAdError
+from stream_ad.monitoring.cohorts.resuming import resume
+from stream_ad.monitoring.cohorts.saved_model import SavedModel, save_model
+from stream_ad.monitoring.fleet import Fleet
+from stream_ad.monitoring.learning.warm_up import WarmUp
+from stream_ad.monitoring.models.cards import ModelCard
+from stream_ad.monitoring.models.deployments import misfit, too_large
+from stream_ad.monitoring.models.model_file import AssetModel, ModelFile
+from stream_ad.monitoring.orders import BeforeDeployment, Orders, may_load
+from stream_ad.monitoring.snapshots.packing import unpack_model, with_columns
+from stream_ad.results import Status
+from stream_ad.settings.changes import PLANT_FACTS, Changes, changed
+from stream_ad.settings.monitor import MonitorSettings
+from stream_ad.wording import listed
+
+
+class CheckedModel(NamedTuple):
+    """A model that an asset can take."""
+
+    model: SavedModel
+    orders: Orders
+
+
+def check_deployment(fleet: Fleet, command: Command, model_bytes: bytes | None) -> CheckedModel:
+    """Read a deployment's model, or raise a `StreamAdError` that says why its asset cannot take it."""
+    configuration = fleet.assets.configuration
+    configured = configuration.for_asset(command.asset)
+    deployed = _read(command, model_bytes, fleet)
+    card = deployed.card
+    if not may_load(card, configured):
+        raise StreamAdError("the model has a plug-in learner that monitor.learners does not name for this asset")
+    model = unpack_model(deployed.packed, fleet.models.tools, configured)
+    if len(set(card.watched)) != model.spec.sensors:
+        raise StreamAdError("the model is damaged: its card does not name its sensors")
+    if model.spec.sensors > configuration.limits.sensors:
+        raise StreamAdError(f"the model has more sensors than limits.sensors, {configuration.limits.sensors:,}")
+
+    changes: Changes = {}
+    if (asset_id := fleet.assets.ids.get(command.asset)) is not None:
+        _check_fit(fleet, asset_id, card)
+        changes = _plant_facts(fleet.orders.of(asset_id).changes)
+    orders = Orders(model=deployed.id, card=card.model_copy(update={"sensors": (), "notes": ()}), changes=changes)
+    orders.settings(configured)  # which raises if they contradict each other
+    return CheckedModel(model, orders)
+
+
+def deploy(fleet: Fleet, asset_id: int, checked: CheckedModel) -> str:
+    """Have a checked model watch an asset from its next reading. Returns the journal's note."""
+    model, orders = checked
+    assert orders.card
+    before = fleet.orders.of(asset_id)
+    place = fleet.models.find(asset_id)
+    fleet.before_deployment[asset_id] = BeforeDeployment(before, save_model(*place) if place else None)
+
+    if not fleet.silence.rows[asset_id]:  # its sensors, if any, are only those of another model
+        fleet.assets.set_sensors(asset_id, tuple(dict.fromkeys(fleet.assets.sensors[asset_id] + orders.card.watched)))
+    reported = fleet.assets.sensors[asset_id]
+    columns = np.array([reported.index(sensor) for sensor in orders.card.watched])
+    _put_in_place(fleet, asset_id, orders, with_columns(model, columns))
+    return "; ".join(_remarks(fleet, asset_id, before, orders))
+
+
+def roll_back(fleet: Fleet, asset_id: int) -> str:
+    """Bring back the model and the tuning from before the latest deployment. Returns the journal's note."""
+    before = fleet.before_deployment.get(asset_id)
+    if before is None:
+        raise StreamAdError("there is no deployment to roll back; only the latest one can be")
+    outgoing = fleet.orders.of(asset_id)
+    tuning = {key: value for key, value in before.orders.changes.items() if key not in PLANT_FACTS}
+    orders = before.orders.model_copy(update={"changes": tuning | _plant_facts(outgoing.changes)})
+    orders.settings(fleet.assets.configuration.for_asset(fleet.assets.names[asset_id]))
+
+    fleet.before_deployment[asset_id] = None
+    _put_in_place(fleet, asset_id, orders, before.model)
+    taken_out = f"model {outgoing.model} is taken out" if outgoing.model else "the deployment is rolled back"
+    if before.model is None:
+        return f"{taken_out}; the asset had none before, and begins a warm-up"
+    returning = f"model {orders.model}" if orders.model else "the one that the asset had learnt itself"
+    return f"{taken_out}, and {returning} watches from the next reading"
+
+
+def _read(command: Command, model_bytes: bytes | None, fleet: Fleet) -> AssetModel:
+    if model_bytes is None:
+        raise StreamAdError("no model came with the deployment")
+    if len(model_bytes) > fleet.assets.configuration.limits.model_bytes:
+        raise StreamAdError(too_large(len(model_bytes), fleet.assets.configuration))
+    if hashlib.sha256(model_bytes).hexdigest() != command.model:
+        raise StreamAdError("the model is damaged: it is not the one that the command was signed for")
+    models = list(ModelFile.from_bytes(model_bytes).models.values())
+    if len(models) != 1:
+        raise StreamAdError(f"a deployment must carry one asset's model, and not {len(models)}")
+    return models[0]
+
+
+def _check_fit(fleet: Fleet, asset_id: int, card: ModelCard) -> None:
+    """An asset that has not reported yet cannot tell whether a model suits it."""
+    if not fleet.silence.rows[asset_id]:
+        return
+    place = fleet.models.find(asset_id)
+    period_ms = float(place.cohort.instruments.period_ms[place.slot]) if place else None
+    if reason := misfit(card, fleet.assets.sensors[asset_id], period_ms):
+        raise StreamAdError(reason)
+
+
+def _plant_facts(changes: Changes) -> Changes:
+    return {key: value for key, value in changes.items() if key in PLANT_FACTS}
+
+
+def _put_in_place(fleet: Fleet, asset_id: int, orders: Orders, model: SavedModel | None) -> None:
+    fleet.follow_orders(asset_id, orders)
+    fleet.before_accept[asset_id] = None
+    fleet.orders.sensors_told[asset_id] = fleet.assets.widths[asset_id]
+    fleet.orders.mark_undated(asset_id, model is not None)
+    if model is None:
+        fleet.models.remove(asset_id)
+        fleet.warm_ups[asset_id] = WarmUp()
+        fleet.statuses.latest[asset_id] = Status.warming_up
+        return
+    cohort, slot = fleet.install(asset_id, model)
+    resume(cohort, slot)
+    needs_a_successor = cohort.cover.awaits_model[slot] or model.spec.borrowed or fleet.outdated(asset_id, model)
+    fleet.warm_ups[asset_id] = WarmUp() if needs_a_successor else None
+    if fleet.statuses.latest[asset_id] in (Status.warming_up, Status.adopting):
+        fleet.statuses.latest[asset_id] = Status.watching
+
+
+def _remarks(fleet: Fleet, asset_id: int, before: Orders, orders: Orders) -> list[str]:
+    """What has happened, and then all in which the asset may now differ from the model's backtest."""
+    card, settings = orders.card, fleet.assets.settings[asset_id]
+    assert card
+    whose = "" if card.asset == fleet.assets.names[asset_id] else f" of {card.asset}"
+    how = "frozen" if settings.frozen else "and goes on learning"
+    remarks = [f"model {orders.model}{whose} watches from the next reading, {how}"]
+
+    if unwatched := [sensor for sensor in fleet.assets.sensors[asset_id] if sensor not in card.watched]:
+        remarks.append(f"it does not watch {listed(unwatched)}")
+    if ignored := fleet.alarms.of(asset_id).ignored_sensors:
+        remarks.append(f"an operator has taken {listed(ignored)} out of monitoring")
+    own = changed(MonitorSettings(), card.settings)
+    if facts := [key for key in PLANT_FACTS if getattr(own, key) != getattr(settings, key)]:
+        remarks.append(f"the plant's own settings of {listed(facts)} are laid over the model's")
+    if dropped := [key for key in before.changes if key not in orders.changes]:
+        remarks.append(f"the live changes of {listed(dropped)} no longer hold")
+    return remarks

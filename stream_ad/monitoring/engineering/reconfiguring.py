@@ -1,0 +1,91 @@
+"""Changes an asset's settings while it runs. The effect is that of a restart with them in the configuration."""
+
+import json
+
+from stream_ad.alarms.commands import Command
+from stream_ad.conditions import Condition
+from stream_ad.errors import StreamAdError
+from stream_ad.monitoring.cohorts.saved_model import save_model
+from stream_ad.monitoring.fleet import Fleet
+from stream_ad.monitoring.learning.warm_up import WarmUp
+from stream_ad.monitoring.orders import Orders
+from stream_ad.settings.changes import Changes, check_changes, each_change, with_changes
+from stream_ad.settings.monitor import FITTING_SETTINGS, MonitorSettings
+from stream_ad.settings.sensor_names import is_named
+from stream_ad.wording import did_you_mean, listed
+
+NOTED_CHANGES = 8
+
+
+def check_configuration(fleet: Fleet, command: Command) -> Orders:
+    """An asset's orders as a command would leave them, or a `StreamAdError` that says why it cannot."""
+    asked = command.settings or {}
+    check_changes(asked)
+    asset_id = fleet.assets.ids.get(command.asset)
+    before = Orders() if asset_id is None else fleet.orders.of(asset_id)
+    orders = before.model_copy(update={"changes": with_changes(before.changes, asked)})
+    check_changes(orders.changes)
+    settings = orders.settings(fleet.assets.configuration.for_asset(command.asset))
+    if asset_id is None:
+        return orders
+
+    if command.pattern is None and fleet.assets.widths[asset_id]:
+        _check_sensor_names(asked, settings, fleet.assets.sensors[asset_id])
+    present = fleet.assets.settings[asset_id]
+    needs_a_fit = [key for key in FITTING_SETTINGS if getattr(settings, key) != getattr(present, key)]
+    if needs_a_fit and fleet.models.find(asset_id) and (orders.model or settings.frozen):
+        which = "deployed" if orders.model else "frozen"
+        raise StreamAdError(f"{listed(needs_a_fit)} would replace the {which} model; train and deploy another instead")
+    return orders
+
+
+def configure(fleet: Fleet, asset_id: int, orders: Orders, asked: Changes) -> str:
+    """Have an asset follow orders that are checked. Returns the journal's note."""
+    before = fleet.assets.settings[asset_id]
+    place = fleet.models.find(asset_id)
+    model = save_model(*place) if place else None
+    fleet.follow_orders(asset_id, orders)
+    settings = fleet.assets.settings[asset_id]
+
+    paths = [path for path, _ in each_change(asked)]
+    remarks = [_change_in_words(path, before, settings) for path in paths[:NOTED_CHANGES]]
+    if len(paths) > NOTED_CHANGES:
+        remarks.append(f"{len(paths) - NOTED_CHANGES:,} more keys are changed")
+    if model is None:
+        return "; ".join(remarks)
+
+    cohort, slot = fleet.install(asset_id, model)
+    if fleet.outdated(asset_id, model) and not model.spec.borrowed:
+        warm_up = fleet.warm_ups[asset_id] = fleet.warm_ups.get(asset_id) or WarmUp()
+        warm_up.required = True
+        remarks.append(f"a new model is learnt from {settings.warmup_in_words}, and the present one watches until then")
+    elif not (model.spec.borrowed or cohort.cover.awaits_model[slot]) and (
+        settings.frozen or any(getattr(before, key) != getattr(settings, key) for key in FITTING_SETTINGS)
+    ):
+        fleet.warm_ups[asset_id] = None  # no successor is wanted any more
+    return "; ".join(remarks)
+
+
+def _check_sensor_names(asked: Changes, settings: MonitorSettings, reported: tuple[str, ...]) -> None:
+    """A slip of the pen would else be taken, and change nothing."""
+    set_for = [path[1] for path, value in each_change(asked) if path[0] == "sensors" and path[1:] and value is not None]
+    names = [*set_for, *(asked.get("inputs") or ()), *(asked.get("angles") or ())]
+    if asked.get("off_when") and settings.off_when:
+        names += Condition.parse(settings.off_when).sensors
+    for name in names:
+        if not any(is_named(sensor, [name]) for sensor in reported):
+            advice = did_you_mean(name, reported) or f"; it has {listed(reported, 20)}"
+            raise StreamAdError(f"the asset has no sensor {name!r}{advice}")
+
+
+def _change_in_words(path: tuple[str, ...], before: MonitorSettings, after: MonitorSettings) -> str:
+    """Such as `sensors.oil.high is now 90, and was 95`."""
+    new, old = _value_in_words(after, path), _value_in_words(before, path)
+    return f"{'.'.join(path)} stays {new}" if new == old else f"{'.'.join(path)} is now {new}, and was {old}"
+
+
+def _value_in_words(settings: MonitorSettings, path: tuple[str, ...]) -> str:
+    value = json.loads(settings.model_dump_json(include={path[0]}, exclude_none=True))
+    for key in path:
+        value = value.get(key) if isinstance(value, dict) else None
+    return "unset" if value is None else json.dumps(value, ensure_ascii=False).removesuffix(".0")

@@ -1,0 +1,167 @@
+"""A model's card in words and tables, as `model show` prints it and a backtest's report shows it."""
+
+import json
+from datetime import datetime
+from typing import NamedTuple
+from zoneinfo import ZoneInfo
+
+from stream_ad.monitoring.models.cards import HistoryStretch, ModelCard, SensorCard, SmallestFault
+from stream_ad.monitoring.models.model_file import AssetModel
+from stream_ad.settings.changes import as_json, each_change
+from stream_ad.settings.monitor import MonitorSettings
+from stream_ad.wording import counted, duration, listed, two_digits
+
+EXPLAINED = 0.5  # the share of its variance, under which a sensor counts as unexplained
+NAMED_EXPLAINERS = 3
+
+STRETCH_COLUMNS = ("From", "To", "Rows", "Why")
+SENSOR_COLUMNS = ("Sensor", "Explained", "By", "Spread", "Left", "Smallest step", "Smallest drift")
+
+_ROLES = {"input": "an input", "constant": "constant", "sparse": "too few values"}
+
+
+class ReviewTable(NamedTuple):
+    """A table of a review. Its cells are plain text."""
+
+    title: str
+    columns: tuple[str, ...]
+    rows: list[tuple[str, ...]]
+
+
+class ModelReview(NamedTuple):
+    """All that an engineer should read before a model is deployed."""
+
+    headline: str
+    warnings: list[str]
+    remarks: list[str]
+    sensors: ReviewTable
+    method: str  # of the smallest faults; empty if none was measured
+    stretches: list[ReviewTable]
+
+
+def review(model: AssetModel, timezone: str | None = None) -> ModelReview:
+    """Times are given in this zone, or else in the model's own."""
+    card = model.card
+    zone = ZoneInfo(timezone or card.settings.get("timezone", "UTC"))
+    titled = {"Learnt": card.periods, "Left out": card.left_out, "Learnt, though it looks unhealthy": card.unhealthy}
+    return ModelReview(
+        headline=_headline(model, zone),
+        warnings=_warnings(card),
+        remarks=[*card.notes, f"Settings: {_settings_in_words(card)}."],
+        sensors=ReviewTable("Sensors", SENSOR_COLUMNS, [_sensor_row(sensor) for sensor in card.sensors]),
+        method=_method(card, zone),
+        stretches=[_stretch_table(f"{title} ({zone.key})", each, zone) for title, each in titled.items() if each],
+    )
+
+
+def _headline(model: AssetModel, zone: ZoneInfo) -> str:
+    card = model.card
+    headline = f"{card.asset}: model {model.id} of {counted(len(card.watched), 'sensor')}"
+    headline += f", with a row every {duration(card.period_ms)}"
+    if card.origin == "exported":
+        return f"{headline}, exported from a scorer"
+    rows = counted(sum(period.rows for period in card.periods), "row")
+    first, last = _day(card.periods[0].start_ms, zone), _day(card.periods[-1].end_ms, zone)
+    return f"{headline}, trained on {rows} from {first} to {last}"
+
+
+def _warnings(card: ModelCard) -> list[str]:
+    warnings = []
+    if suspect := [
+        each for each in (*card.left_out, *card.unhealthy) if "unhealthy" in each.why or each in card.unhealthy
+    ]:
+        stretches = "1 stretch looks" if len(suspect) == 1 else f"{len(suspect):,} stretches look"
+        fate = "learnt all the same" if card.unhealthy else "left out"
+        warnings.append(f"{stretches} unhealthy, with {counted(sum(each.rows for each in suspect), 'row')}: {fate}")
+    judged = [sensor for sensor in card.sensors if sensor.role in ("watched", "counter")]
+    unexplained = [each.name for each in judged if each.explained is not None and each.explained < EXPLAINED]
+    if unexplained and len(card.watched) > 1:
+        warnings.append(
+            f"the others do not explain {listed(unexplained)}, so only a large change shows;"
+            " name a condition such as the weather under `inputs`"
+        )
+    if deaf := [sensor.name for sensor in card.sensors if sensor.step and sensor.step.size is None]:
+        warnings.append(f"no step was called in {listed(deaf)}, however large")
+    if sparse := [sensor.name for sensor in card.sensors if sensor.role == "sparse"]:
+        warnings.append(f"too few values to be watched: {listed(sparse)}")
+    return warnings
+
+
+def _settings_in_words(card: ModelCard) -> str:
+    """Those that are not the defaults. The sensors' tables are only counted."""
+    defaults = dict(each_change(as_json(MonitorSettings())))
+    own = [(path, value) for path, value in each_change(card.settings) if path[0] != "sensors"]
+    differing = [f"{'.'.join(path)} = {_as_toml(value)}" for path, value in own if defaults.get(path) != value]
+    if tables := len(card.settings.get("sensors", ())):
+        differing.append(f"{counted(tables, 'table')} of sensors")
+    return "; ".join(differing) or "the defaults"
+
+
+def _as_toml(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _sensor_row(sensor: SensorCard) -> tuple[str, ...]:
+    name = f"{sensor.name} ({sensor.description})" if sensor.description else sensor.name
+    if sensor.role in _ROLES:
+        explained, by, left = _ROLES[sensor.role], "", ""
+    else:
+        explained = "" if sensor.explained is None else _percent(sensor.explained)
+        by = listed(sensor.explained_by, NAMED_EXPLAINERS)
+        left = _figure(sensor.unexplained, sensor)
+    return (
+        name,
+        explained,
+        by,
+        _figure(sensor.spread, sensor),
+        left,
+        _fault(sensor.step, sensor),
+        _fault(sensor.drift, sensor),
+    )
+
+
+def _percent(share: float) -> str:
+    return f"{min(share, 0.999):.1%}" if share >= 0.99 else f"{share:.0%}"
+
+
+def _figure(size: float | None, sensor: SensorCard) -> str:
+    if size is None:
+        return ""
+    per_row = " a row" if sensor.role == "counter" else ""
+    return f"{two_digits(size)} {sensor.unit}".strip() + per_row
+
+
+def _fault(fault: SmallestFault | None, sensor: SensorCard) -> str:
+    if fault is None:
+        return ""
+    if fault.size is None:
+        return f"none up to {_figure(fault.largest_tried, sensor)}"
+    return f"{_figure(fault.size, sensor)} {f'after {duration(fault.delay_ms)}' if fault.delay_ms else 'at once'}"
+
+
+def _method(card: ModelCard, zone: ZoneInfo) -> str:
+    if not card.planting:
+        return ""
+    starts_ms, step, drift = card.planting.starts_ms, duration(card.planting.step_ms), duration(card.planting.drift_ms)
+    places = listed(_moment(start_ms, zone) for start_ms in starts_ms)
+    return (
+        f"Faults were planted at {places}. A step had {step} to be called with its sensor first, and a drift {drift};"
+        " a drift's figure is how far it had come by then."
+        + (" A size counts if it was called at most of those places." if len(starts_ms) > 1 else "")
+    )
+
+
+def _stretch_table(title: str, stretches: tuple[HistoryStretch, ...], zone: ZoneInfo) -> ReviewTable:
+    columns = len(STRETCH_COLUMNS) - (not any(stretch.why for stretch in stretches))
+    rows = [
+        (_moment(each.start_ms, zone), _moment(each.end_ms, zone), f"{each.rows:,}", each.why) for each in stretches
+    ]
+    return ReviewTable(title, STRETCH_COLUMNS[:columns], [row[:columns] for row in rows])
+
+
+def _day(time_ms: int, zone: ZoneInfo) -> str:
+    return f"{datetime.fromtimestamp(time_ms // 1000, zone):%Y-%m-%d}"
+
+
+def _moment(time_ms: int, zone: ZoneInfo) -> str:
+    return f"{datetime.fromtimestamp(time_ms // 1000, zone):%Y-%m-%d %H:%M}"

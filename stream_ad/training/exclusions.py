@@ -1,0 +1,81 @@
+"""The stretches of a history that an engineer leaves out: by their dates, or because a failure followed."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
+from pathlib import Path
+from typing import NamedTuple
+from zoneinfo import ZoneInfo
+
+from stream_ad.errors import StreamAdError
+from stream_ad.recordings.failure_log import match_assets, read_failures
+from stream_ad.recordings.formats.suffixes import SUFFIXES, format_suffix
+from stream_ad.recordings.ranges import read_ranges
+from stream_ad.recordings.recordings import Recordings
+from stream_ad.settings.plant_days import parse_stretch
+from stream_ad.wording import did_you_mean, duration
+
+
+class Exclusion(NamedTuple):
+    """The times from `start_ms` to `end_ms`, both included."""
+
+    start_ms: int
+    end_ms: int
+    why: str
+    asset: str | None = None  # None for every asset
+
+
+class Exclusions:
+    """What is left out of some recordings. `warnings` tells of entries that change nothing."""
+
+    def __init__(self, recordings: Recordings) -> None:
+        self._recordings = recordings
+        self._all: list[Exclusion] = []
+        self.warnings: list[str] = []
+
+    def of(self, asset: str) -> list[Exclusion]:
+        return [each for each in self._all if each.asset in (asset, None)]
+
+    def add_ranges(self, arguments: Iterable[str]) -> None:
+        """Each argument is a file of ranges, or ranges with commas between, as in `2024-03-01..2024-03-09`."""
+        for argument in arguments:
+            path = Path(argument)
+            if format_suffix(path) in SUFFIXES or path.is_file():
+                self._add_file(path)
+            else:
+                self._add_typed(argument)
+
+    def add_failures(self, log: Path, before_ms: int, after_ms: int) -> None:
+        """Leave out the time in which each failure grew, and the time of its repair."""
+        assets = list(self._recordings.assets)
+        failures = match_assets(read_failures(log, self._recordings.settings.recording), assets)
+        for unknown in sorted({failure.asset for failure in failures} - {*assets}):
+            self.warnings.append(f"{log}: no recording is of {unknown!r}{did_you_mean(unknown, assets)}")
+        for asset, time_ms, description in failures:
+            why = f"from {duration(before_ms)} before a failure" + (f": {description}" if description else "")
+            self._all.append(Exclusion(time_ms - before_ms, time_ms + after_ms, why, asset))
+
+    def _add_file(self, path: Path) -> None:
+        found = read_ranges(path, self._recordings)
+        self.warnings += found.warnings
+        for asset, ranges in found.by_asset.items():
+            self._all += [Exclusion(start_ms, end_ms, f"listed in {path.name}", asset) for start_ms, end_ms in ranges]
+
+    def _add_typed(self, argument: str) -> None:
+        zone = ZoneInfo(self._recordings.settings.recording.timezone)
+        for text in _parts(argument):
+            try:
+                start, end = parse_stretch(text)
+            except ValueError as error:
+                raise StreamAdError(f"--exclude {error}; or name a file with the columns start and end") from error
+            start_ms, end_ms = _instants_ms((start, end), zone)
+            if end_ms <= self._recordings.start_ms or start_ms > self._recordings.end_ms:
+                self.warnings.append(f"--exclude {text} is outside the recordings' times, and leaves out nothing")
+            self._all.append(Exclusion(start_ms, end_ms - 1, "by --exclude"))
+
+
+def _parts(argument: str) -> Iterator[str]:
+    return (part.strip() for part in argument.replace(";", ",").split(",") if part.strip())
+
+
+def _instants_ms(moments: Sequence[datetime], zone: ZoneInfo) -> list[int]:
+    return [round(moment.replace(tzinfo=zone).timestamp() * 1000) for moment in moments]
