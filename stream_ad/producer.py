@@ -17,24 +17,29 @@ Value = SupportsFloat | str | None
 
 
 class Row(NamedTuple):
-    """The sensors of one asset, measured together. A row is sent as it is."""
+    """The sensors of one asset, measured together. A row is sent without aligning.
+
+    `units` has the unit of any of them, such as `°C`. It is enough to give them once.
+    """
 
     asset: str
     values: Mapping[str, Value]
     time: Time = None
+    units: Mapping[str, str] | None = None
 
 
 class TagValue(NamedTuple):
     """One value of one tag. The aligner makes rows of them.
 
     `tag` is a name such as `pump-7/flow`, which `[aligner]` maps to an asset and a sensor, or is that pair itself.
-    A value that is not `good` makes the sensor missing.
+    A value that is not `good` makes the sensor missing. It is enough to give a tag's `unit`, such as `°C`, once.
     """
 
     tag: str | tuple[str, str]
     value: Value
     time: Time = None
     good: bool = True
+    unit: str | None = None
 
 
 Produced = Row | TagValue | Readings | Event | None

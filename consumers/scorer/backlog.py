@@ -50,11 +50,8 @@ class ReadingsRun(NamedTuple):
     def without(self, exclusions: Exclusions) -> "ReadingsRun":
         """The same run without what `[recording]` leaves out. A window that had only ignored sensors is dropped."""
         run = self._replace(readings=exclusions.apply(self.readings))
-        if all(run.readings.sensors):
-            return run
-        # One that came without sensors stays, for the Monitor to refuse.
-        pairs = zip(run.readings.sensors, self.readings.sensors, strict=True)
-        return run.only(np.array([bool(kept) or not given for kept, given in pairs]))
+        has_rows = run.readings.counts > 0
+        return run if has_rows.all() else run.only(has_rows)
 
 
 def _chosen_units(whole: Readings, chosen: NDArray[np.bool_]) -> dict[int, Mapping[str, str]] | None:

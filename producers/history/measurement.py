@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
-from producers.history.span import TimeSpan
 from producers.log import RecurringWarnings
 from producers.payloads.dialect import PayloadDialect
 from producers.values import as_number
@@ -13,8 +12,10 @@ from stream_ad.aligning.tag_values import TagValueColumns
 from stream_ad.aligning.tags import Tag
 from stream_ad.errors import StreamAdError
 from stream_ad.readings import Readings
+from stream_ad.recordings.exclusions import Exclusions
 from stream_ad.settings import Settings
 from stream_ad.storage.influx_server import InfluxServer, quoted
+from stream_ad.time_span import TimeSpan
 
 PAGE_POINTS = 10_000
 PAGE_MS = 86_400_000  # InfluxDB 3 refuses a query that spans a few days of data
@@ -28,7 +29,8 @@ def read_measurement(server: InfluxServer, name: str, span: TimeSpan, settings: 
     """
     tag_keys = {key for series in server.query(f"SHOW TAG KEYS FROM {quoted(name)}") for key, *_ in series["values"]}
     dialect = PayloadDialect(settings.recording.asset_column or "asset", good_quality=())
-    aligner = Aligner(settings.aligner, settings.limits, default_period_s=0.001)
+    is_ignored = Exclusions(settings.recording).ignores
+    aligner = Aligner(settings.aligner, settings.limits, default_period_s=0.001, is_ignored=is_ignored)
     numeric_tags: set[Tag] = set()  # text from these is a missing value, and any other tag of text is no sensor
     has_points = False
     for columns, points in _pages(server, name, span):

@@ -11,6 +11,7 @@ from asyncua.common.subscription import DataChangeEvent
 
 from producers.log import log
 from producers.opcua.browsing import MOST_NODES, TagsByNode, find_variables
+from producers.opcua.units import read_units
 from stream_ad.aligning.tags import Tag
 from stream_ad.producer import TagValue
 
@@ -31,11 +32,12 @@ class ValueSubscription:
         self._repeat_s = repeat_s
         self._subscription: Any = None
         self._tags: TagsByNode = {}
+        self._units: dict[Any, str] = {}  # by node id
         # Each tag's last value, after the monotonic time at which it was given out. The oldest comes first.
         self._last: dict[Tag, tuple[float, TagValue]] = {}
 
     async def start(self, roots: tuple[str, ...], sampling_s: float) -> None:
-        """Subscribe to every variable beneath `roots`."""
+        """Subscribe to every variable beneath `roots`, and read its unit."""
         self._tags = await find_variables(self._client, roots)
         queue_size = 100_000 + len(self._tags)
         self._subscription = await self._client.create_subscription(PUBLISH_MS, queue_maxsize=queue_size)
@@ -43,6 +45,7 @@ class ValueSubscription:
         refused = []
         for start in range(0, len(nodes), NODES_PER_REQUEST):
             requested = nodes[start : start + NODES_PER_REQUEST]
+            self._units |= await read_units(self._client, [node.nodeid for node in requested])
             results = await self._subscription.subscribe_data_change(
                 requested, queuesize=10, sampling_interval=sampling_s * 1000
             )
@@ -79,7 +82,7 @@ class ValueSubscription:
         # A first value may date from long ago, but holds now. A change must not seem older than a repeat.
         earliest: Any = self._last[tag][1].time if tag in self._last else server_time
         good = data.StatusCode is None or data.StatusCode.is_good()
-        return TagValue(tag, event.value, max(changed, earliest), good)
+        return TagValue(tag, event.value, max(changed, earliest), good, self._units.get(event.node.nodeid))
 
     def _remember(self, value: TagValue, now_s: float) -> TagValue:
         self._last.pop(value.tag, None)  # so that it moves to the end

@@ -2,7 +2,8 @@
 
 import math
 import reprlib
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from datetime import tzinfo
 from threading import Event
 
@@ -29,7 +30,9 @@ class ProducedBatch:
 class ItemCollector:
     """Puts each item that a producer yields into a batch. What cannot be understood is logged and left out."""
 
-    def __init__(self, zone: tzinfo, use_arrival_time: bool) -> None:
+    def __init__(self, zone: tzinfo, use_arrival_time: bool, is_ignored: Callable[[Tag], bool]) -> None:
+        """Nothing is logged about the values of a tag that `is_ignored`."""
+        self._is_ignored = is_ignored
         self._zone = zone
         self._use_arrival_time = use_arrival_time
         # Text from a tag that has given a number is a state such as "Bad Input". Any other tag of text is no sensor.
@@ -57,17 +60,23 @@ class ItemCollector:
             return
         sensors = [str(name) for name in row.values]
         values = [math.nan if value is None else value for value in map(as_number, row.values.values())]
-        self.put(Readings.of_asset(str(row.asset), sensors, [time_ms], [values]), batch, clock_ms)
+        readings = Readings.of_asset(str(row.asset), sensors, [time_ms], [values])
+        if isinstance(row.units, Mapping):
+            readings = replace(readings, units={0: {str(name): unit for name, unit in row.units.items()}})
+        self.put(readings, batch, clock_ms)
 
     def _put_tag_value(self, item: TagValue, batch: ProducedBatch, clock_ms: int) -> None:
         value = as_number(item.value)
         if value is None and item.tag not in self._numeric_tags:
-            self._warnings.warn("left out values that are not numbers", f"{full_name(item.tag)} = {item.value}")
+            if not self._is_ignored(item.tag):
+                self._warnings.warn("left out values that are not numbers", f"{full_name(item.tag)} = {item.value}")
             return
         if len(self._numeric_tags) >= REMEMBERED_TAGS:
             self._numeric_tags.clear()
         self._numeric_tags.add(item.tag)
-        if not item.good:
+        if item.unit:
+            batch.tag_values.units[item.tag] = item.unit
+        if not item.good and not self._is_ignored(item.tag):
             self._warnings.warn("values of bad quality count as missing", full_name(item.tag))
         time_ms = self._time_ms(item.time, clock_ms, item.tag)
         if time_ms is not None:

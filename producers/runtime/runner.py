@@ -11,6 +11,7 @@ from producers.log import RecurringWarnings
 from producers.runtime.collecting import ItemCollector, ProducedBatch
 from producers.runtime.delivery import Deliver
 from producers.runtime.thread import ProducerThread
+from producers.units import UnitStatements
 from stream_ad.aligning.aligner import Aligner
 from stream_ad.broker.interface import Message
 from stream_ad.broker.sending import reading_messages
@@ -19,6 +20,7 @@ from stream_ad.errors import StreamAdError
 from stream_ad.messages.readings import check_name
 from stream_ad.producer import Producer
 from stream_ad.readings import Readings
+from stream_ad.recordings.exclusions import Exclusions
 from stream_ad.settings import Settings
 
 STEP_S = 0.1  # between sends, unless a batch fills sooner
@@ -27,7 +29,7 @@ DELIVERY_VALUES = 200_000  # beyond them, messages are delivered before more are
 
 
 class ProducerRunner:
-    """Takes one producer's readings to `deliver`.
+    """Takes one producer's readings to `deliver`, without what `[recording]` leaves out.
 
     With `confirm=False`, as in a dry run, its receipts are never set, so it never hears that anything is safe.
     """
@@ -39,8 +41,11 @@ class ProducerRunner:
         self._limits = settings.limits
         self._confirm = confirm
         self._period_is_set = settings.aligner.period_s is not None
-        self._collector = ItemCollector(ZoneInfo(settings.recording.timezone), settings.aligner.use_arrival_time)
-        self._aligner = Aligner(settings.aligner, settings.limits)
+        self._exclusions = Exclusions(settings.recording)
+        self._aligner = Aligner(settings.aligner, settings.limits, is_ignored=self._exclusions.ignores)
+        zone = ZoneInfo(settings.recording.timezone)
+        self._collector = ItemCollector(zone, settings.aligner.use_arrival_time, self._aligner.ignores)
+        self._units = UnitStatements()
         self._receipts: deque[tuple[int, list[Event]]] = deque()  # with the time of their batch
         self._warnings = RecurringWarnings()
 
@@ -78,10 +83,10 @@ class ProducerRunner:
     def _send(self, parts: Iterable[Readings]) -> None:
         messages: list[Message] = []
         values = 0
-        for readings in parts:
+        for readings in map(self._exclusions.apply, parts):
             try:
                 check_name(max(readings.assets, key=len, default=""), self._limits)
-                messages += reading_messages(readings, self._limits)
+                messages += reading_messages(self._units.apply(readings), self._limits)
             except (StreamAdError, UnicodeError, PydanticSerializationError) as error:
                 self._warnings.warn("left out rows that cannot be sent", str(error), len(readings.times_ms))
                 continue

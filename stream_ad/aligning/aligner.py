@@ -1,7 +1,7 @@
 """Turns single tag values into rows, causally: a row never holds a value from after its time."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import lru_cache
 
 import numpy as np
@@ -16,6 +16,7 @@ from stream_ad.settings.limits import LimitSettings
 WAITING_VALUES = 1 << 21  # beyond them, rows stop waiting for late tags
 REMEMBERED_TAGS = 1 << 18
 _NO_SLOT = -1
+_NOWHERE = (_NO_SLOT, _NO_SLOT)
 
 
 class Aligner:
@@ -26,6 +27,8 @@ class Aligner:
     dead source looks silent, not frozen. Values in time order give the same rows however they are batched.
 
     Nothing here raises on bad input: `left_out` counts the values by reason, and `examples` names a tag for each.
+
+    A tag is passed over, as if it had never reported, if `is_ignored` is true of its own name or of its sensor's.
     """
 
     def __init__(
@@ -34,6 +37,7 @@ class Aligner:
         limits: LimitSettings,
         default_asset: str | None = None,
         default_period_s: float = 1.0,
+        is_ignored: Callable[[str], bool] = lambda name: False,
     ) -> None:
         period_s = settings.period_s or default_period_s
         self.left_out: Counter[str] = Counter()
@@ -43,6 +47,7 @@ class Aligner:
         self._wait_ms = round(settings.wait_s * 1000)
         self._max_age_s = settings.max_age_s or max(10 * period_s, 300)
         self._limits = limits
+        self._is_ignored = is_ignored
         self._rules = TagRules(settings.rules, default_asset)
         self._buffers: list[AssetBuffer] = []  # [slot]
         self._slots: dict[str, int] = {}  # by asset
@@ -87,6 +92,22 @@ class Aligner:
             if slot != _NO_SLOT:
                 self._add_to_buffer(slot, own_values, clock_ms)
 
+    def state_units(self, units: Mapping[Tag, str]) -> None:
+        """Take the units of some tags. Each later window of a tag's asset states its unit, for its sensor."""
+        for tag, unit in units.items():
+            location = self._locate(tag)
+            if not isinstance(location, str) and location != _NOWHERE:
+                slot, column = location
+                buffer = self._buffers[slot]
+                buffer.units[buffer.sensors[column]] = unit
+
+    def ignores(self, tag: Tag) -> bool:
+        """Whether the tag is passed over. This alone may be called from another thread."""
+        if self._is_ignored(tag if isinstance(tag, str) else tag[1]):
+            return True
+        target = None if self._is_too_long_for_rules(tag) else self._rules.target(tag)
+        return target is not None and self._is_ignored(target.sensor)
+
     def rows(self, clock_ms: int | None = None) -> Iterator[Readings]:
         """The rows whose wait is over, by the times of their asset's values or, if those stop, by `clock_ms`."""
         if sum(len(buffer.waiting) for buffer in self._open.values()) > WAITING_VALUES:
@@ -110,7 +131,7 @@ class Aligner:
     def _locate_values(
         self, tags: Sequence[Tag], codes: NDArray[np.intp]
     ) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-        """Each value's slot and column. A value whose tag has none gets `_NO_SLOT`, and is counted as left out."""
+        """Each value's slot and column. A value whose tag has none gets `_NO_SLOT`, and is counted unless ignored."""
         locations = np.full((len(tags), 2), _NO_SLOT)  # [tag, slot and column]
         used_codes, first_uses, counts = np.unique(codes, return_index=True, return_counts=True)
         for index in np.argsort(first_uses):  # so that sensors are in order of appearance
@@ -143,9 +164,11 @@ class Aligner:
 
     def _register(self, tag: Tag) -> tuple[int, int] | str:
         """The tag's slot and column, which are made if they are new, or else the reason why it can have none."""
+        if self.ignores(tag):
+            return _NOWHERE
         longest = self._limits.name_length
         too_long = "named at greater length than limits.name_length"
-        if len(full_name(tag)) > 4 * longest:  # before any pattern is tried on it
+        if self._is_too_long_for_rules(tag):
             return too_long
         target = self._rules.target(tag)
         if target is None:
@@ -168,6 +191,10 @@ class Aligner:
                 return "of more sensors than limits.sensors"
             buffer.add_sensor(target.sensor, max_age_ms=(target.max_age_s or self._max_age_s) * 1000)
         return slot, buffer.sensors.index(target.sensor)
+
+    def _is_too_long_for_rules(self, tag: Tag) -> bool:
+        """A pattern's time grows fast with the length of the name that it is tried on."""
+        return len(full_name(tag)) > 4 * self._limits.name_length
 
     def _leave_out(self, reason: str, example: Tag, count: int | np.integer) -> None:
         self.left_out[reason] += int(count)

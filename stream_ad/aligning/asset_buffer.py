@@ -1,6 +1,7 @@
 """One asset's tag values on their way into rows."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,6 +22,7 @@ class AssetBuffer:
     def __init__(self, asset: str, period_ms: int) -> None:
         self.asset = asset
         self.sensors: tuple[str, ...] = ()
+        self.units: dict[str, str] = {}  # by sensor, of those whose tags have stated one
         self.waiting = np.empty(0, TIMED_VALUE)  # [value]: those that are in no row yet
         self.superseded = 0  # values that a later one in the same period replaced
         self.oldest_ms = LATEST_MS  # the earliest time of a waiting value
@@ -67,7 +69,8 @@ class AssetBuffer:
             rows = self._sample_and_hold(values[:end], window_ms)
             values = values[end:]
             self.closed_ms = int(window_ms[-1])
-            yield Readings.of_asset(self.asset, self.sensors, window_ms, rows)
+            readings = Readings.of_asset(self.asset, self.sensors, window_ms, rows)
+            yield replace(readings, units={0: dict(self.units)}) if self.units else readings
 
     def _pop_values(self, until_ms: int) -> NDArray[np.void]:
         """Remove the waiting values up to `until_ms`, and return them in time order."""

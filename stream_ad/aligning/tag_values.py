@@ -12,6 +12,7 @@ class TagValueColumns:
         self.codes: list[int] = []  # [value]
         self.times_ms: list[int] = []  # [value]
         self.values: list[float] = []  # [value]: NaN if it is missing
+        self.units: dict[Tag, str] = {}  # of the tags that state one
 
     def append(self, tag: Tag, time_ms: int, value: float) -> None:
         self.codes.append(self.tags.setdefault(tag, len(self.tags)))
@@ -21,3 +22,4 @@ class TagValueColumns:
     def add_to(self, aligner: Aligner, clock_ms: int | None = None) -> None:
         if self.values:
             aligner.add(list(self.tags), self.codes, self.times_ms, self.values, clock_ms=clock_ms)
+        aligner.state_units(self.units)

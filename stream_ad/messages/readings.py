@@ -1,6 +1,6 @@
 """The topic of readings: one row or a window of rows as JSON, with commands and ticks among them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from itertools import chain
 from typing import Annotated, Literal, NamedTuple
@@ -14,6 +14,7 @@ from typing_extensions import TypedDict
 from stream_ad.errors import StreamAdError
 from stream_ad.messages.commands import SignedCommand
 from stream_ad.messages.envelope import Unreadable, Versioned
+from stream_ad.messages.units import usable_units
 from stream_ad.readings import Readings
 from stream_ad.settings.limits import LimitSettings
 
@@ -37,6 +38,7 @@ class _MessageJson(TypedDict, total=False):
     times: Annotated[list[_Time], Field(fail_fast=True)]
     values: dict[str, Annotated[float | _Column, Field(union_mode="left_to_right")] | None]
     history: StrictBool
+    units: object  # checked later, so that a bad one does not cost the reading
     command: object
     tick: object
 
@@ -52,6 +54,7 @@ class Window(NamedTuple):
     times_ms: list[int]  # [row]
     values: list[float | None]  # [row, sensor], flattened
     history: bool
+    units: Mapping[str, str] | None = None  # by sensor, if the message states any
 
 
 class Tick(Versioned):
@@ -114,7 +117,8 @@ def _to_window(fields: _MessageJson, limits: LimitSettings) -> Window:
             raise Unreadable("format", '"times" is empty')
         lists = [_checked_column(sensor, column, len(times)) for sensor, column in columns.items()]
         values = list(chain.from_iterable(zip(*lists, strict=True)))
-    return Window(asset, tuple(columns), times, values, fields.get("history", False))
+    units = usable_units(fields["units"], columns) if "units" in fields else None
+    return Window(asset, tuple(columns), times, values, fields.get("history", False), units or None)
 
 
 def check_name(asset: str, limits: LimitSettings) -> None:
@@ -145,7 +149,7 @@ def milliseconds(time: int | float | str) -> int:
 
 def to_readings(windows: Sequence[Window], arrived_ms: Sequence[int] | None = None) -> Readings:
     """One or more `windows` in the form that the Monitor takes; `arrived_ms` is each one's time in the log."""
-    assets, sensors, times, values, history = zip(*windows, strict=True)
+    assets, sensors, times, values, history, units = zip(*windows, strict=True)
     return Readings(
         assets=assets,
         sensors=sensors,
@@ -154,6 +158,7 @@ def to_readings(windows: Sequence[Window], arrived_ms: Sequence[int] | None = No
         values=np.fromiter(chain.from_iterable(values), np.float64),  # None becomes NaN
         arrived_ms=None if arrived_ms is None else np.array(arrived_ms, np.int64),
         history=np.array(history, np.bool_),
+        units={window: stated for window, stated in enumerate(units) if stated} if any(units) else None,
     )
 
 
@@ -167,6 +172,8 @@ def encode(readings: Readings, limits: LimitSettings) -> Iterator[tuple[bytes, b
         head: dict[str, object] = {"asset": asset}
         if readings.history is not None and readings.history[window]:
             head["history"] = True
+        if readings.units and (units := usable_units(readings.units.get(window), sensors)):
+            head["units"] = units
         for value in _encode_window(head, sensors, times_ms, block, limits.message_bytes):
             yield asset.encode(), value
         first_row += rows
@@ -180,7 +187,7 @@ def _encode_window(
     block: NDArray[np.float64],  # [row, sensor]
     max_bytes: int,
 ) -> Iterator[bytes]:
-    """The rows in as many messages as it takes. Each message starts with the fields in `head`."""
+    """The rows in as many messages as it takes. Each has the fields in `head`, but only the first has `units`."""
     rows = len(times_ms)
     if rows == 0:
         return
@@ -192,6 +199,10 @@ def _encode_window(
     if len(value) <= max_bytes:
         yield value
         return
+    plain_head = {field: content for field, content in head.items() if field != "units"}
+    if rows == 1 and "units" in head:  # they must not cost the row
+        yield from _encode_window(plain_head, sensors, times_ms, block, max_bytes)
+        return
     if rows == 1:
         raise StreamAdError(
             f"a row of {head['asset']!r} has {len(value):,} bytes; limits.message_bytes is {max_bytes:,}"
@@ -199,4 +210,4 @@ def _encode_window(
     rows_that_fit = max(int(rows * max_bytes * 0.9 / len(value)), 1)  # with a margin, since rows differ in length
     for first in range(0, rows, rows_that_fit):
         part = slice(first, first + rows_that_fit)
-        yield from _encode_window(head, sensors, times_ms[part], block[part], max_bytes)
+        yield from _encode_window(plain_head if first else head, sensors, times_ms[part], block[part], max_bytes)

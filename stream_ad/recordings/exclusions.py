@@ -42,7 +42,10 @@ class Exclusions:
         return True
 
     def apply(self, readings: Readings) -> Readings:
-        """The same windows without their ignored sensors, which may be all, and with NaN for what is no value."""
+        """The same windows without their ignored sensors, and with NaN for what is no value.
+
+        A window that had only ignored sensors is left with no rows.
+        """
         if self._ignored:
             readings = self._without_ignored(readings)
         if self._missing_values:
@@ -62,8 +65,11 @@ class Exclusions:
         if kept_sensors == list(readings.sensors):
             return readings
         flags = b"".join(is_kept * rows for (_, is_kept), rows in zip(layouts, readings.counts.tolist(), strict=True))
+        keeps_rows = np.array([bool(kept) or not is_kept for kept, is_kept in layouts])
         return replace(
             readings,
+            counts=readings.counts * keeps_rows,
+            times_ms=readings.times_ms[np.repeat(keeps_rows, readings.counts)],
             sensors=kept_sensors,
             values=readings.values[np.frombuffer(flags, np.bool_)],
             units=_units_of(kept_sensors, readings.units or {}) or None,

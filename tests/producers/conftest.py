@@ -40,6 +40,12 @@ class Running:
                 rows.append((message["asset"], time, {name: column[row] for name, column in message["values"].items()}))
         return rows
 
+    @property
+    def units(self):
+        """[(asset, {sensor: unit})], of the messages that state any."""
+        messages = [json.loads(message.value) for message in list(self.messages)]
+        return [(message["asset"], message["units"]) for message in messages if "units" in message]
+
     def values(self, asset, sensor):
         assert self.error is None
         return [values[sensor] for name, _, values in self.rows if name == asset and sensor in values]

@@ -6,7 +6,6 @@ from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition
 
 from producers import bridge
 from producers.bridge import Bridge
-from producers.history.span import TimeSpan
 from producers.history.topic import TopicReader
 from producers.runtime import delivery
 from producers.runtime.delivery import deliver_with_retries
@@ -14,6 +13,7 @@ from producers.simulator import Simulator
 from stream_ad import Settings
 from stream_ad.broker.kafka import KafkaBroker
 from stream_ad.clock import now_ms
+from stream_ad.time_span import TimeSpan
 from tests.servers import wait_for
 
 T = 1_772_352_000_000

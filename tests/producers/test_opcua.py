@@ -61,6 +61,21 @@ def test_changes_bad_quality_repeats_and_a_restart(url, feed, caplog):
     assert times[-1] - times[0] < 600_000  # values from a month ago and from a fast clock are dated now
 
 
+def test_engineering_units_are_stated_once_under_the_sensors_names(url, feed):
+    with plant(url) as flow:
+        pump = flow.get_parent()
+        flow.add_property(
+            "ns=2;s=Flow.Unit", "0:EngineeringUnits", ua.EUInformation(DisplayName=ua.LocalizedText("m³/h"))
+        )
+        for name, unit in (("Heat", "°C"), ("Level", 7), ("Speed", ua.EUInformation())):
+            pump.add_variable(2, name, 1.0).add_property(2, "EngineeringUnits", unit)
+        rules = [{"tag": "Line1/{asset}/{name}", "sensor": "{name}.PV"}]
+        live = feed(OpcUa(url=url, nodes=[LINE], repeat_s=1), aligner={"period_s": 0.1, "rules": rules})
+        wait_for(lambda: len(live.values("Pump7", "Level.PV")) >= 2)
+        stated = [each for _, units in live.stop().units for each in units.items()]
+    assert sorted(stated) == [("Flow.PV", "m³/h"), ("Heat.PV", "°C")]
+
+
 def test_variables_the_whole_server_and_an_unknown_node(url, feed, caplog):
     with plant(url):
         single, whole = feed(OpcUa(url=url, nodes=["ns=2;s=Flow"])), feed(OpcUa(url=url, nodes=["i=85"]))

@@ -23,7 +23,7 @@ class Messages(MessageProducer):
 
 
 def batch_of(origin, *payloads, **options):
-    batch, collector = ProducedBatch(), ItemCollector(UTC, use_arrival_time=False)
+    batch, collector = ProducedBatch(), ItemCollector(UTC, use_arrival_time=False, is_ignored=lambda tag: False)
     for payload in payloads:
         data = payload if isinstance(payload, bytes) else json.dumps(payload).encode()
         for item in Messages(**options).decode(origin, data, RecurringWarnings()):

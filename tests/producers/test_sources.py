@@ -9,7 +9,6 @@ import numpy as np
 import pytest
 
 from producers.history import measurement
-from producers.history.span import TimeSpan
 from stream_ad import Readings, Settings, StreamAdError
 from stream_ad.broker.interface import Message
 from stream_ad.broker.kafka import KafkaBroker
@@ -19,6 +18,7 @@ from stream_ad.cli.sources import parse_sources
 from stream_ad.messages.readings import Tick
 from stream_ad.recordings.reader import read_recordings
 from stream_ad.storage.influx_server import InfluxServer
+from stream_ad.time_span import TimeSpan
 from tests.servers import wait_for
 
 T = 1_772_352_000_000  # 2026-03-01T08:00:00Z

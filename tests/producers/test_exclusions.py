@@ -1,0 +1,61 @@
+"""A producer leaves out what `[recording]` leaves out of a file."""
+
+import pytest
+
+from producers.catalogue import configure, find
+from producers.log import RecurringWarnings
+from stream_ad import Readings, Row, Settings, TagValue
+from tests.producers.test_runner import T, producer_of
+from tests.producers.test_sources import contents
+
+RECORDING = {"ignore": ["Batch No"], "missing_values": [-999], "largest_value": 1e6}
+SENSORS = ["flow", "batch_no", "heat"]
+ROWS = {T: [1, 7, -999], T + 1000: [-2e6, 8, 1e6]}
+
+FORMS = {
+    "rows": [Row("p", dict(zip(SENSORS, row, strict=True)), time) for time, row in ROWS.items()],
+    "arrays": [Readings.of_asset("p", SENSORS, list(ROWS), list(ROWS.values()))],
+    "tags": [
+        TagValue(f"p.{sensor}", value, time)
+        for time, row in ROWS.items()
+        for sensor, value in zip(SENSORS, row, strict=True)
+    ],
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_a_producer_sends_what_a_backtest_reads(feed, form, tmp_path, caplog):
+    caplog.set_level("INFO")
+    lines = [["time", *SENSORS], *([time, *row] for time, row in ROWS.items())]
+    (file := tmp_path / "p.csv").write_text("\n".join(",".join(map(str, line)) for line in lines))
+    live = feed(producer_of(lambda: FORMS[form]), recording=RECORDING).ended()
+
+    assert live.rows == [("p", T, {"flow": 1, "heat": None}), ("p", T + 1000, {"flow": None, "heat": 1e6})]
+    assert contents([file], Settings(recording=RECORDING)) == {"p": [(0, {"flow": 1}), (1000, {"heat": 1e6})]}
+    assert [caplog.text.count(f"recording.{key}") for key in RECORDING] == [1, 1, 1]
+
+
+def test_an_ignored_tag_makes_no_row_no_warning_and_counts_against_no_limit(feed, caplog):
+    items = [
+        TagValue("DCS.7.shift", 1, T - 1000, unit="h"),  # by its sensor
+        TagValue("DCS.7.shift", 1, T + 1000, good=False),
+        TagValue("DCS.7.Recipe", "rye", T),  # by its own name
+        TagValue("unruled", 1, T),
+        TagValue("DCS.7.flow", 2, T),
+        Row("fan", {"SHIFT": 1}, T, units={"SHIFT": "h"}),
+    ]
+    live = feed(
+        producer_of(lambda: items),
+        recording={"ignore": ["Shift", "dcs.7.recipe", "unruled"]},
+        aligner={"period_s": 1, "rules": [{"tag": "DCS.{asset}.{sensor}"}]},
+        limits={"sensors": 1},
+    ).ended()
+    assert (live.rows, live.units, live.error) == ([("7", T, {"flow": 2})], [], None)
+    assert "WARNING" not in caplog.text
+
+
+@pytest.mark.parametrize(("own", "good"), [([], [True, True, False]), (["good_quality=192"], [False, False, True])])
+def test_the_good_codes_of_recordings_serve_messages_too(own, good):
+    producer = configure(*find("kafka"), Settings(recording={"good_quality": [0, "Fine"]}), ["topics=a", *own])
+    payload = b'[{"value": 1, "q": 0.0}, {"value": 1, "q": " FINE"}, {"value": 1, "q": 192}]'
+    assert [item.good for item in producer.decode("p/flow", payload, RecurringWarnings())] == good
