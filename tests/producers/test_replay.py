@@ -1,3 +1,4 @@
+import json
 import math
 from itertools import islice
 from threading import Event
@@ -8,6 +9,7 @@ import pytest
 from producers.history import replay as module
 from producers.history.replay import Replay
 from stream_ad import Readings, Settings
+from stream_ad.broker.sending import reading_messages
 from stream_ad.recordings.reader import read_recordings
 
 T = 1_772_352_000_000
@@ -79,3 +81,25 @@ def test_a_stop_ends_a_long_wait(recordings):
     next(parts)
     stop.set()
     assert list(parts) == []
+
+
+def test_the_rows_before_the_end_of_history_go_at_once_and_the_next_is_dated_now(play):
+    rows = sorted(play(shift_to_now=True, history_until_ms=T + 12_000))
+    assert [(sent_s, time - NOW_MS) for sent_s, time, *_ in rows] == [
+        (0, -20_000),
+        (0, -15_000),
+        (0, -10_000),
+        (0, 0),
+        (5, 5000),
+        (10, 10_000),
+    ]
+
+
+def test_a_files_units_go_with_each_assets_first_row(tmp_path, monkeypatch):
+    monkeypatch.setattr(module, "time", clock := Clock())
+    rows = [f"{T + 1000 * second},{asset},1" for second, asset in enumerate(["p", "p", "fan", "p", "fan"])]
+    (file := tmp_path / "plant.csv").write_text("\n".join(["time,asset,heat [°C]", *rows]), encoding="utf-8")
+    with read_recordings([file], settings := Settings()) as read:
+        sent = [message for part in Replay(read).play(clock) for message in reading_messages(part, settings.limits)]
+    units = {"heat [°C]": "°C"}
+    assert [json.loads(message.value).get("units") for message in sent] == [units, None, units, None, None]
