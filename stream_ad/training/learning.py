@@ -23,9 +23,9 @@ from stream_ad.recordings.track import Track
 from stream_ad.settings import Settings
 from stream_ad.settings.changes import as_json, changed
 from stream_ad.settings.monitor import FEWEST_WARMUP_ROWS, MonitorSettings
-from stream_ad.training.exclusions import Exclusion
 from stream_ad.training.health import find_unhealthy
 from stream_ad.training.history import RunningHistory
+from stream_ad.training.leaving_out import LeftOutRange
 from stream_ad.training.planting import with_smallest_faults
 from stream_ad.wording import counted
 
@@ -55,7 +55,7 @@ class _ChosenRows(NamedTuple):
 def train(
     track: Track,
     settings: Settings,
-    exclusions: Sequence[Exclusion],
+    exclusions: Sequence[LeftOutRange],
     choices: TrainingChoices,
     tell: Callable[[str], None] = lambda _: None,
 ) -> AssetModel:
@@ -97,7 +97,7 @@ def _with_stated_units(settings: MonitorSettings, track: Track) -> MonitorSettin
 
 
 def _choose_rows(
-    history: RunningHistory, exclusions: Sequence[Exclusion], settings: MonitorSettings, keep_unhealthy: bool
+    history: RunningHistory, exclusions: Sequence[LeftOutRange], settings: MonitorSettings, keep_unhealthy: bool
 ) -> _ChosenRows:
     chosen = _ChosenRows(np.ones(len(history), bool), [], [], [])
     if unused := history.recorded_rows - len(history):

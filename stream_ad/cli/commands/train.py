@@ -62,7 +62,7 @@ def command(
     from stream_ad.monitoring.models.model_file import ModelFile, refuse_to_replace
     from stream_ad.monitoring.models.review import review
     from stream_ad.recordings.reader import read_recordings
-    from stream_ad.training.exclusions import Exclusions
+    from stream_ad.training.leaving_out import LeftOutTimes
 
     recording = {"ignore": ignore or None, "timezone": timezone}
     settings = load_settings(config, kafka={"brokers": brokers}, influx={"url": influx_url}, recording=recording)
@@ -78,7 +78,7 @@ def command(
     ):
         tracks = _chosen_tracks(recordings, asset or ["*"])
         measured = _measured_sensors(tracks, measure or ["*"])
-        exclusions = Exclusions(recordings)
+        exclusions = LeftOutTimes(recordings)
         exclusions.add_ranges(exclude or ())
         if failures:
             exclusions.add_failures(failures, *around_failure_ms)

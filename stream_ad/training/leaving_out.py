@@ -15,7 +15,7 @@ from stream_ad.settings.plant_days import parse_stretch
 from stream_ad.wording import did_you_mean, duration
 
 
-class Exclusion(NamedTuple):
+class LeftOutRange(NamedTuple):
     """The times from `start_ms` to `end_ms`, both included."""
 
     start_ms: int
@@ -24,15 +24,15 @@ class Exclusion(NamedTuple):
     asset: str | None = None  # None for every asset
 
 
-class Exclusions:
+class LeftOutTimes:
     """What is left out of some recordings. `warnings` tells of entries that change nothing."""
 
     def __init__(self, recordings: Recordings) -> None:
         self._recordings = recordings
-        self._all: list[Exclusion] = []
+        self._all: list[LeftOutRange] = []
         self.warnings: list[str] = []
 
-    def of(self, asset: str) -> list[Exclusion]:
+    def of(self, asset: str) -> list[LeftOutRange]:
         return [each for each in self._all if each.asset in (asset, None)]
 
     def add_ranges(self, arguments: Iterable[str]) -> None:
@@ -52,13 +52,15 @@ class Exclusions:
             self.warnings.append(f"{log}: no recording is of {unknown!r}{did_you_mean(unknown, assets)}")
         for asset, time_ms, description in failures:
             why = f"from {duration(before_ms)} before a failure" + (f": {description}" if description else "")
-            self._all.append(Exclusion(time_ms - before_ms, time_ms + after_ms, why, asset))
+            self._all.append(LeftOutRange(time_ms - before_ms, time_ms + after_ms, why, asset))
 
     def _add_file(self, path: Path) -> None:
         found = read_ranges(path, self._recordings)
         self.warnings += found.warnings
         for asset, ranges in found.by_asset.items():
-            self._all += [Exclusion(start_ms, end_ms, f"listed in {path.name}", asset) for start_ms, end_ms in ranges]
+            self._all += [
+                LeftOutRange(start_ms, end_ms, f"listed in {path.name}", asset) for start_ms, end_ms in ranges
+            ]
 
     def _add_typed(self, argument: str) -> None:
         zone = ZoneInfo(self._recordings.settings.recording.timezone)
@@ -70,7 +72,7 @@ class Exclusions:
             start_ms, end_ms = _instants_ms((start, end), zone)
             if end_ms <= self._recordings.start_ms or start_ms > self._recordings.end_ms:
                 self.warnings.append(f"--exclude {text} is outside the recordings' times, and leaves out nothing")
-            self._all.append(Exclusion(start_ms, end_ms - 1, "by --exclude"))
+            self._all.append(LeftOutRange(start_ms, end_ms - 1, "by --exclude"))
 
 
 def _parts(argument: str) -> Iterator[str]:
