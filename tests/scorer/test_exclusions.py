@@ -10,6 +10,8 @@ from consumers.scorer.backlog import decode_records
 from stream_ad import Settings
 from stream_ad.broker import Record, Topic
 from stream_ad.messages import scores
+from stream_ad.results import Status
+from tests.scorer.rig import FAULT
 
 RECORDING = {"ignore": ["Batch No"], "missing_values": [-999], "largest_value": 1e6}
 
@@ -52,3 +54,17 @@ def test_a_third_partys_ignored_sensor_is_never_scored_and_the_log_says_so_once(
         "Leaving out 'shift', which is under recording.ignore.",
         "Values such as -999 of 'flow' at 'pump' count as missing, by recording.missing_values.",
     ]
+
+
+def test_ignoring_a_running_assets_sensor_clears_its_anomaly_and_the_others_stay_watched(rig):
+    asset = rig.plant.assets[0]
+    rig.feed(0, FAULT + 20, assets=[0], faulty=[0])
+    rig.start().catch_up().stop()
+    assert rig.events(asset) == ["raised"]
+
+    rig.configure(recording={"ignore": [rig.plant.sensors[0][0]]})
+    rig.feed(FAULT + 20, FAULT + 200, assets=[0], faulty=[0])
+    rig.start().catch_up()
+    assert rig.events(asset) == ["raised", "cleared"]
+    last = scores.decode(verdict.values(rig.broker, Topic.scores)[-1])
+    assert last.status[-1] == Status.watching and np.isnan(last.actual[-1, 0])
