@@ -60,7 +60,8 @@ def find(broker: Broker, selection: LetterSelection) -> Iterator[DeadLetter]:
 def resend(broker: Broker, selection: LetterSelection) -> Counter[str]:
     """Append the selected messages to the readings again, each distinct one once. Returns a count of outcomes."""
     outcomes: Counter[str] = Counter()
-    seen: set[bytes] = set()  # a message that was resent and refused again has two letters
+    # A message that was resent and refused again has two letters. A change for a class has one in each partition.
+    seen: set[tuple[int, bytes]] = set()
     for batch in _batches(find(broker, selection)):
         messages = []
         for letter in batch:
@@ -69,10 +70,10 @@ def resend(broker: Broker, selection: LetterSelection) -> Counter[str]:
                 outcomes["skipped: empty, or too large to have been kept whole"] += 1
             elif letter.command_id is not None and not selection.ids:
                 outcomes["skipped: a command, which is sent again only by its ID"] += 1
-            elif digest in seen:
+            elif (letter.partition, digest) in seen:
                 outcomes["skipped: the same as another"] += 1
             else:
-                seen.add(digest)
+                seen.add((letter.partition, digest))
                 outcomes["sent again"] += 1
                 messages.append(Message(Topic.readings, letter.key, letter.value, letter.partition))
         broker.send(messages)

@@ -54,6 +54,9 @@ class PartitionLoader:
                 f"cannot load the snapshot of partition {self._owned.partition}, and will not replace it: {error}. "
                 f"To discard every snapshot, stop the scorers and delete the topic of {Topic.manifests}"
             ) from error
+        if manifest:
+            self._owned.class_changes = list(manifest.class_changes)
+            self._owned.handled_commands = list(manifest.handled_commands)
         self._start_reread(manifest, committed)
 
     def _committed_offset(self) -> Generator[None, None, int | None]:

@@ -6,7 +6,11 @@ from enum import Enum, auto
 
 from consumers.scorer.backlog import BacklogEntry
 from consumers.scorer.published_alarms import PublishedAlarms
+from consumers.scorer.transfers import ModelTransfers
 from stream_ad.broker import Partition, Record, Topic
+from stream_ad.messages.snapshots import ClassChange
+
+_REMEMBERED_COMMANDS = 1000
 
 
 class PartitionPhase(Enum):
@@ -27,6 +31,10 @@ class OwnedPartition:
     assets: set[str] = field(default_factory=set)
     published_alarms: PublishedAlarms = field(default_factory=PublishedAlarms)
 
+    transfers: ModelTransfers = field(default_factory=ModelTransfers)
+    class_changes: list[ClassChange] = field(default_factory=list)  # oldest first
+    handled_commands: list[str] = field(default_factory=list)  # as in `Manifest`
+
     backlog: deque[BacklogEntry] = field(default_factory=deque)  # polled, but not yet given to the Monitor
     position: int = 0  # the Monitor has seen every record before this offset
     reread_end: int = 0  # former owners have published the results of every record before this offset
@@ -34,6 +42,7 @@ class OwnedPartition:
     lag: int = 0  # records that wait, in the log or in the backlog
 
     saved_ms: int | None = None  # the time of the last snapshot, or else of the first record
+    requested_offset: int = 0  # a snapshot stays due until one has begun here or later
     snapshot_offsets: dict[str, int] = field(default_factory=dict)  # while rereading: where each asset was saved
     state_keys: set[bytes] = field(default_factory=set)  # in the topic of state; the next snapshot deletes them
 
@@ -71,6 +80,15 @@ class OwnedPartition:
     def make_snapshot_due(self) -> None:
         """Have a snapshot taken as soon as the partition is scoring, however recent the last one is."""
         self.saved_ms = 0
+
+    def request_snapshot(self) -> None:
+        """Have a snapshot taken that includes all records so far, which one that is under way does not."""
+        self.requested_offset = self.position
+        self.make_snapshot_due()
+
+    def note_handled(self, command_id: str) -> None:
+        self.handled_commands.append(command_id)
+        del self.handled_commands[:-_REMEMBERED_COMMANDS]
 
     def saved_before(self, time_s: float) -> bool:
         """Whether its last snapshot is older than this time, in seconds since 1970, or it has none."""

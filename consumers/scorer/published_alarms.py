@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from stream_ad.alarms import lifecycle
 from stream_ad.alarms.commands import Kind
-from stream_ad.alarms.records import Alarm, Transition
+from stream_ad.alarms.records import Alarm, Commissioning, Transition
 
 _NOTE = "restated, because the scorer could not rebuild the state from which this alarm was last reported"
 
@@ -16,12 +16,14 @@ class PublishedAlarms:
     def __init__(self) -> None:
         self._sequences: dict[str, int] = defaultdict(int)  # the highest of each asset
         self._published: dict[tuple[str, Kind], Alarm] = {}
+        self._commissioning: dict[str, Commissioning] = {}  # as each asset's last transition told it
 
     def recall(self, transition: Transition) -> None:
         """Take note of a transition that a former owner published."""
         alarm = transition.alarm
         self._sequences[alarm.asset] = max(self._sequences[alarm.asset], transition.sequence)
         self._published[alarm.asset, alarm.kind] = alarm
+        self._commissioning[alarm.asset] = transition.commissioning
 
     def with_unused_sequence(self, transition: Transition) -> Transition:
         """The transition as it is to be published.
@@ -46,6 +48,7 @@ class PublishedAlarms:
         """The transitions that turn the recalled alarms into the `current` ones. A faithful restore needs none."""
         before = {key: alarm for key, alarm in self._published.items() if alarm.state != "normal"}
         self._published = {}
+        commissioning, self._commissioning = self._commissioning, {}
         after = {(alarm.asset, alarm.kind): alarm for alarm in current}
         for key, alarm in before.items():
             after.setdefault(key, lifecycle.retired(alarm, clock_ms))
@@ -57,6 +60,7 @@ class PublishedAlarms:
                 announced=alarm.state == "unacknowledged",
                 alarm=alarm,
                 note=_NOTE,
+                commissioning=commissioning.get(alarm.asset, Commissioning()),
             )
             for key, alarm in after.items()
             if key not in before or _identity_and_state(before[key]) != _identity_and_state(alarm)

@@ -4,6 +4,8 @@ import time
 from collections.abc import Iterator
 from uuid import uuid4
 
+from pydantic_core import to_json
+
 from consumers.scorer.partitions import OwnedPartition
 from stream_ad.broker import Broker, Message, Topic
 from stream_ad.messages.snapshots import Manifest, SnapshotPart, cut_into_pieces, piece_keys
@@ -11,6 +13,7 @@ from stream_ad.monitoring.monitor import Monitor
 
 _PART_BYTES = 4_000_000
 _FIRST_PART_ASSETS = 4
+_MOST_NAME_BYTES = 400_000  # of the assets that a manifest lists
 
 MANIFEST_KEY = b"manifest"
 
@@ -19,13 +22,16 @@ def save(owned: OwnedPartition, monitor: Monitor, broker: Broker) -> Iterator[li
     """Yield a snapshot's messages, one transaction at a time. Ask for each only when all results so far are committed.
 
     Pieces go under keys of a new generation. The last transaction replaces the manifest and deletes all older pieces,
-    so an interrupted snapshot leaves the former one whole.
+    so an interrupted snapshot leaves the former one whole. It must not begin while a model is being transferred.
     """
     generation = uuid4().hex
     first_position = owned.position
     state_offset = broker.ends(Topic.state)[owned.in_topic(Topic.state)]
+    class_changes = list(owned.class_changes)
+    handled_commands = list(owned.handled_commands)
     former_keys = set(owned.state_keys)
-    unsaved = sorted(owned.assets)
+    names = sorted(owned.assets)
+    unsaved = list(names)
     part_size = _FIRST_PART_ASSETS
     parts: list[SnapshotPart] = []
     while unsaved:
@@ -45,11 +51,15 @@ def save(owned: OwnedPartition, monitor: Monitor, broker: Broker) -> Iterator[li
         offset=first_position,
         state_offset=state_offset,
         parts=parts,
+        assets=names if len(to_json(names)) <= _MOST_NAME_BYTES else None,
+        class_changes=class_changes,
+        handled_commands=handled_commands,
     )
     deletions = [Message(Topic.state, key, None, owned.partition) for key in former_keys]
     yield [Message(Topic.manifests, MANIFEST_KEY, manifest.encode(), owned.partition), *deletions]
     owned.state_keys -= former_keys
-    owned.saved_ms = int(time.time() * 1000)
+    if first_position >= owned.requested_offset:
+        owned.saved_ms = int(time.time() * 1000)
 
 
 def _next_part_size(last_assets: int, last_bytes: int) -> int:

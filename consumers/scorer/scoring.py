@@ -10,13 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from consumers.scorer.backlog import NonReading, ReadingsRun
+from consumers.scorer.commands import CommandExecutor
 from consumers.scorer.outbox import Outbox
 from consumers.scorer.partitions import OwnedPartition, PartitionPhase
-from stream_ad.alarms.records import Transition
+from consumers.scorer.publishing import keep_or_forward, publish
 from stream_ad.broker import Broker, Record
 from stream_ad.messages.commands import SignedCommand
 from stream_ad.messages.envelope import Unreadable
-from stream_ad.messages.readings import Tick, check_name
+from stream_ad.messages.readings import Tick
 from stream_ad.monitoring.monitor import Monitor
 from stream_ad.readings import Readings
 from stream_ad.results import Scores, Status
@@ -69,8 +70,7 @@ class BacklogScorer:
     ) -> None:
         self._monitor = monitor
         self._broker = broker
-        self._limits = settings.limits
-        self._secret = settings.scorer.command_secret
+        self._commands = CommandExecutor(monitor, broker, settings)
         self._partitions = partitions
 
     def advance(self, outbox: Outbox) -> None:
@@ -97,7 +97,7 @@ class BacklogScorer:
         owned.phase = PartitionPhase.scoring
         owned.snapshot_offsets = {}
         owned.position = owned.reread_end
-        _publish(owned, corrections, outbox)
+        publish(owned, corrections, outbox)
         if corrections:
             log.error(
                 "partition %d: %d alarms could not be rebuilt, and are restated", owned.partition, len(corrections)
@@ -142,23 +142,21 @@ class BacklogScorer:
                 owned.backlog.appendleft(run.only(not_taken))
                 break
             is_new = not owned.snapshot_includes(asset, record)
-            if is_new and (asset in owned.assets or self._keep_or_forward(owned, record, asset, outbox)):
+            if is_new and (asset in owned.assets or self._admit(owned, record, asset, outbox)):
                 chosen[taken] = True
-                owned.assets.add(asset)
                 if asset in rows_until_fit:
                     budget.count_warm_up(asset, rows, rows_until_fit[asset])
             taken += 1
         owned.advance_past(run.records[taken - 1])
         return run if chosen.all() else run.only(chosen)
 
-    def _keep_or_forward(self, owned: OwnedPartition, record: Record, asset: str, outbox: Outbox) -> bool:
-        """Whether the asset belongs to this partition. If it does not, the record is forwarded to its own."""
-        own_partition = self._broker.partition_of(asset.encode())
-        if own_partition == owned.partition:
-            return True
-        if owned.is_scoring:
-            outbox.forward(owned, record, asset, own_partition)
-        return False
+    def _admit(self, owned: OwnedPartition, record: Record, asset: str, outbox: Outbox) -> bool:
+        """Take on an asset at its first reading, and return True, unless it belongs to another partition."""
+        if not keep_or_forward(self._broker, owned, record, asset, outbox):
+            return False
+        publish(owned, self._commands.configure_new_asset(owned, record, asset), outbox)
+        owned.assets.add(asset)
+        return True
 
     def _score(self, runs: list[ReadingsRun], outbox: Outbox) -> None:
         """Call the Monitor once for all the runs, and sort its results back into their partitions."""
@@ -174,7 +172,7 @@ class BacklogScorer:
             self._publish_scores(scores, partition_of_window[windows], outbox)
         for transition in results.transitions:
             partition = self._broker.partition_of(transition.alarm.asset.encode())
-            _publish(self._partitions[partition], [transition], outbox)
+            publish(self._partitions[partition], [transition], outbox)
         if refused:
             records = [record for run in runs for record in run.records]
             for window, why in sorted(refused.items()):
@@ -200,10 +198,11 @@ class BacklogScorer:
         while not outbox.full and isinstance(entry := owned.next_entry(), NonReading):
             owned.backlog.popleft()
             owned.advance_past(entry.record)
+            self._commands.expire_transfers(owned, entry.record, outbox)
             if isinstance(entry.message, Tick):
                 self._tick(owned, entry.record, outbox)
             elif isinstance(entry.message, SignedCommand):
-                self._apply_command(owned, entry.record, entry.message, outbox)
+                self._commands.execute(owned, entry.record, entry.message, outbox)
             elif owned.is_scoring:
                 outbox.add_dead_letter(owned, entry.record, entry.message)
 
@@ -212,35 +211,7 @@ class BacklogScorer:
         if owned.snapshot_offsets:
             assets = {asset for asset in assets if not owned.snapshot_includes(asset, record)}
         transitions = self._monitor.tick(record.time_ms, sorted(assets))
-        _publish(owned, transitions, outbox)
-
-    def _apply_command(self, owned: OwnedPartition, record: Record, signed: SignedCommand, outbox: Outbox) -> None:
-        asset = command_id = None  # a dead letter names as much of these as could be read
-        try:
-            command = signed.claimed()
-            command_id = command.id
-            check_name(command.asset, self._limits)
-            asset = command.asset
-            signed.verify(self._secret)
-        except Unreadable as why:
-            if owned.is_scoring:
-                outbox.add_dead_letter(owned, record, why, asset=asset, command_id=command_id)
-            return
-        if not self._keep_or_forward(owned, record, asset, outbox) or owned.snapshot_includes(asset, record):
-            return
-        transitions = self._monitor.apply(command, record.time_ms)
-        _publish(owned, transitions, outbox)
-        if asset in self._monitor.assets:
-            owned.assets.add(asset)
-        else:
-            owned.assets.discard(asset)
-
-
-def _publish(owned: OwnedPartition, transitions: list[Transition], outbox: Outbox) -> None:
-    """Put transitions in the outbox, unless they come from a reread and so were published before."""
-    if owned.is_scoring:
-        for transition in transitions:
-            outbox.add_transition(owned, transition)
+        publish(owned, transitions, outbox)
 
 
 def _out_of_range(scores: Scores, window_of_row: NDArray[np.intp]) -> dict[int, Unreadable]:

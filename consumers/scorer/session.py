@@ -179,7 +179,9 @@ class ScorerSession:
                 self._saving = None
 
     def _start_snapshot(self, saved_before_s: float) -> _SnapshotInProgress | None:
-        due = [owned for owned in self._partitions.values() if owned.is_scoring and owned.saved_before(saved_before_s)]
+        """Begin the most overdue. A partition with a model's pieces waits, so that a reread will meet them all."""
+        savable = [owned for owned in self._partitions.values() if owned.is_scoring and not owned.transfers]
+        due = [owned for owned in savable if owned.saved_before(saved_before_s)]
         if not due:
             return None
         oldest = min(due, key=lambda owned: owned.saved_ms or 0)

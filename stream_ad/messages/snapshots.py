@@ -7,10 +7,12 @@ its assets, followed by the Monitor's snapshot of them, and is cut into pieces t
 import hashlib
 from collections.abc import Sequence
 from contextlib import suppress
+from typing import Any
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 from pydantic_core import from_json, to_json
 
+from stream_ad.alarms.commands import Command
 from stream_ad.errors import StreamAdError
 from stream_ad.messages.envelope import Unreadable, Versioned
 
@@ -24,6 +26,21 @@ class SnapshotPart(BaseModel):
     assets: int
     pieces: int
     sha256: str
+
+
+class ClassChange(BaseModel):
+    """A change of settings for every asset that matches a pattern, with the fields of the command that made it."""
+
+    id: str
+    issued_ms: int
+    pattern: str
+    settings: dict[str, Any]
+    user: str
+    reason: str
+
+    def for_asset(self, asset: str) -> Command:
+        """The command by which one asset of the class takes it."""
+        return Command(asset=asset, action="configure", **self.model_dump())
 
 
 class _ManifestVersion(BaseModel):
@@ -40,6 +57,13 @@ class Manifest(Versioned):
     offset: int  # in the readings, where reading again must begin
     state_offset: int  # in the state, at or before the first piece
     parts: list[SnapshotPart]
+
+    # These are as they stood at `offset`.
+    assets: list[str] | None = None  # None if they are too many to list, or an earlier release wrote it
+    class_changes: list[ClassChange] = Field(default_factory=list)  # oldest first
+    handled_commands: list[str] = Field(
+        default_factory=list
+    )  # ids of the latest deployments, exports and class changes
 
     @classmethod
     def decode(cls, value: bytes | None) -> "Manifest":

@@ -50,3 +50,16 @@ def test_snapshot():
     (part,) = manifest.parts
     assert snapshots.piece_keys(manifest.generation, 0, part) == [b"g/0/0"]
     assert snapshots.join_pieces(part, [sample("v1-piece.bin")]) == (["pump-7"], b"the Monitor's\nown bytes")
+
+
+def test_a_piece_of_a_model():
+    signed = decode(sample("v1-model-piece.json"), LIMITS)
+    signed.verify(SECRET)
+    assert (signed.claimed().action, signed.piece.index, signed.piece.data) == ("deploy", 1, b"own bytes\xff")
+
+
+def test_a_manifest_with_a_change_for_a_class():
+    manifest = snapshots.Manifest.decode(sample("v1-manifest-with-changes.json"))
+    (change,) = manifest.class_changes
+    assert (manifest.assets, manifest.handled_commands) == (["pump-7"], ["d1", "c2"])
+    assert change.for_asset("pump-8").settings == {"limit_factor": 1.5}

@@ -14,7 +14,7 @@ from producers.simulator import Plant
 from stream_ad import Command, Readings, Settings
 from stream_ad.broker import Message, Topic
 from stream_ad.broker.memory import MemoryBroker
-from stream_ad.broker.sending import command_messages, reading_messages
+from stream_ad.broker.sending import class_change_messages, command_messages, reading_messages
 from stream_ad.messages import alarms, scores
 from stream_ad.messages.dead_letters import DeadLetter
 from stream_ad.messages.readings import Tick
@@ -109,6 +109,11 @@ class Rig:
         self.broker.send(command_messages([command], self.settings.scorer.command_secret))
         return command
 
+    def change_class(self, pattern, **changes):
+        command = Command(asset=pattern, pattern=pattern, action="configure", settings=changes, issued_ms=self.clock_ms)
+        self.broker.send(class_change_messages(command, self.settings.scorer.command_secret, self.broker.partitions))
+        return command
+
     def tick(self, after_s=0):
         self.clock_ms += after_s * 1000
         self.broker.send([Message(Topic.readings, None, Tick().encode(), n) for n in range(self.broker.partitions)])
@@ -125,8 +130,36 @@ class Rig:
             t.event for t in self.journal() if (t.alarm.asset, t.alarm.kind) == (asset, kind) and t.event != "updated"
         ]
 
+    def answers(self, command):
+        """The asset, event and note of each entry that carries this command."""
+        return [(t.alarm.asset, t.event, t.note) for t in self.journal() if t.command and t.command.id == command.id]
+
+    def commissioning(self, asset):
+        return [t.commissioning for t in self.journal() if t.alarm.asset == asset][-1]
+
     def dead_letters(self):
         return [DeadLetter.decode(value) for value in verdict.values(self.broker, Topic.dead_letters)]
+
+    def assert_as_one_scorer(self):
+        """What was published is what a scorer that never stopped, and never saved, makes of the same log."""
+        twin = Rig()
+        twin.settings = self.settings
+        now_ms = self.clock_ms
+        for partition, records in verdict.everything(self.broker, Topic.readings).items():
+            for record in records:
+                self.clock_ms = record.time_ms  # which both brokers go by
+                twin.broker.send([Message(Topic.readings, record.key, record.value, partition.number)])
+        self.clock_ms = now_ms
+        twin.start().catch_up()
+
+        expected, published = dict(twin.points()), self.points()
+        assert Counter(key for key, _ in published) == Counter(expected.keys())
+        assert max(verdict.difference(expected[key], point) for key, point in published) <= verdict.TOLERANCE
+        ours, twins = (
+            [(verdict.identity(t), t.note, t.commissioning) for t in sorted(rig.journal(), key=verdict.identity)]
+            for rig in (self, twin)
+        )
+        assert ours == twins
 
     def assert_undisturbed(self):
         """What was published is what one Monitor that never stopped makes of the same log."""

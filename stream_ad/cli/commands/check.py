@@ -1,16 +1,20 @@
 """`stream-ad check`, which tries the settings and each connection."""
 
 import socket
+import time
 from collections.abc import Callable
 from contextlib import closing
 from urllib.parse import urlsplit
 
 import typer
 
+from stream_ad.cli.answers import printable
 from stream_ad.cli.loading import load_settings
 from stream_ad.cli.options import Brokers, Config, InfluxUrl
 from stream_ad.errors import StreamAdError
 from stream_ad.settings import Settings
+
+_MANIFESTS_S = 5
 
 
 def command(brokers: Brokers = None, influx_url: InfluxUrl = None, config: Config = None) -> None:
@@ -32,6 +36,9 @@ def command(brokers: Brokers = None, influx_url: InfluxUrl = None, config: Confi
         except StreamAdError as error:
             typer.echo(f"FAILED  {name:9} {error}")
             failed.append(name)
+    if "kafka" not in failed:
+        for warning in _unmatched_patterns(settings):
+            typer.echo(printable(f"warning assets    {warning}"))
     if failed:
         raise typer.Exit(1)
 
@@ -49,6 +56,27 @@ def _check_kafka(settings: Settings) -> str:
         encryption = "TLS" if kafka.tls else "no TLS"
         login = f", {kafka.sasl} as {kafka.username}" if kafka.sasl else ""
         return f"{kafka.brokers} ({encryption}{login}), topics {kafka.prefix}.* with {broker.partitions} partitions"
+
+
+def _unmatched_patterns(settings: Settings) -> list[str]:
+    """A warning for each table of `assets`, and each live change for a class, that matches no known asset."""
+    from stream_ad.broker.kafka import KafkaBroker
+    from stream_ad.live.known_assets import known_assets, matches_any, unmatched_warning
+    from stream_ad.live.topics import kept_class_changes, latest_manifests
+
+    try:
+        with KafkaBroker(settings, create=False) as broker:
+            manifests = latest_manifests(broker, time.monotonic() + _MANIFESTS_S)
+            patterns = [("the table for", pattern) for pattern in settings.assets]
+            patterns += [("the live change for", change.pattern) for change in kept_class_changes(manifests)]
+            assets = known_assets(broker, manifests, settings.limits) if patterns else set()
+    except StreamAdError as error:
+        return [f"patterns were not held against the known assets: {error}"]
+    return [
+        f"{where} {unmatched_warning(pattern, assets)}"
+        for where, pattern in dict.fromkeys(patterns)
+        if assets and not matches_any(pattern, assets)
+    ]
 
 
 def _check_influx(settings: Settings) -> str:

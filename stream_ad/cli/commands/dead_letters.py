@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from stream_ad.cli.answers import printable
 from stream_ad.cli.loading import load_settings
 from stream_ad.cli.options import Brokers, Config
 from stream_ad.errors import StreamAdError
@@ -88,13 +89,8 @@ def _text_lines(letter: "DeadLetter") -> str:
     excerpt = value[:_SHOWN_BYTES].decode(errors="replace")
     if len(value) > _SHOWN_BYTES:
         excerpt += "..."
-    return f"{letter.id}  {when}  {letter.rule}: {_printable(letter.reason)}\n    {_printable(excerpt)}"
+    return f"{letter.id}  {when}  {letter.rule}: {printable(letter.reason)}\n    {printable(excerpt)}"
 
 
 def _since_ms(hours: float | None) -> int:
     return 0 if hours is None else int((time.time() - hours * 3600) * 1000)
-
-
-def _printable(text: str) -> str:
-    """The text with its control characters escaped, since whoever can send readings must not control the terminal."""
-    return "".join(character if character.isprintable() else repr(character)[1:-1] for character in text)
