@@ -18,7 +18,7 @@ _UNFINISHED = ".unfinished-backtest"
 # How each file begins, in every release. The console exports alarms.csv's columns too, but after a byte-order mark.
 _BEGINNINGS = {
     "scores.csv": rb"asset,time,status,t2,rcae,vmf,score,alarm,change,sensors,",
-    "alarms.csv": rb"asset,time,kind,event,state,priority,announced,alarm_id,[a-z,]*,reason,note\r?\n",
+    "alarms.csv": rb"asset,time,kind,event,state,priority,announced,alarm_id,[a-z,]*,reason,note[a-z,]*\r?\n",
     "report.html": rb"<!doctype html>.*<title>Backtest \S+ stream-ad</title>",
     "summary.json": rb'\{\s+"version": \d+,\s+"sources":',
 }

@@ -1,6 +1,7 @@
 """Says which rows are truly faulty, from a column of the recordings or from a file of time ranges."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from enum import IntEnum
 from pathlib import Path
 
@@ -8,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stream_ad.errors import StreamAdError
-from stream_ad.recordings.entries import AssetMatcher, TimedEntry, read_entries
+from stream_ad.recordings.entries import AbsentColumn, AssetMatcher, TimedEntry, read_entries
 from stream_ad.recordings.formats.opening import errors_naming
 from stream_ad.recordings.layouts.wide import LABEL_WORDS
 from stream_ad.recordings.recordings import Recordings
@@ -23,6 +24,7 @@ _TIME_COLUMNS = {
 }
 _TEXT_COLUMNS = {"asset": ("asset id", "asset name", "machine", "device", "equipment"), "label": ("fault", "anomaly")}
 FOR_EVER_MS = 1 << 62
+_FOR_A_FAILURE_LOG = "if it is a log of failures, give it to --failures, which measures the warning before each"
 
 
 class Truth(IntEnum):
@@ -70,8 +72,10 @@ class Labels:
         unknown_assets = set()
         lines_outside = []
         whole_span_ms = (recordings.start_ms, recordings.end_ms)
-        for entry in read_entries(path, recordings.settings.recording, _TIME_COLUMNS, _TEXT_COLUMNS):
+        are_instants = set()
+        for entry in _read_entries(path, recordings):
             start_ms, end_ms = _range_ms(entry)
+            are_instants.add(start_ms == end_ms)
             is_fault = _is_fault(entry)
             asset = None
             first_ms, last_ms = whole_span_ms
@@ -85,6 +89,8 @@ class Labels:
                 lines_outside.append(entry.line)
             elif is_fault:
                 faults[asset].append((start_ms, end_ms))
+        if are_instants == {True}:
+            self.warnings.append(f"{path}: every range ends where it starts; {_FOR_A_FAILURE_LOG}")
         if unknown_assets:
             unknown = listed(sorted(unknown_assets))
             self.warnings.append(f"{path}: no recording is of {unknown}; the assets are {listed(recordings.assets)}")
@@ -96,6 +102,13 @@ class Labels:
             )
         # Starts and ends are sorted apart: a time is in some range if more have begun than have ended.
         return {asset: np.sort(ranges, axis=0) for asset, ranges in faults.items()}
+
+
+def _read_entries(path: Path, recordings: Recordings) -> Iterator[TimedEntry]:
+    try:
+        yield from read_entries(path, recordings.settings.recording, _TIME_COLUMNS, _TEXT_COLUMNS)
+    except AbsentColumn as error:
+        raise StreamAdError(f"{error}; {_FOR_A_FAILURE_LOG}") from error
 
 
 def _range_ms(entry: TimedEntry) -> tuple[int, int]:

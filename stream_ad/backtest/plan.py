@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from stream_ad.alarms.commands import Command
+from stream_ad.backtest.failures import LoggedFailures
 from stream_ad.backtest.labels import Labels
 from stream_ad.recordings.recordings import Recordings
 
@@ -19,3 +20,4 @@ class BacktestPlan:
     commands: Mapping[str, Sequence[Command]] = field(default_factory=dict)  # by asset, in order of `issued_ms`
     accept_after_ms: int | None = None  # how long an alarm stands before it is accepted as normal
     call_cells: int = CALL_CELLS  # the most values in one call of the Monitor
+    failures: LoggedFailures | None = None

@@ -7,6 +7,13 @@ from typing import Any, NamedTuple
 import jinja2
 import numpy as np
 
+from stream_ad.backtest.summary.failure_wording import (
+    call_sentences,
+    circumstances,
+    rule_in_words,
+    score_sentences,
+    verdict,
+)
 from stream_ad.backtest.summary.headlines import causes, kinds, rate
 from stream_ad.backtest.trial import Trial
 from stream_ad.wording import counted, duration
@@ -39,6 +46,9 @@ FIGURES = {
     "auprc": FigureLabel("AUPRC", "Average precision of the score, over all thresholds", 1),
     "auroc": FigureLabel("AUROC", "The chance that a faulty row outscores a healthy one", 1),
     "precision_at_10": FigureLabel("Precision at 10", "Of the ten highest scores, those on faulty rows", 1, ".1f"),
+    "failures_warned": FigureLabel("Failures warned of", "Logged failures with a call in their warning window", 1, ","),
+    "median_lead_s": FigureLabel("Median warning", "From the first call in the window to the failure", 1, "duration"),
+    "calls_for_nothing": FigureLabel("Calls for nothing", "Those that no logged failure followed in time", -1, ","),
     "alarms": FigureLabel("Anomaly alarms", "Unbroken stretches in alarm", 0, ","),
     "alarms_per_day": FigureLabel("Alarms per day", "For one asset, over its watched time", 0, ",.3g"),
     "share_in_alarm": FigureLabel("Time in alarm", "Of the scored rows; a lasting change does not count", 0, ".1%"),
@@ -54,6 +64,8 @@ LABELLED_HEADLINES = (
     "recall",
     "share_not_watched",
 )
+FAILURE_HEADLINES = ("failures_warned", "median_lead_s", "calls_for_nothing")
+OUT_OF = {"events_caught": "events", "failures_warned": "failures_judged", "calls_for_nothing": "calls"}
 
 
 def render(summary: dict[str, Any], trials: Sequence[Trial]) -> Iterator[str]:
@@ -68,6 +80,8 @@ def render(summary: dict[str, Any], trials: Sequence[Trial]) -> Iterator[str]:
     comparable = results[-1].get("same_rows", False)
     rows = {key: _figure_row(key, metrics, comparable) for key in FIGURES if any(key in own for own in metrics)}
     headline_keys: tuple[str, ...] = LABELLED_HEADLINES if "events_caught" in rows else HEADLINES
+    if summary["failure_log"]:
+        headline_keys = (*FAILURE_HEADLINES, *(key for key in headline_keys if key not in ("calls", "alarms")))
     if all(own["calls_per_month"] is None for own in metrics):  # too short a time for a rate
         headline_keys = tuple(dict.fromkeys(key.removesuffix("_per_month") for key in headline_keys))
     assets = summary["assets"]
@@ -78,6 +92,9 @@ def render(summary: dict[str, Any], trials: Sequence[Trial]) -> Iterator[str]:
         causes=causes,
         kinds=kinds,
         rate=rate,
+        rule_in_words=rule_in_words,
+        score_sentences=score_sentences,
+        call_sentences=call_sentences,
         comparable=comparable,
         start=_to_the_minute(min(asset["start"] for asset in assets.values())),
         end=_to_the_minute(max(asset["end"] for asset in assets.values())),
@@ -87,11 +104,13 @@ def render(summary: dict[str, Any], trials: Sequence[Trial]) -> Iterator[str]:
         settings=_settings([result["settings"] for result in results]),
         overview={
             "curves": [_curve(trial) for trial in trials],
+            "failureLog": summary["failure_log"],
+            "failures": _failures(results, summary["failure_log"]),
             "assets": [{"name": asset, "results": [result["assets"][asset] for result in results]} for asset in assets],
         },
         charts=([trial.charts.assets.get(asset) for trial in trials] for asset in assets),
         style=_page_file("report.css"),
-        scripts=[plotly, _page_file("trends.js"), _page_file("report.js")],
+        scripts=[plotly, _page_file("trends.js"), _page_file("failures.js"), _page_file("report.js")],
     )
 
 
@@ -110,19 +129,36 @@ def _figure_row(key: str, metrics: list[dict[str, Any]], comparable: bool) -> di
     merits = []
     for own in metrics:
         value = own.get(key)
-        out_of = f" of {own['events']:,}" if key == "events_caught" and "events" in own else ""
+        out_of = f" of {own[OUT_OF[key]]:,}" if OUT_OF.get(key) in own else ""
         texts.append(_formatted(value, figure.format_spec) + out_of)
         if value is not None:
             merits.append(figure.better * value)
     visibly_differ = len(set(merits)) == len(set(texts)) == 2
     winner = merits.index(max(merits)) if comparable and visibly_differ else None
-    remarks = [_against_budget(own) if key == "calls_per_month" else "" for own in metrics]
+    remarks = [_remark(key, own) for own in metrics]
     return {"figure": figure, "texts": texts, "remarks": remarks, "winner": winner}
 
 
-def _against_budget(metrics: dict[str, Any]) -> str:
-    budget = metrics["budget_per_month"]
-    return "" if budget is None else f"the budget is {budget:g}"
+def _remark(key: str, metrics: dict[str, Any]) -> str:
+    """What a headline's figure is to be held against."""
+    if key == "calls_per_month" and metrics["budget_per_month"] is not None:
+        return f"the budget is {metrics['budget_per_month']:g}"
+    if key == "failures_warned" and metrics["warned_at_random"] is not None:
+        return f"{metrics['warned_at_random']:.1f} by calling at random"
+    if key == "calls_for_nothing" and metrics["calls_for_nothing_per_month"] is not None:
+        return f"{rate(metrics['calls_for_nothing_per_month'])} a month"
+    return ""
+
+
+def _failures(results: list[dict[str, Any]], log: dict[str, Any] | None) -> list[dict[str, Any]]:
+    """Each logged failure, with what each configuration made of it."""
+    if log is None:
+        return []
+    return [
+        {key: by_trial[0][key] for key in ("asset", "time", "description")}
+        | {"results": [own | {"verdict": verdict(own), "circumstances": circumstances(own, log)} for own in by_trial]}
+        for by_trial in zip(*(result["failures"] for result in results), strict=True)
+    ]
 
 
 def _formatted(value: float | None, format_spec: str) -> str:

@@ -10,8 +10,10 @@ from stream_ad.alarms.commands import Command
 from stream_ad.alarms.records import Transition
 from stream_ad.backtest.asset_scores import split_by_asset, taken_rows, watched_rows
 from stream_ad.backtest.charts.selection import ReportCharts
+from stream_ad.backtest.failures import LoggedFailures
 from stream_ad.backtest.labels import Truth
 from stream_ad.backtest.metrics.counts import REFUSED, AssetCounts
+from stream_ad.backtest.metrics.forewarning import FailureTally
 from stream_ad.backtest.metrics.thresholds import ScoreHistogram
 from stream_ad.backtest.operator import ScriptedOperator
 from stream_ad.backtest.plan import BacktestPlan
@@ -37,10 +39,7 @@ class Trial:
         self.name = name
         self.settings = settings
         self.charts = charts
-        self.counts = {
-            asset: AssetCounts(track.survey.period_ms or 1000, settings.for_asset(asset).false_alarms_per_month)
-            for asset, track in tracks.items()
-        }
+        self.counts = {asset: _new_counts(track, settings, plan.failures) for asset, track in tracks.items()}
         self.histogram = ScoreHistogram()
         self.raised: Counter[str] = Counter()  # alarms by kind
         self.warnings: list[str] = []
@@ -79,7 +78,7 @@ class Trial:
                 self._apply(operator.commands_before(int(cursor.ahead.times_ms[0])), tables)
                 chunk = cursor.take(operator.rows_until_action(cursor.ahead.times_ms))
                 chunks[cursor.asset] = chunk
-                windows.append(Readings.of_asset(cursor.asset, cursor.sensors, chunk.times_ms, chunk.values))
+                windows.append(cursor.as_window(chunk))
             cursors = [cursor for cursor in cursors if cursor.asset in chunks]
             if windows:
                 readings = Readings.join(windows)
@@ -129,8 +128,9 @@ class Trial:
         tables.write_transitions(transitions)
         self.raised.update(transition.alarm.kind for transition in transitions if transition.event == "raised")
         for transition in transitions:
-            self.counts[transition.alarm.asset].add_transition(transition)
-        self.charts.add_transitions(transitions)
+            counts = self.counts[transition.alarm.asset]
+            counts.add_transition(transition)
+            self.charts.add_transition(transition, counts)
 
     def _record_refusal(self, asset: str, times_ms: NDArray[np.int64], reason: str, tables: ResultTables) -> None:
         tables.write_refused(asset, times_ms)
@@ -141,6 +141,12 @@ class Trial:
     def _warn(self, warning: str) -> None:
         if len(self.warnings) < KEPT_WARNINGS:
             self.warnings.append(warning)
+
+
+def _new_counts(track: Track, settings: Settings, log: LoggedFailures | None) -> AssetCounts:
+    period_ms = track.survey.period_ms or 1000
+    failures = FailureTally(log.times_ms(track.asset), log.rule, period_ms) if log else None
+    return AssetCounts(period_ms, settings.for_asset(track.asset).false_alarms_per_month, failures)
 
 
 def _groups(tracks: Iterable[Track]) -> Iterator[list[Track]]:

@@ -22,6 +22,10 @@ from stream_ad.wording import listed
 MOST_ENTRIES = 1_000_000
 
 
+class AbsentColumn(StreamAdError):
+    """The table lacks a column that it needs, so it may be a table of another kind."""
+
+
 class TimedEntry(NamedTuple):
     """One line of such a table."""
 
@@ -95,7 +99,7 @@ def _find_time(table: Table, field: str, spellings: Sequence[str]) -> _TimePlace
     """The first of the field's columns that has dates. Another may have their times of day, as `Date` and `Time` do."""
     named = [column for name in (field, *spellings) if (column := table.find(name)) is not None]
     if not named:
-        raise StreamAdError(f"it needs a column {field!r}, but has only {listed(filter(None, table.names))}")
+        raise AbsentColumn(f"it needs a column {field!r}, but has only {listed(filter(None, table.names))}")
     times_of_day = [column for column in named if _holds_times_of_day(table.sample[column])]
     dates = [column for column in named if column not in times_of_day and table.sample[column]]
     if not dates:

@@ -1,5 +1,6 @@
 """Reads a failure log: which asset failed, when, and how."""
 
+import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -28,6 +29,7 @@ TEXT_COLUMNS = {
         *("comments", "notes", "note", "details", "cause", "reason", "event", "component"),
     ),
 }
+_SPACES_AND_CONTROLS = re.compile(r"[\s\x00-\x1f\x7f-\x9f]+")  # a description is printed on one line of a terminal
 
 
 class Failure(NamedTuple):
@@ -45,7 +47,7 @@ def read_failures(path: Path, recording_settings: RecordingSettings) -> list[Fai
         for entry in read_entries(path, recording_settings, TIME_COLUMNS, TEXT_COLUMNS):
             if "time" not in entry.times_ms:
                 raise StreamAdError(f"line {entry.line}: the failure has no time")
-            description = " ".join(entry.cells.get("description", "").split())
+            description = _SPACES_AND_CONTROLS.sub(" ", entry.cells.get("description", "")).strip()
             failures.append(Failure(entry.cells.get("asset", ""), entry.times_ms["time"], description))
     return sorted(failures, key=lambda failure: failure.time_ms)
 

@@ -44,6 +44,7 @@ def write(tmp_path):
         ("start,end\n2024-03-13,2024-03-13\n", "..##..", "..##..", "every asset"),
         ("asset,start,end\npump-1,2024-03-12,2024-03-14\npump-1,2024-03-13,2024-03-13\n", "######", "......", ""),
         ("asset,start,end\npump-2,2024-03-13,2024-03-14\n", "......", "......", "no recording is of pump-2"),
+        ("asset,start,end\npump-1,2024-03-13 10:00,2024-03-13 10:00\n", "......", "......", "give it to --failures"),
         ("asset,start,end\npump-1,2023-03-13,2023-03-14\n", "......", "......", "outside the recordings"),
     ],
 )

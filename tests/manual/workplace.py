@@ -25,5 +25,6 @@ def lay_out(folder):
     conveyor.to_csv(folder / "history/conveyor-1.csv")
     pump.assign(anomaly=(np.arange(ROWS) >= fault.start).astype(int), changepoint=0).to_csv(folder / "pump.csv")
     (folder / "faults.csv").write_text(f"asset,start,end\npump-7,{times[fault.start].isoformat()},\n")
+    (folder / "failures.csv").write_text(f"asset,time,description\npump-7,{times[-1].isoformat()},Valve blocked\n")
     for name, factor in {"plant.toml": 1, "now.toml": 1, "proposed.toml": 1.5}.items():
         (folder / name).write_text(f"[monitor]\nlimit_factor = {factor}\n")

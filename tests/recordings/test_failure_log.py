@@ -28,7 +28,7 @@ def read(tmp_path):
     [
         "asset,time,description\nfan,2024-07-15T22:00:00Z,\npump-1,2024-03-13T07:30:00Z,Seal leaks\n",
         "Breakdowns 2024\n\nMACHINE;Failure Date;Remarks\npump-1;13.03.2024 08:30;Seal leaks\n;;\nfan;16.07.2024;\n",
-        'Date,Time,Equipment ID,Problem\n3/13/2024,8:30 AM,pump-1,"Seal\nleaks"\n7/16/2024,,fan,\n',
+        'Date,Time,Equipment ID,Problem\n3/13/2024,8:30 AM,pump-1,"Seal\n\x1bleaks"\n7/16/2024,,fan,\n',
         "Turbine_ID,Component,Timestamp,Remarks\npump-1,SEAL,2024-03-13 08:30,Seal leaks\nfan,BELT,2024-07-16,\n",
     ],
 )

@@ -5,6 +5,7 @@ from typing import Any
 from stream_ad.alarms.commands import kind_in_words
 from stream_ad.alarms.hand_over import NOTICE_NOTE
 from stream_ad.alarms.records import Transition
+from stream_ad.backtest.metrics.forewarning import CallRole
 
 KEPT_TRANSITIONS = 200  # of each asset
 KEPT_CALLS = 200  # likewise. They are kept apart, since years of restatements would crowd them out of the journal
@@ -18,12 +19,18 @@ class ReportJournal:
         self.calls: list[dict[str, Any]] = []
         self._standing: dict[str, list[dict[str, Any]]] = {}  # by kind: the calls whose condition still holds
 
-    def add(self, transition: Transition) -> None:
+    @property
+    def leading_sensors(self) -> set[str]:
+        """Those that some call names first."""
+        return {call["sensors"][0] for call in self.calls if call["sensors"]}
+
+    def add(self, transition: Transition, role: CallRole | None) -> None:
+        """Take the next transition. `role` is what a failure log makes of it."""
         alarm = transition.alarm
         if len(self.entries) < KEPT_TRANSITIONS:
             self.entries.append(_line(transition))
         if transition.announced and len(self.calls) < KEPT_CALLS:
-            call = _line(transition) | {"end": None, "handedOver": False}
+            call = _line(transition) | {"end": None, "handedOver": False, "role": role}
             self.calls.append(call)
             self._standing.setdefault(alarm.kind, []).append(call)
         if not alarm.active:

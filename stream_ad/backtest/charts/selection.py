@@ -2,7 +2,6 @@
 
 import heapq
 from collections import defaultdict
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -22,7 +21,7 @@ TREND_CELLS = 2_000_000  # buckets times sensors, while an asset is scored
 
 
 class ReportCharts:
-    """The charts of one trial. If the page has no room for all, those with the most missed events and alarms stay.
+    """The charts of one trial. If there is no room for all, those with most failures, missed events and alarms stay.
 
     A second trial's scores are drawn over the charts of the first, which it gives as `beside`. It then keeps no
     sensors, and no asset that the first has dropped.
@@ -35,7 +34,9 @@ class ReportCharts:
         bucket_of_every_asset = sum(numbers_per_bucket(len(track.sensors)) for track in recordings.assets.values())
         self._buckets = int(np.clip(PAGE_NUMBERS // bucket_of_every_asset, FEWEST_BUCKETS, MOST_BUCKETS))
         self._most_assets = len(recordings.assets) * PAGE_NUMBERS // (bucket_of_every_asset * FEWEST_BUCKETS)
-        self._by_interest: list[tuple[tuple[int, float], str]] = []  # a heap of assets, the least interesting first
+        self._by_interest: list[
+            tuple[tuple[int, int, float], str]
+        ] = []  # a heap of assets, the least interesting first
         self._trends: dict[str, BucketedTrend] = {}
         self._journals: dict[str, ReportJournal] = defaultdict(ReportJournal)
 
@@ -48,9 +49,10 @@ class ReportCharts:
             self._trends[asset] = BucketedTrend(track.spool.rows, buckets, () if self._beside else track.sensors)
         self._trends[asset].add(scores, truth)
 
-    def add_transitions(self, transitions: Sequence[Transition]) -> None:
-        for transition in transitions:
-            self._journals[transition.alarm.asset].add(transition)
+    def add_transition(self, transition: Transition, counts: AssetCounts) -> None:
+        """Take the next transition of the asset that has these `counts`."""
+        role = counts.failures.role(transition) if counts.failures else None
+        self._journals[transition.alarm.asset].add(transition, role)
 
     def finish(self, asset: str, counts: AssetCounts) -> None:
         """Pack the chart of an asset that has no more rows, or drop it."""
@@ -60,7 +62,7 @@ class ReportCharts:
             return
         if not self._make_room(asset, counts):
             return
-        if (packed := trend.packed()) is not None:
+        if (packed := trend.packed(journal.leading_sensors)) is not None:
             self.assets[asset] = packed | {
                 "events": [(event.start_ms, event.end_ms, event.hit_ms) for event in counts.events.earliest],
                 "journal": journal.entries,
@@ -70,7 +72,8 @@ class ReportCharts:
     def _make_room(self, asset: str, counts: AssetCounts) -> bool:
         """Drop the least interesting asset if the page is full. Returns whether `asset` itself stays."""
         missed_events = counts.events.count - counts.events.hits
-        interest = (missed_events + counts.alarms.count, counts.highest_score)
+        failures = len(counts.failures.lead_ups()) if counts.failures else 0
+        interest = (failures, missed_events + counts.alarms.count, counts.highest_score)
         heapq.heappush(self._by_interest, (interest, asset))
         if len(self._by_interest) <= self._most_assets:
             return True

@@ -2,6 +2,7 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -116,8 +117,11 @@ class BucketedTrend:
         if self._sensors:
             self._add_sensors(rows, scores)
 
-    def packed(self) -> dict[str, Any] | None:
-        """The chart as the report's script reads it, with scores as logarithms. `None` if no row was taken."""
+    def packed(self, called: Collection[str] = ()) -> dict[str, Any] | None:
+        """The chart as the report's script reads it, with scores as logarithms. `None` if no row was taken.
+
+        The sensors that have `called` are among the first to be charted.
+        """
         used = ~np.isnan(self._times_ms)
         if not used.any():
             return None
@@ -132,7 +136,7 @@ class BucketedTrend:
             "running": as_base64(self._running[used]),
             "score": score,
             "learners": dict(zip(learners, learner_scores, strict=True)),
-            "sensors": self._packed_sensors(used),
+            "sensors": self._packed_sensors(used, called),
         }
 
     def _add_sensors(self, rows: _BucketedRows, scores: Scores) -> None:
@@ -148,10 +152,11 @@ class BucketedTrend:
         self._shares.add(rows, scores.shares[:, columns])
         self._shares_in_alarm += np.nansum(scores.shares[scores.alarm][:, columns], axis=0)
 
-    def _packed_sensors(self, used: NDArray[np.bool_]) -> list[dict[str, Any]]:
+    def _packed_sensors(self, used: NDArray[np.bool_], called: Collection[str]) -> list[dict[str, Any]]:
         """The series of the most responsible sensors, in the buckets that are `used`."""
         # A sensor that leads any one fault is charted. Then rows in alarm decide, and the others break ties.
-        ranking = np.lexsort((-self._shares.sums.sum(axis=0), -self._shares_in_alarm, ~self._leading_sensors()))
+        leads = self._leading_sensors() | np.array([name in called for name in self._sensors], bool)
+        ranking = np.lexsort((-self._shares.sums.sum(axis=0), -self._shares_in_alarm, ~leads))
         columns = ranking[:CHARTED_SENSORS]
         series = {"low": self._low, "expected": self._expected.means(), "share": self._shares.means()}
         if self._rows_per_bucket > 1:

@@ -10,6 +10,7 @@ from stream_ad.alarms.records import Transition
 from stream_ad.backtest.asset_scores import taken_rows, watched_rows
 from stream_ad.backtest.labels import Truth
 from stream_ad.backtest.metrics.calls import CallCounter, LastingChanges
+from stream_ad.backtest.metrics.forewarning import FailureTally
 from stream_ad.backtest.metrics.stretches import StretchCounter
 from stream_ad.recordings.survey import GAP_PERIODS
 from stream_ad.results import Scores, Status
@@ -22,9 +23,10 @@ REFUSED = "refused"
 class AssetCounts:
     """What the figures of one asset are made from. An axis [truth] is indexed by a `Truth` plus one."""
 
-    def __init__(self, period_ms: int, budget_per_month: float = 1.0) -> None:
+    def __init__(self, period_ms: int, budget_per_month: float = 1.0, failures: FailureTally | None = None) -> None:
         self.budget_per_month = budget_per_month  # of false alarms
         self.calls = CallCounter()
+        self.failures = failures  # if there is a failure log
         self.lasting_changes = LastingChanges()
         self.statuses: Counter[str] = Counter()  # rows by the name of their status
         self.modes: Counter[int] = Counter()  # rows by operating mode
@@ -75,6 +77,8 @@ class AssetCounts:
         """Count the asset's next transition, before the rows that caused it."""
         self.calls.add(transition)
         self.lasting_changes.add(transition)
+        if self.failures:
+            self.failures.add_transition(transition)
 
     def add_refused(self, rows: int) -> None:
         """Count rows that the Monitor refused."""
@@ -111,6 +115,8 @@ class AssetCounts:
         self.watched_ms += np.bincount(truth[watched] + 1, weights=steps_ms[watched], minlength=3)
         for code, length_ms in enumerate(np.bincount(status[~watched], weights=steps_ms[~watched]).tolist()):
             self.unwatched_ms[Status(code).name] += round(length_ms)
+        if self.failures:
+            self.failures.add_rows(times_ms, steps_ms * watched, warming=~on_call)
 
 
 def _by_truth_and_alarm(truth: NDArray[np.int8], alarm: NDArray[np.bool_]) -> NDArray[np.int64]:

@@ -6,7 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from stream_ad.backtest.labels import Truth
+from stream_ad.backtest.metrics.chance import RandomCalls, chance_of_at_least
 from stream_ad.backtest.metrics.counts import AssetCounts
+from stream_ad.backtest.metrics.forewarning import JUDGED, CallRole, FailureTally
 from stream_ad.recordings.times.spellings import DAY_MS
 
 Figures = dict[str, int | float | None]
@@ -19,7 +21,7 @@ _FAULTY = Truth.faulty + 1
 
 
 def figures(assets: Sequence[AssetCounts]) -> Figures:
-    """A figure is `None` where it is undefined. Those that need labels are absent without them."""
+    """A figure is `None` where it is undefined. Those that need labels or a failure log are absent without."""
     running_rows = np.sum([asset.running_rows for asset in assets], axis=0)  # [truth, alarm]
     watched_rows = np.sum([asset.watched_rows for asset in assets], axis=0)  # [truth, alarm]
     watched_days = np.sum([asset.watched_ms for asset in assets], axis=0) / DAY_MS  # [truth]
@@ -40,6 +42,8 @@ def figures(assets: Sequence[AssetCounts]) -> Figures:
         "budget_per_month": _budget(assets),
         "quiet_episodes": sum(asset.calls.quiet_episodes for asset in assets),
     }
+    if tallies := [asset.failures for asset in assets if asset.failures]:
+        without_labels |= _of_failures(tallies, on_call_days.sum())
     if not running_rows[[_HEALTHY, _FAULTY]].any():
         return without_labels
 
@@ -74,6 +78,33 @@ def not_watched(assets: Sequence[AssetCounts]) -> dict[str, float | None]:
 def calls_by_kind(assets: Sequence[AssetCounts]) -> dict[str, int]:
     """The calls of each kind of alarm, the most frequent first."""
     return dict(sum((asset.calls.by_kind for asset in assets), Counter[str]()).most_common())
+
+
+def _of_failures(tallies: Sequence[FailureTally], on_call_days: float) -> Figures:
+    """How many failures had a warning, and how many would have had one if each asset's calls had come at random."""
+    judged = 0
+    leads_ms: list[int] = []
+    draws = []  # [asset]
+    for tally in tallies:
+        lead_ups = [lead_up for lead_up in tally.lead_ups() if lead_up.outcome in JUDGED]
+        judged += len(lead_ups)
+        leads_ms += [lead_up.time_ms - lead_up.warning.time_ms for lead_up in lead_ups if lead_up.warning]
+        calls = tally.roles["warning"] + tally.roles["nothing"]
+        draws.append(RandomCalls(calls, shares=[lead_up.watched_ms / tally.open_ms for lead_up in lead_ups]))
+
+    roles = sum((tally.roles for tally in tallies), Counter[CallRole]())
+    return {
+        "failures_judged": judged,
+        "failures_warned": len(leads_ms),
+        "median_lead_s": float(np.median(leads_ms)) / 1000 if leads_ms else None,
+        "warned_at_random": round(sum(draw.expected_warnings() for draw in draws), 6) if judged else None,
+        "chance_at_random": chance_of_at_least(len(leads_ms), draws) if judged else None,
+        "calls_for_nothing": roles["nothing"],
+        "calls_for_nothing_per_month": _per_month(roles["nothing"], on_call_days),
+        "calls_before_failures": roles["warning"],
+        "calls_after_failures": roles["repair"],
+        "calls_without_news": roles["no_news"],
+    }
 
 
 def _per_month(calls: int, days: float) -> float | None:

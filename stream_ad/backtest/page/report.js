@@ -5,6 +5,7 @@ const byId = (id) => document.getElementById(id);
 const overview = JSON.parse(byId("overview").textContent);
 const two = overview.curves.length > 1;
 const labelled = byId("events") !== null;
+const failures = timedFailures(overview);
 const LISTED_ASSETS = 500;
 const KEPT_ENTRIES = 200;
 
@@ -47,6 +48,11 @@ const COLUMNS = [
   ["Highest score", (m) => m.highest_score || null, (score) => (score < 1e6 ? whole(+score.toPrecision(3)) : score.toExponential(1))],
   ...(someAsset(({ modes }) => Object.keys(modes).length > 1) ? [["Modes", (m) => m.modes, whole]] : []),
   ...(someAsset(({ off }) => off.length) ? [["Stops", (m) => m.stops, whole]] : []),
+  ...(overview.failureLog ? [
+    ["Failures", (m) => m.failures_judged, whole],
+    ["Unwarned", (m) => m.failures_judged - m.failures_warned, whole, true],
+    ["For nothing", (m) => m.calls_for_nothing, whole],
+  ] : []),
   ...(labelled ? [
     ["Faults", (m) => m.events, whole],
     ["Missed", (m) => m.events - m.events_caught, whole, true],
@@ -60,8 +66,8 @@ const COLUMNS = [
 const assets = overview.assets.map(({ name, results }, index) => {
   const metrics = results.map((result) => ({ ...result.metrics, highest_score: result.highest_score, modes: Object.keys(result.modes).length, lasting_changes: result.lasting_changes.length }));
   const values = COLUMNS.map(([, value]) => metrics.map(value).map((each) => (Number.isFinite(each) ? each : null)));
-  const [{ events, events_caught, false_alarms, alarms, highest_score }] = metrics;
-  return { name, index, values, result: results[0], interest: [events - events_caught + false_alarms || 0, alarms, highest_score] };
+  const [{ failures_judged, events, events_caught, false_alarms, alarms, highest_score }] = metrics;
+  return { name, index, values, result: results[0], interest: [failures_judged ?? 0, events - events_caught + false_alarms || 0, alarms, highest_score] };
 });
 assets.sort((a, b) => b.interest.map((value, i) => value - a.interest[i]).find(Boolean) ?? 0);
 let chosen, trends, sorted = {};
@@ -94,7 +100,7 @@ function listAssets() {
 function choose(asset) {
   if (chosen?.row) chosen.row.ariaCurrent = false;
   chosen = asset;
-  asset.row.ariaCurrent = true;
+  if (asset.row) asset.row.ariaCurrent = true;
   byId("asset-name").textContent = `Asset ${asset.name}`;
   byId("running").textContent = running(asset.result);
   const stored = byId(`chart-${asset.index}`);
@@ -104,7 +110,7 @@ function choose(asset) {
   const charts = JSON.parse(stored.textContent).filter(Boolean);
   const { rowsPerBucket } = charts[0];
   const changes = asset.result.lasting_changes.map((change) => ({ ...change, start: Date.parse(change.start), end: change.end && Date.parse(change.end) }));
-  trends = new Trends(byId("trends"), charts, changes, labelled, listSensors);
+  trends = new Trends(byId("trends"), charts, changes, failures.filter((failure) => failure.asset === asset.name), labelled, listSensors);
   trends.zoom();
   byId("resolution").textContent = `Drag to zoom${rowsPerBucket > 1 ? `, down to ${whole(rowsPerBucket)} rows a point; peaks are kept` : ""}.`;
   listChanges(changes);
@@ -158,11 +164,12 @@ function listChanges(changes) {
 
 function listCalls(calls) {
   const outcome = ({ time, end, handedOver }) => (end === null ? "stands to the end" : `${handedOver ? "handed over" : "over"} after ${duration(end - time)}`);
+  const withLog = (cell) => (overview.failureLog ? [cell] : []);
   const rows = calls.map((call) => [
-    [[utc(call.time).slice(0, 19), "brief"], [call.kind, "brief"], [words(call.event), "brief"], [call.priority], [outcome(call), "brief"], [call.text]],
+    [[utc(call.time).slice(0, 19), "brief"], [call.kind, "brief"], [words(call.event), "brief"], [call.priority], [outcome(call), "brief"], ...withLog([CALL_ROLES[call.role], call.role === "warning" ? "brief warned" : "brief"]), [call.text]],
     () => show(Math.min(call.onset ?? call.time, call.time), call.end ?? trends.whole[1], call.sensors),
   ]);
-  fill(byId("calls"), [["Time"], ["Kind"], ["Event"], ["Priority"], ["Outcome"], [""]], rows, "Nobody would have been called.");
+  fill(byId("calls"), [["Time"], ["Kind"], ["Event"], ["Priority"], ["Outcome"], ...withLog(["By the log"]), [""]], rows, "Nobody would have been called.");
   if (rows.length === KEPT_ENTRIES) byId("calls").prepend(element("caption", { className: "note" }, "The first calls; alarms.csv has all."));
 }
 
@@ -225,5 +232,6 @@ function drawContrast() {
 byId("search").oninput = listAssets;
 byId("reset").onclick = () => trends.zoom();
 listAssets();
+if (overview.failureLog) listFailures(failures);
 choose(assets.find(({ index }) => byId(`chart-${index}`)) ?? assets[0]);
 if (byId("contrast")) drawContrast();

@@ -5,6 +5,7 @@ const colour = (name) => getComputedStyle(document.documentElement).getPropertyV
 const utc = (ms) => new Date(ms).toISOString().replace("T", " ").replace(/(\.000)?Z$/, "");
 // Plotly reads tags and entities in its text.
 const literal = (text) => text.replace(/[&<>]/g, (mark) => `&#${mark.charCodeAt(0)};`);
+const shortened = (text, most) => (text.length > most ? `${text.slice(0, most - 1)}…` : text);
 const PLOT = { responsive: true, displayModeBar: false, showTips: false };
 const FONT = { family: "system-ui, sans-serif", size: 12, color: colour("ink") };
 const LEARNER_COLOURS = ["#2a9d8f", "#7f8c2b", "#8d99ae", "#b5838d", "#c77d2e"];
@@ -71,15 +72,19 @@ function spans(flags, parts) {
 
 class Trends {
   // `charts` has one entry for each configuration, and `changes` are the first one's lasting changes.
+  // `failures` are the asset's logged ones, as `timedFailures` gives them.
   // `onRanked` is called whenever the sensors' order may have changed.
-  constructor(element, charts, changes, labelled, onRanked) {
-    Object.assign(this, { element, charts, changes, labelled, onRanked });
+  constructor(element, charts, changes, failures, labelled, onRanked) {
+    Object.assign(this, { element, charts, changes, failures, labelled, onRanked });
     this.times = charts.map((chart) => new Float64Array(bytes(chart.times)));
     this.picked = new Map(); // the sensors that the reader has switched on or off
     // A last row with a stray date would squeeze all the others into one pixel.
     const times = this.times[0];
     const stray = times.length > 10 && times.at(-1) - times.at(-2) > 10 * (times.at(-2) - times[0]);
     this.whole = this.range = [times[0], Math.max(times.at(stray ? -2 : -1), times[0] + 1000)];
+    // A recording may end just before its failure.
+    const last = failures.findLast(({ results }) => results.some(({ outcome }) => outcome === "warned" || outcome === "missed"));
+    if (last) this.whole[1] = Math.max(this.whole[1], last.time + (this.whole[1] - this.whole[0]) / 100);
   }
 
   // The sensors are ranked over `focus`, after any that are `named`.
@@ -148,6 +153,7 @@ class Trends {
     const titles = rows.map(([title]) => title);
     const addRow = (title, isNeeded) => (isNeeded ? titles.push(two ? `${title} A` : title) - 1 : null);
     const callRow = addRow("Call", calls.length);
+    const failureRow = this.failures.length ? titles.push("Failure") - 1 : null;
     const changeRow = addRow("Lasting change", this.changes.length);
     const modeRow = addRow("Mode", ways.some((way) => way !== 1));
     const axis = { range: [titles.length - 0.5, -0.5], tickvals: [...titles.keys()], ticktext: titles, showgrid: false };
@@ -163,8 +169,18 @@ class Trends {
       band(row, flagged(this.charts[n].flags[flag], this.parts[n]), fill);
     });
     if (callRow !== null) {
-      const marker = { symbol: "triangle-up", size: 8, color: colour("ink") };
+      const marker = { symbol: "triangle-up", size: 8, color: calls.map(({ role }) => colour(role === "warning" ? "warned" : "ink")) };
       draw({ name: "call", mode: "markers", x: calls.map(({ time }) => utc(time)), y: calls.map(() => callRow), marker, hoverinfo: "skip" });
+    }
+    if (failureRow !== null) {
+      const warned = this.failures.filter(({ warned }) => warned[0] !== null);
+      band(failureRow, this.failures.map(({ from, time }) => [from, time]), "#d9ece3", "warning window");
+      band(failureRow, warned.map(({ warned, time }) => [warned[0], time]), colour("warned"), warned.length ? `warned${two ? " by A" : ""}` : "");
+      draw({
+        name: "failure", mode: "markers", x: this.failures.map(({ time }) => utc(time)), y: this.failures.map(() => failureRow),
+        text: this.failures.map(({ description, results }) => `${literal(shortened(description || "Failure", 44))}<br>${results.map(({ verdict }) => verdict).join(" → ")}`),
+        marker: { symbol: "x", size: 9, color: colour("ink") }, hovertemplate: "%{text}<extra></extra>",
+      });
     }
     if (changeRow !== null) band(changeRow, this.changes.map(({ start, end }) => [start, end ?? this.whole[1]]), colour("lasting"));
     for (const way of modeRow === null ? [] : ways) {
@@ -237,6 +253,7 @@ class Trends {
       },
     };
     const alarms = flagged(this.charts[0].flags.alarm, this.parts[0]).slice(0, 40);
+    const failed = this.failures.filter(({ time }) => time >= this.range[0] && time <= this.range[1]);
     let top = total;
     for (const panel of this.panels) {
       top -= above(panel);
@@ -248,6 +265,10 @@ class Trends {
       for (const [from, to] of panel.shaded && alarms.length < 40 ? alarms : []) {
         const box = { x0: utc(from), x1: utc(to), yref: "paper", y0: domain[0], y1: domain[1] };
         layout.shapes.push({ ...box, type: "rect", layer: "below", fillcolor: colour("alarm"), opacity: 0.07, line: { width: 0 } });
+      }
+      for (const { time } of panel.shaded && failed.length < 40 ? failed : []) {
+        const line = { x0: utc(time), x1: utc(time), yref: "paper", y0: domain[0], y1: domain[1] };
+        layout.shapes.push({ ...line, type: "line", name: "failure", line: { width: 1, dash: "dot", color: colour("ink") } });
       }
     }
     return layout;

@@ -4,10 +4,19 @@ from collections.abc import Iterator
 from typing import Any
 
 from stream_ad.alarms.commands import kind_in_words
+from stream_ad.backtest.metrics.forewarning import JUDGED
+from stream_ad.backtest.summary.failure_wording import (
+    call_sentences,
+    circumstances,
+    rule_in_words,
+    score_sentences,
+    verdict,
+)
 from stream_ad.results import Status
 from stream_ad.wording import counted, duration, listed
 
 LISTED_CHANGES = 5
+LISTED_FAILURES = 20
 _BY_ROW = {"precision": "precision", "recall": "recall", "f1": "F1", "auprc": "AUPRC", "auroc": "AUROC"}
 
 
@@ -17,6 +26,8 @@ def headlines(summary: dict[str, Any]) -> Iterator[str]:
     yield f"{rows} of {assets}; {summary['metrics']['rows_scored']:,} were scored."
     if zone := summary["assumed_timezone"]:
         yield f"Times without a zone were read as {zone}" + (" (--timezone changes that)." if zone == "UTC" else ".")
+    if log := summary["failure_log"]:
+        yield rule_in_words(log)
     for trial in filter(None, (summary, summary["compared"])):
         if summary["compared"]:
             yield f"With {trial['configuration']}:"
@@ -25,6 +36,8 @@ def headlines(summary: dict[str, Any]) -> Iterator[str]:
         yield from _standing_changes(trial)
         if "events" in trial["metrics"]:
             yield from _accuracy(trial["metrics"])
+        if log:
+            yield from _failures(trial, log)
 
 
 def causes(shares: dict[str, float]) -> str:
@@ -84,10 +97,24 @@ def _alarms_and_cover(trial: dict[str, Any]) -> Iterator[str]:
         yield f"  Stops: {metrics['stops']:,}, with {counted(trial['statuses'][Status.off.name], 'row')} off."
 
 
+def _failures(trial: dict[str, Any], log: dict[str, Any]) -> Iterator[str]:
+    yield from (f"  {sentence}" for sentence in (*call_sentences(trial), *score_sentences(trial)))
+    told = [failure for failure in trial["failures"] if failure["outcome"] in JUDGED or failure["warning"]]
+    for failure in told[:LISTED_FAILURES]:
+        time = failure["time"][:16].replace("T", " ")
+        what = ", ".join(filter(None, (failure["asset"], f"{time} UTC", failure["description"])))
+        found = "; ".join(filter(None, (verdict(failure), circumstances(failure, log))))
+        sensors = f" ({listed(failure['sensors'])})" if failure["sensors"] else ""
+        yield f"    {what}: {found}{sensors}."
+    if len(told) > LISTED_FAILURES:
+        yield f"    The report has {counted(len(told) - LISTED_FAILURES, 'more failure')}."
+
+
 def _accuracy(metrics: dict[str, Any]) -> Iterator[str]:
     delay_s = metrics["mean_delay_s"]
     delay = "" if delay_s is None else f", after {duration(delay_s * 1000)} on average"
     yield f"  Events caught: {metrics['events_caught']:,} of {metrics['events']:,}{delay}."
-    yield f"  False alarms: {metrics['false_alarms']:,}."
+    caveat = ", by the labels alone, to which an early warning is false" if metrics.get("calls_before_failures") else ""
+    yield f"  False alarms: {metrics['false_alarms']:,}{caveat}."
     if known := [f"{title} {metrics[key]:.3f}" for key, title in _BY_ROW.items() if metrics.get(key) is not None]:
         yield f"  By row: {', '.join(known)}."

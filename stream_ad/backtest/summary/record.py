@@ -8,6 +8,7 @@ from stream_ad.backtest.metrics.calls import LastingChange
 from stream_ad.backtest.metrics.counts import AssetCounts
 from stream_ad.backtest.metrics.figures import calls_by_kind, figures, not_watched
 from stream_ad.backtest.plan import BacktestPlan
+from stream_ad.backtest.summary.failure_records import of_failures, of_log
 from stream_ad.backtest.summary.warnings import all_warnings, scored_differently
 from stream_ad.backtest.trial import Trial
 from stream_ad.wording import instant
@@ -18,19 +19,20 @@ VERSION = 1
 def summarise(plan: BacktestPlan, trials: Sequence[Trial]) -> dict[str, Any]:
     """The first trial's results are at the top level, and those of a second under `compared`."""
     recordings = plan.recordings
-    main = _of_trial(trials[0])
+    main = _of_trial(plan, trials[0])
     for asset, track in recordings.assets.items():
         main["assets"][asset] |= {
             "start": instant(track.spool.start_ms),
             "end": instant(track.spool.end_ms),
             "sensors": track.sensors,
         }
-    compared = _of_trial(trials[1]) | {"same_rows": not scored_differently(trials)} if len(trials) > 1 else None
+    compared = _of_trial(plan, trials[1]) | {"same_rows": not scored_differently(trials)} if len(trials) > 1 else None
     return {
         "version": VERSION,
         "sources": {source.name: source.facts for source in recordings.sources if source.facts},
         "assumed_timezone": recordings.settings.recording.timezone if recordings.assumed_zone else None,
         "labels": plan.labels.source,
+        "failure_log": of_log(plan.failures) if plan.failures else None,
         "accept_after_s": None if plan.accept_after_ms is None else plan.accept_after_ms / 1000,
         "warnings": list(all_warnings(plan, trials)),
         **main,
@@ -38,7 +40,7 @@ def summarise(plan: BacktestPlan, trials: Sequence[Trial]) -> dict[str, Any]:
     }
 
 
-def _of_trial(trial: Trial) -> dict[str, Any]:
+def _of_trial(plan: BacktestPlan, trial: Trial) -> dict[str, Any]:
     all_counts = list(trial.counts.values())
     metrics = figures(all_counts) | trial.histogram.figures()
     limit_factor = metrics.get("break_even_limit_factor")
@@ -51,6 +53,7 @@ def _of_trial(trial: Trial) -> dict[str, Any]:
         "not_watched": not_watched(all_counts),
         "raised": dict(sorted(trial.raised.items())),
         "calls": calls_by_kind(all_counts),
+        **(of_failures(plan.failures, trial) if plan.failures else {}),
         "assets": {asset: _of_asset(counts) for asset, counts in trial.counts.items()},
     }
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from stream_ad.backtest.metrics.counts import AssetCounts
 from stream_ad.backtest.plan import BacktestPlan
 from stream_ad.backtest.trial import Trial
 from stream_ad.results import Status
@@ -9,12 +10,13 @@ from stream_ad.wording import counted, listed
 
 
 def all_warnings(plan: BacktestPlan, trials: Sequence[Trial]) -> Iterator[str]:
-    """Those about the comparison, the recordings, the labels and the trials, in that order."""
+    """Those about the comparison, the recordings, the labels, the failure log and the trials, in that order."""
     if assets := scored_differently(trials):
         names = " and ".join(trial.name for trial in trials)
         yield f"{names} scored different rows of {listed(assets)}, so their figures are not comparable"
     yield from plan.recordings.warnings
     yield from plan.labels.warnings
+    yield from plan.failures.warnings if plan.failures else ()
 
     # A warning that does not hold for every trial says for which it does.
     by_trial = [list(_of_trial(plan, trial)) for trial in trials]
@@ -44,6 +46,9 @@ def _of_trial(plan: BacktestPlan, trial: Trial) -> Iterator[str]:
     if learnt_faults := [asset for asset, counts in assets if counts.faults_in_warmup]:
         yield f"rows labelled as faulty were learnt as normal in the warm-up of {listed(learnt_faults)}"
 
+    if failed_early := [asset for asset, counts in assets if _failed_in_warmup(counts)]:
+        yield f"a logged failure, and what led up to it, was learnt as normal in the warm-up of {listed(failed_early)}"
+
     stuck = [asset for asset, counts in assets if counts.ends_stuck]
     if stuck and plan.accept_after_ms is None:
         yield (
@@ -52,10 +57,15 @@ def _of_trial(plan: BacktestPlan, trial: Trial) -> Iterator[str]:
         )
 
     if plan.labels.source and not any(counts.events.count for _, counts in assets):
-        yield "no scored row is labelled as faulty; a fault's label is a number above 0"
+        hint = "" if plan.failures else ", and a log of failures goes to --failures"
+        yield f"no scored row is labelled as faulty; a fault's label is a number above 0{hint}"
 
     for status in Status:
         if status.set_aside and status != Status.duplicate:  # the recordings' own warnings tell of those
             for asset, counts in assets:
                 if rows := counts.statuses[status.name]:
                     yield f"{asset}: {counted(rows, 'row')} set aside as {status.name}"
+
+
+def _failed_in_warmup(counts: AssetCounts) -> bool:
+    return counts.failures is not None and any(each.outcome == "warming_up" for each in counts.failures.lead_ups())

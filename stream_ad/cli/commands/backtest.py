@@ -25,6 +25,19 @@ def command(
     labels: Annotated[
         str | None, typer.Option(metavar="COLUMN|FILE", help="The true faults: a column, or a file of time ranges.")
     ] = None,
+    failures: Annotated[
+        Path | None, typer.Option(metavar="LOG", help="A log of failures, to see how early each was warned of.")
+    ] = None,
+    warning_window: Annotated[
+        str | None,
+        typer.Option(metavar="DURATION", help="How long before a failure a call is a warning. If unset: 60d."),
+    ] = None,
+    repair_time: Annotated[
+        str | None,
+        typer.Option(
+            metavar="DURATION", help="How long after a failure calls are set aside. If unset: a tenth of the window."
+        ),
+    ] = None,
     ignore: Ignore = None,
     timezone: Timezone = None,
     accept_after: Annotated[
@@ -47,6 +60,7 @@ def command(
     from rich.console import Console
     from rich.progress import Progress
 
+    from stream_ad.backtest.failures import LoggedFailures, WarningRule
     from stream_ad.backtest.folder import OUTPUTS, refuse_others_files
     from stream_ad.backtest.labels import Labels
     from stream_ad.backtest.operator import read_commands
@@ -59,11 +73,14 @@ def command(
     if compare:
         configurations.append((str(compare), _load_compared(compare, settings, flags)))
     accept_after_ms = parse_duration(accept_after) if accept_after else None
+    if (warning_window or repair_time) and not failures:
+        raise StreamAdError("--warning-window and --repair-time say how to judge a log; give one with --failures")
+    warning_rule = WarningRule.parse(warning_window, repair_time)
 
     label_file = Path(labels) if labels and _names_a_file(labels) else None
     label_column = None if label_file else labels
     outputs = [(out / name).resolve() for name in OUTPUTS]
-    side_files = [path for path in (label_file, commands) if path]
+    side_files = [path for path in (label_file, commands, failures) if path]
     for path in (*map(Path, files), *side_files):
         if path.resolve() in outputs:
             raise StreamAdError(f"{path} would be overwritten; choose another --out")
@@ -79,12 +96,13 @@ def command(
         with read_recordings(sources, settings, label_column, skip=outputs + side_files) as recordings:
             commands_by_asset = read_commands(commands, recordings) if commands else {}
             truth = Labels(recordings, label_file)
+            logged = LoggedFailures(recordings, failures, warning_rule) if failures else None
 
             # Only now, so that a fault in the input is reported without waiting for torch.
             from stream_ad.backtest.plan import BacktestPlan
             from stream_ad.backtest.run import backtest
 
-            plan = BacktestPlan(recordings, truth, commands_by_asset, accept_after_ms)
+            plan = BacktestPlan(recordings, truth, commands_by_asset, accept_after_ms, failures=logged)
             progress.reset(task, description="Scoring", total=recordings.rows * len(configurations))
             summary = backtest(plan, configurations, out, lambda rows: progress.advance(task, rows))
 
