@@ -10,15 +10,19 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from stream_ad.alarm_tables import JOURNAL_COLUMNS
 from stream_ad.errors import StreamAdError
 
 COMPARED = "compared"  # the folder of a second configuration's tables
 _UNFINISHED = ".unfinished-backtest"
 
+# The columns that releases have added to alarms.csv since the first. An earlier one's file lacks the last of them.
+_LATER = "".join(f"(,{column})?" for column in JOURNAL_COLUMNS[JOURNAL_COLUMNS.index("note") + 1 :]).encode()
+
 # How each file begins, in every release. The console exports alarms.csv's columns too, but after a byte-order mark.
 _BEGINNINGS = {
     "scores.csv": rb"asset,time,status,t2,rcae,vmf,score,alarm,change,sensors,",
-    "alarms.csv": rb"asset,time,kind,event,state,priority,announced,alarm_id,[a-z,]*,reason,note[a-z,]*\r?\n",
+    "alarms.csv": rb"asset,time,kind,event,state,priority,announced,alarm_id,[a-z,]*,reason,note%b\r?\n" % _LATER,
     "report.html": rb"<!doctype html>.*<title>Backtest \S+ stream-ad</title>",
     "summary.json": rb'\{\s+"version": \d+,\s+"sources":',
 }
