@@ -139,7 +139,7 @@ def _fit(
     times_ms, values = history.read(rows)
     columns = WarmUp(rows=len(rows), times_ms=times_ms, values=values).reporting()
     sensors = tuple(history.sensors[column] for column in columns)
-    request = FitRequest(settings, sensors, columns, times_ms, values.take(columns, axis=1))
+    request = FitRequest(settings, sensors, columns, times_ms, values.take(columns, axis=1), is_history=True)
 
     about_so_many = 2 ** round(np.log2(len(kept)))  # so that models of like histories share a cohort
     patterns = fleet.patterns(settings)

@@ -54,7 +54,7 @@ class Relations(BuiltIn):
         for slot, own_times_ms, rows in zip(batch.asset_slots().tolist(), times_ms, values, strict=True):
             self.period_ms[slot] = np.median(np.diff(own_times_ms))
             self._remember(slot, rows)
-            self._start(slot, own_times_ms, rows, batch.inputs, batch.angles)
+            self._start(slot, own_times_ms, rows, batch.inputs, batch.angles | self.wraps)
         return np.zeros((len(batch), 1), np.float32)
 
     def score(self, batch: Batch) -> BatchVerdict:
@@ -98,7 +98,7 @@ class Relations(BuiltIn):
         self.evidence.record_peaks(slot)
         self.evidence.renew_limits(slot)
         new_rows = self.memory.offered[slot] - self.fitted_to[slot]
-        self._look_for_angles(slot, latest)
+        self.look_for_angles(slot, latest)
         angles = self.angles(slot, angles)[: latest.shape[1]]
         angles_changed = (angles != self.curves.circular[slot, : len(angles)]).any()
         absent = np.isnan(latest).all(0)
@@ -132,7 +132,8 @@ class Relations(BuiltIn):
             self.evidence.record_peaks(slot)
         self.evidence.renew_limits(slot)
 
-    def _look_for_angles(self, slot: int, latest: Floats) -> None:
+    def look_for_angles(self, slot: int, latest: Floats) -> None:
+        """Note the sensors of `[row, sensor]` that leap between the ends of a full turn."""
         sensors = latest.shape[1]
         for sensor in np.flatnonzero(leaping(latest) & ~self.wraps[slot, :sensors]).tolist():
             known = self.memory.rows(slot, sensors)[:, sensor]

@@ -30,6 +30,7 @@ class FitRequest(NamedTuple):
     times_ms: Integers  # [row]
     values: Floats  # [row, sensor]
     former_modes: Floats | None = None  # [mode, sensor]: those of the model that this one replaces
+    is_history: bool = False  # the model may never have a review, so these rows must show which sensors are angles
 
 
 def fit_models(
@@ -98,6 +99,9 @@ def _fit(cohort: Cohort, requests: Sequence[FitRequest], patterns: Patterns | No
     increments = cohort.instruments.fit(slots, values, times_ms, totalisers, late_starters)
     batch = cohort.conditioner.fit(times_ms, increments, names)
     measured = np.where(totalisers[:, None], increments, values).reshape(batch.values.shape)
+    for slot, request in enumerate(requests):
+        if request.is_history and cohort.relations:
+            cohort.relations.look_for_angles(slot, batch.by_asset(batch.values)[slot])
     statistics = cohort.ensemble.fit(cohort.timed(batch, measured))
     statistics *= _allowance_for_averages(cohort, rows=values.shape[1])
     cohort.limits.fit(slots, statistics, cohort.instruments.period_ms)
