@@ -1,14 +1,16 @@
 """Says how recordings were understood, what is wrong with them, and which settings to start from."""
 
-import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from textwrap import fill
 
-from stream_ad.recordings.angle_finding import likely_angles
+from stream_ad.recordings.advice.assets import AssetAdvice, advise
+from stream_ad.recordings.advice.warmup import rhythm_in_words
 from stream_ad.recordings.recordings import Recordings
+from stream_ad.recordings.starting_settings import starting_settings
 from stream_ad.recordings.survey import ABSURD
-from stream_ad.recordings.track import Track
-from stream_ad.wording import counted, duration, instant
+from stream_ad.recordings.tag_list.merging import named_tag_list
+from stream_ad.recordings.tag_list.reading import TagList
+from stream_ad.wording import counted, did_you_mean, duration, instant, listed
 
 DETAILED_ASSETS = 5  # with more, sensors are not listed
 
@@ -19,19 +21,29 @@ def describe(recordings: Recordings, width: int = 100) -> Iterator[str]:
         yield source.name
         yield from (f"  {topic:<8}{fact}" for topic, fact in source.facts.items())
         yield ""
-    for track in recordings.assets.values():
-        yield from _describe_asset(track, detailed=len(recordings.assets) <= DETAILED_ASSETS)
+    findings = recordings.warnings
+    if recordings.settings.recording.tag_list:
+        tag_list = named_tag_list(recordings.settings)
+        findings += _unmatched_tags(tag_list, recordings)
+        yield from _describe_tag_list(tag_list)
         yield ""
-    yield from _describe_findings(recordings, width)
+
+    advice = advise(recordings)
+    for own in advice:
+        yield from _describe_asset(own, detailed=len(advice) <= DETAILED_ASSETS)
+        yield ""
+    if (studied := sum(own.is_studied for own in advice)) < len(advice):
+        yield f"Rhythms and the sensors' roles were sought in {studied} of the {len(advice):,} assets."
+        yield ""
+
+    findings += [f"{own.track.asset}: {text}" for own in advice for text in own.findings()]
+    findings += [f"{own.track.asset}: {text}" for own in advice for text in own.track.survey.remarks()]
+    yield from _describe_findings(findings, width)
     yield ""
-    yield "# Settings to start from: save them in a file, and pass it with --config."
-    yield from _recording_settings(recordings)
-    yield from _monitor_settings(recordings)
+    yield from starting_settings(recordings, advice)
 
 
-def _describe_findings(recordings: Recordings, width: int) -> Iterator[str]:
-    remarks = [f"{asset}: {text}" for asset, track in recordings.assets.items() for text in track.survey.remarks()]
-    findings = recordings.warnings + remarks
+def _describe_findings(findings: Sequence[str], width: int) -> Iterator[str]:
     yield "Findings" if findings else "Nothing is wrong."
     for finding in findings:
         yield fill(
@@ -44,14 +56,19 @@ def _describe_findings(recordings: Recordings, width: int) -> Iterator[str]:
         )
 
 
-def _describe_asset(track: Track, detailed: bool) -> Iterator[str]:
+def _describe_asset(advice: AssetAdvice, detailed: bool) -> Iterator[str]:
+    track = advice.track
     survey = track.survey
     spool = track.spool
     period = f"every {duration(survey.period_ms)}" if survey.period_ms else "at one time"
     yield f"Asset {track.asset}: {counted(spool.rows, 'row')} of {counted(len(track.sensors), 'sensor')}"
     yield f"  from {instant(spool.start_ms)} to {instant(spool.end_ms)}, {period}"
+    for rhythm in advice.rhythms:
+        yield f"  {rhythm_in_words(rhythm)} in {listed(track.sensors[column] for column in rhythm.columns)}"
+    if advice.counters:
+        yield f"  counters, which are watched by their increments: {listed(advice.counters, 20)}"
     if detailed:
-        units = track.units
+        units = track.units | {name: unit for name in track.sensors if (unit := advice.monitor.sensor(name).unit)}
         width = max(len("sensor"), *map(len, track.sensors))
         yield f"  {'sensor':<{width}} {'lowest':>12} {'highest':>12} {'missing':>10}{'  unit' if units else ''}"
         columns = zip(track.sensors, survey.ranges, survey.present, survey.absurd, strict=True)
@@ -61,45 +78,27 @@ def _describe_asset(track: Track, detailed: bool) -> Iterator[str]:
             yield f"  {name:<{width}} {low:>12.6g} {high:>12.6g} {spool.rows - present:>10,}{unit}{besides}"
 
 
-def _recording_settings(recordings: Recordings) -> Iterator[str]:
-    """The table `[recording]`, with what was given, what was guessed, and the remedies for the warnings."""
-    given = recordings.settings.recording
-    surveys = [track.survey for track in recordings.assets.values()]
-    values: dict[str, object] = {}
-    comments = {}
-    if recordings.assumed_zone:
-        values["timezone"] = given.timezone
-        comments["timezone"] = 'the times name no zone; if they are local, write one such as "Europe/Berlin"'
-    date_orders = {source.date_order for source in recordings.sources} - {None}
-    if len(date_orders) == 1:
-        values["date_order"] = date_orders.pop()
-    values |= given.model_dump(exclude_defaults=True)
-    if labels := [name for survey in surveys for name in survey.label_like]:
-        values["ignore"] = list(dict.fromkeys([*given.ignore, *labels]))
-        comments["ignore"] = "--labels can still name one of them"
-    if codes := {int(code) for survey in surveys for code in survey.missing_value_codes}:
-        values["missing_values"] = sorted({*given.missing_values, *codes})
-    if any(survey.absurd.any() for survey in surveys):
-        values["largest_value"] = ABSURD
-        comments["largest_value"] = "better: the most that a sensor can truly read"
-    if any(survey.repeated > survey.rows / 3 for survey in surveys):
-        values["spread_repeated_times"] = True
-    yield "[recording]"
-    for key, value in values.items():
-        comment = f"  # {comments[key]}" if key in comments else ""
-        yield f"{key} = {json.dumps(value, ensure_ascii=False)}{comment}"
+def _describe_tag_list(tag_list: TagList) -> Iterator[str]:
+    columns = tag_list.columns
+    assets = {tag.asset for tag in tag_list.tags} - {None}
+    whose = f"of {counted(len(assets), 'asset')}" if assets else "for every asset"
+    yield f"Tag list {tag_list.path}"
+    yield f"  format  {tag_list.description}"
+    yield f"  tags    {len(tag_list.tags):,} {whose}, with {listed(list(columns.by_field)[1:], 20)}"
+    if columns.unused:
+        yield f"  unused  {listed(columns.unused, 20)}"
 
 
-def _monitor_settings(recordings: Recordings) -> Iterator[str]:
-    """The table `[monitor]`: a shorter warm-up if the rows are few, and in comments what only an engineer knows."""
-    yield from ("", "[monitor]")
-    warmup = recordings.settings.monitor.warmup
-    shortest = min(track.survey.rows for track in recordings.assets.values())
-    if isinstance(warmup, int) and shortest < 2 * warmup:
-        yield f"warmup = {max(30, shortest // 3)}  # {warmup:,} would leave little of {shortest:,} rows to watch"
-    # A load that switches between 0 and 350 leaps just as an angle does, so this is never more than a suggestion.
-    if angles := list(dict.fromkeys(name for track in recordings.assets.values() for name in likely_angles(track))):
-        yield "# These span 360 and leap between its ends. If they are directions in degrees, remove the next #."
-        yield f"# angles = {json.dumps(angles, ensure_ascii=False)}"
-    yield "# Name the sensors that explain the others and are never at fault, such as the weather or a set point."
-    yield "# inputs = []"
+def _unmatched_tags(tag_list: TagList, recordings: Recordings) -> Iterator[str]:
+    """Findings on the assets and tags of the list that the recordings lack, which may be spelt otherwise there."""
+    sensors = {asset: set(track.sensors) for asset, track in recordings.assets.items()}
+    anywhere = set().union(*sensors.values())
+    unknown_assets = [tag.asset for tag in tag_list.tags if tag.asset is not None and tag.asset not in sensors]
+    if unknown_assets:
+        hint = did_you_mean(unknown_assets[0], sensors)
+        yield f"{tag_list.path}: no recording is of {listed(dict.fromkeys(unknown_assets))}{hint}"
+    recorded = [tag for tag in tag_list.tags if tag.asset is None or tag.asset in sensors]
+    unknown_tags = [tag.tag for tag in recorded if tag.tag not in sensors.get(tag.asset or "", anywhere)]
+    if unknown_tags:
+        hint = did_you_mean(unknown_tags[0], anywhere - {tag.tag for tag in recorded})
+        yield f"{tag_list.path}: no sensor is called {listed(map(repr, dict.fromkeys(unknown_tags)))}{hint}"

@@ -86,11 +86,22 @@ class Recordings:
             for one, other in _near_duplicates(names):
                 warnings.append(f"{one!r} and {other!r} differ only in spelling, but are kept apart")
         for asset, track in self.assets.items():
-            warnings += [f"{asset}: {warning}" for warning in track.survey.warnings()]
+            warnings += [f"{asset}: {warning}" for warning in track.survey.warnings(self.missing_value_codes(asset))]
             for sensor in filter(track.other_units.__contains__, track.sensors):
                 both = f"{track.stated_units[sensor]!r} and in {track.other_units[sensor]!r}"
                 warnings.append(f"{asset}: {sensor!r} is stated in {both}, and its values are not converted")
         return warnings
+
+    def missing_value_codes(self, asset: str) -> dict[float, list[str]]:
+        """The likely codes in an asset's rows, with their sensors, but for those that a valid range makes missing."""
+        codes: dict[float, list[str]] = {}
+        for code, sensors in self.assets[asset].survey.missing_value_codes.items():
+            monitor = self.settings.for_asset(asset)
+            for sensor in sensors:
+                low, high = monitor.sensor(sensor).valid or (code, code)
+                if low <= code <= high:
+                    codes.setdefault(code, []).append(sensor)
+        return codes
 
     def is_label(self, name: str) -> bool:
         return self.labels is not None and fold_name(name) == fold_name(self.labels)

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -78,8 +78,8 @@ class Survey:
                 codes[code] = [name for name, ends in zip(self.sensors, self.ranges, strict=True) if code in ends]
         return codes
 
-    def warnings(self) -> Iterator[str]:
-        """The problems that spoil scores, each with its remedy."""
+    def warnings(self, codes: Mapping[float, Sequence[str]]) -> Iterator[str]:
+        """The problems that spoil scores, each with its remedy. `codes` are those of `missing_value_codes` that do."""
         for name in self.label_like:
             yield f"{name!r} looks like a label but is read as a sensor; pass it to --labels or --ignore"
         if self.repeated and not self._spread_repeated_times:
@@ -88,11 +88,7 @@ class Survey:
                 "scored; if the times are too coarse, set recording.spread_repeated_times = true; if they are local, "
                 "give the time zone; if they are of several assets, set recording.asset_column"
             )
-        for code, coded_sensors in self.missing_value_codes.items():
-            yield (
-                f"{code:.0f} looks like a code for a missing value, in {listed(coded_sensors)}; "
-                f"set recording.missing_values = [{code:.0f}]"
-            )
+        yield from map(code_warning, codes, codes.values())
         if self.absurd.any():
             sensors = listed(name for name, count in zip(self.sensors, self.absurd, strict=True) if count)
             yield (
@@ -152,6 +148,13 @@ class Survey:
         has_high = (values >= -self._negated_highest.second[:, None]).any(axis=0)
         self._lowest.add(values[:, has_low])
         self._negated_highest.add(-values[:, has_high])
+
+
+def code_warning(code: float, sensors: Sequence[str]) -> str:
+    return (
+        f"{code:.15g} looks like a code for a missing value, in {listed(sensors)}; "
+        f"set recording.missing_values = [{code:.15g}]"
+    )
 
 
 class _TwoLowest:

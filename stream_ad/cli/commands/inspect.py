@@ -18,7 +18,7 @@ def command(
     end: End = None,
     config: Config = None,
 ) -> None:
-    """Say how a recording is understood and what is wrong with it, and print settings to start from."""
+    """Say how a recording is understood and what is wrong with it, and advise on settings to start from."""
     from stream_ad.recordings.inspection import describe
     from stream_ad.recordings.reader import read_recordings
 

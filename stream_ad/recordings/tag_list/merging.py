@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 _SensorTables = dict[str, dict[str, Any]]  # by a sensor's name or a pattern: keys of `SensorSettings`
 
 
-def named_tag_list(settings: Settings, config: Path | None) -> TagList:
+def named_tag_list(settings: Settings, config: Path | None = None) -> TagList:
     """The list that `recording.tag_list` names. It is looked for beside `config`, and then in the working folder."""
     name = settings.recording.tag_list or ""
     places = dict.fromkeys([config.parent / name, Path(name)] if config else [Path(name)])

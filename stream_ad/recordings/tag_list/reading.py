@@ -95,7 +95,7 @@ def _rows(table: Table, columns: TagColumns) -> Iterator[_TagRow]:
                 continue
             if "tag" in cells:
                 yield _TagRow(line, _with_plain_bounds(line, cells))
-            elif cells.keys() & {*NUMBER_FIELDS, "range"}:
+            elif any(re.search("[0-9]", cells.get(name, "")) for name in (*NUMBER_FIELDS, "range")):
                 raise StreamAdError(f"line {line}: it has a limit, but no tag")
 
 
@@ -147,7 +147,7 @@ def _keys(row: _TagRow, numbers: dict[str, float | None]) -> dict[str, Any]:
             raise StreamAdError(f"line {row.line}: {written!r}, the {name} of {row.cells['tag']!r}, is no number")
         own[name] = number
 
-    description = row.cells.get("description", "")
+    description = re.sub(r"[\s\x00-\x1f]+", " ", row.cells.get("description", "")).strip()
     if len(description) > LONGEST_DESCRIPTION:
         description = textwrap.shorten(description, LONGEST_DESCRIPTION, placeholder="…")
     has_range = "valid min" in own or "valid max" in own
