@@ -63,14 +63,13 @@ def weekdays(rows, period_ms):
     [
         (wave(40 * 4320, 4320), 20_000, "a daily rhythm", "14d"),
         (wave(8 * 4320, 4320), 20_000, "a daily rhythm", "4d"),
-        (wave(2 * 4320, 4320), 20_000, "daily rhythm", "32h"),
         (weekdays(70 * 144, 10 * MINUTE_MS), 10 * MINUTE_MS, "a weekly rhythm", "28d"),
         (wave(730 * 24, 365 * 24), HOUR_MS, "the seasons", "365d"),
         (wave(730, 365), DAY_MS, "the seasons", "365d"),
         (wave(30_000, 1080), 1000, "a cycle of 18 min", "3h"),
         (wave(40 * 1440, 360), MINUTE_MS, "a cycle of 6 h", "3d"),
     ],
-    ids=["daily", "few days", "two days", "weekly", "seasons", "daily means", "cycle", "cycle that divides the day"],
+    ids=["daily", "few days", "weekly", "seasons", "daily means", "cycle", "cycle that divides the day"],
 )
 def test_the_warm_up_covers_the_rhythm(values, period_ms, seen, warmup):
     pump = asset({"flow": values, "other": noise(len(values), 1)}, period_ms)
@@ -80,6 +79,18 @@ def test_the_warm_up_covers_the_rhythm(values, period_ms, seen, warmup):
     assert "Nothing is wrong" not in found.text
     assert found.settings.monitor.warmup == warmup
     assert "Nothing is wrong" in inspect(pump, settings=found.settings).text
+
+
+def test_two_days_are_enough_to_doubt_a_warm_up_of_hours():
+    pump = asset({"flow": wave(2 * 4320, 4320) + np.repeat(noise(48), 180)}, 20_000)
+    found = inspect(pump)
+    assert "1,000 rows (5.6 h) is too short for what may be a daily rhythm (flow)" in found.text
+    assert found.settings.monitor.warmup == "24h"
+
+
+def test_an_oscillation_that_sets_in_later_is_no_cycle():
+    values = np.where(np.arange(30_000) < 3000, 50 + noise(30_000), wave(30_000, 1080))
+    assert "cycle" not in inspect(asset({"flow": values}, 1000)).text
 
 
 def test_a_single_year_is_too_short_to_hold_the_seasons_and_a_watch():
