@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stream_ad.results import Scores
+from stream_ad.settings.sensors import UNDESCRIBED
 from stream_ad.settings.storage import WriterSettings
 from stream_ad.storage.rows import select_rows, storable
 
@@ -47,6 +48,8 @@ class _HeldRows:
 class Thinning:
     """Chooses the rows to store: a few of each interval, and all of those around an alarm.
 
+    A row with a reading beyond its sensor's limit counts as in alarm, so that a brief excursion shows on the trend.
+
     It holds at most `max_bytes` of recent rows; past that, less is stored of the time before an alarm.
     """
 
@@ -72,7 +75,8 @@ class Thinning:
         is_first = np.diff(slots, prepend=-1) != 0  # of its asset's rows here
         is_last = np.append(is_first[1:], True)
         remembered = self._newest[slots]
-        rows = _summarise(scores, slots, remembered["alarm_ms"])
+        in_alarm = scores.alarm | _beyond_limits(scores) if scores.described else scores.alarm
+        rows = _summarise(scores, in_alarm, slots, remembered["alarm_ms"])
         previous = np.where(is_first, remembered, np.roll(rows, 1))
 
         for_scores = scores
@@ -120,7 +124,7 @@ class Thinning:
         keep = times_ms // self._sensor_interval_ms != previous["time_ms"] // self._sensor_interval_ms
         keep |= times_ms - rows["alarm_ms"] <= self._around_ms
         chosen = []
-        raised = scores.alarm & ~_in_alarm(previous)
+        raised = _in_alarm(rows) & ~_in_alarm(previous)
         if raised.any():
             keep |= _next_alarm_ms(times_ms, raised, slots) - times_ms <= self._around_ms
             chosen = self._release_rows_before(slots[raised], times_ms[raised])
@@ -156,11 +160,34 @@ class Thinning:
             self._held_bytes -= self._held.popleft().size
 
 
-def _summarise(scores: Scores, slots: NDArray[np.intp], earlier_alarm_ms: NDArray[np.int64]) -> Summaries:
+def _beyond_limits(scores: Scores) -> NDArray[np.bool_]:
+    """[row]: whether any sensor is above its `high` or below its `low`."""
+    limits: list[list[tuple[float | None, float | None]]] = []
+    known: dict[
+        tuple[int, tuple[str, ...]], int
+    ] = {}  # alike assets share their descriptions, and an entry of `limits`
+    entry_of_asset = []
+    for asset, sensors in zip(scores.assets, scores.sensors, strict=True):
+        described = scores.described.get(asset)
+        entry = known.setdefault((id(described), sensors), len(limits))
+        if entry == len(limits):
+            columns = [(described or {}).get(name, UNDESCRIBED) for name in sensors]
+            limits.append([(column.low, column.high) for column in columns])
+        entry_of_asset.append(entry)
+    by_entry = np.array(limits, float).reshape(
+        len(limits), scores.actual.shape[1], 2
+    )  # [entry, sensor, side]; NaN where there is none
+    by_row = by_entry[np.array(entry_of_asset)[scores.owner]]
+    return np.asarray(((scores.actual < by_row[..., 0]) | (scores.actual > by_row[..., 1])).any(axis=1))
+
+
+def _summarise(
+    scores: Scores, in_alarm: NDArray[np.bool_], slots: NDArray[np.intp], earlier_alarm_ms: NDArray[np.int64]
+) -> Summaries:
     """Each row's summary, with its own score as its peak."""
     rows = np.empty(len(slots), _SUMMARY)
     rows["time_ms"] = scores.times_ms
-    rows["alarm_ms"] = _last_alarm_ms(scores.times_ms, scores.alarm, slots, earlier_alarm_ms)
+    rows["alarm_ms"] = _last_alarm_ms(scores.times_ms, in_alarm, slots, earlier_alarm_ms)
     rows["status"] = scores.status
     rows["mode"] = scores.mode
     rows["peak"] = np.where(np.isnan(scores.score), -np.inf, scores.score)
@@ -169,7 +196,7 @@ def _summarise(scores: Scores, slots: NDArray[np.intp], earlier_alarm_ms: NDArra
 
 def _is_event(scores: Scores, rows: Summaries, previous: Summaries) -> NDArray[np.bool_]:
     """The rows whose scores are always stored: in or just after an alarm, at a change, or in a new status or mode."""
-    is_event = scores.alarm | scores.change | _in_alarm(previous)
+    is_event = _in_alarm(rows) | scores.change | _in_alarm(previous)
     is_event |= rows["status"] != previous["status"]
     is_event |= rows["mode"] != previous["mode"]
     return is_event

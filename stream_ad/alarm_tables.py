@@ -1,12 +1,19 @@
 """Alarms and their journal as rows of a CSV file: the same for a backtest's results and the console's exports."""
 
+import json
+from collections.abc import Sequence
+
+from stream_ad.alarms.commands import Command
+from stream_ad.alarms.entries import concerns_an_alarm
 from stream_ad.alarms.records import Alarm, Transition, fault_id, on_an_earlier_fault
 from stream_ad.spreadsheet import as_cell
 from stream_ad.wording import instant
 
 _CONDITION_COLUMNS = ("alarm_id", "onset", "raised", "cleared", "score", "learners", "sensors", "message")
 _COMMAND_COLUMNS = ("action", "sensor", "user", "reason")
-ALARM_COLUMNS = ("asset", "kind", "state", "priority", *_CONDITION_COLUMNS)
+_SENSOR_COLUMNS = ("descriptions", "units")
+_SETTINGS_COLUMNS = ("settings", "pattern")
+ALARM_COLUMNS = ("asset", "kind", "state", "priority", *_CONDITION_COLUMNS, *_SENSOR_COLUMNS)
 JOURNAL_COLUMNS = (
     "asset",
     "time",
@@ -18,19 +25,34 @@ JOURNAL_COLUMNS = (
     *_CONDITION_COLUMNS,
     *_COMMAND_COLUMNS,
     "note",
+    *_SENSOR_COLUMNS,
+    "model",
+    *_SETTINGS_COLUMNS,
 )
 
 
 def alarm_row(alarm: Alarm) -> list[str]:
     """The cells under `ALARM_COLUMNS`."""
-    return [as_cell(alarm.asset), alarm.kind, alarm.state, alarm.priority, *_condition_cells(alarm)]
+    return [
+        as_cell(alarm.asset),
+        alarm.kind,
+        alarm.state,
+        alarm.priority,
+        *_condition_cells(alarm),
+        *_sensor_cells(alarm),
+    ]
 
 
 def journal_row(transition: Transition) -> list[str]:
     """The cells under `JOURNAL_COLUMNS`."""
     alarm = transition.alarm
+    kind: str = alarm.kind
     state_and_priority: tuple[str, str] = alarm.state, alarm.priority
-    if on_an_earlier_fault(transition):
+    if not concerns_an_alarm(transition):
+        alarm = Alarm(asset=alarm.asset, kind=alarm.kind)
+        kind = ""
+        state_and_priority = "", ""
+    elif on_an_earlier_fault(transition):
         # The transition carries the present alarm. Of the fault that it is about, it has only the id.
         alarm = Alarm(asset=alarm.asset, kind=alarm.kind, id=fault_id(transition))
         state_and_priority = "", ""
@@ -38,13 +60,16 @@ def journal_row(transition: Transition) -> list[str]:
     return [
         as_cell(alarm.asset),
         instant(transition.time_ms),
-        alarm.kind,
+        kind,
         transition.event,
         *state_and_priority,
         f"{transition.announced:d}",
         *_condition_cells(alarm),
         *command_cells,
         as_cell(transition.note),
+        *_sensor_cells(alarm),
+        as_cell(transition.commissioning.model),
+        *_settings_cells(transition.command),
     ]
 
 
@@ -61,6 +86,23 @@ def _condition_cells(alarm: Alarm) -> list[str]:
         as_cell("|".join(sensors)),
         as_cell(explanation.message),
     ]
+
+
+def _sensor_cells(alarm: Alarm) -> list[str]:
+    sensors = alarm.explanation.sensors
+    return [_list_cell([each.description for each in sensors]), _list_cell([each.unit for each in sensors])]
+
+
+def _list_cell(texts: Sequence[str]) -> str:
+    """One text for each sensor, joined by `|`. A `|` within a text becomes `¦`, so that each keeps its place."""
+    return as_cell("|".join(text.replace("|", "¦") for text in texts)) if any(texts) else ""
+
+
+def _settings_cells(command: Command | None) -> list[str]:
+    if command is None:
+        return [""] * len(_SETTINGS_COLUMNS)
+    settings = json.dumps(command.settings, ensure_ascii=False) if command.settings else ""
+    return [settings, as_cell(command.pattern or "")]
 
 
 def _time_cell(time_ms: int | None) -> str:

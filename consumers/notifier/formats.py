@@ -9,7 +9,8 @@ from typing import Any, NamedTuple, Protocol
 
 from consumers.notifier.notices import Notice
 from consumers.notifier.webhook import Webhook
-from stream_ad.alarms.records import Alarm
+from stream_ad.alarms.entries import is_commissioning
+from stream_ad.alarms.records import Alarm, Deviation
 
 Request = Callable[[], None]  # posts once, and may raise `TryLater`
 
@@ -32,18 +33,33 @@ class NoticeFormat(Protocol):
 
 
 class PlainFormat:
-    """Sends each notice as it is, in a request of its own."""
+    """Sends each notice as it is, in a request of its own.
+
+    An engineer's command or a note on a model is sent only if it changes an alarm, as a deployment that ends one does.
+    """
 
     def __init__(self, webhook: Webhook) -> None:
         self._webhook = webhook
+        self._current: dict[tuple[str, str], tuple[str, bool]] = {}  # by asset and kind: the state, and if it is active
 
     def recall(self, notices: Iterable[Notice]) -> None:
-        """Nothing need be remembered, since a plain notice does not depend on earlier ones."""
+        for notice in notices:
+            self._follow(notice.alarm)
 
     def requests(self, notices: Sequence[Notice], now_s: float) -> Iterator[Request]:
         for notice in notices:
-            headers = {"Idempotency-Key": notice.id}
-            yield partial(self._webhook.post, notice.model_dump_json(), f"the notice {notice.id}", headers)
+            has_changed = self._follow(notice.alarm)
+            if has_changed or notice.announced or not is_commissioning(notice.event, notice.command):
+                headers = {"Idempotency-Key": notice.id}
+                yield partial(self._webhook.post, notice.model_dump_json(), f"the notice {notice.id}", headers)
+
+    def _follow(self, alarm: Alarm) -> bool:
+        """Remember how an alarm stands, and say whether that has changed."""
+        key = alarm.asset, alarm.kind
+        before = self._current.pop(key, None)
+        if alarm.state != "normal":
+            self._current[key] = alarm.state, alarm.active
+        return self._current.get(key) != before
 
 
 class _Alert(NamedTuple):
@@ -142,6 +158,7 @@ def _as_json(alert: _Alert, now_s: float) -> dict[str, Any]:
     raised_s = min((alarm.raised_ms or alert.notice.time_ms) / 1000, now_s - _CLOCK_SKEW_S)
     annotations = {
         "summary": f"{alarm.asset}: {alarm.explanation.message}",
+        "description": "\n".join(filter(None, map(_described, alarm.explanation.sensors))),
         "state": alarm.state,
         "sensors": ", ".join(deviation.sensor for deviation in alarm.explanation.sensors),
         "assets": ", ".join(alert.notice.assets[:_NAMED_ASSETS]),
@@ -152,6 +169,12 @@ def _as_json(alert: _Alert, now_s: float) -> dict[str, Any]:
         "startsAt": _rfc3339(raised_s),
         "endsAt": _rfc3339(now_s + LEASE_S if alert.firing else now_s - _CLOCK_SKEW_S),
     }
+
+
+def _described(sensor: Deviation) -> str:
+    """Such as `oil: Gearbox oil, in °C`; empty if the sensor has neither a description nor a unit."""
+    words = ", ".join(filter(None, (sensor.description, sensor.unit and f"in {sensor.unit}")))
+    return words and f"{sensor.sensor}: {words}"
 
 
 def _rfc3339(seconds: float) -> str:

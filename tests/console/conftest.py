@@ -27,3 +27,10 @@ def any_page(request, browser):
     """`page`, once in each zone at each width."""
     with watched_page(browser, request.param) as page:
         yield page
+
+
+@pytest.fixture(params=[SCREENS[0], SCREENS[-1]], ids=str)
+def wide_or_narrow(request, browser):
+    """`page`, once at each width, for a test in which the zone plays no part."""
+    with watched_page(browser, request.param) as page:
+        yield page

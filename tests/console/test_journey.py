@@ -58,6 +58,7 @@ def test_in_the_demo(page):
     with started("demo", "--port", 0, MONITOR__WARMUP=WARMUP) as demo:
         page.goto(address(demo))
         open_the_alarm(page)
+        expect(page.locator(".description", has_text="Discharge pressure")).to_contain_text("high 7 bar")
         act(page, "Acknowledge")
         expect(page.locator(".journal")).to_contain_text("Acknowledged")  # the fault grows, and may call again
         act(page, "Shelve", "looking into it")
@@ -67,7 +68,7 @@ def test_in_the_demo(page):
 
         demo.send_signal(signal.SIGINT)
         assert demo.wait(120) == 0
-        assert re.search(r"UTC  ALARM  pump-1: \w+ is ", demo.stdout.read())
+        assert re.search(r"UTC  ALARM  pump-1: \w+ \([\w ]+\) is ", demo.stdout.read())
         expect(page.locator("#health")).to_contain_text("Not live: connection lost")
 
 

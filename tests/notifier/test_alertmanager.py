@@ -9,11 +9,13 @@ import pytest
 
 from consumers.notifier import Notifier, formats
 from deploy.local_servers import HOST, NotInstalled, Server
+from stream_ad.alarms import lifecycle
+from stream_ad.alarms.records import Deviation, Explanation
 from stream_ad.broker.memory import MemoryBroker
 from stream_ad.settings import Settings
 from tests.servers import free_port, running, wait_for
 from tests.storage.receiver import receiver
-from tests.storage.results import transition
+from tests.storage.results import MODEL, T0, commissioned, transition
 from tests.storage.services import journal, serving
 
 
@@ -132,3 +134,22 @@ def test_a_silent_link_is_one_alert_which_replaces_those_of_its_first_assets(ale
     journal(broker, *(transition(2, 60, "cleared", asset=asset, kind="no_data") for asset in line))
     with notifier(broker, alertmanager.url):
         wait_for(lambda: not alertmanager.alerts())
+
+
+def test_a_limit_alert_describes_its_sensors_and_commissioning_pages_nobody(alertmanager, broker):
+    oil = Deviation(sensor="oil", actual=92, expected=90, unit="°C", description="{{ .Gear }} <oil>")
+    others = Deviation(sensor="flow", actual=2, expected=1), Deviation(sensor="p", actual=2, expected=1, unit="bar")
+    raised = transition(2, kind="limit", explanation=Explanation(sensors=(oil, *others)))
+    with notifier(broker, alertmanager.url):
+        journal(broker, commissioned(1, 0, "deploy", model=MODEL), raised)
+        wait_for(lambda: alertmanager.pages() == ["firing"])
+        (alert,) = alertmanager.alerts()
+        assert alert["labels"]["alertname"] == "stream_ad_limit"
+        assert alert["annotations"]["description"] == "oil: {{ .Gear }} <oil>, in °C\np: in bar"
+
+        journal(broker, commissioned(3, 1, alarm=raised.alarm, note="flow has joined the model"))
+        wait_for(lambda: alertmanager.alerts()[0]["updatedAt"] != alert["updatedAt"])
+        assert [each["labels"] for each in alertmanager.alerts()] == [alert["labels"]]
+        ended = lifecycle.ended(raised.alarm, T0 + 2000)
+        journal(broker, commissioned(4, 2, "configure", alarm=ended, settings={"sensors": {"oil": {"high": 95}}}))
+        wait_for(lambda: alertmanager.pages() == ["firing", "resolved"])

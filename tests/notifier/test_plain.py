@@ -8,13 +8,15 @@ import pytest
 from consumers.notifier import Notifier
 from consumers.notifier.notices import Notice
 from consumers.notifier.service import GROUP
+from stream_ad.alarms import lifecycle
+from stream_ad.alarms.records import Deviation, Explanation
 from stream_ad.broker import Topic
 from stream_ad.broker.kafka import KafkaBroker
 from stream_ad.broker.memory import MemoryBroker
 from stream_ad.settings import Settings
 from tests.servers import free_port, wait_for
 from tests.storage.receiver import receiver, self_signed
-from tests.storage.results import transition
+from tests.storage.results import MODEL, T0, commissioned, transition
 from tests.storage.services import journal, serving
 
 LINE = [f"pump-{number}" for number in range(500)]
@@ -138,3 +140,28 @@ def test_a_first_start_does_not_send_the_old_journal(hook, monkeypatch):
     with notifier(broker, hook.url):
         wait_for(lambda: all_committed(broker))
     assert [body["event"] for body in bodies(hook)] == ["cleared"]
+
+
+def test_a_limit_alarm_has_its_sensors_unit_and_description(hook):
+    broker = MemoryBroker()
+    oil = Deviation(sensor="oil", actual=92, expected=90, unit="°C", description="Gear oil\r\nX-Injected: 1")
+    journal(broker, transition(1, kind="limit", explanation=Explanation(sensors=(oil,))))
+    with notifier(broker, hook.url):
+        wait_for(lambda: all_committed(broker))
+    (notice,) = bodies(hook)
+    assert (notice["alarm"]["kind"], notice["alarm"]["explanation"]["sensors"]) == ("limit", [oil.model_dump()])
+    assert "X-Injected" not in hook.requests[0].headers
+
+
+def test_commissioning_is_sent_only_where_it_changes_an_alarm_also_after_a_restart(hook):
+    broker, raised = MemoryBroker(), transition(2)
+    ended = lifecycle.ended(raised.alarm, T0 + 5000)
+    journal(broker, commissioned(1, 0, "deploy", model=MODEL), raised, commissioned(3, 1, alarm=raised.alarm))
+    with notifier(broker, hook.url):
+        wait_for(lambda: all_committed(broker))
+    journal(broker, commissioned(4, 2, "configure", alarm=raised.alarm, settings={"frozen": True}))
+    journal(broker, commissioned(5, 5, "rollback", alarm=ended), commissioned(6, 6, "export", alarm=ended))
+    with notifier(broker, hook.url):
+        wait_for(lambda: all_committed(broker))
+    sent = [(body["event"], body["announced"], body["alarm"]["active"]) for body in bodies(hook)]
+    assert sent == [("raised", True, True), ("applied", False, False)]

@@ -127,3 +127,13 @@ def test_a_limit_that_was_taken_out_while_no_writer_ran_ends_in_the_store(sqlite
             wait_for(lambda: broker.groups[GROUP].committed == broker.ends(Topic.scores))
     assert sqlite.descriptions("pump", T0) == {"flow": SensorDescription(unit="m³/h", high=90)}
     assert sqlite.descriptions("pump", END) == {}
+
+
+@pytest.mark.parametrize("reading", [91, 9])
+def test_the_rows_around_a_reading_beyond_its_limit_are_all_stored(sqlite, reading):
+    broker, described = MemoryBroker(), {"current": SensorSettings(low=10, high=90)}
+    for second in range(70):
+        publish(broker, scores([second], actual=[99, reading if second == 45 else 90], described=described))
+    with serving(Writer(broker, sqlite, Settings(writer={"around_alarm_s": 2}))):
+        wait_for(lambda: broker.groups[GROUP].committed == broker.ends(Topic.scores))
+    assert sensor_seconds(sqlite) == [0, 30, 43, 44, 45, 46, 47, 60]

@@ -12,11 +12,13 @@ def command(
     port: Annotated[int | None, typer.Option(metavar="N", help="The console's port; 8050 if unset.")] = None,
 ) -> None:
     """Watch a simulated plant in the operator's console, with no server to install."""
+    from producers.simulator.descriptions import SENSORS
     from stream_ad.console.server import listen
 
     settings = load_settings(
         device="cpu",
         console={"port": port},
+        monitor={"sensors": SENSORS},
         scorer={"command_secret": secrets.token_hex()},
         writer={"sensor_interval_s": 0},
     )

@@ -10,6 +10,7 @@ from stream_ad.alarms.records import Priority, State
 from stream_ad.console.api.csv_response import CsvResponse
 from stream_ad.console.api.dependencies import InjectedState
 from stream_ad.console.exports import alarms_csv
+from stream_ad.console.history.filters import searched_words
 from stream_ad.console.live.plant import ShownAlarm
 
 router = APIRouter()
@@ -18,7 +19,7 @@ router = APIRouter()
 class AlarmFilter(BaseModel):
     """An alarm must match every field that is set."""
 
-    search: str = Field("", description="Part of the asset's name or of the alarm's sentence.")
+    search: str = Field("", description="Part of the asset's name or of the alarm's sentence or first sensor.")
     state: State | None = None
     priority: Priority | None = None
     kind: Kind | None = None
@@ -34,7 +35,7 @@ def alarms(console: InjectedState, wanted: Annotated[AlarmFilter, Query()]) -> l
         if wanted.state in (None, alarm.state)
         and wanted.priority in (None, alarm.priority)
         and wanted.kind in (None, alarm.kind)
-        and search in f"{alarm.asset}\n{alarm.explanation.message}".casefold()
+        and search in f"{alarm.asset}\n{searched_words(alarm)}".casefold()
     ]
 
 

@@ -1,5 +1,6 @@
 """The fleet, one asset, and its trends."""
 
+from dataclasses import replace
 from typing import Annotated
 
 from fastapi import APIRouter, HTTPException, Query
@@ -10,7 +11,7 @@ from stream_ad.console.api.dependencies import InjectedState
 from stream_ad.console.live.asset import AssetCondition, AssetSummary
 from stream_ad.console.live.plant import PlantOverview
 from stream_ad.console.state import ConsoleState
-from stream_ad.storage.store import LATEST_MS, LastValues, ScoreTrend, SensorTrend
+from stream_ad.storage.store import LATEST_MS, LastValues, ScoreTrend, SensorDescription, SensorTrend, Store
 
 router = APIRouter()
 
@@ -42,6 +43,8 @@ class AssetTrends(BaseModel):
     scores: ScoreTrend
     sensors: list[NamedTrend]
     sensor_names: list[str] = Field(description="All that the asset has.")
+    described: dict[str, SensorDescription] = Field(description="By sensor, with the limits at the period's end.")
+    limits_changed: list[str] = Field(description="The sensors that had other limits at the period's start.")
 
 
 @router.get("/assets")
@@ -73,12 +76,16 @@ def trends(console: InjectedState, query: Annotated[TrendQuery, Query()]) -> Ass
     asked_for = [name for name in query.sensor if name in names]
     shown = list(dict.fromkeys(asked_for + names))[:MOST_SENSORS]
     by_sensor = console.store.sensor_trends(query.asset, shown, start_ms, end_ms, POINTS)
+    described = _described(console.store, query.asset, end_ms)
+    at_start = console.store.descriptions(query.asset, start_ms)
     return AssetTrends(
         start_ms=start_ms,
         end_ms=end_ms,
         scores=console.store.score_trend(query.asset, start_ms, end_ms, POINTS),
         sensors=[NamedTrend(name=name, trend=by_sensor[name]) for name in shown],
         sensor_names=names,
+        described=described,
+        limits_changed=[name for name in shown if at_start and _limits(at_start, name) != _limits(described, name)],
     )
 
 
@@ -88,6 +95,22 @@ def values(
 ) -> LastValues:
     """An asset's last stored readings up to a time, as they were read. A trend has only each interval's mean."""
     return console.store.last_values(asset, end_ms)
+
+
+def _described(store: Store, asset: str, end_ms: int) -> dict[str, SensorDescription]:
+    """The sensors as they were described at a time. Words that came later serve for earlier too, but limits do not."""
+    described = store.descriptions(asset, end_ms)
+    for name, newest in store.descriptions(asset, LATEST_MS).items():
+        then = described.get(name, SensorDescription())
+        described[name] = replace(
+            then, description=then.description or newest.description, unit=then.unit or newest.unit
+        )
+    return described
+
+
+def _limits(described: dict[str, SensorDescription], name: str) -> tuple[float | None, float | None]:
+    sensor = described.get(name, SensorDescription())
+    return sensor.low, sensor.high
 
 
 def _newest_ms(console: ConsoleState, name: str) -> int:

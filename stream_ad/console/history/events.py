@@ -35,14 +35,15 @@ def group_into_events(journal: Sequence[Transition]) -> list[list[Transition]]:
 def _once_for_each_command(journal: Sequence[Transition]) -> Iterator[Transition]:
     """The journal, oldest first, without the repeats of a command that touched several of an asset's alarms.
 
-    Such a command is shown by each of its transitions that called an operator, or by its first if none did.
+    Such a command is shown by each of its transitions that called an operator, or by its first if none did. A change
+    of settings for a class of assets is shown for each of them.
     """
-    shown_commands = {each.command.id for each in journal if each.command and each.announced}
+    shown_commands = {(each.alarm.asset, each.command.id) for each in journal if each.command and each.announced}
     for transition in sorted(journal, key=journal_order):
         if transition.command is None or transition.announced:
             yield transition
-        elif transition.command.id not in shown_commands:
-            shown_commands.add(transition.command.id)
+        elif (command_on_asset := (transition.alarm.asset, transition.command.id)) not in shown_commands:
+            shown_commands.add(command_on_asset)
             yield transition
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from stream_ad.alarms.commands import VERDICTS, OperatorVerdict
+from stream_ad.alarms.entries import concerns_an_alarm
 from stream_ad.alarms.records import Alarm, Transition, fault_id, on_an_earlier_fault
 
 
@@ -24,6 +25,8 @@ def faults_in(journal: Iterable[Transition]) -> list[FaultHistory]:
     for transition in sorted(journal, key=lambda each: (each.alarm.raised_ms or 0, each.sequence)):
         alarm = transition.alarm
         if alarm.kind != "anomaly" or alarm.raised_ms is None or transition.event == "refused":
+            continue
+        if not concerns_an_alarm(transition):
             continue
         fault = latest.get((alarm.asset, fault_id(transition)))
         if not on_an_earlier_fault(transition):

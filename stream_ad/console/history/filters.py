@@ -4,9 +4,18 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from stream_ad.alarms.commands import Action, Kind
-from stream_ad.alarms.records import Event, Priority, Transition, fault_id, on_an_earlier_fault
+from stream_ad.alarms.commands import Kind
+from stream_ad.alarms.entries import concerns_an_alarm, is_commissioning
+from stream_ad.alarms.records import Alarm, Event, Priority, Transition, fault_id, on_an_earlier_fault
+from stream_ad.console.operators_actions import OperatorsAction
 from stream_ad.storage.store import LATEST_MS
+
+
+def searched_words(alarm: Alarm) -> str:
+    """An alarm's sentence, and its first sensor by both name and description, of which a sentence may use only one."""
+    explanation = alarm.explanation
+    names = [text for first in explanation.sensors[:1] for text in (first.sensor, first.description)]
+    return "\n".join([explanation.message, *names])
 
 
 class JournalFilter(BaseModel):
@@ -15,30 +24,37 @@ class JournalFilter(BaseModel):
     start_ms: int = Field(0, ge=0, le=LATEST_MS)
     end_ms: int = Field(LATEST_MS, ge=0, le=LATEST_MS)
     asset: str | None = Field(None, description="An exact name.")
-    search: str = Field("", description="Part of an asset's name, an alarm's sentence, a user or a reason.")
+    search: str = Field(
+        "", description="Part of an asset's name, an alarm's sentence or first sensor, a user, a reason or a note."
+    )
     kind: Kind | None = None
     priority: Priority | None = None
-    entries: Literal["announcements", "actions", "comments"] | None = None
-    event: Event | Action | Literal["escalated"] | None = Field(
+    entries: Literal["announcements", "actions", "comments", "commissioning"] | None = Field(
+        None, description="`actions` are operators'. `commissioning` is engineers' commands, and notes on a model."
+    )
+    event: Event | OperatorsAction | Literal["escalated"] | None = Field(
         None, description="An event, an action that was applied, or `escalated` for any rise in priority."
     )
     alarm_id: str | None = Field(None, description="One fault.")
 
     def matches(self, transition: Transition) -> bool:
         alarm = transition.alarm
+        concerns_alarm = concerns_an_alarm(transition)
+        kind = alarm.kind if concerns_alarm else None
+        fault = fault_id(transition) if concerns_alarm else None
         # A verdict on an earlier fault carries the present alarm, whose priority and sentence are not that fault's.
-        is_of_its_alarm = not on_an_earlier_fault(transition)
+        is_of_its_alarm = concerns_alarm and not on_an_earlier_fault(transition)
         priority = alarm.priority if is_of_its_alarm else None
-        message = alarm.explanation.message if is_of_its_alarm else ""
+        alarm_words = searched_words(alarm) if is_of_its_alarm else ""
         return (
             self.start_ms <= transition.time_ms <= self.end_ms
             and self.asset in (None, alarm.asset)
-            and self.kind in (None, alarm.kind)
+            and self.kind in (None, kind)
             and self.priority in (None, priority)
-            and self.alarm_id in (None, fault_id(transition))
+            and self.alarm_id in (None, fault)
             and self._matches_entries(transition)
             and self._matches_event(transition)
-            and self._matches_search(transition, message)
+            and self._matches_search(transition, alarm_words)
         )
 
     def _matches_entries(self, transition: Transition) -> bool:
@@ -46,7 +62,9 @@ class JournalFilter(BaseModel):
         if self.entries == "announcements":
             return transition.announced
         if self.entries == "actions":
-            return command is not None
+            return command is not None and not is_commissioning(transition.event, command)
+        if self.entries == "commissioning":
+            return is_commissioning(transition.event, command)
         if self.entries == "comments":
             return command is not None and command.action == "comment"
         return True
@@ -59,8 +77,8 @@ class JournalFilter(BaseModel):
         command = transition.command
         return command is not None and transition.event == "applied" and self.event == command.action
 
-    def _matches_search(self, transition: Transition, message: str) -> bool:
-        texts = [transition.alarm.asset, message]
+    def _matches_search(self, transition: Transition, alarm_words: str) -> bool:
+        texts = [transition.alarm.asset, alarm_words, transition.note]
         if transition.command:
             texts += [transition.command.user, transition.command.reason]
         return self.search.strip().casefold() in "\n".join(texts).casefold()

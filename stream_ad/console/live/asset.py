@@ -7,7 +7,8 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from stream_ad.alarms.commands import NO_SUCH_ASSET
-from stream_ad.alarms.records import Alarm, Exemption, State, Transition
+from stream_ad.alarms.entries import is_commissioning
+from stream_ad.alarms.records import Alarm, Commissioning, Exemption, State, Transition
 from stream_ad.console.live.ranking import Severity, Urgency, severity, urgency
 from stream_ad.console.live.trend import TREND_STEP_MS, TREND_STEPS, TrendStep
 from stream_ad.results import Status
@@ -16,7 +17,7 @@ _ONE_TRANSACTION_MS = 1000  # within which a scorer's rows and transitions can b
 
 # Worst first. `returned`: its alarms are over, but not yet acknowledged.
 # `exempt`: its anomaly is of a kind that does not call.
-# `unheard`: no reading since the console started, or since an acceptance changed its model.
+# `unheard`: no reading since the console started, or since a command changed its model.
 AssetCondition = Literal[
     "alarm",
     "no_data",
@@ -37,6 +38,8 @@ _BY_SILENCED_STATE: dict[State, AssetCondition] = {
     "out_of_service": "out_of_service",
     "suppressed": "off",
 }
+_UNTOUCHED = Commissioning()
+_LEARNING = (Status.warming_up, Status.adopting)
 _BY_STATUS: dict[Status, AssetCondition] = {
     Status.watching: "normal",
     Status.warming_up: "warming_up",
@@ -62,6 +65,7 @@ class AssetSummary(BaseModel):
     ignored_sensors: tuple[str, ...]
     can_undo_accept: bool = Field(description="`undo_accept` would bring back its model before `accept` or `relearn`.")
     exemptions: tuple[Exemption, ...] = Field(description="The episodes that do not call: taught ones, and routines.")
+    commissioning: Commissioning = Field(description="Its deployed model, and the settings that were changed live.")
 
 
 class LiveAsset:
@@ -76,6 +80,7 @@ class LiveAsset:
         self.name_order = _natural_order(name)
         self.alarms: list[Alarm] = []  # current, worst first
         self.retired = False
+        self._exists = False  # there is more of it than an engineer's command that was refused
         self._newest: TrendStep | None = None
         self._newest_appended_ms = -1
         self._peaks = array("f")  # the highest score of each recent step, oldest first
@@ -84,8 +89,13 @@ class LiveAsset:
         self._model_changed_ms = -1  # rows appended to the log until then were scored by a model that it no longer has
         self._warm_up_commanded = False  # a command has restarted its warm-up, and no row has shown that yet
 
+    def see_stored(self) -> None:
+        """Take note that the store has readings of the asset."""
+        self._exists = True
+
     def see_step(self, step: TrendStep, appended_ms: int) -> None:
         """Take the asset's next step of scores."""
+        self._exists = True
         if appended_ms <= self._model_changed_ms:
             return
         previous = self._newest
@@ -111,14 +121,27 @@ class LiveAsset:
         listed = filter(_is_listed, [*other_kinds, alarm])
         self.alarms = sorted(listed, key=lambda each: (severity(each), urgency(each)))
 
+        is_engineers_refusal = transition.event == "refused" and is_commissioning(transition.event, transition.command)
+        if self.alarms or self.commissioning != _UNTOUCHED or not is_engineers_refusal:
+            self._exists = True
+
         applied = transition.command.action if transition.command and transition.event == "applied" else None
         gone = applied == "retire" or transition.note == NO_SUCH_ASSET
         self.retired = gone or (self.retired and transition.event == "refused")
         former_model_watches = transition.can_undo_accept
         if gone or (applied == "relearn" and not former_model_watches):
             self._forget_old_model(appended_ms, warms_up=True)
-        elif applied == "undo_accept" or (applied == "accept" and alarm.kind == "anomaly"):
+        elif applied in ("undo_accept", "deploy", "rollback") or (applied == "accept" and alarm.kind == "anomaly"):
             self._forget_old_model(appended_ms, warms_up=False)
+
+    @property
+    def listed(self) -> bool:
+        """Whether the console shows it. A refused deployment to a mistyped name makes no asset."""
+        return self._exists and not self.retired
+
+    @property
+    def commissioning(self) -> Commissioning:
+        return self._last_transition.commissioning if self._last_transition else _UNTOUCHED
 
     @property
     def condition(self) -> AssetCondition:
@@ -166,6 +189,7 @@ class LiveAsset:
             ignored_sensors=last.ignored_sensors if last else (),
             can_undo_accept=last.can_undo_accept if last else False,
             exemptions=last.exemptions if last else (),
+            commissioning=self.commissioning,
         )
 
     def _condition_by_status(self) -> AssetCondition:
@@ -186,7 +210,9 @@ class LiveAsset:
             return
         self._warm_up_commanded = warms_up
         if self._newest:
-            self._newest = self._newest._replace(score=None, mode=0)
+            was_learning = self._newest.status in _LEARNING  # which is not known of the model that it has now
+            status = Status.watching if was_learning else self._newest.status
+            self._newest = self._newest._replace(score=None, mode=0, status=status)
         if warms_up:
             del self._peaks[:]
 

@@ -14,6 +14,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from stream_ad.alarms.commands import LONGEST_SHELF_S, Action, Command, Kind
 from stream_ad.alarms.records import Alarm, State
+from stream_ad.console.operators_actions import OperatorsAction
 from stream_ad.errors import StreamAdError
 
 MOST_PENDING = 200
@@ -35,7 +36,7 @@ class ActionRequest(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     asset: str = Field(min_length=1)
-    action: Action
+    action: OperatorsAction
     kind: Kind = "anomaly"
     alarm_id: str | None = Field(
         None, min_length=1, description="The alarm that was seen. An outage's id acts on all its assets."

@@ -21,6 +21,7 @@ class ShownAlarm(Alarm):
     """An alarm, or an outage: the one alarm for many assets that fell silent together."""
 
     members: int = Field(0, description="An outage's number of assets; 0 for an alarm of one asset.")
+    frozen: bool = Field(False, description="The asset's model learns nothing, so `accept` would be refused.")
 
 
 class PlantOverview(BaseModel):
@@ -54,7 +55,7 @@ class PlantView:
         with self._lock:
             for name in names:
                 if len(self._assets) < MOST_ASSETS:
-                    self._find_or_add(name)
+                    self._find_or_add(name).see_stored()
 
     def see_transitions(self, transitions: Iterable[tuple[Transition, int]]) -> None:
         """Take each asset's transitions in the log's order, with the times at which they were appended."""
@@ -69,7 +70,10 @@ class PlantView:
         with self._lock:
             if self._shown_alarms is None:
                 outages, alone = gather(alarm for asset in self._assets.values() for alarm in asset.alarms)
-                shown = [ShownAlarm.model_construct(**vars(alarm)) for alarm in alone]
+                shown = [
+                    ShownAlarm.model_construct(**vars(alarm), frozen=self._assets[alarm.asset].commissioning.frozen)
+                    for alarm in alone
+                ]
                 self._outages = {}
                 for outage in outages:
                     alarm = ShownAlarm(**vars(outage.alarm), members=len(outage.members))
@@ -88,7 +92,7 @@ class PlantView:
         """One asset, or `None` if it is unknown or retired."""
         with self._lock:
             asset = self._assets.get(name)
-            return asset.summary() if asset and not asset.retired else None
+            return asset.summary() if asset and asset.listed else None
 
     def overview(self, search: str, condition: AssetCondition | None, offset: int, limit: int) -> PlantOverview:
         """The assets whose names hold `search`: a page of those in `condition`, or else a page of each condition."""
@@ -98,7 +102,7 @@ class PlantView:
             if len(self._sorted_assets) != len(self._assets):  # assets are never removed
                 self._sorted_assets = sorted(self._assets.values(), key=attrgetter("name_order"))
             for asset in self._sorted_assets:
-                if not asset.retired and search in asset.name.casefold():
+                if asset.listed and search in asset.name.casefold():
                     groups[asset.condition].append(asset)
             groups["alarm"].sort(key=attrgetter("alarm_order"))
             groups["returned"].sort(key=attrgetter("alarm_order"))

@@ -87,11 +87,11 @@ const SHELVES = [[900, "15 minutes"], [3600, "1 hour"], [8 * 3600, "8 hours"], [
 
 export const mayAct = () => state.live?.user.role === "operator";
 
-/** The actions that suit an alarm as it stands, most usual first. */
-export function actionsFor(alarm) {
+/** The actions that suit an alarm as it stands, most usual first. A `frozen` model accepts nothing. */
+export function actionsFor(alarm, frozen = alarm.frozen) {
   const shown = ["unacknowledged", "acknowledged", "returned"].includes(alarm.state);
   const judged = alarm.kind === "anomaly" && (shown || alarm.state === "shelved");
-  const learnable = alarm.kind in ACCEPTING && alarm.active;
+  const learnable = alarm.kind in ACCEPTING && alarm.active && !frozen;
   return [
     ["unacknowledged", "returned"].includes(alarm.state) && "acknowledge",
     shown && "shelve",

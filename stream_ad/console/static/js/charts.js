@@ -1,8 +1,9 @@
-// What each chart shows. Plotly reads markup in its labels, so no name of an asset or a sensor is ever given to it.
+// What each chart shows. Plotly reads markup in its labels, so no name of an asset or a sensor is ever given to it,
+// and a unit only through `asText`.
 //
 // A `frame` has the time range, the `source` of the data, and optionally `onset_ms`, the `alarmed` ranges and the `modes`.
 
-import { HOUR, wallClock, zone } from "./format.js";
+import { HOUR, exact, wallClock, withUnit, zone } from "./format.js";
 import { canvas } from "./painting.js";
 import { timeAxis } from "./time-axis.js";
 
@@ -11,6 +12,8 @@ const SHORTEST_GAP_MS = 90_000;
 const MOST_STRETCHES = 100;
 const FEW_POINTS = 3; // a line with no more points than this gets a dot at each
 const LABEL_EM = 6; // the room that a label of the time axis needs
+const AXIS_UNIT_LETTERS = 12; // what fits beside the lowest chart
+const LIMIT_REACH = 3; // a limit is drawn if it is within this many times the values' range of them
 const WHEN = "<br>%{customdata}"; // under the pointer; Plotly's own heading there would be the axis's bare number
 
 const darkTheme = matchMedia("(prefers-color-scheme: dark)");
@@ -41,9 +44,11 @@ const modeStrip = (frame, colour) =>
     };
   });
 
-/** A sensor's actual values, with a band for each interval's extremes, against what was expected of it. */
-export const sensorChart = (label, frame, trend, size) =>
+/** A sensor's actual values, with a band for each interval's extremes, against what was expected of it and its limits. */
+export const sensorChart = (label, frame, sensor, size) =>
   chart(label, size, frame, (colour) => {
+    const { trend, unit } = sensor;
+    const reading = withUnit("%{y:,.7~g}", asText(unit));
     const series = (values) => broken(frame, trend.times_ms, values);
     const band = { x: [], y: [] };
     for (const [start, end] of stretches(trend.times_ms)) {
@@ -54,12 +59,39 @@ export const sensorChart = (label, frame, trend, size) =>
     return {
       traces: [
         { ...band, mode: "none", fill: "toself", fillcolor: colour("band"), hoverinfo: "skip" },
-        line(series(trend.expected), "expected %{y:,.7~g}", colour("expected"), size === "small" ? 1.3 : 1.8, "dot"),
-        line(series(trend.actual), `actual %{y:,.7~g}${WHEN}`, colour(size === "small" ? "muted" : "trace"), size === "small" ? 1 : 1.4),
+        line(series(trend.expected), `expected ${reading}`, colour("expected"), size === "small" ? 1.3 : 1.8, "dot"),
+        line(series(trend.actual), `actual ${reading}${WHEN}`, colour(size === "small" ? "muted" : "trace"), size === "small" ? 1 : 1.4),
       ],
-      yaxis: { exponentformat: "power", minexponent: 7, separatethousands: true, automargin: true },
+      yaxis: { exponentformat: "power", minexponent: 7, separatethousands: true, automargin: true, title: axisTitle(unit) },
+      ...sensorLimits(sensor, colour),
     };
   });
+
+/** A user's text, with every sign that Plotly would take for markup, a template or a formula spelt as its number. */
+const asText = (text) => text.replace(/[&<>%$]/g, (sign) => `&#${sign.codePointAt(0)};`);
+
+function axisTitle(unit) {
+  const letters = [...unit];
+  const shown = letters.length > AXIS_UNIT_LETTERS ? `${letters.slice(0, AXIS_UNIT_LETTERS - 1).join("")}…` : unit;
+  return { text: asText(shown), standoff: 4 };
+}
+
+/** A named line for each limit, but for one so far off that it would flatten the trend. The caption gives both. */
+function sensorLimits({ trend, high, low }, colour) {
+  const values = [...trend.lowest, ...trend.highest, ...trend.expected].filter((value) => value !== null);
+  const [least, most] = [Math.min(...values), Math.max(...values)];
+  const reach = LIMIT_REACH * (most - least) || Infinity;
+  const isNear = (limit) => limit >= least - reach && limit <= most + reach;
+  const isPassed = (side, limit) => (side === "high" ? most > limit : least < limit);
+  const drawn = Object.entries({ high, low }).filter(([side, limit]) => limit !== null && (isNear(limit) || isPassed(side, limit)));
+  return {
+    shapes: drawn.map(([, limit]) => ({ type: "line", xref: "paper", x0: 0, x1: 1, y0: limit, y1: limit, line: { color: colour("muted"), width: 1, dash: "dash" } })),
+    // Unlike the label of a shape, an annotation gets room on the axis.
+    annotations: drawn.map(([side, limit]) => (
+      { text: `${side} ${exact(limit)}`, xref: "paper", x: 0, xanchor: "left", y: limit, yanchor: side === "high" ? "bottom" : "top", showarrow: false, borderpad: 0 }
+    )),
+  };
+}
 
 /** Alarms in each hour, against what one operator can handle. */
 export const rateChart = (label, load, guides) =>
@@ -128,7 +160,7 @@ function chart(label, size, frame, describe) {
   return canvas(`div.chart.${size}`, { key: `${label} ${size}`, role: "figure", "aria-label": label }, { source: frame.source, look, figure });
 }
 
-function layout(element, size, frame, colour, { yaxis = {}, shapes = [] }) {
+function layout(element, size, frame, colour, { yaxis = {}, shapes = [], annotations = [] }) {
   const { fontFamily, fontSize } = getComputedStyle(element);
   const em = parseFloat(fontSize);
   const margin = { l: 4 * em, r: 2 * em, t: 0.5 * em, b: size === "tiny" ? 0.3 * em : 2.1 * em, pad: 0.3 * em };
@@ -156,7 +188,8 @@ function layout(element, size, frame, colour, { yaxis = {}, shapes = [] }) {
       ...axis, ...timeAxis(frame.start_ms, frame.end_ms, labels),
       showgrid: false, showticklabels: size !== "tiny", tickangle: 0, unifiedhovertitle: { text: " " },
     },
-    yaxis: { ...axis, nticks: 5, ...yaxis },
+    yaxis: { ...axis, nticks: 5, ...yaxis, title: { ...yaxis.title, font: { size: em } } },
     shapes: [...alarmed, ...shapes, onset].filter(Boolean),
+    annotations,
   };
 }

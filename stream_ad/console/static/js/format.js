@@ -21,6 +21,7 @@ export const KINDS = {
   stuck_sensor: "Stuck sensor",
   drifted_baseline: "Lasting change",
   failed_learner: "Failed learner",
+  limit: "Sensor limit",
 };
 export const PRIORITIES = { high: "High", medium: "Medium", low: "Low" };
 export const CONDITIONS = {
@@ -103,6 +104,12 @@ export function quantities(actual, expected) {
     extreme ? number.toExponential(digits - 1) : number.toLocaleString("en", { maximumFractionDigits: digits - size - 1, signDisplay: "negative" });
   return [spell(actual), expected === null ? null : spell(expected)];
 }
+
+/** A figure and its unit, if it has one, which no line break parts. */
+export const withUnit = (figure, unit) => (unit && unit !== "°" ? `${figure}\u00a0${unit}` : `${figure}${unit}`);
+
+/** A number that a person chose, such as a limit, with the digits that they gave it. */
+export const exact = (number) => number.toLocaleString("en", { maximumSignificantDigits: 15, signDisplay: "negative" });
 
 export function score(number) {
   if (number === null) return "–";

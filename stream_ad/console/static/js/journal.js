@@ -1,6 +1,7 @@
 // The journal as a table: what happened, when, and who did it and why.
 
 import { ACTIONS } from "./actions.js";
+import { ENGINEERS_ACTIONS, isCommissioning, settingsInWords } from "./commissioning.js";
 import { h } from "./dom.js";
 import { KINDS, PRIORITIES, count, duration, localised, sentence, time } from "./format.js";
 import { breakable, mark } from "./marks.js";
@@ -18,6 +19,7 @@ export const EVENTS = {
   unsuppressed: "Machine on again",
   stale: "Stale: no readings",
   fresh: "Readings came back",
+  noted: "Note on the model",
 };
 
 /** Whether an entry is about the alarm that it carries. A verdict on an earlier fault carries the later alarm instead. */
@@ -28,7 +30,8 @@ export const journalTable = (entries, { withAssets }) =>
 
 function row(entry, withAssets) {
   const { alarm, command, together } = entry;
-  const hasTrends = alarm.raised_ms && isOfItsAlarm(entry);
+  const hasTrends = alarm.raised_ms && isOfItsAlarm(entry) && !isCommissioning(entry);
+  const namesKind = entry.announced || (command ? command.alarm_id : !isCommissioning(entry));
   const href = link("asset", { name: alarm.asset, ...(hasTrends && { at: entry.time_ms, entry: entry.sequence }) });
   return h(
     "tr",
@@ -36,8 +39,8 @@ function row(entry, withAssets) {
     h("td.when", null, withAssets || !hasTrends ? time(entry.time_ms) : h("a", { href }, time(entry.time_ms))),
     withAssets && h("td.asset", null, together > 1 ? h("b", null, `${count(together)} assets`) : h("a.name", { href }, breakable(alarm.asset))),
     h("td.event", null, h("span.marked", null, event(entry), (entry.announced || entry.escalated) && mark({ ...alarm, state: "announced" }))),
-    h("td.kind", null, (!command || command.alarm_id || entry.announced) && KINDS[alarm.kind]),
-    h("td.details", null, details(entry)),
+    h("td.kind", null, namesKind && KINDS[alarm.kind]),
+    h("td.details", null, isCommissioning(entry) ? commissioningDetails(entry) : details(entry)),
     h("td.by", null, command?.user),
   );
 }
@@ -48,7 +51,7 @@ function event({ event, command, escalated, alarm }) {
   if (escalated) return `${event === "updated" ? "Rose" : `${EVENTS[event]}, and rose`} to ${PRIORITIES[alarm.priority]}`;
   if (event === "raised" && alarm.began_ms !== null && alarm.began_ms < alarm.explanation.onset_ms) return "Raised again";
   if (!command) return EVENTS[event];
-  const { label, done } = ACTIONS[command.action];
+  const { label, done } = ACTIONS[command.action] ?? ENGINEERS_ACTIONS[command.action];
   if (event === "refused") return `Refused: ${label.toLowerCase()}`;
   return [done, command.duration_s && ` for ${duration(command.duration_s * 1000)}`, command.sensor && ` ${command.sensor}`, command.exemption && ` ${command.exemption}`];
 }
@@ -60,4 +63,14 @@ function details({ alarm, command, note, announced, event, together }) {
   if (event === "cleared" && alarm.handed_over_to) return note;
   if (event === "cleared" && alarm.cleared_ms) return [`After ${duration(alarm.cleared_ms - alarm.raised_ms)}: ${sentence(alarm)}`, remark];
   return announced || (alarm.active && ["raised", "updated", "worsened", "sensor_joined"].includes(event)) ? [sentence(alarm), remark] : localised(note);
+}
+
+/** What came of it, and why it was done. The note of a refusal says why not, so what was asked for is added. */
+function commissioningDetails({ command, note, event }) {
+  const asked = event === "refused" ? settingsInWords(command.settings) : [];
+  const remarks = [
+    asked.length > 0 && `Asked for: ${asked.join(", ")}`,
+    command?.pattern && `For every asset that matches ${command.pattern}`,
+  ];
+  return [note && h("p", null, localised(note)), command?.reason && h("p", null, h("q", null, command.reason)), remarks.map((text) => text && h("p.detail", null, text))];
 }

@@ -4,13 +4,14 @@ import { actionButton } from "./actions.js";
 import { address } from "./api.js";
 import { scoreChart, sensorChart } from "./charts.js";
 import { h } from "./dom.js";
-import { dated, quantities, score, time, zone } from "./format.js";
+import { dated, exact, quantities, score, time, withUnit, zone } from "./format.js";
 import { breakable } from "./marks.js";
 import { isAgainstReference, periodButtons } from "./period.js";
 import { empty, filter, icon, panel } from "./widgets.js";
 
 const FRESH_MS = 2900;
-const MOST_RESPONSIBLE = 6;
+export const MOST_RESPONSIBLE = 6;
+const UNDESCRIBED = { description: "", unit: "", high: null, low: null };
 const LEARNERS = {
   t2: ["Hotelling T²", "levels and relations"],
   rcae: ["Autoencoder", "bent relations, and the shape of a cycle"],
@@ -40,9 +41,12 @@ export function trendPanels(asset, period, alarm, trends, values) {
   const isBlamed = ({ name }) => responsible(alarm).includes(name) && !asset.ignored_sensors.includes(name);
   const { blamed, others } = Object.groupBy(trends.sensors, (sensor) => (isBlamed(sensor) ? "blamed" : "others"));
   const readings = readingsIn(trends, values);
-  const figure = (size) => (sensor) => sensorFigure(asset, frame, sensor, readings, size);
+  const described = new Map(Object.entries(trends.described));
+  const titled = (name) => [name, described.get(name)?.description].filter(Boolean).join(": ");
+  const withDescription = (sensor) => ({ ...sensor, ...(described.get(sensor.name) ?? UNDESCRIBED), changed: trends.limits_changed.includes(sensor.name) });
+  const figure = (size) => (sensor) => sensorFigure(asset, frame, withDescription(sensor), readings, size);
   const unseen = trends.sensor_names.length > trends.sensors.length;
-  const picker = unseen && filter("sensor", "Another sensor", [["", "Another sensor…"], ...trends.sensor_names.map((name) => [name, name])]);
+  const picker = unseen && filter("sensor", "Another sensor", [["", "Another sensor…"], ...trends.sensor_names.map((name) => [name, titled(name)])]);
   const range = h("span.until", null, `${dated(trends.start_ms)} to ${dated(trends.end_ms)}`);
   return [
     h(
@@ -57,7 +61,7 @@ export function trendPanels(asset, period, alarm, trends, values) {
     blamed && panel("Responsible sensors", legend(trends, readings), isAgainstReference(alarm) && lastingNote(), h("div.sensors.blamed", null, blamed.map(figure("medium")))),
     others && panel(blamed ? "Other sensors" : "Sensors", [legend(trends, readings), picker], h("div.sensors", null, others.map(figure("small")))),
     asset.ignored_sensors.length > 0 &&
-      panel("Ignored sensors", null, h("ul.ignored", null, asset.ignored_sensors.map((name) => h("li", { key: name }, name, actionButton("watch_sensor", { asset: asset.name, sensor: name }))))),
+      panel("Ignored sensors", null, h("ul.ignored", null, asset.ignored_sensors.map((name) => h("li", { key: name }, titled(name), actionButton("watch_sensor", { asset: asset.name, sensor: name }))))),
   ];
 }
 
@@ -69,8 +73,10 @@ function readingsIn({ start_ms }, values) {
 
 const key = (name, label) => h("span.key", { "data-key": name }, label);
 
-const legend = ({ end_ms }, { newest_ms }) =>
-  h("span.legend", null, key("actual", "actual"), key("expected", "expected"), newest_ms ? `figures at ${time(newest_ms)}` : `times in ${zone(end_ms)}`);
+function legend({ end_ms, described }, { newest_ms }) {
+  const limits = Object.values(described).some(({ high, low }) => high !== null || low !== null) && key("sensor-limit", "high or low limit");
+  return h("span.legend", null, key("actual", "actual"), key("expected", "expected"), limits, newest_ms ? `figures at ${time(newest_ms)}` : `times in ${zone(end_ms)}`);
+}
 
 const lastingNote = () =>
   h("p.lasting", null, "A lasting change is measured against the asset as it was commissioned. The expected values here may have learnt it, and the score may be under its limit.");
@@ -93,7 +99,10 @@ function learners(frame, scores, alarm, values) {
   return figures.length ? h("div.learners", null, figures) : empty("No learner has a score in this period.");
 }
 
-function sensorFigure(asset, frame, { name, trend }, readings, size) {
+function sensorFigure(asset, frame, sensor, readings, size) {
+  const { name, trend, description, unit, low, high, changed } = sensor;
+  const limits = Object.entries({ low, high }).filter(([, limit]) => limit !== null);
+  const about = [description, ...limits.map(([side, limit]) => `${side}\u00a0${withUnit(exact(limit), unit)}`), changed && "limits changed in this period"].filter(Boolean).join(" · ");
   const ignored = asset.ignored_sensors.includes(name);
   return h(
     "figure",
@@ -103,17 +112,18 @@ function sensorFigure(asset, frame, { name, trend }, readings, size) {
       null,
       h("b.name", null, breakable(name)),
       ignored ? h("span.tag", null, "ignored") : actionButton("ignore_sensor", { asset: asset.name, sensor: name }, "Ignore"),
-      lastReading(readings.bySensor.get(name), readings.newest_ms),
+      lastReading(readings.bySensor.get(name), readings.newest_ms, unit),
+      about && h("span.description", null, about),
     ),
-    trend.times_ms.length ? sensorChart(`Actual and expected values of ${name}`, frame, trend, size) : empty("No value in this period."),
+    trend.times_ms.length ? sensorChart(`Actual and expected values of ${name}`, frame, sensor, size) : empty("No value in this period."),
   );
 }
 
 /** A sensor's last reading. If it is older than the other sensors', it says so, or it would pass for a current one. */
-function lastReading(reading, newest_ms) {
+function lastReading(reading, newest_ms, unit) {
   if (!reading) return h("span.values", null, h("b", null, "–"));
   const [actual, expected] = quantities(reading.actual, reading.expected);
-  return h("span.values", null, h("b", null, actual), expected && ` expected ${expected}`, reading.time_ms < newest_ms && ` at ${time(reading.time_ms)}`);
+  return h("span.values", null, h("b", null, withUnit(actual, unit)), expected && ` expected ${expected}`, reading.time_ms < newest_ms && ` at ${time(reading.time_ms)}`);
 }
 
 /** [start, end, value] for each unbroken run of one value. */

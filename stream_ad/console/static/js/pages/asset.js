@@ -2,14 +2,15 @@
 
 import { actionButton, actionsFor, moreButton, target } from "../actions.js";
 import { address } from "../api.js";
+import { commissioningLine } from "../commissioning.js";
 import { h } from "../dom.js";
 import { exemptionsPanel } from "../exemptions.js";
-import { CONDITIONS, KINDS, PRIORITIES, STATUSES, duration, sentence, time } from "../format.js";
+import { CONDITIONS, KINDS, PRIORITIES, STATUSES, duration, exact, quantities, sentence, time, withUnit } from "../format.js";
 import { isOfItsAlarm, journalTable } from "../journal.js";
 import { breakable, mark, silencedBy, stateLine, tint } from "../marks.js";
 import { shownPeriod } from "../period.js";
 import { isLive, link, now } from "../state.js";
-import { trendPanels, trendSource, valueSource } from "../trends.js";
+import { MOST_RESPONSIBLE, trendPanels, trendSource, valueSource } from "../trends.js";
 import { empty, heading, icon, notice, panel } from "../widgets.js";
 import { warmUp } from "./overview.js";
 
@@ -63,9 +64,10 @@ export function view(query, data, errors) {
   const trendError = errors.trends ?? errors.newest;
   return [
     heading(breakable(asset.name), lastReading(asset), assetButtons(asset, entries)),
+    commissioningLine(asset.commissioning),
     notice(errors.asset),
     quietPanel(asset),
-    alarms.map(alarmPanel),
+    alarms.map((alarm) => alarmPanel(alarm, asset.commissioning.frozen)),
     query.at && lookingBack(query, chartedAlarm(query, data), fault(data)),
     notice(trendError && `Trends are not up to date: ${trendError}`),
     shown && trendPanels(asset, shown, chartedAlarm(query, data), trends, shown.end_ms === null ? data.newest : data.earlier),
@@ -84,15 +86,15 @@ function lastReading({ time_ms, status, mode }) {
   return time_ms !== null && h("span.reading", null, running && [h("b", null, running), " · "], `Last reading ${time(time_ms)}`);
 }
 
-function assetButtons({ name, alarms, can_undo_accept }, entries) {
+function assetButtons({ name, alarms, can_undo_accept, commissioning }, entries) {
   const out = alarms.some((alarm) => alarm.state === "out_of_service");
   const undoable = entries.find(({ event, command }) => event === "applied" && ["accept", "relearn"].includes(command.action));
   const undo = can_undo_accept && actionButton("undo_accept", { asset: name }, undoable?.command.action === "relearn" ? "Undo learn again" : undefined);
   const actions = ["comment", out ? "return_to_service" : "take_out_of_service"];
-  return [undo, actions.map((action) => actionButton(action, { asset: name })), moreButton(["relearn", "retire"], { asset: name })];
+  return [undo, actions.map((action) => actionButton(action, { asset: name })), moreButton(commissioning.frozen ? ["retire"] : ["relearn", "retire"], { asset: name })];
 }
 
-function alarmPanel(alarm) {
+function alarmPanel(alarm, frozen) {
   const { onset_ms } = alarm.explanation;
   const facts = [
     `${KINDS[alarm.kind]}, ${PRIORITIES[alarm.priority].toLowerCase()} priority`,
@@ -103,15 +105,36 @@ function alarmPanel(alarm) {
     "section.verdict.panel",
     { key: alarm.kind, ...tint(alarm) },
     mark(alarm),
-    h("div.words", null, h("p.sentence", null, sentence(alarm) || KINDS[alarm.kind]), h("p.states", null, stateLine(alarm), facts.map((fact) => fact && h("span.detail", null, fact)))),
-    h("div.buttons", null, actionsFor(alarm).map((action) => action !== "comment" && actionButton(action, target(alarm)))),
+    h(
+      "div.words",
+      null,
+      h("p.sentence", null, sentence(alarm) || KINDS[alarm.kind]),
+      h("p.states", null, stateLine(alarm), facts.map((fact) => fact && h("span.detail", null, fact))),
+      describedSensors(alarm),
+    ),
+    h("div.buttons", null, actionsFor(alarm, frozen).map((action) => action !== "comment" && actionButton(action, target(alarm)))),
   );
+}
+
+/** The responsible sensors by name and description, if any is described. The sentence has all of a single one. */
+function describedSensors({ kind, explanation: { sensors } }) {
+  if (sensors.length < 2 || !sensors.some(({ description, unit }) => description || unit)) return null;
+  const item = (each) => h("li", { key: each.sensor }, h("b", null, breakable(each.sensor)), each.description && ` ${each.description}`, figures(kind, each));
+  return h("ul.responsible", null, sensors.slice(0, MOST_RESPONSIBLE).map(item));
+}
+
+/** A sensor's figures in an alarm. Where the fault is not one of level, the two would mislead, and the sentence has it. */
+function figures(kind, { actual, expected, unit, swing, timing, against_reference }) {
+  if (kind === "stuck_sensor" || swing !== null || timing) return null;
+  const [reading, usual] = quantities(actual, expected);
+  const against = kind === "limit" ? `limit ${withUnit(exact(expected), unit)}` : `${against_reference || kind === "drifted_baseline" ? "commissioned" : "expected"} ${withUnit(usual, unit)}`;
+  return `: ${withUnit(reading, unit)}, ${against}`;
 }
 
 const learning = ({ status }) =>
   status === "adopting"
     ? "Learning the accepted behaviour. Only the accepted sensors are set aside until that is done."
-    : "Learning what is normal. It is not watched until that is done.";
+    : "Learning what is normal. It is not watched until that is done, but for any limits of its sensors.";
 
 /** What the asset is doing, unless an alarm's panel says it. */
 function quietPanel(asset) {

@@ -11,7 +11,7 @@ import { anyOf, download, empty, filter, heading, notice, searchBox } from "../w
 const PAGE_SIZE = 100;
 const LONGEST_LIST = 1000;
 const PERIODS = [["", "Any time"], [HOUR, "Last hour"], [8 * HOUR, "Last 8 hours"], [DAY, "Last 24 hours"], [7 * DAY, "Last 7 days"], [30 * DAY, "Last 30 days"]];
-const ENTRIES = { announcements: "Announcements", actions: "Operators' actions", comments: "Comments" };
+const ENTRIES = { announcements: "Announcements", actions: "Operators' actions", comments: "Comments", commissioning: "Models and settings" };
 const ANY_EVENT = {
   ...EVENTS,
   escalated: "Priority rose",
