@@ -1,15 +1,23 @@
-"""Sensors' descriptions in a message of scores. Assets that are described alike share one table of them."""
+"""Sensors' descriptions in a message of scores. Assets that are described alike share one table of them.
+
+Every message repeats them. So a table travels as JSON text, which either end makes or reads once, and then looks up.
+"""
 
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
-from typing import Any, cast
 
+from pydantic import TypeAdapter
 from typing_extensions import TypedDict
 
 from stream_ad.settings.sensors import SensorSettings
 
+Table = Mapping[str, SensorSettings]  # by sensor
 
-class SentDescription(TypedDict, total=False):
+_REMEMBERED_TABLES = 1 << 15  # more than a scorer has assets
+_EMPTY = "{}"
+
+
+class _SentSettings(TypedDict, total=False):
     """The keys of `SensorSettings` that are set. Their bounds are not checked again: no label may cost a score."""
 
     description: str
@@ -20,41 +28,43 @@ class SentDescription(TypedDict, total=False):
     least_change: float
 
 
-DescriptionTable = dict[str, SentDescription]  # by sensor
-Described = Mapping[str, Mapping[str, SensorSettings]]  # by asset, and by sensor
+_WRITER = TypeAdapter(dict[str, SensorSettings])
+_READER = TypeAdapter(dict[str, _SentSettings])
+
+# By a table's `id`: what it held, since the id may by now be another's, and its text. Hashing a table would be slow.
+_texts: dict[int, tuple[dict[str, SensorSettings], str]] = {}
 
 
-def pack(described: Described, assets: Sequence[str]) -> tuple[list[DescriptionTable], list[int]]:
-    """The distinct tables of these assets, and each asset's index into them. An undescribed one has an empty table."""
-    tables: list[DescriptionTable] = []
-    index_by_content: dict[object, int] = {}
-    index_by_identity: dict[int, int] = {}  # a fleet mostly shares one mapping, which is then read only once
-    undescribed: Mapping[str, SensorSettings] = {}
-    own_tables = [described.get(asset, undescribed) for asset in assets]
-    for sensors in own_tables:
-        if id(sensors) in index_by_identity:
-            continue
-        content = tuple((name, *vars(settings).values()) for name, settings in sensors.items())
-        if content not in index_by_content:
-            index_by_content[content] = len(tables)
-            tables.append({name: _set_keys(settings) for name, settings in sensors.items()})
-        index_by_identity[id(sensors)] = index_by_content[content]
-    return tables, [index_by_identity[id(sensors)] for sensors in own_tables]
+def pack(described: Mapping[str, Table], assets: Sequence[str]) -> tuple[tuple[str, ...], tuple[int, ...]]:
+    """The distinct tables of these assets, and each asset's index into them. Both are empty if none is described."""
+    if not described:
+        return (), ()
+    distinct: dict[str, int] = {}
+    indices = tuple(distinct.setdefault(_text(described.get(asset)), len(distinct)) for asset in assets)
+    return ((), ()) if list(distinct) == [_EMPTY] else (tuple(distinct), indices)
 
 
-def unpack(tables: Sequence[DescriptionTable], indices: Sequence[int], assets: Sequence[str]) -> Described:
-    """The inverse of `pack`. Indices that do not fit raise `IndexError` or `ValueError`."""
-    if not tables:
+def unpack(texts: Sequence[str], indices: Sequence[int], assets: Sequence[str]) -> dict[str, Table]:
+    """The inverse of `pack`. What is damaged raises `IndexError` or `ValueError`."""
+    if not texts:
         return {}
-    shared = [{name: _settings(**keys) for name, keys in table.items()} for table in tables]
-    return {asset: shared[index] for asset, index in zip(assets, indices, strict=True) if shared[index]}
+    tables = [_table(text) for text in texts]
+    return {asset: tables[index] for asset, index in zip(assets, indices, strict=True) if tables[index]}
 
 
-def _set_keys(settings: SensorSettings) -> SentDescription:
-    return cast(SentDescription, {key: value for key, value in vars(settings).items() if value is not None})
+def _text(table: Table | None) -> str:
+    if not table:
+        return _EMPTY
+    content, text = _texts.get(id(table), (None, ""))
+    if content != table:
+        if len(_texts) >= _REMEMBERED_TABLES:
+            _texts.clear()
+        content = dict(table)
+        text = _WRITER.dump_json(content, exclude_none=True).decode()
+        _texts[id(table)] = content, text
+    return text
 
 
-@lru_cache(maxsize=1 << 16)
-def _settings(**keys: Any) -> SensorSettings:
-    """Cached, since every message repeats the descriptions of the one before."""
-    return SensorSettings.model_construct(**keys)
+@lru_cache(maxsize=_REMEMBERED_TABLES)
+def _table(text: str) -> Table:
+    return {name: SensorSettings.model_construct(**keys) for name, keys in _READER.validate_json(text).items()}

@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stream_ad.messages import descriptions
-from stream_ad.messages.descriptions import DescriptionTable
 from stream_ad.messages.envelope import Unreadable, Versioned
 from stream_ad.results import Scores, Status
 
@@ -43,7 +42,7 @@ class _ScoresHeader(Versioned):
     layouts: list[tuple[str, ...]]  # the distinct lists of sensors, all of one length
     assets: list[str]
     layout: list[int]  # [asset]: index into `layouts`
-    descriptions: tuple[DescriptionTable, ...] = ()  # the distinct ones; absent if no sensor is described
+    descriptions: tuple[str, ...] = ()  # the distinct tables, as JSON; absent if no sensor is described
     description: tuple[int, ...] = ()  # [asset]: index into `descriptions`
 
     def encode(self) -> bytes:
@@ -71,8 +70,7 @@ def _encode_rows(scores: Scores, rows: NDArray[np.intp]) -> Iterator[bytes]:
     layouts: dict[tuple[str, ...], int] = {}
     layout = [layouts.setdefault(scores.sensors[index], len(layouts)) for index in present.tolist()]
     assets = [scores.assets[index] for index in present.tolist()]
-    tables, table_of_asset = descriptions.pack(scores.described, assets) if scores.described else ([], [])
-    is_described = any(tables)
+    tables, table_of_asset = descriptions.pack(scores.described, assets)
     header = _ScoresHeader.model_construct(
         rows=len(rows),
         ranks=scores.ranking.shape[1],
@@ -80,8 +78,8 @@ def _encode_rows(scores: Scores, rows: NDArray[np.intp]) -> Iterator[bytes]:
         layouts=list(layouts),
         assets=assets,
         layout=layout,
-        descriptions=tuple(tables) if is_described else (),
-        description=tuple(table_of_asset),
+        descriptions=tables,
+        description=table_of_asset,
     ).encode()
     padding = b" " * (-(len(header) + 1) % 8)  # keeps the columns aligned
     columns = (
@@ -94,7 +92,7 @@ def _encode_rows(scores: Scores, rows: NDArray[np.intp]) -> Iterator[bytes]:
     elif len(rows) > 1:
         for half in np.array_split(rows, 2):
             yield from _encode_rows(scores, half)
-    elif is_described:
+    elif tables:
         yield from _encode_rows(replace(scores, described={}), rows)
     else:
         yield value

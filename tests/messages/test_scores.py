@@ -100,5 +100,12 @@ def test_descriptions_never_take_a_message_past_its_limit(monkeypatch):
 
 def test_a_key_of_a_later_release_is_skipped():
     (value,) = wire.encode(replace(some_scores(1, 1), described={"pump-0": {"a": SensorSettings(unit="A", low=1)}}))
-    received = wire.decode(value.replace(b'"low"', b'"new"'))
+    received = wire.decode(value.replace(b"low", b"new"))
     assert received.described == {"pump-0": {"a": SensorSettings(unit="A")}}
+
+
+def test_a_table_that_has_changed_is_not_sent_as_it_was():
+    scores = replace(some_scores(1, 1), described={"pump-0": (table := {})})
+    for high in (90, 95):
+        table["a"] = SensorSettings(high=high)
+        assert wire.decode(*wire.encode(scores)).described["pump-0"]["a"].high == high
