@@ -14,6 +14,7 @@ from stream_ad.alarm_tables import JOURNAL_COLUMNS
 from stream_ad.errors import StreamAdError
 
 COMPARED = "compared"  # the folder of a second configuration's tables
+DESCRIPTIONS = "described_sensors.csv"
 _UNFINISHED = ".unfinished-backtest"
 
 # The columns that releases have added to alarms.csv since the first. An earlier one's file lacks the last of them.
@@ -23,12 +24,13 @@ _LATER = "".join(f"(,{column})?" for column in JOURNAL_COLUMNS[JOURNAL_COLUMNS.i
 _BEGINNINGS = {
     "scores.csv": rb"asset,time,status,t2,rcae,vmf,score,alarm,change,sensors,",
     "alarms.csv": rb"asset,time,kind,event,state,priority,announced,alarm_id,[a-z,]*,reason,note%b\r?\n" % _LATER,
+    DESCRIPTIONS: rb"asset,sensor,description,unit,low,high,valid_min,valid_max,least_change\r?\n",
     "report.html": rb"<!doctype html>.*<title>Backtest \S+ stream-ad</title>",
     "summary.json": rb'\{\s+"version": \d+,\s+"sources":',
 }
 _BEGINNING_BYTES = 1000
 
-_OF_A_COMPARISON = (f"{COMPARED}/scores.csv", f"{COMPARED}/alarms.csv")
+_OF_A_COMPARISON = (f"{COMPARED}/scores.csv", f"{COMPARED}/alarms.csv", f"{COMPARED}/{DESCRIPTIONS}")
 OUTPUTS = (*_OF_A_COMPARISON, *_BEGINNINGS)  # in the order in which they appear
 
 

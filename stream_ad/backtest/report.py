@@ -110,7 +110,7 @@ def render(summary: dict[str, Any], trials: Sequence[Trial]) -> Iterator[str]:
         },
         charts=([trial.charts.assets.get(asset) for trial in trials] for asset in assets),
         style=_page_file("report.css"),
-        scripts=[plotly, _page_file("trends.js"), _page_file("failures.js"), _page_file("report.js")],
+        scripts=[plotly, *map(_page_file, ("sensors.js", "trends.js", "failures.js", "report.js"))],
     )
 
 
@@ -188,10 +188,11 @@ def _curve(trial: Trial) -> dict[str, Any] | None:
 
 
 def _settings(configurations: list[dict[str, Any]]) -> dict[str, list[str]]:
-    """Each setting's value in each configuration."""
+    """Each setting's value in each configuration. Those of sensors are shown by asset, so here only if they differ."""
     flat = [dict(_flattened(configuration, "")) for configuration in configurations]
     keys = dict.fromkeys(key for configuration in flat for key in configuration)
-    return {key: [configuration.get(key, "unset") for configuration in flat] for key in keys}
+    values = {key: [configuration.get(key, "unset") for configuration in flat] for key in keys}
+    return {key: own for key, own in values.items() if ".sensors." not in key or len(set(own)) > 1}
 
 
 def _flattened(table: dict[str, Any], prefix: str) -> Iterator[tuple[str, str]]:

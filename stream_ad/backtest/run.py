@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from stream_ad.backtest.charts.selection import ReportCharts
-from stream_ad.backtest.folder import COMPARED, publishing
+from stream_ad.backtest.folder import COMPARED, DESCRIPTIONS, publishing
 from stream_ad.backtest.plan import BacktestPlan
 from stream_ad.backtest.report import render
 from stream_ad.backtest.summary.record import summarise
-from stream_ad.backtest.tables import ResultTables
+from stream_ad.backtest.tables import ResultTables, write_descriptions
 from stream_ad.backtest.trial import Trial
 from stream_ad.errors import StreamAdError
 from stream_ad.learners.catalogue import column_names
@@ -46,6 +46,8 @@ def _write_results(
         learners = (name for asset in plan.recordings.assets for name in column_names(trial.settings.for_asset(asset)))
         with ResultTables(folder, learners) as tables:
             trial.run(tables, advance)
+        if trial.described:
+            write_descriptions(folder / DESCRIPTIONS, trial.described)
     summary = summarise(plan, trials)
     (draft / "summary.json").write_text(json.dumps(summary, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
     with (draft / "report.html").open("w", encoding="utf-8") as report:

@@ -1,7 +1,7 @@
-"""Writes scores.csv and alarms.csv as the results come."""
+"""Writes scores.csv and alarms.csv as the results come, and at the end what is known of the sensors."""
 
 import csv
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Self
@@ -15,9 +15,21 @@ from stream_ad.alarms.records import Transition
 from stream_ad.backtest.metrics.counts import REFUSED
 from stream_ad.learners.catalogue import RELATIONS, RHYTHM
 from stream_ad.results import Scores, Status
+from stream_ad.settings.sensors import SensorSettings
 from stream_ad.spreadsheet import as_cell
 
 LEARNERS = ("t2", "rcae", "vmf")
+DESCRIPTION_COLUMNS = (
+    "asset",
+    "sensor",
+    "description",
+    "unit",
+    "low",
+    "high",
+    "valid_min",
+    "valid_max",
+    "least_change",
+)
 PENDING_ROWS = 50_000  # that are gathered for one write
 _FRAME_OVERHEAD_ROWS = 100  # so that many tiny frames are written out too
 _STATUSES = pl.Series([status.name for status in sorted(Status)])
@@ -89,6 +101,17 @@ class ResultTables:
         empty_columns = [pl.lit(None).alias(name) for name in self._columns if name not in rows]
         rows = rows.with_columns(time, *empty_columns)
         rows.select(self._columns).write_csv(self._scores, include_header=False)
+
+
+def write_descriptions(path: Path, described: Mapping[str, Mapping[str, SensorSettings]]) -> None:
+    """Write a row for each described sensor of each asset."""
+    with path.open("w", encoding="utf-8", newline="") as file:
+        table = csv.writer(file, lineterminator="\n")
+        table.writerow(DESCRIPTION_COLUMNS)
+        for asset, sensors in described.items():
+            for name, sensor in sensors.items():
+                texts = [as_cell(text or "") for text in (asset, name, sensor.description, sensor.unit)]
+                table.writerow([*texts, sensor.low, sensor.high, *(sensor.valid or (None, None)), sensor.least_change])
 
 
 def _responsible(scores: Scores) -> pl.Series:

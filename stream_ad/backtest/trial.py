@@ -1,7 +1,7 @@
 """Scores the recordings with one configuration, and hands the results to the tables, the metrics and the charts."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,6 +24,7 @@ from stream_ad.recordings.spool import Chunk
 from stream_ad.recordings.track import Track, TrackCursor
 from stream_ad.results import Scores
 from stream_ad.settings import Settings
+from stream_ad.settings.sensors import SensorSettings
 from stream_ad.wording import instant
 
 GROUP_SENSORS = 2048  # of the assets that the Monitor holds at one time
@@ -42,6 +43,7 @@ class Trial:
         self.counts = {asset: _new_counts(track, settings, plan.failures) for asset, track in tracks.items()}
         self.histogram = ScoreHistogram()
         self.raised: Counter[str] = Counter()  # alarms by kind
+        self.described: dict[str, Mapping[str, SensorSettings]] = {}  # by asset, of those that have described sensors
         self.warnings: list[str] = []
         self._plan = plan
         self._monitor = Monitor(settings)
@@ -92,6 +94,7 @@ class Trial:
         self._record_transitions(results.transitions, tables)
         for scores in results.scores:
             tables.write_scores(scores)
+            self.described.update(scores.described)
             for own_scores in split_by_asset(scores):
                 self._measure(own_scores, truth[own_scores.source])
                 self._accept_if_due(own_scores, tables)

@@ -67,13 +67,15 @@ class ReportCharts:
                 "events": [(event.start_ms, event.end_ms, event.hit_ms) for event in counts.events.earliest],
                 "journal": journal.entries,
                 "calls": journal.calls,
+                "beyondLimits": journal.beyond_limits,
             }
 
     def _make_room(self, asset: str, counts: AssetCounts) -> bool:
         """Drop the least interesting asset if the page is full. Returns whether `asset` itself stays."""
         missed_events = counts.events.count - counts.events.hits
+        alarms = counts.alarms.count + counts.calls.by_kind["limit"]
         failures = len(counts.failures.lead_ups()) if counts.failures else 0
-        interest = (failures, missed_events + counts.alarms.count, counts.highest_score)
+        interest = (failures, missed_events + alarms, counts.highest_score)
         heapq.heappush(self._by_interest, (interest, asset))
         if len(self._by_interest) <= self._most_assets:
             return True

@@ -18,6 +18,8 @@ class CallCounter:
     def __init__(self) -> None:
         self.by_kind: Counter[str] = Counter()
         self.on_healthy_rows = 0
+        self.in_warmup = 0  # such as a limit's. No rate has these, since rates are of the time after it
+        self.healthy_in_warmup = 0
         self.quiet_episodes = 0  # raises that an exemption kept from calling
         self._unlabelled_ms: list[int] = []  # the times of calls whose rows are still to come
 
@@ -29,14 +31,18 @@ class CallCounter:
         elif transition.event == "raised" and transition.alarm.exemption:
             self.quiet_episodes += 1
 
-    def label(self, times_ms: NDArray[np.int64], truth: NDArray[np.int8]) -> None:
+    def label(self, times_ms: NDArray[np.int64], truth: NDArray[np.int8], warming: NDArray[np.bool_]) -> None:
         """Take the next rows. A call has the label of the first row at or after its time."""
         if not self._unlabelled_ms:
             return
         calls_ms = np.array(self._unlabelled_ms)
         rows = times_ms.searchsorted(calls_ms)
         has_row = rows < len(times_ms)
-        self.on_healthy_rows += int((truth[rows[has_row]] == Truth.healthy).sum())
+        is_healthy = truth[rows[has_row]] == Truth.healthy
+        is_early = warming[rows[has_row]]
+        self.on_healthy_rows += int(is_healthy.sum())
+        self.in_warmup += int(is_early.sum())
+        self.healthy_in_warmup += int((is_healthy & is_early).sum())
         self._unlabelled_ms = calls_ms[~has_row].tolist()
 
 

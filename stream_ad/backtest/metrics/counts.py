@@ -60,7 +60,7 @@ class AssetCounts:
         is_off = scores.status[taken] == Status.off
         self.stops.add(taken_ms, flagged=is_off, hit=is_off)
         self.alarms.add(taken_ms, flagged=scores.alarm[taken], hit=truth[taken] != Truth.healthy)
-        self.calls.label(taken_ms, truth[taken])
+        self.calls.label(taken_ms, truth[taken], warming=scores.status[taken] == Status.warming_up)
 
         watched = watched_rows(scores)
         self._count_time(taken_ms, scores.status[taken], watched[taken], truth[taken])

@@ -38,7 +38,7 @@ def figures(assets: Sequence[AssetCounts]) -> Figures:
         "share_not_watched": _ratio(unwatched_days, unwatched_days + watched_days.sum()),
         "stops": sum(asset.stops.count for asset in assets),
         "calls": calls,
-        "calls_per_month": _per_month(calls, on_call_days.sum()),
+        "calls_per_month": _per_month(calls - sum(asset.calls.in_warmup for asset in assets), on_call_days.sum()),
         "budget_per_month": _budget(assets),
         "quiet_episodes": sum(asset.calls.quiet_episodes for asset in assets),
     }
@@ -52,6 +52,7 @@ def figures(assets: Sequence[AssetCounts]) -> Figures:
     caught = sum(asset.events.hits for asset in assets)
     false_alarms = alarms - sum(asset.alarms.hits for asset in assets)
     false_calls = sum(asset.calls.on_healthy_rows for asset in assets)
+    early_false_calls = sum(asset.calls.healthy_in_warmup for asset in assets)
     return without_labels | {
         "events": sum(asset.events.count for asset in assets),
         "events_caught": caught,
@@ -60,7 +61,7 @@ def figures(assets: Sequence[AssetCounts]) -> Figures:
         "false_alarms": false_alarms,
         "false_alarms_per_day": _ratio(false_alarms, watched_days[_HEALTHY]),
         "false_calls": false_calls,
-        "false_calls_per_month": _per_month(false_calls, on_call_days[_HEALTHY]),
+        "false_calls_per_month": _per_month(false_calls - early_false_calls, on_call_days[_HEALTHY]),
         "healthy_share_in_alarm": _ratio(watched_rows[_HEALTHY, 1], watched_rows[_HEALTHY].sum()),
         "precision": _ratio(true_positives, true_positives + false_positives),
         "recall": _ratio(true_positives, true_positives + false_negatives),
@@ -93,6 +94,7 @@ def _of_failures(tallies: Sequence[FailureTally], on_call_days: float) -> Figure
         draws.append(RandomCalls(calls, shares=[lead_up.watched_ms / tally.open_ms for lead_up in lead_ups]))
 
     roles = sum((tally.roles for tally in tallies), Counter[CallRole]())
+    early_for_nothing = sum(tally.for_nothing_in_warmup for tally in tallies)
     return {
         "failures_judged": judged,
         "failures_warned": len(leads_ms),
@@ -100,7 +102,7 @@ def _of_failures(tallies: Sequence[FailureTally], on_call_days: float) -> Figure
         "warned_at_random": round(sum(draw.expected_warnings() for draw in draws), 6) if judged else None,
         "chance_at_random": chance_of_at_least(len(leads_ms), draws) if judged else None,
         "calls_for_nothing": roles["nothing"],
-        "calls_for_nothing_per_month": _per_month(roles["nothing"], on_call_days),
+        "calls_for_nothing_per_month": _per_month(roles["nothing"] - early_for_nothing, on_call_days),
         "calls_before_failures": roles["warning"],
         "calls_after_failures": roles["repair"],
         "calls_without_news": roles["no_news"],

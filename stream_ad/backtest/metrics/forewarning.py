@@ -65,6 +65,8 @@ class FailureTally:
     def __init__(self, failures_ms: Sequence[int], rule: WarningRule, period_ms: int) -> None:
         self.roles: Counter[CallRole] = Counter()  # calls by what they turned out to be
         self.for_nothing: list[OperatorCall] = []  # the first `KEPT_STRETCHES`
+        self.for_nothing_in_warmup = 0
+        self._new_for_nothing_ms: list[int] = []  # the times of such calls since the last rows
         self._failures_ms = np.array(failures_ms, np.int64)
         self._rule = rule
         self._period_ms = period_ms
@@ -91,10 +93,12 @@ class FailureTally:
         self._last_row_ms = int(times_ms[-1])
         if warming.any():
             self._warmup_end_ms = int(times_ms[warming][-1]) + self._period_ms
+            self.for_nothing_in_warmup += sum(time_ms < self._warmup_end_ms for time_ms in self._new_for_nothing_ms)
+        self._new_for_nothing_ms.clear()
         self._watched_ms += np.bincount(self._stretches(times_ms), watched_ms, len(self._watched_ms))
 
     def add_transition(self, transition: Transition) -> None:
-        """Take the next transition, of any kind."""
+        """Take the next transition, of any kind, before the rows that caused it."""
         self._follow_condition(transition)
         if (role := self.role(transition)) is None:
             return
@@ -105,8 +109,10 @@ class FailureTally:
             self._calls[failure] += 1
             if failure not in self._warnings or call.time_ms < self._warnings[failure].time_ms:
                 self._warnings[failure] = call
-        elif role == "nothing" and len(self.for_nothing) < KEPT_STRETCHES:
-            self.for_nothing.append(self._as_call(transition))
+        elif role == "nothing":
+            self._new_for_nothing_ms.append(transition.time_ms)
+            if len(self.for_nothing) < KEPT_STRETCHES:
+                self.for_nothing.append(self._as_call(transition))
 
     def role(self, transition: Transition) -> CallRole | None:
         """What a call turned out to be. `None` for a transition that is no call."""

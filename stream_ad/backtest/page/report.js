@@ -42,6 +42,7 @@ const COLUMNS = [
   ["Calls", (m) => m.calls, whole],
   ...(someAsset(({ metrics }) => metrics.calls_per_month !== null) ? [["A month", (m) => m.calls_per_month, (rate) => rate.toFixed(1)]] : []),
   ...(someAsset(({ lasting_changes }) => lasting_changes.length) ? [["Lasting changes", (m) => m.lasting_changes, whole]] : []),
+  ...(someAsset(({ calls }) => calls.limit) ? [["Limit calls", (m) => m.limit_calls, whole]] : []),
   ["Alarms", (m) => m.alarms, whole],
   ["In alarm", (m) => m.share_in_alarm, percent],
   ["Not watched", (m) => m.share_not_watched, percent],
@@ -64,10 +65,10 @@ const COLUMNS = [
 ];
 
 const assets = overview.assets.map(({ name, results }, index) => {
-  const metrics = results.map((result) => ({ ...result.metrics, highest_score: result.highest_score, modes: Object.keys(result.modes).length, lasting_changes: result.lasting_changes.length }));
+  const metrics = results.map((result) => ({ ...result.metrics, highest_score: result.highest_score, modes: Object.keys(result.modes).length, lasting_changes: result.lasting_changes.length, limit_calls: result.calls.limit ?? 0 }));
   const values = COLUMNS.map(([, value]) => metrics.map(value).map((each) => (Number.isFinite(each) ? each : null)));
-  const [{ failures_judged, events, events_caught, false_alarms, alarms, highest_score }] = metrics;
-  return { name, index, values, result: results[0], interest: [failures_judged ?? 0, events - events_caught + false_alarms || 0, alarms, highest_score] };
+  const [{ failures_judged, events, events_caught, false_alarms, alarms, limit_calls, highest_score }] = metrics;
+  return { name, index, values, result: results[0], interest: [failures_judged ?? 0, events - events_caught + false_alarms || 0, alarms + limit_calls, highest_score] };
 });
 assets.sort((a, b) => b.interest.map((value, i) => value - a.interest[i]).find(Boolean) ?? 0);
 let chosen, trends, sorted = {};
@@ -108,13 +109,16 @@ function choose(asset) {
   byId("charted").hidden = byId("reset").hidden = byId("resolution").hidden = !stored;
   if (!stored) return;
   const charts = JSON.parse(stored.textContent).filter(Boolean);
-  const { rowsPerBucket } = charts[0];
+  const { rowsPerBucket, sensors } = charts[0];
+  const described = new Map(Object.entries(asset.result.described));
+  for (const sensor of sensors) sensor.described = described.get(sensor.name) ?? {};
   const changes = asset.result.lasting_changes.map((change) => ({ ...change, start: Date.parse(change.start), end: change.end && Date.parse(change.end) }));
   trends = new Trends(byId("trends"), charts, changes, failures.filter((failure) => failure.asset === asset.name), labelled, listSensors);
   trends.zoom();
   byId("resolution").textContent = `Drag to zoom${rowsPerBucket > 1 ? `, down to ${whole(rowsPerBucket)} rows a point; peaks are kept` : ""}.`;
   listChanges(changes);
   listCalls(charts[0].calls);
+  listDescribed(described, sensors);
   listJournal(charts[0].journal);
   if (labelled) listEvents(charts);
   listStops(asset.result.off);
@@ -137,7 +141,7 @@ function toggle(sensor) {
     trends.toggle(sensor);
     button.ariaPressed = trends.shows(sensor);
   };
-  const button = element("button", { ariaPressed: trends.shows(sensor), onclick }, sensor.name);
+  const button = element("button", { ariaPressed: trends.shows(sensor), title: sensorTitle(sensor), onclick }, sensor.name);
   return button;
 }
 

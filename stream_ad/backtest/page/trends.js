@@ -15,6 +15,10 @@ const UNSCORED = { "-2": ["off", "#52606d"], "-1": ["settling", "#b4bdc7"] };
 const POINTS = 1000;
 const HEAT_ROWS = 16;
 const DRAWN_SENSORS = 4;
+const LIMIT_LINE = { width: 1.2, dash: "dash", color: colour("alarm") };
+const LIMIT_REACH = 3; // times the range of the readings in view
+const LONGEST_TICK_UNIT = 12;
+const LETTER_WIDTH = 7.2; // in pixels, on average
 const CALM_WEIGHT = 1e-6; // of a bucket that is not in alarm, so that it only breaks ties in the ranking
 
 const bytes = (base64) => Uint8Array.from(atob(base64), (character) => character.charCodeAt(0)).buffer;
@@ -109,6 +113,10 @@ class Trends {
     return scored.sort((a, b) => a.place - b.place || b.blame - a.blame).map(({ sensor }) => sensor);
   }
 
+  get isNarrow() {
+    return this.element.clientWidth < 600;
+  }
+
   shows(sensor) {
     return this.picked.get(sensor) ?? this.ranked.indexOf(sensor) < DRAWN_SENSORS;
   }
@@ -149,9 +157,10 @@ class Trends {
     if (this.labelled) rows.unshift(["Labelled fault", 0, "faulty", colour("fault")]);
     const running = new Int8Array(bytes(this.charts[0].running));
     const ways = [...new Set(running)].filter(Boolean).sort((a, b) => a - b);
-    const [{ calls }] = this.charts;
+    const [{ calls, beyondLimits }] = this.charts;
     const titles = rows.map(([title]) => title);
     const addRow = (title, isNeeded) => (isNeeded ? titles.push(two ? `${title} A` : title) - 1 : null);
+    const limitRow = addRow("Limit alarm", beyondLimits.length);
     const callRow = addRow("Call", calls.length);
     const failureRow = this.failures.length ? titles.push("Failure") - 1 : null;
     const changeRow = addRow("Lasting change", this.changes.length);
@@ -168,6 +177,7 @@ class Trends {
       band(row, flagged(this.charts[n].flags.warming, this.parts[n]), "#e2e6eb", row ? "" : "warm-up");
       band(row, flagged(this.charts[n].flags[flag], this.parts[n]), fill);
     });
+    if (limitRow !== null) band(limitRow, beyondLimits.map(([start, end]) => [start, end ?? this.whole[1]]), colour("alarm"));
     if (callRow !== null) {
       const marker = { symbol: "triangle-up", size: 8, color: calls.map(({ role }) => colour(role === "warning" ? "warned" : "ink")) };
       draw({ name: "call", mode: "markers", x: calls.map(({ time }) => utc(time)), y: calls.map(() => callRow), marker, hoverinfo: "skip" });
@@ -204,8 +214,7 @@ class Trends {
     scores.forEach((y, n) => {
       draw({ ...line, name: two ? `score ${"AB"[n]}` : "score", legendrank: 1, x: this.x[n], y, line: { width: 1.6, color: colour("ab"[n]) } });
     });
-    const limit = { width: 1.2, dash: "dash", color: colour("alarm") };
-    draw({ name: "limit", showlegend: true, x: this.range.map(utc), y: [1, 1], line: limit, hoverinfo: "skip" });
+    draw({ name: "limit", showlegend: true, x: this.range.map(utc), y: [1, 1], line: LIMIT_LINE, hoverinfo: "skip" });
     this.strength = scores[0].map((score) => Math.min(1, score ?? 0) ** 6);
   }
 
@@ -224,7 +233,14 @@ class Trends {
   }
 
   sensor(sensor) {
-    const draw = this.panel(literal(sensor.name), 100, { nticks: 4 }, true);
+    const { unit } = sensor.described;
+    const limits = limitsOf(sensor.described);
+    const remark = limits.map(([side, value]) => ` · ${side} ${withUnit(value, unit)}`).join("");
+    const room = Math.floor((this.element.clientWidth - (this.isNarrow ? 0 : 220)) / LETTER_WIDTH);
+    const title = literal(shortened(sensorTitle(sensor), Math.max(24, room - remark.length))) + (remark && `<span style='color:#5f6b7a'>${literal(remark)}</span>`);
+    // Tooltips have the ticks' suffix too.
+    const axis = { nticks: 4, ticksuffix: unit ? ` ${literal(shortened(unit, LONGEST_TICK_UNIT))}` : "" };
+    const draw = this.panel(title, 100, axis, true);
     const first = !this.traces.some((trace) => trace.name === "actual");
     const parts = this.parts[0];
     const [low, high] = [reduce(sensor.low, parts, lowest), reduce(sensor.high ?? sensor.low, parts, highest)];
@@ -237,6 +253,13 @@ class Trends {
       y: many ? low.flatMap((value, i) => (i % 2 ? [high[i], value] : [value, high[i]])) : low,
     });
     draw({ ...line, name: "expected", y: reduce(sensor.expected, parts, mean), line: { width: 1.3, color: "#2186cf" } });
+
+    // A limit far from the readings would flatten them, so it stands only in the title.
+    const [least, most] = [lowest(low.filter(Number.isFinite)), highest(high.filter(Number.isFinite))];
+    const reach = LIMIT_REACH * (most - least || Math.abs(most) || 1);
+    for (const [side, value] of limits.filter(([, value]) => value >= least - reach && value <= most + reach)) {
+      draw({ name: `${side} limit`, x: this.range.map(utc), y: [value, value], line: LIMIT_LINE, hoverinfo: "skip" });
+    }
   }
 
   layout() {
@@ -260,7 +283,9 @@ class Trends {
       const domain = [Math.max(0, top - panel.height) / total, top / total];
       top -= panel.height;
       layout[panel.yaxis.replace("y", "yaxis")] = { ...grid, fixedrange: true, automargin: true, ticks: "", ticklabelstandoff: 6, domain, ...panel.axis };
-      const place = { xref: "paper", yref: "paper", x: 0, y: domain[1], xanchor: "left", yanchor: "bottom" };
+      // On a phone a title ends at the right, so that it can reach over the sensors' names.
+      const side = this.isNarrow ? { x: 1, xanchor: "right" } : { x: 0, xanchor: "left" };
+      const place = { xref: "paper", yref: "paper", ...side, y: domain[1], yanchor: "bottom" };
       if (panel.title) layout.annotations.push({ ...place, text: panel.title, showarrow: false });
       for (const [from, to] of panel.shaded && alarms.length < 40 ? alarms : []) {
         const box = { x0: utc(from), x1: utc(to), yref: "paper", y0: domain[0], y1: domain[1] };

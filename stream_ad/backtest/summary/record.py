@@ -1,7 +1,7 @@
 """Builds the contents of summary.json."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from stream_ad.backtest.metrics.calls import LastingChange
@@ -11,6 +11,7 @@ from stream_ad.backtest.plan import BacktestPlan
 from stream_ad.backtest.summary.failure_records import of_failures, of_log
 from stream_ad.backtest.summary.warnings import all_warnings, scored_differently
 from stream_ad.backtest.trial import Trial
+from stream_ad.settings.sensors import SensorSettings
 from stream_ad.wording import instant
 
 VERSION = 1
@@ -54,11 +55,11 @@ def _of_trial(plan: BacktestPlan, trial: Trial) -> dict[str, Any]:
         "raised": dict(sorted(trial.raised.items())),
         "calls": calls_by_kind(all_counts),
         **(of_failures(plan.failures, trial) if plan.failures else {}),
-        "assets": {asset: _of_asset(counts) for asset, counts in trial.counts.items()},
+        "assets": {asset: _of_asset(counts, trial.described.get(asset, {})) for asset, counts in trial.counts.items()},
     }
 
 
-def _of_asset(counts: AssetCounts) -> dict[str, Any]:
+def _of_asset(counts: AssetCounts, described: Mapping[str, SensorSettings]) -> dict[str, Any]:
     return {
         "metrics": figures([counts]),
         "highest_score": float(f"{min(counts.highest_score, 1e38):.4g}"),  # JSON has no infinity
@@ -68,6 +69,7 @@ def _of_asset(counts: AssetCounts) -> dict[str, Any]:
         "off": [{"start": instant(stop.start_ms), "end": instant(stop.end_ms)} for stop in counts.stops.earliest],
         "calls": calls_by_kind([counts]),
         "lasting_changes": [_of_lasting_change(change) for change in counts.lasting_changes.earliest],
+        "described": {name: sensor.model_dump(mode="json", exclude_none=True) for name, sensor in described.items()},
     }
 
 

@@ -80,7 +80,7 @@ def command(
     label_file = Path(labels) if labels and _names_a_file(labels) else None
     label_column = None if label_file else labels
     outputs = [(out / name).resolve() for name in OUTPUTS]
-    side_files = [path for path in (label_file, commands, failures) if path]
+    side_files = [Path(path) for path in (label_file, commands, failures, settings.recording.tag_list) if path]
     for path in (*map(Path, files), *side_files):
         if path.resolve() in outputs:
             raise StreamAdError(f"{path} would be overwritten; choose another --out")
