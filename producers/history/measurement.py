@@ -13,7 +13,9 @@ from stream_ad.aligning.tags import Tag
 from stream_ad.errors import StreamAdError
 from stream_ad.readings import Readings
 from stream_ad.recordings.exclusions import Exclusions
+from stream_ad.recordings.names import fold_name
 from stream_ad.settings import Settings
+from stream_ad.settings.recording import RecordingSettings
 from stream_ad.storage.influx_server import InfluxServer, quoted
 from stream_ad.time_span import TimeSpan
 
@@ -21,15 +23,18 @@ PAGE_POINTS = 10_000
 PAGE_MS = 86_400_000  # InfluxDB 3 refuses a query that spans a few days of data
 
 
-def read_measurement(server: InfluxServer, name: str, span: TimeSpan, settings: Settings) -> Iterator[Readings]:
-    """The points in `span`, aligned into rows.
+def read_measurement(
+    server: InfluxServer, name: str, span: TimeSpan, settings: Settings, labels: str | None = None
+) -> Iterator[Readings]:
+    """The points in `span`, aligned into rows. Of the ignored fields, only `labels` is kept.
 
     Assets and sensors are named as a live producer names the same points, so that the rows can prime live assets.
     Unless `aligner.period_s` is set, every time at which an asset has a point gives a row.
     """
     tag_keys = {key for series in server.query(f"SHOW TAG KEYS FROM {quoted(name)}") for key, *_ in series["values"]}
     dialect = PayloadDialect(settings.recording.asset_column or "asset", good_quality=())
-    is_ignored = Exclusions(settings.recording).ignores
+    ignored = tuple(each for each in settings.recording.ignore if fold_name(each) != fold_name(labels or ""))
+    is_ignored = Exclusions(RecordingSettings(ignore=ignored)).ignores
     aligner = Aligner(settings.aligner, settings.limits, default_period_s=0.001, is_ignored=is_ignored)
     numeric_tags: set[Tag] = set()  # text from these is a missing value, and any other tag of text is no sensor
     has_points = False

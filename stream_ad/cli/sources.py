@@ -15,16 +15,19 @@ STALLED_S = 60  # without a reading, after which Kafka is asked whether it is st
 
 
 def parse_sources(
-    arguments: Sequence[str | Path], settings: Settings, start: str | None, end: str | None
+    arguments: Sequence[str | Path], settings: Settings, start: str | None, end: str | None, labels: str | None = None
 ) -> list[Path | FileSpan | Iterable[Readings]]:
-    """The sources as `read_recordings` takes them. A server is first contacted when its readings are asked for."""
+    """The sources as `read_recordings` takes them. A server is first contacted when its readings are asked for.
+
+    The field that `labels` names is read even if it is under `recording.ignore`.
+    """
     span = TimeSpan.parse(start, end, settings.recording.timezone)
     sources: list[Path | FileSpan | Iterable[Readings]] = []
     for argument in map(str, arguments):
         if argument == "kafka:":
             sources.append(_read_topic(span, settings))
         elif argument.startswith("influx:"):
-            sources.append(_read_influx(argument.removeprefix("influx:"), span, settings))
+            sources.append(_read_influx(argument.removeprefix("influx:"), span, settings, labels))
         elif argument.startswith("kafka:"):
             raise StreamAdError("write `kafka:` alone; --brokers and kafka.prefix say where the topic of readings is")
         elif start or end:
@@ -53,7 +56,7 @@ def _read_topic(span: TimeSpan, settings: Settings) -> Iterator[Readings]:
                     heard_s = time.monotonic()
 
 
-def _read_influx(name: str, span: TimeSpan, settings: Settings) -> Iterator[Readings]:
+def _read_influx(name: str, span: TimeSpan, settings: Settings, labels: str | None) -> Iterator[Readings]:
     from producers.history.measurement import read_measurement
     from stream_ad.storage.influx_server import InfluxServer
 
@@ -65,4 +68,4 @@ def _read_influx(name: str, span: TimeSpan, settings: Settings) -> Iterator[Read
     if not measurement:
         raise StreamAdError("name a measurement, as in influx:DATABASE/MEASUREMENT")
     with closing(InfluxServer(influx)) as server:
-        yield from read_measurement(server, measurement, span, settings)
+        yield from read_measurement(server, measurement, span, settings, labels)

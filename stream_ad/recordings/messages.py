@@ -29,6 +29,7 @@ def holds_messages(path: Path, settings: Settings) -> bool:
 
 def read_messages(path: Path, recordings: Recordings, notes: SourceNotes) -> None:
     """Add the file's rows to `recordings`. As on the topic, a message that cannot be read does not stop the others."""
+    recordings.has_live_source = True
     notes.facts = {"format": "JSON Lines", "layout": "reading messages", "zone": "given by the times"}
     recordings.add_readings(_batched(_windows(path, recordings.settings, notes)), notes.within)
 

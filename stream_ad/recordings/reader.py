@@ -47,6 +47,7 @@ def read_recordings(
             span = spans[path]
             _read_file(path, settings.recording.asset or asset, filters[span] if span else None, recordings)
         for stream in streams:
+            recordings.has_live_source = True
             recordings.add_readings(stream)
         _report_assets_outside(filters.values(), recordings)
         _require_named_columns(recordings)
@@ -125,7 +126,8 @@ def _report_assets_outside(filters: Iterable[SpanFilter], recordings: Recordings
 def _require_named_columns(recordings: Recordings) -> None:
     """Raise if no source has the labels' column, or a column to ignore, since its name is then likely mistyped."""
     known = {fold_name(name) for name in recordings.names_seen}
-    for name in filter(None, (recordings.labels, *recordings.settings.recording.ignore)):
+    ignored = () if recordings.has_live_source else recordings.settings.recording.ignore
+    for name in filter(None, (recordings.labels, *ignored)):
         if fold_name(name) not in known:
             raise StreamAdError(f"no recording has a column {name!r}{did_you_mean(name, recordings.names_seen)}")
 

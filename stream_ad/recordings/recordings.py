@@ -46,6 +46,7 @@ class Recordings:
         self.assets: dict[str, Track] = {}
         self.sources: list[SourceNotes] = []
         self.names_seen: set[str] = set()  # of every column and tag, also the ignored ones
+        self.has_live_source = False  # whether some rows may have passed a producer, which drops the ignored names
         self.store = tempfile.TemporaryFile()  # noqa: SIM115 - closed on exit
         self._ignored = {fold_name(name) for name in settings.recording.ignore}
 
@@ -106,13 +107,18 @@ class Recordings:
     def is_label(self, name: str) -> bool:
         return self.labels is not None and fold_name(name) == fold_name(self.labels)
 
+    def ignores(self, name: str) -> bool:
+        """Whether a column, tag or sensor that a source has is left out. The labels never are."""
+        is_ignored = fold_name(name) in self._ignored and not self.is_label(name)
+        if is_ignored:
+            self.names_seen.add(name)
+        return is_ignored
+
     def add(self, asset: str, names: Sequence[str], times_ms: NDArray[np.int64], values: NDArray[np.float64]) -> None:
         """Take an asset's rows in any order. `values` is [row, name]. Raises `StreamAdError` beyond `[limits]`."""
         limits = self.settings.limits
         self.names_seen.update(names)
-        kept = [
-            column for column, name in enumerate(names) if self.is_label(name) or fold_name(name) not in self._ignored
-        ]
+        kept = [column for column, name in enumerate(names) if not self.ignores(name)]
         names = [LABEL if self.is_label(names[column]) else names[column] for column in kept]
         values = values[:, kept]  # a copy, so the caller's array is not changed
         self._blank_missing_values(names, values)

@@ -5,6 +5,7 @@ import pytest
 from producers.catalogue import configure, find
 from producers.log import RecurringWarnings
 from stream_ad import Readings, Row, Settings, TagValue
+from stream_ad.recordings.reader import read_recordings
 from tests.producers.test_runner import T, producer_of
 from tests.producers.test_sources import contents
 
@@ -59,3 +60,24 @@ def test_the_good_codes_of_recordings_serve_messages_too(own, good):
     producer = configure(*find("kafka"), Settings(recording={"good_quality": [0, "Fine"]}), ["topics=a", *own])
     payload = b'[{"value": 1, "q": 0.0}, {"value": 1, "q": " FINE"}, {"value": 1, "q": 192}]'
     assert [item.good for item in producer.decode("p/flow", payload, RecurringWarnings())] == good
+
+
+def test_what_a_producer_sent_is_read_back_with_the_same_configuration(feed, tmp_path):
+    live = feed(producer_of(lambda: FORMS["rows"]), recording=RECORDING).ended()
+    (file := tmp_path / "live.jsonl").write_bytes(b"\n".join(message.value for message in live.messages))
+    settings = Settings(recording=RECORDING)
+    assert contents([file], settings) == {"p": [(0, {"flow": 1}), (1000, {"heat": 1e6})]}
+    with read_recordings([[Readings.of_asset("p", ["flow"], [T], [[1]])]], settings) as from_topic:
+        assert from_topic.rows == 1
+
+
+def test_a_long_table_gives_the_rows_that_its_tags_give_live(feed, tmp_path):
+    values = [("DCS.p.flow", 1, T), ("DCS.p.shift", 1, T + 1000), ("DCS.p.x", 1, T + 1000), ("DCS.p.flow", 2, T + 2000)]
+    tables = {
+        "recording": {"ignore": ["shift", "DCS.p.x"]},
+        "aligner": {"period_s": 1, "rules": [{"tag": "DCS.{asset}.{sensor}"}]},
+    }
+    (file := tmp_path / "long.csv").write_text("tag,value,time\n" + "".join(f"{t},{v},{ms}\n" for t, v, ms in values))
+    live = feed(producer_of(lambda: [TagValue(*each) for each in values]), **tables).ended()
+    assert live.rows == [("p", T, {"flow": 1}), ("p", T + 2000, {"flow": 2})]
+    assert contents([file], Settings(**tables)) == {"p": [(0, {"flow": 1}), (2000, {"flow": 2})]}

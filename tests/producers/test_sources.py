@@ -100,6 +100,14 @@ def test_a_measurement_is_paged_without_loss_and_named_as_live(influx, namespace
         aligner={"period_s": 1, "rules": [{"tag": "a/*/{sensor}"}]},
     )
     assert contents(source, by_site, "2026-03-01T08:00:00.001", "2026-03-02") == {"a": [(1000, {"flow": 250, "on": 1})]}
+    strict = Settings(
+        influx={"url": influx.url}, recording={"ignore": ["ON"], "missing_values": [1], "largest_value": 250}
+    )
+    assert contents(source, strict)['my "pump"/a'] == list(
+        zip(times, [{"flow": 0}, {}, {"flow": 250}, {}], strict=True)
+    )
+    with read_recordings(parse_sources(source, strict, None, None, "on"), strict, labels="on") as labelled:
+        assert all(track.labelled for track in labelled.assets.values())
     with pytest.raises(StreamAdError, match="no points of 'fan'"):
         contents([f"influx:{namespace}/fan"], settings)
 

@@ -92,7 +92,7 @@ def command(
         Progress(console=terminal, transient=True, disable=not terminal.is_terminal) as progress,
     ):
         task = progress.add_task("Reading", total=None)
-        sources = parse_sources(files, settings, start, end)
+        sources = parse_sources(files, settings, start, end, label_column)
         with read_recordings(sources, settings, label_column, skip=outputs + side_files) as recordings:
             commands_by_asset = read_commands(commands, recordings) if commands else {}
             truth = Labels(recordings, label_file)

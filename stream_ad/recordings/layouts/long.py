@@ -60,7 +60,7 @@ def read_long(
         notes.warnings.append(f"{problem} count as missing; recording.good_quality lists the good codes")
 
     period_s = settings.aligner.period_s or _usual_period_s(spool)
-    aligner = Aligner(settings.aligner, settings.limits, default_asset, period_s)
+    aligner = Aligner(settings.aligner, settings.limits, default_asset, period_s, recordings.ignores)
     # Rows are chosen only once aligned, since a tag that seldom changes may have its last value before the span.
     recordings.add_readings(_aligned_rows(spool, list(tag_codes), aligner), notes.within)
     rules = TagRules(settings.aligner.rules, default_asset)
