@@ -10,7 +10,6 @@ from typing import Any, get_origin
 
 from pydantic import ConfigDict, ValidationError, create_model
 
-from producers.payloads import MessageProducer
 from stream_ad import plug_ins
 from stream_ad.errors import StreamAdError
 from stream_ad.producer import Produced, Producer
@@ -54,19 +53,11 @@ def configure(name: str, kind: type[Producer], settings: Settings, pairs: Sequen
             values[outer] = values[outer] | {inner: texts[-1]}
         else:
             values[key] = texts if key in list_keys else texts[-1]
+    kafka_defaults = {key: settings.kafka for key, field in fields.items() if field.annotation is KafkaSettings}
     try:
-        return kind.model_validate(_inherited(kind, settings) | values)
+        return kind.model_validate(kafka_defaults | values)
     except ValidationError as error:
         raise StreamAdError(f"bad setting of the producer {name}: {describe_validation_error(error)}") from error
-
-
-def _inherited(kind: type[Producer], settings: Settings) -> dict[str, Any]:
-    """The settings that a producer takes from other tables, unless it is given its own."""
-    fields = kind.model_fields
-    values: dict[str, Any] = {key: settings.kafka for key, field in fields.items() if field.annotation is KafkaSettings}
-    if issubclass(kind, MessageProducer) and settings.recording.good_quality is not None:
-        values["good_quality"] = [str(code) for code in settings.recording.good_quality]
-    return values
 
 
 def _parse_pairs(pairs: Sequence[str]) -> dict[str, list[str]]:

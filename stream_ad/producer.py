@@ -17,29 +17,60 @@ Value = SupportsFloat | str | None
 
 
 class Row(NamedTuple):
-    """The sensors of one asset, measured together. A row is sent without aligning.
-
-    `units` has the unit of any of them, such as `°C`. It is enough to give them once.
-    """
+    """The sensors of one asset, measured together. A row is sent without aligning."""
 
     asset: str
     values: Mapping[str, Value]
     time: Time = None
-    units: Mapping[str, str] | None = None
+
+    @property
+    def units(self) -> Mapping[str, str] | None:
+        return self._units if isinstance(self, _RowWithUnits) else None
+
+    def with_units(self, units: Mapping[str, str] | None) -> "Row":
+        """The same row, which also states the unit of some sensors, such as `°C`. It is enough to do so once."""
+        if not units:
+            return self
+        stating = _RowWithUnits(*self)
+        stating._units = units
+        return stating
+
+
+class _RowWithUnits(Row):
+    """The units are no field, since programs unpack a row into its three."""
+
+    _units: Mapping[str, str] | None = None
 
 
 class TagValue(NamedTuple):
     """One value of one tag. The aligner makes rows of them.
 
     `tag` is a name such as `pump-7/flow`, which `[aligner]` maps to an asset and a sensor, or is that pair itself.
-    A value that is not `good` makes the sensor missing. It is enough to give a tag's `unit`, such as `°C`, once.
+    A value that is not `good` makes the sensor missing.
     """
 
     tag: str | tuple[str, str]
     value: Value
     time: Time = None
     good: bool = True
-    unit: str | None = None
+
+    @property
+    def unit(self) -> str | None:
+        return self._unit if isinstance(self, _TagValueWithUnit) else None
+
+    def with_unit(self, unit: str | None) -> "TagValue":
+        """The same value, which also states its tag's unit, such as `°C`. It is enough to do so once."""
+        if not unit:
+            return self
+        stating = _TagValueWithUnit(*self)
+        stating._unit = unit
+        return stating
+
+
+class _TagValueWithUnit(TagValue):
+    """The unit is no field, since programs unpack a value into its four."""
+
+    _unit: str | None = None
 
 
 Produced = Row | TagValue | Readings | Event | None

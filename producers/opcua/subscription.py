@@ -82,7 +82,7 @@ class ValueSubscription:
         # A first value may date from long ago, but holds now. A change must not seem older than a repeat.
         earliest: Any = self._last[tag][1].time if tag in self._last else server_time
         good = data.StatusCode is None or data.StatusCode.is_good()
-        return TagValue(tag, event.value, max(changed, earliest), good, self._units.get(event.node.nodeid))
+        return TagValue(tag, event.value, max(changed, earliest), good).with_unit(self._units.get(event.node.nodeid))
 
     def _remember(self, value: TagValue, now_s: float) -> TagValue:
         self._last.pop(value.tag, None)  # so that it moves to the end

@@ -21,7 +21,7 @@ class MessageProducer(Producer):
     asset_key: str = Field("asset", min_length=1)
     """The JSON key, or the Telegraf or line-protocol tag, that names the asset."""
     good_quality: tuple[str, ...] = ("good", "ok", "true", "192")
-    """The quality codes of plain JSON and Kepware that mean good. If unset, `recording.good_quality` comes first."""
+    """The quality codes of plain JSON and Kepware that mean good, in any letter case."""
 
     def decode(self, origin: str, payload: bytes, warnings: RecurringWarnings) -> list[Row | TagValue]:
         """Read one message, whose topic or key is `origin`. One that cannot be read gives nothing but a warning."""

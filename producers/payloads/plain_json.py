@@ -31,7 +31,7 @@ def read(document: Any, origin: str, dialect: PayloadDialect) -> Iterator[Row | 
     if isinstance(document.get("values"), dict) and "times" in document:
         yield from _read_window(asset, document["times"], document["values"], document.get("units"))
     elif isinstance(document.get("values"), dict):
-        yield Row(asset, document["values"], _pop_time(document, None), document.get("units"))
+        yield Row(asset, document["values"], _pop_time(document, None)).with_units(document.get("units"))
     elif "value" in keys:
         name = next((str(document[keys[key]]) for key in ("tag", "sensor", "name") if key in keys), None)
         if hub or (name is None and named_asset is None):
@@ -50,7 +50,9 @@ def _read_window(asset: str, times: Any, columns: dict[str, Any], units: Any) ->
     if not all(isinstance(column, list) and len(column) == len(times) for column in [times, *columns.values()]):
         raise ValueError("`times` and each of `values` must be lists of one length")
     for row, time in enumerate(times):
-        yield Row(asset, {sensor: column[row] for sensor, column in columns.items()}, time, None if row else units)
+        yield Row(asset, {sensor: column[row] for sensor, column in columns.items()}, time).with_units(
+            None if row else units
+        )
 
 
 def _read_sensors(
@@ -72,7 +74,9 @@ def _read_value(tag: Tag, document: dict[str, Any], time: Time, dialect: Payload
     """Read an object that holds one `value`, perhaps with its time, quality and unit."""
     fields = {key.lower(): value for key, value in document.items()}
     good = dialect.is_good(fields.get("quality", fields.get("q")))
-    return TagValue(tag, fields["value"], _pop_time(fields, time), good, fields.get("unit", fields.get("units")))
+    return TagValue(tag, fields["value"], _pop_time(fields, time), good).with_unit(
+        fields.get("unit", fields.get("units"))
+    )
 
 
 def _pop_time(document: dict[str, Any], default: Time) -> Time:

@@ -2,8 +2,6 @@
 
 import pytest
 
-from producers.catalogue import configure, find
-from producers.log import RecurringWarnings
 from stream_ad import Readings, Row, Settings, TagValue
 from stream_ad.recordings.reader import read_recordings
 from tests.producers.test_runner import T, producer_of
@@ -38,12 +36,12 @@ def test_a_producer_sends_what_a_backtest_reads(feed, form, tmp_path, caplog):
 
 def test_an_ignored_tag_makes_no_row_no_warning_and_counts_against_no_limit(feed, caplog):
     items = [
-        TagValue("DCS.7.shift", 1, T - 1000, unit="h"),  # by its sensor
+        TagValue("DCS.7.shift", 1, T - 1000).with_unit("h"),  # by its sensor
         TagValue("DCS.7.shift", 1, T + 1000, good=False),
         TagValue("DCS.7.Recipe", "rye", T),  # by its own name
         TagValue("unruled", 1, T),
         TagValue("DCS.7.flow", 2, T),
-        Row("fan", {"SHIFT": 1}, T, units={"SHIFT": "h"}),
+        Row("fan", {"SHIFT": 1}, T).with_units({"SHIFT": "h"}),
     ]
     live = feed(
         producer_of(lambda: items),
@@ -53,13 +51,6 @@ def test_an_ignored_tag_makes_no_row_no_warning_and_counts_against_no_limit(feed
     ).ended()
     assert (live.rows, live.units, live.error) == ([("7", T, {"flow": 2})], [], None)
     assert "WARNING" not in caplog.text
-
-
-@pytest.mark.parametrize(("own", "good"), [([], [True, True, False]), (["good_quality=192"], [False, False, True])])
-def test_the_good_codes_of_recordings_serve_messages_too(own, good):
-    producer = configure(*find("kafka"), Settings(recording={"good_quality": [0, "Fine"]}), ["topics=a", *own])
-    payload = b'[{"value": 1, "q": 0.0}, {"value": 1, "q": " FINE"}, {"value": 1, "q": 192}]'
-    assert [item.good for item in producer.decode("p/flow", payload, RecurringWarnings())] == good
 
 
 def test_what_a_producer_sent_is_read_back_with_the_same_configuration(feed, tmp_path):

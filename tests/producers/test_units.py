@@ -38,10 +38,10 @@ def test_a_unit_is_stated_at_first_when_it_changes_and_now_and_then(monkeypatch)
 
 def test_a_plug_in_states_units_in_each_form_and_a_bad_one_costs_no_row(feed, caplog):
     items = [
-        Row("row", {"a": 1, "b": 2, "c": 3}, T, units={"a": "bar", "b": "x" * 41, "c": 5}),
-        Row("row", {"a": 1}, T + 1, units="bar"),
+        Row("row", {"a": 1, "b": 2, "c": 3}, T).with_units({"a": "bar", "b": "x" * 41, "c": 5}),
+        Row("row", {"a": 1}, T + 1).with_units("bar"),
         window("a", a="kW"),
-        TagValue("tag.a", 1, T, unit="°C"),
+        TagValue("tag.a", 1, T).with_unit("°C"),
         TagValue("tag.a", 1, T + 1000),
     ]
     live = feed(producer_of(lambda: items)).ended()
@@ -69,3 +69,8 @@ def test_a_recording_has_the_units_that_were_stated_before_and_within_its_span()
             write_lines(each, file)
     stated = [json.loads(line).get("units") for line in file.getvalue().splitlines()]
     assert stated == [{"a": "bar", "b": "K"}, None, None]
+
+
+def test_a_unit_leaves_a_row_and_a_value_the_tuples_that_they_were():
+    assert tuple(Row("p", {"a": 1}, T).with_units({"a": "bar"})) == ("p", {"a": 1}, T)
+    assert tuple(TagValue("p.a", 1, T).with_unit("bar")) == ("p.a", 1, T, True)
