@@ -33,11 +33,11 @@ class TimeSpan(NamedTuple):
 
     @property
     def in_words(self) -> str:
-        """Such as `from 2026-03-01T00:00:00Z and before 2026-04-01T00:00:00Z`."""
+        """Such as `at or after 2026-03-01T00:00:00Z and before 2026-04-01T00:00:00Z`."""
         whole = TimeSpan()
         bounds = []
         if self.start_ms != whole.start_ms:
-            bounds.append(f"from {instant(self.start_ms)}")
+            bounds.append(f"at or after {instant(self.start_ms)}")
         if self.end_ms != whole.end_ms:
             bounds.append(f"before {instant(self.end_ms)}")
         return " and ".join(bounds) or "at any time"

@@ -1,16 +1,18 @@
 """Says how recordings were understood, what is wrong with them, and which settings to start from."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from textwrap import fill
 
 from stream_ad.recordings.advice.assets import AssetAdvice, advise
 from stream_ad.recordings.advice.warmup import rhythm_in_words
+from stream_ad.recordings.names import fold_name
 from stream_ad.recordings.recordings import Recordings
 from stream_ad.recordings.starting_settings import starting_settings
 from stream_ad.recordings.survey import ABSURD
 from stream_ad.recordings.tag_list.merging import named_tag_list
 from stream_ad.recordings.tag_list.reading import TagList
-from stream_ad.wording import counted, did_you_mean, duration, instant, listed
+from stream_ad.wording import counted, duration, instant, listed
 
 DETAILED_ASSETS = 5  # with more, sensors are not listed
 
@@ -95,10 +97,20 @@ def _unmatched_tags(tag_list: TagList, recordings: Recordings) -> Iterator[str]:
     anywhere = set().union(*sensors.values())
     unknown_assets = [tag.asset for tag in tag_list.tags if tag.asset is not None and tag.asset not in sensors]
     if unknown_assets:
-        hint = did_you_mean(unknown_assets[0], sensors)
+        hint = _other_spelling(unknown_assets, sensors)
         yield f"{tag_list.path}: no recording is of {listed(dict.fromkeys(unknown_assets))}{hint}"
     recorded = [tag for tag in tag_list.tags if tag.asset is None or tag.asset in sensors]
     unknown_tags = [tag.tag for tag in recorded if tag.tag not in sensors.get(tag.asset or "", anywhere)]
     if unknown_tags:
-        hint = did_you_mean(unknown_tags[0], anywhere - {tag.tag for tag in recorded})
+        hint = _other_spelling(unknown_tags, sorted(anywhere))
         yield f"{tag_list.path}: no sensor is called {listed(map(repr, dict.fromkeys(unknown_tags)))}{hint}"
+
+
+def _other_spelling(unknown: Iterable[str], recorded: Iterable[str]) -> str:
+    """A hint, if some name is recorded in another case or spacing, or with a unit after it.
+
+    A list often has more than was recorded, and `TI101` is then no slip for `TI102`.
+    """
+    by_folded_name = {fold_name(re.split(r" [\[(]", name)[0]): name for name in recorded}
+    meant = next(filter(None, (by_folded_name.get(fold_name(name)) for name in unknown)), None)
+    return f"; did you mean {meant!r}?" if meant else ""

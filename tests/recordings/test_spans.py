@@ -46,7 +46,7 @@ def test_only_the_span_is_read_and_labels_keep_their_rows(tmp_path, small_batche
 def test_an_empty_span_is_told_what_is_recorded(tmp_path, name):
     (tmp_path / name).write_text(FILES[name])
     with pytest.raises(
-        StreamAdError, match=r"no reading from 2025-01-01.* 2024-01-01T00:00:00Z to 2024-01-09T00:00:00Z"
+        StreamAdError, match=r"no reading at or after 2025-01-01.* 2024-01-01T00:00:00Z to 2024-01-09T00:00:00Z"
     ):
         read(tmp_path / name, "2025-01-01", None, "fault")
 
@@ -62,7 +62,7 @@ def test_an_asset_outside_the_span_is_reported_but_not_a_file_of_one_within_it(t
     (tmp_path / "march.csv").write_text("time,asset,flow\n2024-03-01,a,3\n")
     assets, warnings = read(tmp_path, "2024-02-01", None)
     assert list(assets) == ["a"]
-    assert warnings == ["b: left out: it has no reading from 2024-02-01T00:00:00Z"]
+    assert warnings == ["b: left out: it has no reading at or after 2024-02-01T00:00:00Z"]
 
 
 def test_a_tag_keeps_the_value_that_it_got_before_the_span(tmp_path):
