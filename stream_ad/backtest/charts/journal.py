@@ -3,6 +3,7 @@
 from typing import Any
 
 from stream_ad.alarms.commands import kind_in_words
+from stream_ad.alarms.entries import concerns_an_alarm
 from stream_ad.alarms.hand_over import NOTICE_NOTE
 from stream_ad.alarms.records import Explanation, Transition
 from stream_ad.backtest.metrics.forewarning import CallRole
@@ -57,7 +58,7 @@ def _line(transition: Transition) -> dict[str, Any]:
     command = transition.command
     kind = kind_in_words(alarm.kind)
     explanation = alarm.explanation
-    if transition.event == "noted":  # it carries an alarm, but does not tell of it
+    if not concerns_an_alarm(transition):
         kind = "model"
         explanation = Explanation()
     if command:
