@@ -141,7 +141,8 @@ class MonitorSettings(Section):
 
     def sensor(self, name: str) -> SensorSettings:
         """All that `sensors` says of one sensor."""
-        tables = [table for pattern, table in self.sensors.items() if fnmatchcase(name, pattern)]
+        patterns = [key for key in self.sensors if "*" in key or "?" in key or "[" in key]  # few, of a long tag list
+        tables = [self.sensors[pattern] for pattern in patterns if fnmatchcase(name, pattern)]
         if name in self.sensors:
             tables.append(self.sensors[name])
         described = UNDESCRIBED
