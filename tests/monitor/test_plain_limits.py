@@ -40,6 +40,13 @@ def test_the_very_first_reading_raises_it():
     assert not watch.alarm.any()
 
 
+def test_a_frozen_model_has_it_beside_its_anomaly():
+    values = plant(520)
+    values[500:, 0] = 95
+    watch = Watch(values, sensors=LIMITS, frozen=True, learners=["t2"])
+    assert [t.time_ms for t in watch.raised("limit") + watch.raised()] == [time_of(500)] * 2
+
+
 def test_a_reading_at_the_limit_is_inside():
     assert limited().feed(steady(3, flow=90)).feed(steady(3, flow=10)).transitions == []
 

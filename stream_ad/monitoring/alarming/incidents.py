@@ -127,9 +127,12 @@ class Incidents(Part):
         level = float(np.median(self._quarantine.recent_scores(slot, row.number, RECENT_ROWS)))
         if level < 1 or (row.score < 1 and self._statements.is_of_timing(slot)):  # such a fault can end within one row
             return None
+        row = row._replace(blameless=row.blameless | self._statements.within_least_change(row))
         first = bool(row.shares.any() and not self.involved[slot].any())
         joined = self._involve_sensors(row, first) if first or astray is None else np.zeros(len(row.sensors), bool)
         if astray is not None:
+            astray = astray.copy()
+            astray[: len(joined)] &= ~row.blameless
             joined |= (astray & ~self.involved[slot])[: len(joined)]
             self.involved[slot] |= astray
         told_level = self.level[slot]
@@ -153,7 +156,7 @@ class Incidents(Part):
     def _involve_sensors(self, row: AlarmRow, first_review: bool) -> Flags:
         """Add the sensors that are out of their range, then one by one those that the rest do not account for.
 
-        Returns those that were added, which are never inputs. The first review starts from the largest share.
+        Returns those that were added, which are never blameless. The first review starts from the largest share.
         """
         involved = self.involved[row.slot, : len(row.sensors)]
         if first_review:
@@ -170,6 +173,6 @@ class Incidents(Part):
             if not new.any():
                 break
             astray |= new
-        joined: Flags = astray & ~involved & ~row.inputs
+        joined: Flags = astray & ~involved & ~row.blameless
         involved |= joined
         return joined

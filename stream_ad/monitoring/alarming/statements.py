@@ -39,7 +39,7 @@ class AlarmRow(NamedTuple):
     speaker: int  # the learner whose expected values count
     shares: Floats  # [sensor]
     residuals: Floats  # [sensor]: actual less expected
-    inputs: Flags  # [sensor]
+    blameless: Flags  # [sensor]: an input, or within its least change
     accounts: dict[int, Floats]  # by sensor, if the speaker is a learner of time and shape
 
     @classmethod
@@ -52,6 +52,9 @@ class AlarmRow(NamedTuple):
         if speaker in assessment.verdicts.timing:
             suspects = np.flatnonzero(assessment.verdicts.shares[speaker][own] >= SUSPECT).tolist()
             accounts = {sensor: assessment.verdicts.timing[speaker].accounts[place, sensor] for sensor in suspects}
+        blameless = assessment.batch.inputs[slot, : len(sensors)]
+        if assessment.negligible is not None:
+            blameless = blameless | assessment.negligible[own]
         return cls(
             slot=slot,
             number=number,
@@ -61,7 +64,7 @@ class AlarmRow(NamedTuple):
             speaker=speaker,
             shares=assessment.shares[own],
             residuals=assessment.batch.values[own] - assessment.expected[own],
-            inputs=assessment.batch.inputs[slot, : len(sensors)],
+            blameless=blameless,
             accounts={sensor: account for sensor, account in accounts.items() if account[KIND] != TimingKind.none},
         )
 
@@ -121,12 +124,27 @@ class Statements(Part):
             elif seen.any():
                 values = actual[seen, sensor], expected[seen, sensor]
                 deviations.append(self._deviation(row, sensor, *values, tolerances[sensor]))
+        deviations[1:] = [each for each in deviations[1:] if self._matters(row, each)]
         if deviations:
             self._note_stated(row, deviations[0])
         from_ms = self._quarantine.time_ms(row.slot, row.number - len(actual) + 1)
         return tuple(
             as_stated(self._instruments, row.slot, row.sensors.index(d.sensor), from_ms, d) for d in deviations
         )
+
+    def within_least_change(self, row: AlarmRow) -> Flags:
+        """`[sensor]`: those that have been so on most of the latest rows, of the expected value and of their level."""
+        own = row.slot, slice(len(row.sensors))
+        least = self._least_changes.size[own]
+        if not self._least_changes.applies[row.slot]:
+            return np.zeros(len(least), bool)
+        actual = self._quarantine.recent_as_read(row.slot, row.number, RECENT_ROWS)
+        residuals = actual - self._expectations.recall(row.slot, row.speaker, row.number, len(actual))
+        from_level, _ = self._baseline.deviations(row.slot, actual, np.zeros(len(least), bool))
+        from_level = from_level * self._baseline.spread[own] * self._baseline.scale[own]
+        sizes = np.fmax(np.abs(residuals[:, : len(least)]), np.abs(from_level))
+        within: Flags = np.median(sizes, axis=0) < least
+        return within
 
     def row_to_restate(self, row: AlarmRow, age: int) -> AlarmRow | None:
         """The row to make a new sentence from, if this one belies the last. A fault that is ending keeps its own."""
@@ -139,13 +157,14 @@ class Statements(Part):
             departure = within_half_a_turn(departure, 0)
         is_timed = self.is_of_timing(slot) or row.accounts
         belied = self._belies_timing(row, departure) if is_timed else abs(departure) > self.slack[slot]
-        if not belied and not row.inputs[stated]:  # it may have been named as an input since
+        if not belied and not row.blameless[stated]:  # it may have been named as an input since, or have receded
             return None
         shares = row.shares.copy()
         if shares[stated] >= MINOR * shares.max():  # sensors that share the blame do not take turns at the front
             shares[stated] = 1.01 * shares.max()
         leading = shares.argmax()
-        is_off = leading in row.accounts or abs(row.residuals[leading]) > self._tolerances(slot)[leading]
+        least = max(self._tolerances(slot)[leading], self._least_changes.size[slot, leading])
+        is_off = leading in row.accounts or abs(row.residuals[leading]) > least
         if row.score < 1 or not is_off:
             return None
         self.restatements[slot] += 1
@@ -176,6 +195,10 @@ class Statements(Part):
         figures = np.array([[found.actual], [found.expected]])
         as_read = self._instruments.as_read(row.slot, time_ms, figures)[:, sensor]
         return Deviation(sensor=name, actual=as_read[0], expected=as_read[1], swing=found.swing, angle=True)
+
+    def _matters(self, row: AlarmRow, deviation: Deviation) -> bool:
+        least = self._least_changes.size[row.slot, row.sensors.index(deviation.sensor)]
+        return bool(deviation.timing or deviation.size >= least)
 
     def _note_stated(self, row: AlarmRow, leading: Deviation) -> None:
         sensor = row.sensors.index(leading.sensor)

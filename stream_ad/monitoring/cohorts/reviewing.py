@@ -12,6 +12,7 @@ from stream_ad.alarms.findings import Finding, FindingEvent
 from stream_ad.arrays import Flags, Floats
 from stream_ad.learners.maths.peaks import rows_between_reviews
 from stream_ad.learners.relations.learner import FEWEST_ROWS, Relations
+from stream_ad.learners.timing import ACTUAL, EXPECTED, WATCHED
 from stream_ad.monitoring.cohorts import corrections, timing_reviews
 from stream_ad.monitoring.cohorts.cohort import Cohort
 from stream_ad.monitoring.cohorts.replaying import latest_values
@@ -129,7 +130,7 @@ def _hold_against_reference(cohort: Cohort, relations: Relations, slot: int) -> 
     may_wear = _can_be_blamed(cohort, slot) & has_curve & ~wanders & cohort.reports_wear(slot)
     listed_before = np.isin(departures.troubles[slot], (Trouble.wear, Trouble.handed_over))
     elapsed_ms = rows_between_reviews(cohort.instruments.period_ms[slot]) * cohort.instruments.period_ms[slot]
-    timing = TimingNews(timing_reviews.hand_over_recurring(cohort, slot), timing_reviews.back_in_time(cohort, slot))
+    timing = TimingNews(_recurring_faults(cohort, slot), timing_reviews.back_in_time(cohort, slot))
     event, leading = departures.follow(slot, now, elapsed_ms, may_wear, timing)
     if (ended := listed_before & (departures.troubles[slot] == 0)).any():
         relations.changes.end(slot, np.flatnonzero(ended), rows)
@@ -142,6 +143,18 @@ def _hold_against_reference(cohort: Cohort, relations: Relations, slot: int) -> 
         event = "updated"
     cohort.drift_notice.drifted[slot] &= not departures.stands(slot)
     return _notice(cohort, slot, event, leading) if event else None
+
+
+def _recurring_faults(cohort: Cohort, slot: int) -> Flags:
+    """`[sensor]`: those that are off their calendar day after day, by enough to matter. The others stay watched."""
+    recurring = timing_reviews.hand_over_recurring(cohort, slot)
+    for sensor in np.flatnonzero(recurring).tolist():
+        assert cohort.rhythm
+        account = cohort.rhythm.account(slot, sensor)
+        if abs(account[ACTUAL] - account[EXPECTED]) < cohort.least_changes.size[slot, sensor]:
+            cohort.rhythm.calendar.treatments(slot)[sensor] = WATCHED
+            recurring[sensor] = False
+    return recurring
 
 
 def _review_anomaly(cohort: Cohort, relations: Relations, slot: int) -> Finding | None:
@@ -190,7 +203,9 @@ def _compare(cohort: Cohort, slot: int, rows: Floats) -> Comparison:
     sensors = rows.shape[1]
     assert cohort.relations
     angles = cohort.relations.angles(slot, cohort.conditioner.watched.angles)[:sensors]
-    return cohort.reference.compare(slot, rows, angles, cohort.departures.known_deviations(slot, sensors))
+    known = cohort.departures.known_deviations(slot, sensors)
+    has_least_change = cohort.least_changes.size[slot, :sensors] > 0
+    return cohort.reference.compare_allowing(slot, rows, angles, known, has_least_change)
 
 
 def _can_be_blamed(cohort: Cohort, slot: int) -> Flags:

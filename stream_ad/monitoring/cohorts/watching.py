@@ -95,6 +95,7 @@ def _step(cohort: Cohort, row_batch: RowBatch, selection: RowSelection, rows: In
     assessment = cohort.assess(cohort.timed(batch, corrected.actual))
     if len(adopting):
         assessment = cohort.tolerate(assessment)
+    assessment = cohort.least_changes.allow_for(assessment)
     scores = assessment.scores
 
     anomaly = cohort.anomaly.follow(slots, scores.score)

@@ -19,6 +19,8 @@ LATER_AT_ONCE = 16  # rows that one review may add
 REFIT_AFTER = 48  # such rows
 FEWEST_ROWS = 8  # that a comparison needs, in conditions that the reference knows
 CLIP = 3.0  # spreads
+OFF = 1.0  # the distance from which a sensor disturbs what is expected of the others
+MOST_ALLOWED = 4  # such sensors that one comparison allows for
 
 
 class Comparison(NamedTuple):
@@ -78,6 +80,22 @@ class Reference(PackedRows):
         residuals = np.where(constant, rows - level, familiar)
         spreads = np.where(constant, np.maximum(1e-5 * np.abs(level), 1e-9), found.spread)
         return _summarised(rows, residuals, spreads)
+
+    def compare_allowing(self, slot: int, rows: Floats, angles: Flags, known: Floats, allowed: Flags) -> Comparison:
+        """As `compare`, where the `allowed` sensors may be off without a notice, so that their deviations are unknown.
+
+        While the furthest sensor is one of those, its present deviation is kept out of what the others are held to.
+        """
+        known = known.copy()
+        found = self.compare(slot, rows, angles, known)
+        for _ in range(min(allowed.sum(), MOST_ALLOWED)):
+            distances = np.where(known == 0, np.nan_to_num(found.distance), 0)
+            furthest = distances.argmax()
+            if not allowed[furthest] or distances[furthest] < OFF:
+                break
+            known[furthest] = found.deviation[furthest]
+            found = self.compare(slot, rows, angles, known)
+        return found
 
     def extend(self, slot: int, rows: Floats, sound: Flags) -> None:
         """Learn those of `[row, sensor]` that show new conditions, for the sensors whose relations are `sound`.

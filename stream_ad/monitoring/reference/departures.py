@@ -13,7 +13,7 @@ from stream_ad.arrays import Flags, Floats, Integers
 from stream_ad.monitoring.alarming.increments import as_stated
 from stream_ad.monitoring.conditioning.instruments import Instruments
 from stream_ad.monitoring.reference.commissioned import Comparison
-from stream_ad.monitoring.scoring.least_changes import LeastChanges
+from stream_ad.monitoring.scoring.least_changes import RECEDED, LeastChanges
 from stream_ad.state.parts import Part, saved
 
 WEEK_MS = 7 * 86_400_000
@@ -190,6 +190,8 @@ class Departures(Part):
         gone_back = (np.abs(way) > now.swing) & ((now.deviation - self.deviation_before[own]) * way < GONE * way**2)
         healthy = (told >= MEASURABLE) & (now.distance < HEALTHY + GONE * (told - HEALTHY))
         ends = np.where(worn, np.abs(self.level[own]) < MENDED, handed_over & (gone_back | healthy))
+        size = np.where(worn, np.abs(self.deviation[own]), np.abs(now.deviation) + now.swing)
+        ends |= (worn | handed_over) & (size < RECEDED * self._least_changes.size[own])
         distance = np.where(worn, self.distance[own], now.distance)
         # A spread also narrows when a sensor that explains this one is back.
         larger = np.abs(now.deviation) + now.swing > LARGER * np.abs(self.deviation_told[own])
@@ -209,12 +211,13 @@ class Departures(Part):
         unlisted = self.troubles[own] == Trouble.none
         levels = np.abs(self.level[own])
         on_the_move = (levels >= SUSPECT) & (np.abs(self.level[own] - self.season_level[own]) >= MOVED)
-        worn = may_wear & unlisted & ((levels >= WORN) | on_the_move)
+        matters = np.abs(self.deviation[own]) >= self._least_changes.size[own]
+        worn = may_wear & unlisted & matters & ((levels >= WORN) | on_the_move)
         if not worn.any():
             return None
         sensor = int((self.distance[own] * worn).argmax())
         unlisted[sensor] = False
-        self.forget(slot, np.flatnonzero(unlisted & may_wear & (levels > SOUND)))
+        self.forget(slot, np.flatnonzero(unlisted & may_wear & matters & (levels > SOUND)))
         self.troubles[slot, sensor] = Trouble.wear
         self.told[slot, sensor] = self.distance[slot, sensor]
         return sensor

@@ -36,6 +36,7 @@ class Assessment(NamedTuple):
     shares: Floats  # [row, sensor]: they sum to 1
     expected: Floats  # [row, sensor]: in plant units
     excused: Flags  # [row]: a learner's score was lowered, because the conditions were merely unfamiliar
+    negligible: Flags | None = None  # [row, sensor]: it is within its least change. Known only on unusual rows
 
     def statistics_for_limits(self) -> Floats:
         """`[row, statistic]`, with NaN on excused rows: they tell how stale a learner is, and not what is usual."""
@@ -70,6 +71,22 @@ def assess(
         actual = batch.values[stated]
         expected[stated] = new_conditions.relations.curves.plausible(batch.slots[stated], expected[stated], actual)
     return Assessment(batch, verdicts, scores, shares, expected, excused)
+
+
+def let_timing_speak(assessment: Assessment, rows: Flags, baseline: Baseline) -> Assessment:
+    """Where the others' scores have been lowered on some `rows`, a learner of time and shape may now speak for them."""
+    batch, verdicts, before = assessment.batch, assessment.verdicts, assessment.scores
+    shares = assessment.shares.copy()
+    scores = before._replace(speaker=before.speaker.copy(), expected=before.expected.copy())
+    for place, own in reversed(verdicts.timing.items()):
+        _let_timing_speak(shares, place, verdicts.shares[place], verdicts.expected[place], own.accounts, scores)
+    speaks = rows & (scores.speaker != before.speaker)
+    expected = baseline.to_plant_units(batch.slots, batch.modes, scores.expected)
+    return assessment._replace(
+        scores=before._replace(speaker=np.where(rows, scores.speaker, before.speaker)),
+        shares=np.where(rows[:, None], shares, assessment.shares),
+        expected=np.where(speaks[:, None], expected, assessment.expected),
+    )
 
 
 @compiled
