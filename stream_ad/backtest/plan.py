@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from stream_ad.alarms.commands import Command
 from stream_ad.backtest.failures import LoggedFailures
 from stream_ad.backtest.labels import Labels
+from stream_ad.backtest.models import TriedModels
 from stream_ad.recordings.recordings import Recordings
 
 CALL_CELLS = 500_000
@@ -21,3 +22,4 @@ class BacktestPlan:
     accept_after_ms: int | None = None  # how long an alarm stands before it is accepted as normal
     call_cells: int = CALL_CELLS  # the most values in one call of the Monitor
     failures: LoggedFailures | None = None
+    models: TriedModels | None = None

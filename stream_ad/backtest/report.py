@@ -1,12 +1,15 @@
 """Renders report.html, one file that needs no network, from the template and scripts in `page`."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from importlib.resources import files
+from itertools import islice
 from typing import Any, NamedTuple
 
 import jinja2
 import numpy as np
 
+from stream_ad.backtest.models import TriedModels
 from stream_ad.backtest.summary.failure_wording import (
     call_sentences,
     circumstances,
@@ -16,9 +19,11 @@ from stream_ad.backtest.summary.failure_wording import (
 )
 from stream_ad.backtest.summary.headlines import causes, kinds, rate
 from stream_ad.backtest.trial import Trial
+from stream_ad.monitoring.models.review import ModelReview, review
 from stream_ad.wording import counted, duration
 
 CURVE_POINTS = 400
+REVIEWED_MODELS = 200
 
 
 class FigureLabel(NamedTuple):
@@ -68,7 +73,7 @@ FAILURE_HEADLINES = ("failures_warned", "median_lead_s", "calls_for_nothing")
 OUT_OF = {"events_caught": "events", "failures_warned": "failures_judged", "calls_for_nothing": "calls"}
 
 
-def render(summary: dict[str, Any], trials: Sequence[Trial]) -> Iterator[str]:
+def render(summary: dict[str, Any], trials: Sequence[Trial], models: TriedModels | None) -> Iterator[str]:
     """The page, in pieces, so that the charts of a large fleet are never one string."""
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
@@ -100,6 +105,7 @@ def render(summary: dict[str, Any], trials: Sequence[Trial]) -> Iterator[str]:
         end=_to_the_minute(max(asset["end"] for asset in assets.values())),
         accept_after=summary["accept_after_s"] and duration(summary["accept_after_s"] * 1000),
         rows=rows,
+        reviews=_reviews(models, trials[0]) if models else [],
         headlines=[rows[key] for key in headline_keys if key in rows],
         settings=_settings([result["settings"] for result in results]),
         overview={
@@ -112,6 +118,14 @@ def render(summary: dict[str, Any], trials: Sequence[Trial]) -> Iterator[str]:
         style=_page_file("report.css"),
         scripts=[plotly, *map(_page_file, ("sensors.js", "trends.js", "failures.js", "report.js"))],
     )
+
+
+def _reviews(models: TriedModels, trial: Trial) -> list[ModelReview]:
+    """Of each model that was deployed, as it was. Times are in UTC, as everywhere on the page."""
+    deployed = {
+        model.id: replace(model, card=trial.deployments[asset].card) for asset, model in models.by_asset.items()
+    }
+    return [review(model, "UTC") for model in islice(deployed.values(), REVIEWED_MODELS)]
 
 
 def _page_file(name: str) -> str:

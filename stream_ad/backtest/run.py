@@ -43,7 +43,7 @@ def _write_results(
 ) -> dict[str, Any]:
     for trial, folder in zip(trials, (draft, draft / COMPARED), strict=False):
         folder.mkdir(exist_ok=True)
-        learners = (name for asset in plan.recordings.assets for name in column_names(trial.settings.for_asset(asset)))
+        learners = (name for settings in trial.asset_settings.values() for name in column_names(settings))
         with ResultTables(folder, learners) as tables:
             trial.run(tables, advance)
         if trial.described:
@@ -51,5 +51,5 @@ def _write_results(
     summary = summarise(plan, trials)
     (draft / "summary.json").write_text(json.dumps(summary, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
     with (draft / "report.html").open("w", encoding="utf-8") as report:
-        report.writelines(render(summary, trials))
+        report.writelines(render(summary, trials, plan.models))
     return summary

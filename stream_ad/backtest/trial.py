@@ -18,12 +18,16 @@ from stream_ad.backtest.metrics.thresholds import ScoreHistogram
 from stream_ad.backtest.operator import ScriptedOperator
 from stream_ad.backtest.plan import BacktestPlan
 from stream_ad.backtest.tables import ResultTables
+from stream_ad.errors import StreamAdError
+from stream_ad.monitoring.models.deployments import Deployment
 from stream_ad.monitoring.monitor import Monitor
+from stream_ad.monitoring.orders import Orders
 from stream_ad.readings import Readings
 from stream_ad.recordings.spool import Chunk
 from stream_ad.recordings.track import Track, TrackCursor
 from stream_ad.results import Scores
 from stream_ad.settings import Settings
+from stream_ad.settings.monitor import MonitorSettings
 from stream_ad.settings.sensors import SensorSettings
 from stream_ad.wording import instant
 
@@ -40,11 +44,16 @@ class Trial:
         self.name = name
         self.settings = settings
         self.charts = charts
-        self.counts = {asset: _new_counts(track, settings, plan.failures) for asset, track in tracks.items()}
+        models = plan.models
+        self.deployments = {asset: models.deployment(asset, settings) for asset in models.by_asset} if models else {}
+        self.asset_settings = {asset: self._settings_of(asset) for asset in tracks}
+        self.counts = {
+            asset: _new_counts(track, self.asset_settings[asset], plan.failures) for asset, track in tracks.items()
+        }
         self.histogram = ScoreHistogram()
         self.raised: Counter[str] = Counter()  # alarms by kind
         self.described: dict[str, Mapping[str, SensorSettings]] = {}  # by asset, of those that have described sensors
-        self.warnings: list[str] = []
+        self.warnings = [warning for each in self.deployments.values() for warning in each.warnings][:KEPT_WARNINGS]
         self._plan = plan
         self._monitor = Monitor(settings)
         self._operators: dict[str, ScriptedOperator] = {}  # of the group that is being scored
@@ -60,9 +69,23 @@ class Trial:
             for track in tracks:
                 self.charts.finish(track.asset, self.counts[track.asset])
 
+    def _settings_of(self, asset: str) -> MonitorSettings:
+        deployment = self.deployments.get(asset)
+        return Orders(card=deployment.card if deployment else None).settings(self.settings.for_asset(asset))
+
+    def _deploy(self, deployment: Deployment, tables: ResultTables) -> None:
+        command = deployment.command
+        transitions = self._monitor.apply(command, command.issued_ms, deployment.model_bytes)
+        if transitions[-1].event == "refused":
+            raise StreamAdError(f"{command.asset}: {transitions[-1].note}")
+        self._record_transitions(transitions, tables)
+
     def _run_group(self, tracks: list[Track], tables: ResultTables, advance: Callable[[int], None]) -> None:
         """Take turns between the operators' commands and the rows up to the next command."""
         plan = self._plan
+        for track in tracks:
+            if deployment := self.deployments.get(track.asset):
+                self._deploy(deployment, tables)
         self._operators = {
             track.asset: ScriptedOperator(track.asset, plan.commands.get(track.asset, ()), plan.accept_after_ms)
             for track in tracks
@@ -109,7 +132,7 @@ class Trial:
         self.charts.add_scores(scores, truth)
         labelled = watched_rows(scores) & (truth != Truth.unknown)
         if labelled.any():
-            limit_factor = np.float32(self.settings.for_asset(asset).limit_factor)
+            limit_factor = np.float32(self.asset_settings[asset].limit_factor)
             self.histogram.add(scores.score[labelled] * limit_factor, faulty=truth[labelled] == Truth.faulty)
 
     def _accept_if_due(self, scores: Scores, tables: ResultTables) -> None:
@@ -146,10 +169,10 @@ class Trial:
             self.warnings.append(warning)
 
 
-def _new_counts(track: Track, settings: Settings, log: LoggedFailures | None) -> AssetCounts:
+def _new_counts(track: Track, settings: MonitorSettings, log: LoggedFailures | None) -> AssetCounts:
     period_ms = track.survey.period_ms or 1000
     failures = FailureTally(log.times_ms(track.asset), log.rule, period_ms) if log else None
-    return AssetCounts(period_ms, settings.for_asset(track.asset).false_alarms_per_month, failures)
+    return AssetCounts(period_ms, settings.false_alarms_per_month, failures)
 
 
 def _groups(tracks: Iterable[Track]) -> Iterator[list[Track]]:

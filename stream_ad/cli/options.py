@@ -25,5 +25,8 @@ End = Annotated[str | None, typer.Option("--to", metavar="TIME", help="Readings 
 AssetPatterns = Annotated[
     list[str] | None, typer.Option(metavar="PATTERN", help="Only such assets, as in 'pump-*'. Repeatable.")
 ]
+Frozen = Annotated[
+    bool | None, typer.Option("--frozen/--learning", help="Whether the model stays as it is, or goes on learning.")
+]
 Ignore = Annotated[list[str] | None, typer.Option(metavar="COLUMN", help="A column that is no sensor. Repeatable.")]
 Timezone = Annotated[str | None, typer.Option(metavar="ZONE", help="The zone of times that have none; UTC if unset.")]

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from stream_ad.errors import StreamAdError
-from stream_ad.recordings.entries import AssetMatcher, TimedEntry, read_entries
+from stream_ad.recordings.entries import AbsentColumn, AssetMatcher, TimedEntry, read_entries
 from stream_ad.recordings.formats.opening import errors_naming
 from stream_ad.recordings.layouts.wide import LABEL_WORDS
 from stream_ad.recordings.recordings import Recordings
@@ -19,6 +19,7 @@ _TIME_COLUMNS = {
 }
 _TEXT_COLUMNS = {"asset": ("asset id", "asset name", "machine", "device", "equipment"), "label": ("fault", "anomaly")}
 FOR_EVER_MS = 1 << 62
+_FOR_A_FAILURE_LOG = "if it is a log of failures, give it to --failures"
 
 
 class FaultyRanges(NamedTuple):
@@ -31,7 +32,10 @@ class FaultyRanges(NamedTuple):
 def read_ranges(path: Path, recordings: Recordings) -> FaultyRanges:
     """The ranges that are faults, and that overlap their asset's recording."""
     with errors_naming(path):
-        return _read_ranges(path, recordings)
+        try:
+            return _read_ranges(path, recordings)
+        except AbsentColumn as error:
+            raise StreamAdError(f"{error}; {_FOR_A_FAILURE_LOG}") from error
 
 
 def _read_ranges(path: Path, recordings: Recordings) -> FaultyRanges:
@@ -39,9 +43,11 @@ def _read_ranges(path: Path, recordings: Recordings) -> FaultyRanges:
     faults: dict[str | None, list[tuple[int, int]]] = defaultdict(list)
     unknown_assets = set()
     lines_outside = []
+    are_instants = set()
     whole_span_ms = (recordings.start_ms, recordings.end_ms)
     for entry in read_entries(path, recordings.settings.recording, _TIME_COLUMNS, _TEXT_COLUMNS):
         start_ms, end_ms = _range_ms(entry)
+        are_instants.add(start_ms == end_ms)
         is_fault = _is_fault(entry)
         asset = None
         first_ms, last_ms = whole_span_ms
@@ -57,6 +63,8 @@ def _read_ranges(path: Path, recordings: Recordings) -> FaultyRanges:
             faults[asset].append((start_ms, end_ms))
 
     warnings = []
+    if are_instants == {True}:
+        warnings.append(f"{path}: every range ends where it starts; {_FOR_A_FAILURE_LOG}")
     if unknown_assets:
         unknown = listed(sorted(unknown_assets))
         warnings.append(f"{path}: no recording is of {unknown}; the assets are {listed(recordings.assets)}")

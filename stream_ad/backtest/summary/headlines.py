@@ -26,6 +26,9 @@ def headlines(summary: dict[str, Any]) -> Iterator[str]:
     yield f"{rows} of {assets}; {summary['metrics']['rows_scored']:,} were scored."
     if zone := summary["assumed_timezone"]:
         yield f"Times without a zone were read as {zone}" + (" (--timezone changes that)." if zone == "UTC" else ".")
+    if models := summary["models"]:
+        named = listed(f"{asset} by {model['id']}" for asset, model in models.items())
+        yield f"Watched by models of {summary['model_file']}: {named}."
     if log := summary["failure_log"]:
         yield rule_in_words(log)
     for trial in filter(None, (summary, summary["compared"])):

@@ -34,6 +34,7 @@ def summarise(plan: BacktestPlan, trials: Sequence[Trial]) -> dict[str, Any]:
         "assumed_timezone": recordings.settings.recording.timezone if recordings.assumed_zone else None,
         "labels": plan.labels.source,
         "failure_log": of_log(plan.failures) if plan.failures else None,
+        "model_file": str(plan.models.path) if plan.models else None,
         "accept_after_s": None if plan.accept_after_ms is None else plan.accept_after_ms / 1000,
         "warnings": list(all_warnings(plan, trials)),
         **main,
@@ -54,8 +55,18 @@ def _of_trial(plan: BacktestPlan, trial: Trial) -> dict[str, Any]:
         "not_watched": not_watched(all_counts),
         "raised": dict(sorted(trial.raised.items())),
         "calls": calls_by_kind(all_counts),
+        "models": _of_models(plan, trial),
         **(of_failures(plan.failures, trial) if plan.failures else {}),
         "assets": {asset: _of_asset(counts, trial.described.get(asset, {})) for asset, counts in trial.counts.items()},
+    }
+
+
+def _of_models(plan: BacktestPlan, trial: Trial) -> dict[str, Any]:
+    """By asset: its model's id and card."""
+    models = plan.models.by_asset if plan.models else {}
+    return {
+        asset: {"id": model.id} | trial.deployments[asset].card.model_dump(mode="json")
+        for asset, model in models.items()
     }
 
 

@@ -10,11 +10,12 @@ from stream_ad.wording import counted, listed
 
 
 def all_warnings(plan: BacktestPlan, trials: Sequence[Trial]) -> Iterator[str]:
-    """Those about the comparison, the recordings, the labels, the failure log and the trials, in that order."""
+    """Those about the comparison, the recordings, the models, the labels, the failure log and the trials."""
     if assets := scored_differently(trials):
         names = " and ".join(trial.name for trial in trials)
         yield f"{names} scored different rows of {listed(assets)}, so their figures are not comparable"
     yield from plan.recordings.warnings
+    yield from plan.models.warnings if plan.models else ()
     yield from plan.labels.warnings
     yield from plan.failures.warnings if plan.failures else ()
 

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from stream_ad.cli.loading import load_settings
-from stream_ad.cli.options import Brokers, Config, End, Ignore, InfluxUrl, Start, Timezone, Warmup
+from stream_ad.cli.options import Brokers, Config, End, Frozen, Ignore, InfluxUrl, Start, Timezone, Warmup
 from stream_ad.cli.running import unwinding_on_sigterm
 from stream_ad.cli.sources import parse_sources
 from stream_ad.errors import StreamAdError
@@ -22,6 +22,13 @@ def command(
     ],
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where the scores, alarms, summary and report go.")],
     warmup: Warmup = None,
+    model: Annotated[
+        Path | None, typer.Option("--model", metavar="MODEL", help="Watch with these trained models, with no warm-up.")
+    ] = None,
+    from_asset: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Start every asset with this asset's model.")
+    ] = None,
+    frozen: Frozen = None,
     labels: Annotated[
         str | None, typer.Option(metavar="COLUMN|FILE", help="The true faults: a column, or a file of time ranges.")
     ] = None,
@@ -63,7 +70,9 @@ def command(
     from stream_ad.backtest.failures import LoggedFailures, WarningRule
     from stream_ad.backtest.folder import OUTPUTS, refuse_others_files
     from stream_ad.backtest.labels import Labels
+    from stream_ad.backtest.models import TriedModels
     from stream_ad.backtest.operator import read_commands
+    from stream_ad.monitoring.models.model_file import ModelFile
     from stream_ad.recordings.reader import read_recordings
     from stream_ad.wording import parse_duration
 
@@ -76,11 +85,14 @@ def command(
     if (warning_window or repair_time) and not failures:
         raise StreamAdError("--warning-window and --repair-time say how to judge a log; give one with --failures")
     warning_rule = WarningRule.parse(warning_window, repair_time)
+    if (from_asset or frozen is not None) and not model:
+        raise StreamAdError("--from-asset, --frozen and --learning say how a model is used; give one with --model")
+    model_file = ModelFile.read(model) if model else None
 
     label_file = Path(labels) if labels and _names_a_file(labels) else None
     label_column = None if label_file else labels
     outputs = [(out / name).resolve() for name in OUTPUTS]
-    side_files = [Path(path) for path in (label_file, commands, failures, settings.recording.tag_list) if path]
+    side_files = [Path(path) for path in (label_file, commands, failures, model, settings.recording.tag_list) if path]
     for path in (*map(Path, files), *side_files):
         if path.resolve() in outputs:
             raise StreamAdError(f"{path} would be overwritten; choose another --out")
@@ -97,12 +109,13 @@ def command(
             commands_by_asset = read_commands(commands, recordings) if commands else {}
             truth = Labels(recordings, label_file)
             logged = LoggedFailures(recordings, failures, warning_rule) if failures else None
+            models = TriedModels(recordings, model, model_file, from_asset, frozen) if model and model_file else None
 
             # Only now, so that a fault in the input is reported without waiting for torch.
             from stream_ad.backtest.plan import BacktestPlan
             from stream_ad.backtest.run import backtest
 
-            plan = BacktestPlan(recordings, truth, commands_by_asset, accept_after_ms, failures=logged)
+            plan = BacktestPlan(recordings, truth, commands_by_asset, accept_after_ms, failures=logged, models=models)
             progress.reset(task, description="Scoring", total=recordings.rows * len(configurations))
             summary = backtest(plan, configurations, out, lambda rows: progress.advance(task, rows))
 
@@ -115,6 +128,10 @@ def _load_compared(path: Path, first: Settings, flags: dict[str, Any]) -> Settin
     compared = load_settings(path, **flags)
     if compared.recording not in (first.recording, load_settings(None, **flags).recording):
         raise StreamAdError(f"{path}: recordings are read once, so [recording] belongs in the --config file")
+    if first.recording.tag_list and not compared.recording.tag_list:
+        from stream_ad.recordings.tag_list.merging import named_tag_list, with_tag_list
+
+        return with_tag_list(compared, named_tag_list(first))
     return compared
 
 

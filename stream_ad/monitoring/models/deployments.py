@@ -23,6 +23,7 @@ class Deployment(NamedTuple):
 
     command: Command
     model_bytes: bytes
+    card: ModelCard  # as it travels, with the settings that the model is to watch with
     warnings: tuple[str, ...] = ()
 
 
@@ -82,7 +83,7 @@ def _deployment(
         user=user,
         reason=reason,
     )
-    return Deployment(command, model_bytes, (warning,) if unheeded else ())
+    return Deployment(command, model_bytes, card, (warning,) if unheeded else ())
 
 
 def misfit(card: ModelCard, sensors: Collection[str], period_ms: float | None) -> str | None:
