@@ -15,7 +15,7 @@ def rehearse() -> None:
 
 def _watch_a_plant(warmup: int, rows: int, period_ms: int) -> None:
     chosen = {"warmup": warmup, "off_when": "a > 999", "rcae": {"warmup_steps": 1}}
-    monitor = Monitor(Settings(device="cpu", monitor=chosen))
+    monitor = Monitor(Settings(device="cpu", monitor=chosen | {"sensors": {"a": {"least_change": 0.1}}}))
     set_points = 100 * (np.arange(rows)[:, None] // 20 % 2)
     for sensors in (["a"], ["a", "b"]):  # an asset of one sensor has fewer components, which some loops are made for
         values = set_points + np.random.default_rng(0).normal(size=(rows, len(sensors)))

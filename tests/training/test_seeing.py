@@ -59,7 +59,8 @@ def test_a_deaf_configuration_is_plain_to_see(trained, pump):
     deaf = sensors_of(trained(pump, "--measure", "flow", config="[monitor]\nlimit_factor = 1e9"))["flow"]
 
     assert dulled.step.size > 7 > 4 * keen.step.size
-    assert (deaf.step.size, deaf.drift.size) == (None, None)
+    assert deaf.step.size is None
+    assert deaf.drift.size  # wear is held against the reference, which has no such factor
     assert "Warning: no step was called in flow, however large." in trained.output
     assert "none up to" in trained.output
 
