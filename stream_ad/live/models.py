@@ -1,7 +1,7 @@
 """Sends models to the scorers, and takes a live one out of a snapshot."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from pydantic import SecretStr
 
@@ -47,13 +47,16 @@ def request_export(broker: Broker, command: Command, secret: SecretStr, wait_s: 
     return watch.outcomes[command.id]
 
 
-def saved_model(broker: Broker, manifest: Manifest, asset: str, settings: Settings) -> AssetModel:
-    """The asset's model, as this snapshot of its partition has it."""
+def saved_model(
+    broker: Broker, manifest: Manifest, asset: str, settings: Settings, warn: Callable[[str], None]
+) -> AssetModel:
+    """The asset's model, as this snapshot of its partition has it. `settings` should be the scorers' own."""
     state = Partition(Topic.state, broker.partition_of(asset.encode()))
     for assets, snapshot in _parts(broker, state, manifest):
         if asset in assets:
             monitor = Monitor(settings)
-            monitor.restore(snapshot)
+            if any(note.startswith(f"{asset}: ") for note in monitor.restore(snapshot)):
+                warn(f"the model of {asset} was learnt with other settings than these; is --config the scorers' own?")
             return monitor.export_model(asset)
     raise StreamAdError(f"the snapshot no longer has {asset!r}; export it again")
 

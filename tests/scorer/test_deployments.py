@@ -217,7 +217,11 @@ def test_an_export_is_read_from_a_snapshot_that_began_after_it(rig, monkeypatch)
 
     (manifest,) = map(Manifest.decode, values(rig.broker, Topic.manifests))
     assert manifest.handled_commands == [export.id]
-    assert saved_model(rig.broker, manifest, PUMP, rig.settings).id == scorer.session._monitor.export_model(PUMP).id
+    warnings = []
+    exported = saved_model(rig.broker, manifest, PUMP, rig.settings, warnings.append)
+    assert (exported.id, warnings) == (scorer.session._monitor.export_model(PUMP).id, [])
+    saved_model(rig.broker, manifest, PUMP, Settings(), warnings.append)
+    assert "other settings" in warnings[0]
 
 
 def test_a_recording_of_the_topic_passes_over_the_pieces(rig, caplog):

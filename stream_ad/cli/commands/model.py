@@ -92,7 +92,7 @@ def export_model(
     brokers: Brokers = None,
     config: Config = None,
 ) -> None:
-    """Write the model that watches an asset now to a file, with all that it has learnt."""
+    """Write the model that watches an asset now to a file. Give it the scorers' configuration."""
     from stream_ad.live.requests import command_secret
 
     settings = load_settings(config, kafka={"brokers": brokers})
@@ -109,6 +109,6 @@ def export_model(
         if not outcome.manifests:
             raise StreamAdError(f"the scorer did not save {asset!r} in {wait:g} s; try again with a longer --wait")
         (manifest,) = outcome.manifests.values()
-        model = saved_model(broker, manifest, asset, settings)
+        model = saved_model(broker, manifest, asset, settings, answers.warn)
     ModelFile({asset: model}).write(out)
     typer.echo(f"Model {model.id}: {out}")

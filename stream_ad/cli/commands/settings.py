@@ -11,6 +11,7 @@ from stream_ad.cli.loading import load_settings
 from stream_ad.cli.options import Brokers, Config
 from stream_ad.errors import StreamAdError
 from stream_ad.settings import Settings
+from stream_ad.settings.monitor import MonitorSettings
 from stream_ad.wording import counted
 
 if TYPE_CHECKING:
@@ -39,7 +40,8 @@ def set_settings(
     from stream_ad.live.assignments import parse_changes
     from stream_ad.live.requests import ask, change_class, command_secret
 
-    if "=" in target and not (assignments or unset):
+    key, equals, _ = target.partition("=")
+    if equals and key.split(".")[0] in MonitorSettings.model_fields:
         raise StreamAdError(f"name an asset or a pattern before {target}; '*' is every asset")
     changes = parse_changes(assignments or (), unset or ())
     settings = load_settings(config, kafka={"brokers": brokers})
@@ -98,7 +100,7 @@ def _tell_of_class(outcome: "CommandOutcome", partitions: int, wait_s: float) ->
     if outcome.letter:
         raise typer.Exit(1)
     taken = sum(entry.event == "applied" for entry in outcome.entries.values())
-    typer.echo(f"{counted(taken, 'asset')} took the change. Any that matches {pattern!r} and reports later will too.")
+    typer.echo(f"{counted(taken, 'asset')} took the change. It is kept for later ones that match {pattern!r}.")
     if silent := partitions - len(outcome.manifests):
         raise StreamAdError(f"for {silent} of {counted(partitions, 'partition')}, {answers.no_answer(wait_s)}")
     if not outcome.entries:
