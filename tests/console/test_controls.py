@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from stream_ad import Command
-from stream_ad.alarms.commands import Action
+from stream_ad.alarms.commands import ENGINEERS_ACTIONS, Action
 from stream_ad.clock import now_ms
 from tests.browsers import SCREENS
 from tests.console.looking import at_rest, expect_sound_page, visit
@@ -129,4 +129,4 @@ def test_every_control_of_every_page(plant, any_page):
 
     for words in ("Next", "Previous", "Show older", "Show all", "Reset", "Later", "Another sensor", "Labels", "Sound"):
         assert any(words in name for name in pressed), words
-    assert {command.action for command in plant.commands()} == set(get_args(Action))
+    assert {command.action for command in plant.commands()} == set(get_args(Action)) - set(ENGINEERS_ACTIONS)

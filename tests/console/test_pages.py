@@ -6,7 +6,7 @@ from typing import get_args
 from playwright.sync_api import expect
 
 from stream_ad import Command
-from stream_ad.alarms.commands import Action, Kind
+from stream_ad.alarms.commands import ENGINEERS_ACTIONS, Action, Kind
 from stream_ad.alarms.lifecycle import suppressed
 from stream_ad.alarms.records import Event, State
 from stream_ad.clock import now_ms
@@ -24,7 +24,8 @@ def test_the_pages_have_words_for_every_state_action_and_event(stage, page):
     def words(module, name):
         return set(page.evaluate(f"import('./static/js/{module}.js').then(m => Object.keys(m.{name}))"))
 
-    assert words("actions", "ACTIONS") == set(get_args(Action))
+    assert words("actions", "ACTIONS") == set(get_args(Action)) - set(ENGINEERS_ACTIONS)
+    assert words("commissioning", "ENGINEERS_ACTIONS") == set(ENGINEERS_ACTIONS)
     assert words("format", "STATES") == set(get_args(State))
     assert words("format", "KINDS") == set(get_args(Kind))
     assert words("format", "CONDITIONS") == set(get_args(AssetCondition))
