@@ -10,6 +10,7 @@ from stream_ad.arrays import Flags
 from stream_ad.errors import StreamAdError
 from stream_ad.monitoring.cohorts.design import ModelSpec
 from stream_ad.monitoring.cohorts.fitting import FitRequest, fit_models
+from stream_ad.monitoring.cohorts.resuming import ready_to_resume
 from stream_ad.monitoring.cohorts.saved_model import SavedModel
 from stream_ad.monitoring.cohorts.surveying import survey_sensors
 from stream_ad.monitoring.fleet import Fleet
@@ -69,7 +70,7 @@ def train(
     tell(f"{track.asset}: learning")
     fleet = Fleet(settings)
     model, watched = _fit(fleet, history, chosen, own)
-    cohort, slot = fleet.models.install(fleet.assets.admit(track.asset), model, history.sensors, own)
+    cohort, slot = place = fleet.models.install(fleet.assets.admit(track.asset), model, history.sensors, own)
     sparse = [SensorCard(name=sensor, role="sparse") for sensor in history.sensors if sensor not in watched]
     card = ModelCard(
         asset=track.asset,
@@ -83,7 +84,7 @@ def train(
         sensors=(*survey_sensors(cohort, slot, own), *sparse),
         notes=tuple(chosen.notes),
     )
-    trained = AssetModel(card, pack_model(model))
+    trained = AssetModel(card, pack_model(ready_to_resume(place, own, fleet.models.tools)))
     if not choices.measure:
         return trained
     tell(f"{track.asset}: planting faults")

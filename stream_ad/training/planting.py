@@ -31,7 +31,9 @@ PLACES, PLACES_TRIED = 3, 9
 LEAD_IN = 0.25  # of a step's rows, that come unaltered before any fault
 STEP_MS, STEP_ROWS = 2 * DAY_MS, (20, 400)  # how long a step has to be called; and in rows, at least and at most
 DRIFT_STEPS = 7  # times that, for a drift
-WORK_VALUES = 200_000_000  # that all trials of one asset may have, which takes a minute or two
+WIDEST_LEARNING = 16  # sensors. A wider model is tried frozen, since refitting its curves would take most of the time
+WORK_VALUES = 400_000_000  # whose scoring is as much work as all trials of one asset may be: a minute or two
+DEPLOYING_ROWS, DAY_ROWS = 1000, 50  # whose scoring is as much work as a deployment, and as the end of a day
 
 
 class _Effort(NamedTuple):
@@ -50,9 +52,12 @@ class _Effort(NamedTuple):
         """Of one trial."""
         return self.lead_in + (self.step_rows if kind == "step" else self.drift_rows)
 
-    def values(self, width: int) -> int:
-        """Of all trials, if none ended early."""
-        return self.sensors * self.places * ROUNDS * (self.rows("step") + self.rows("drift")) * width
+    def work(self, card: ModelCard) -> int:
+        """Of all trials if none ends early, in values scored."""
+        rows = self.rows("step") + self.rows("drift")
+        days = rows * min(card.period_ms / DAY_MS, 1)
+        of_one_round = round(2 * DEPLOYING_ROWS + rows + DAY_ROWS * days) * len(card.watched)
+        return self.sensors * self.places * ROUNDS * of_one_round
 
 
 @dataclass
@@ -94,7 +99,8 @@ def with_smallest_faults(
     if not wanted or effort.step_rows < STEP_ROWS[0] // 2:
         return _noting(card, "No fault was planted: the history is too short." if wanted else None)
 
-    bench = TrialBench(model, history.sensors, settings)
+    frozen = card.settings["frozen"] or len(card.watched) > WIDEST_LEARNING
+    bench = TrialBench(model, history.sensors, settings, frozen)
     places = _calm_places(bench, history, rows, effort)
     if not places:
         return _noting(card, f"No fault was planted: the model called in all {PLACES_TRIED} stretches that were tried.")
@@ -119,6 +125,7 @@ def with_smallest_faults(
         sensors[name] = sensors[name].model_copy(update={search.kind: search.result(card.period_ms)})
     method = PlantingMethod(
         starts_ms=tuple(int(place.times_ms[effort.lead_in]) for place in places),
+        frozen=frozen,
         step_ms=round(effort.step_rows * card.period_ms),
         drift_ms=round(effort.drift_rows * card.period_ms),
     )
@@ -136,16 +143,15 @@ def _effort(card: ModelCard, sensors: int, history_rows: int) -> _Effort:
     longest = int(history_rows / 2 / (LEAD_IN + DRIFT_STEPS))
     step_rows = min(int(np.clip(STEP_MS / card.period_ms, *STEP_ROWS)), longest)
     short_rows = min(step_rows, STEP_ROWS[1] // 4)
-    width = len(card.watched)
     for effort in (
         _Effort(sensors, PLACES, step_rows, DRIFT_STEPS * step_rows),
         _Effort(sensors, PLACES, step_rows, 3 * step_rows),
         _Effort(sensors, 1, step_rows, 3 * step_rows),
         _Effort(sensors, 1, short_rows, 3 * short_rows),
     ):
-        if effort.values(width) <= WORK_VALUES:
+        if effort.work(card) <= WORK_VALUES:
             return effort
-    return effort._replace(sensors=max(sensors * WORK_VALUES // effort.values(width), 1))
+    return effort._replace(sensors=max(sensors * WORK_VALUES // effort.work(card), 1))
 
 
 def _calm_places(bench: TrialBench, history: RunningHistory, rows: Integers, effort: _Effort) -> list[PlantedTrial]:

@@ -17,7 +17,7 @@ from stream_ad.settings import Settings
 from stream_ad.settings.limits import LimitSettings
 from stream_ad.settings.monitor import MonitorSettings
 
-COPIES_BYTES = 100_000_000  # of the copies that run at one time
+COPIES_BYTES = 50_000_000  # of the copies that run at one time
 CALL_VALUES = 500_000
 CALLS = 8  # into which a trial is cut at least, so that it can end once it has called
 COUNTED_KINDS = ("anomaly", "drifted_baseline")
@@ -42,7 +42,7 @@ class FirstCall(NamedTuple):
 class TrialBench:
     """Deploys one model as often as asked, just as a backtest or a scorer would."""
 
-    def __init__(self, model: AssetModel, sensors: tuple[str, ...], settings: Settings) -> None:
+    def __init__(self, model: AssetModel, sensors: tuple[str, ...], settings: Settings, frozen: bool) -> None:
         """`sensors` name the columns of the trials' values."""
         self._sensors = sensors
         self._at_once = max(COPIES_BYTES // len(model.packed), 1)
@@ -52,7 +52,7 @@ class TrialBench:
             monitor=MonitorSettings(learners=model.card.settings["learners"]),
             limits=LimitSettings(sensors=settings.limits.sensors, model_bytes=2**62),
         )
-        [self._deployment] = plan_deployments(ModelFile({model.card.asset: model}), plain)
+        [self._deployment] = plan_deployments(ModelFile({model.card.asset: model}), plain, frozen=frozen)
         self._monitor = Monitor(plain)
 
     def first_calls(self, trials: Sequence[PlantedTrial]) -> list[FirstCall | None]:

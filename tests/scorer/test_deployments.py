@@ -9,7 +9,6 @@ from benchmarks.faults.verdict import values
 from consumers.dead_letters import LetterSelection, resend
 from consumers.scorer import saving
 from consumers.scorer.transfers import PATIENCE_MS, ModelTransfers, TransferRefused
-from producers.history.span import TimeSpan
 from producers.history.topic import TopicReader
 from producers.simulator import Plant
 from stream_ad import Command, Monitor, Settings, StreamAdError
@@ -21,6 +20,7 @@ from stream_ad.messages.snapshots import Manifest
 from stream_ad.monitoring.models.deployments import plan_deployments
 from stream_ad.monitoring.models.model_file import ModelFile
 from stream_ad.settings.limits import LimitSettings
+from stream_ad.time_span import TimeSpan
 from tests.scorer.rig import FAULT, SECRET, WARMUP
 from tests.servers import wait_for
 

@@ -30,6 +30,15 @@ def test_it_says_how_well_each_sensor_is_explained_and_by_which(trained, pump):
     assert "Warning: too few values to be watched: rare." in trained.output
 
 
+def test_model_show_gives_the_same_review_in_any_zone(trained, stream_ad, pump):
+    trained(pump.rename(columns={"flow": "[bold]flow"}), "--timezone", "Asia/Tokyo")
+    shown = stream_ad("model", "show", "pump.model")
+
+    assert trained.output.startswith(shown)
+    assert "[bold]flow " in shown and "2026-01-01 09:00" in shown
+    assert "2026-01-01 01:00" in stream_ad("model", "show", "pump.model", "--timezone", "europe/berlin")
+
+
 def calls_of(model, table):
     monitor = Monitor(Settings())
     [planned] = plan_deployments(ModelFile({"pump": model}), Settings())
@@ -71,7 +80,7 @@ def test_a_counters_fault_is_planted_in_its_rate(trained, pump):
 
 
 def test_the_work_is_bounded_and_says_what_it_left(trained, pump, monkeypatch):
-    monkeypatch.setattr(planting, "WORK_VALUES", 12_000)
+    monkeypatch.setattr(planting, "WORK_VALUES", 150_000)
     model = trained(pump, "--measure", "*")
 
     assert [sensor.step is not None for sensor in model.card.sensors] == [True, True, False, False, False]

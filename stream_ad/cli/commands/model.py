@@ -1,4 +1,4 @@
-"""`stream-ad model`: take a trained model live, go back to the one before, or take a live one out."""
+"""`stream-ad model`: review a trained model, take it live, go back to the one before, or take a live one out."""
 
 from pathlib import Path
 from typing import Annotated
@@ -8,17 +8,40 @@ import typer
 from stream_ad.cli import answers
 from stream_ad.cli.answers import WAIT_S, Reason, User, Wait
 from stream_ad.cli.loading import load_settings
-from stream_ad.cli.options import Brokers, Config
+from stream_ad.cli.options import AssetPatterns, Brokers, Config, Frozen
 from stream_ad.errors import StreamAdError
+from stream_ad.settings.sensor_names import is_named
+from stream_ad.wording import listed
 
-command = typer.Typer(no_args_is_help=True, help="Deploy a trained model, roll it back, or export a live one.")
+command = typer.Typer(no_args_is_help=True, help="Show a trained model, deploy it, roll it back, or export one.")
 
 AssetName = Annotated[str, typer.Argument(metavar="ASSET", help="The asset's name.")]
+ModelPath = Annotated[Path, typer.Argument(metavar="MODEL", help="A file from `train` or `model export`.")]
+
+
+@command.command("show")
+def show_model(
+    model: ModelPath,
+    asset: AssetPatterns = None,
+    timezone: Annotated[str | None, typer.Option(metavar="ZONE", help="For its times; its own zone if unset.")] = None,
+) -> None:
+    """Say what a model has learnt from, how well it explains each sensor, and the smallest faults that it calls."""
+    from stream_ad.cli.reviews import print_review
+    from stream_ad.monitoring.models.model_file import ModelFile
+    from stream_ad.monitoring.models.review import review
+
+    zone = timezone and load_settings(recording={"timezone": timezone}).recording.timezone
+    models = ModelFile.read(model).models
+    chosen = [each for name, each in models.items() if is_named(name, asset or ["*"])]
+    if not chosen:
+        raise StreamAdError(f"{model} has no such asset, only {listed(models)}")
+    for each in chosen:
+        print_review(review(each, zone))
 
 
 @command.command("deploy")
 def deploy_model(
-    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A file from `train` or `model export`.")],
+    model: ModelPath,
     reason: Reason,
     asset: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="Only this asset; all in the file if unset. Repeatable.")
@@ -26,9 +49,7 @@ def deploy_model(
     from_asset: Annotated[
         str | None, typer.Option(metavar="NAME", help="Start each --asset with this asset's model.")
     ] = None,
-    frozen: Annotated[
-        bool | None, typer.Option("--frozen/--learning", help="Whether the model stays as it is, or goes on learning.")
-    ] = None,
+    frozen: Frozen = None,
     user: User = None,
     wait: Wait = WAIT_S,
     brokers: Brokers = None,

@@ -108,6 +108,10 @@ def _fit(cohort: Cohort, requests: Sequence[FitRequest], patterns: Patterns | No
     cohort.quarantine.start(slots, batch.by_asset(batch.values))
     for slot, rows in enumerate(batch.by_asset(batch.values)):
         reviewing.begin(cohort, slot, rows)
+        if requests[slot].is_history and cohort.relations:
+            reviewing.compare(
+                cohort, slot, rows[:: max(len(rows) // 100, 1)]
+            )  # which fits the reference, for all copies
 
 
 def _allowance_for_averages(cohort: Cohort, rows: int) -> Floats:

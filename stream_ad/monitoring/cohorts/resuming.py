@@ -8,7 +8,10 @@ from stream_ad.learners.cycles.learner import Cycles
 from stream_ad.learners.rhythm import calendar
 from stream_ad.learners.rhythm.days import BINS, DAYS
 from stream_ad.monitoring.cohorts import corrections
-from stream_ad.monitoring.cohorts.cohort import Cohort
+from stream_ad.monitoring.cohorts.cohort import Cohort, CohortTools
+from stream_ad.monitoring.cohorts.placement import ModelPlace
+from stream_ad.monitoring.cohorts.saved_model import SavedModel, load_model, save_model
+from stream_ad.settings.monitor import MonitorSettings
 
 DAY_MS = 86_400_000
 
@@ -17,6 +20,16 @@ def resume(cohort: Cohort, slot: int) -> None:
     """Forget the alarms that the model had, so that it judges the coming rows alone."""
     corrections.reopen(cohort, slot, outgoing=None)
     cohort.departures.stated[slot] = np.nan  # a lasting notice that still holds is raised anew
+
+
+def ready_to_resume(place: ModelPlace, settings: MonitorSettings, tools: CohortTools) -> SavedModel:
+    """A copy of a model for a model file. `resume` is slow on a wide one, and a scorer is spared that."""
+    model = save_model(*place)
+    cohort = Cohort(model.spec, tools)
+    slot = cohort.admit(place.member, settings)
+    load_model(cohort, slot, model)
+    resume(cohort, slot)
+    return save_model(cohort, slot)
 
 
 def date_before(cohort: Cohort, slot: int, first_ms: int) -> None:

@@ -124,7 +124,7 @@ def _hold_against_reference(cohort: Cohort, relations: Relations, slot: int) -> 
         corrections.move_reference(cohort, slot)
         return None
     rows = _stretch(cohort, slot)
-    now = _compare(cohort, slot, rows)
+    now = compare(cohort, slot, rows)
     wanders = departures.wandering(slot, relations.wanders(slot, len(names)))
     has_curve = cohort.reference.curves.typical_spread[slot, : len(names)] > 0
     may_wear = _can_be_blamed(cohort, slot) & has_curve & ~wanders & cohort.reports_wear(slot)
@@ -163,7 +163,7 @@ def _review_anomaly(cohort: Cohort, relations: Relations, slot: int) -> Finding 
     rows = _stretch(cohort, slot)
     if not cohort.schedule.distance[slot]:
         rows = rows[-(newest - raised + 1) :]
-    now = _compare(cohort, slot, rows)
+    now = compare(cohort, slot, rows)
     distances = np.nan_to_num(now.distance) * _can_be_blamed(cohort, slot)
     since = RowAndTime(raised, int(cohort.incidents.onset_ms[slot]))
     until = RowAndTime(newest, cohort.quarantine.time_ms(slot, newest))
@@ -179,7 +179,7 @@ def _review_anomaly(cohort: Cohort, relations: Relations, slot: int) -> Finding 
 
     # What the leading sensor has done to the others' residuals is not theirs.
     cohort.departures.hand_over(slot, np.array([leading]), now)
-    rest = _compare(cohort, slot, rows)
+    rest = compare(cohort, slot, rows)
     also_off = np.nan_to_num(rest.distance) > max(OFF, MAJOR * distances[leading])
     involved = cohort.incidents.involved[slot, : rows.shape[1]] & _can_be_blamed(cohort, slot)
     cohort.departures.hand_over(slot, np.flatnonzero(also_off & involved), rest)
@@ -199,7 +199,8 @@ def _stretch(cohort: Cohort, slot: int) -> Floats:
     return latest_values(cohort, slot, rows_between_reviews(cohort.instruments.period_ms[slot]))
 
 
-def _compare(cohort: Cohort, slot: int, rows: Floats) -> Comparison:
+def compare(cohort: Cohort, slot: int, rows: Floats) -> Comparison:
+    """Hold `[row, sensor]` against the reference."""
     sensors = rows.shape[1]
     assert cohort.relations
     angles = cohort.relations.angles(slot, cohort.conditioner.watched.angles)[:sensors]

@@ -80,6 +80,8 @@ def roll_back(fleet: Fleet, asset_id: int) -> str:
 
     fleet.before_deployment[asset_id] = None
     _put_in_place(fleet, asset_id, orders, before.model)
+    if place := fleet.models.find(asset_id):
+        resume(*place)
     taken_out = f"model {outgoing.model} is taken out" if outgoing.model else "the deployment is rolled back"
     if before.model is None:
         return f"{taken_out}; the asset had none before, and begins a warm-up"
@@ -125,7 +127,6 @@ def _put_in_place(fleet: Fleet, asset_id: int, orders: Orders, model: SavedModel
         fleet.statuses.latest[asset_id] = Status.warming_up
         return
     cohort, slot = fleet.install(asset_id, model)
-    resume(cohort, slot)
     needs_a_successor = cohort.cover.awaits_model[slot] or model.spec.borrowed or fleet.outdated(asset_id, model)
     fleet.warm_ups[asset_id] = WarmUp() if needs_a_successor else None
     if fleet.statuses.latest[asset_id] in (Status.warming_up, Status.adopting):

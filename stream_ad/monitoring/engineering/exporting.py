@@ -2,7 +2,7 @@
 
 from stream_ad.errors import StreamAdError
 from stream_ad.monitoring.cohorts.placement import ModelPlace
-from stream_ad.monitoring.cohorts.saved_model import save_model
+from stream_ad.monitoring.cohorts.resuming import ready_to_resume
 from stream_ad.monitoring.cohorts.surveying import survey_sensors
 from stream_ad.monitoring.fleet import Fleet
 from stream_ad.monitoring.models.cards import HistoryStretch, ModelCard
@@ -41,7 +41,7 @@ def export_model(fleet: Fleet, asset_id: int) -> AssetModel:
         sensors=survey_sensors(cohort, slot, settings.model_copy(update={"sensors": described})),
         notes=(f"It began as model {orders.model}.",) if orders.model else (),
     )
-    return AssetModel(card, pack_model(save_model(cohort, slot)))
+    return AssetModel(card, pack_model(ready_to_resume(place, settings, fleet.models.tools)))
 
 
 def _live_periods(fleet: Fleet, asset_id: int) -> list[HistoryStretch]:

@@ -49,6 +49,7 @@ class PlantingMethod(FrozenModel):
     """How the smallest faults were measured."""
 
     starts_ms: tuple[int, ...]  # the places in the history at which each fault was planted
+    frozen: bool  # the model learnt nothing meanwhile
     step_ms: int  # how long a step was given to be called
     drift_ms: int  # and a drift
 

@@ -144,11 +144,16 @@ def _method(card: ModelCard, zone: ZoneInfo) -> str:
         return ""
     starts_ms, step, drift = card.planting.starts_ms, duration(card.planting.step_ms), duration(card.planting.drift_ms)
     places = listed(_moment(start_ms, zone) for start_ms in starts_ms)
-    return (
-        f"Faults were planted at {places}. A step had {step} to be called with its sensor first, and a drift {drift};"
-        " a drift's figure is how far it had come by then."
-        + (" A size counts if it was called at most of those places." if len(starts_ms) > 1 else "")
-    )
+    sentences = [
+        f"Faults were planted at {places}.",
+        f"A step had {step} to be called with its sensor first, and a drift {drift}.",
+        "A drift's figure is how far it had come by then.",
+    ]
+    if len(starts_ms) > 1:
+        sentences.append("A size counts if it was called at most of those places.")
+    if card.planting.frozen and not card.settings.get("frozen"):
+        sentences.append("The model was frozen for this; while it learns, a slow drift may have to come further.")
+    return " ".join(sentences)
 
 
 def _stretch_table(title: str, stretches: tuple[HistoryStretch, ...], zone: ZoneInfo) -> ReviewTable:

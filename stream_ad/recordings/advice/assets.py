@@ -10,7 +10,7 @@ from stream_ad.recordings.advice.counters import is_counter
 from stream_ad.recordings.advice.impossible import ImpossibleValues, find_impossible
 from stream_ad.recordings.advice.inputs import likely_inputs
 from stream_ad.recordings.advice.quantities import SensorClues
-from stream_ad.recordings.advice.rhythms import Rhythm, find_rhythms
+from stream_ad.recordings.advice.rhythms import SeenRhythm, find_rhythms
 from stream_ad.recordings.advice.sample import SampledRows, draw
 from stream_ad.recordings.advice.stops import likely_stops
 from stream_ad.recordings.advice.warmup import WarmupAdvice, advise_on_warmup
@@ -38,7 +38,7 @@ class AssetAdvice:
     angles: dict[str, str] = field(default_factory=dict)  # by sensor: the evidence
     inputs: dict[str, str] = field(default_factory=dict)  # likewise
     off_when: dict[str, str] = field(default_factory=dict)  # by condition, of which there is one at most: likewise
-    rhythms: list[Rhythm] = field(default_factory=list)
+    rhythms: list[SeenRhythm] = field(default_factory=list)
     warmup: WarmupAdvice | None = None
 
     def findings(self) -> Iterator[str]:

@@ -21,7 +21,7 @@ RhythmKind = Literal["cycle", "day", "possible day", "week", "year"]
 LENGTHS_MS = {"day": DAY_MS, "possible day": DAY_MS, "week": 7 * DAY_MS, "year": YEAR_DAYS * DAY_MS}
 
 
-class Rhythm(NamedTuple):
+class SeenRhythm(NamedTuple):
     """Something that repeats, and the sensors that show it."""
 
     kind: RhythmKind
@@ -31,7 +31,7 @@ class Rhythm(NamedTuple):
 
 def find_rhythms(
     spread: SampledRows, stretch: SampledRows, columns: Sequence[int], period_ms: int, weather_prone: Collection[int]
-) -> list[Rhythm]:
+) -> list[SeenRhythm]:
     """The rhythms of these sensors, shortest first. Of a machine's cycles, only the longest is given.
 
     The seasons can be seen in a single year of a sensor that is `weather_prone`.
@@ -55,11 +55,11 @@ def find_rhythms(
 
     if "day" in columns_by_kind:
         columns_by_kind.pop("possible day", None)
-    rhythms = [Rhythm(kind, LENGTHS_MS[kind], found) for kind, found in columns_by_kind.items()]
+    rhythms = [SeenRhythm(kind, LENGTHS_MS[kind], found) for kind, found in columns_by_kind.items()]
     if cycles_ms:
         longest_ms = max(cycles_ms.values())
         alike = [column for column, cycle_ms in cycles_ms.items() if cycle_ms > 0.9 * longest_ms]
-        rhythms.append(Rhythm("cycle", longest_ms, alike))
+        rhythms.append(SeenRhythm("cycle", longest_ms, alike))
     return sorted(rhythms, key=lambda rhythm: rhythm.length_ms)
 
 

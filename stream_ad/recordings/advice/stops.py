@@ -23,7 +23,7 @@ _TELLING_WORDS = (
 _AT_ZERO_WHILE_RUNNING = ("valve", "damper", "position", "level", "pitch", "brake", "alarm", "error", "errors")
 
 
-class Stops(NamedTuple):
+class SeenStops(NamedTuple):
     """A sensor that rests at zero while the rest of the asset is different too."""
 
     column: int
@@ -44,7 +44,7 @@ class Stops(NamedTuple):
         return f"rests near zero in {self.share:.0%} of the rows, and {changing} other sensors change with it"
 
 
-def likely_stops(sample: SampledRows, clues: Sequence[SensorClues], columns: Sequence[int]) -> Stops | None:
+def likely_stops(sample: SampledRows, clues: Sequence[SensorClues], columns: Sequence[int]) -> SeenStops | None:
     """The best sign of stops among `columns`, which are the machine's own varying sensors.
 
     One pump that rests in a network of many changes few of the sensors, and is no stop of the asset.
@@ -69,7 +69,7 @@ def likely_stops(sample: SampledRows, clues: Sequence[SensorClues], columns: Seq
         if not is_named and share > 0.5:  # more likely a brake or a blade's pitch
             continue
         if changed >= len(shifts) * (0.4 if is_named else 0.5):
-            found.append(Stops(column, below, float(share), changed, len(shifts)))
+            found.append(SeenStops(column, below, float(share), changed, len(shifts)))
     return min(found, key=lambda stops: (_preference(clues[stops.column]), -stops.changed), default=None)
 
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from stream_ad.recordings.advice.rhythms import Rhythm
+from stream_ad.recordings.advice.rhythms import SeenRhythm
 from stream_ad.recordings.track import Track
 from stream_ad.settings.monitor import FEWEST_WARMUP_ROWS, MOST_WARMUP_ROWS, MonitorSettings
 from stream_ad.wording import UNITS_MS, duration, listed
@@ -28,14 +28,14 @@ class WarmupAdvice(NamedTuple):
     reason: str  # for that
 
 
-def rhythm_in_words(rhythm: Rhythm) -> str:
+def rhythm_in_words(rhythm: SeenRhythm) -> str:
     """Such as `a daily rhythm`."""
     if rhythm.kind == "cycle":
         return f"a cycle of {duration(rhythm.length_ms)}"
     return _IN_WORDS[rhythm.kind]
 
 
-def advise_on_warmup(track: Track, rhythms: Sequence[Rhythm], monitor: MonitorSettings) -> WarmupAdvice | None:
+def advise_on_warmup(track: Track, rhythms: Sequence[SeenRhythm], monitor: MonitorSettings) -> WarmupAdvice | None:
     """`None` if the warm-up that is set covers every rhythm, and no shorter one is needed that would."""
     period_ms = track.survey.period_ms or 1
     present_ms = monitor.warmup_rows(period_ms) * period_ms
@@ -69,7 +69,7 @@ def advise_on_warmup(track: Track, rhythms: Sequence[Rhythm], monitor: MonitorSe
     return WarmupAdvice(f"a warm-up of {length} {problem}; {', or better '.join(remedies)}", better, reason)
 
 
-def _with_sensors(rhythms: Sequence[Rhythm], track: Track) -> str:
+def _with_sensors(rhythms: Sequence[SeenRhythm], track: Track) -> str:
     """Such as `a daily rhythm (load, oil) and the seasons (oil)`."""
     return " and ".join(
         f"{rhythm_in_words(rhythm)} ({listed((track.sensors[column] for column in rhythm.columns), 3)})"
@@ -77,7 +77,7 @@ def _with_sensors(rhythms: Sequence[Rhythm], track: Track) -> str:
     )
 
 
-def _needed_ms(rhythm: Rhythm) -> int:
+def _needed_ms(rhythm: SeenRhythm) -> int:
     return TURNS[rhythm.kind][0] * rhythm.length_ms
 
 
