@@ -54,19 +54,23 @@ class TrialBench:
         )
         [self._deployment] = plan_deployments(ModelFile({model.card.asset: model}), plain, frozen=frozen)
         self._monitor = Monitor(plain)
+        self._deploy("idle")  # it keeps the copies' cohort, whose memory would else be taken anew for each batch
 
     def first_calls(self, trials: Sequence[PlantedTrial]) -> list[FirstCall | None]:
         """For each trial, the first call that blames its sensor. For one without a fault, any call."""
         batches = (trials[first : first + self._at_once] for first in range(0, len(trials), self._at_once))
         return [call for batch in batches for call in self._run(batch)]
 
+    def _deploy(self, asset: str) -> None:
+        command = self._deployment.command.model_copy(update={"asset": asset})
+        [entry] = self._monitor.apply(command, 0, self._deployment.model_bytes)
+        assert entry.event == "applied", entry.note
+
     def _run(self, trials: Sequence[PlantedTrial]) -> list[FirstCall | None]:
         running = {str(number): trial for number, trial in enumerate(trials)}
         calls: dict[str, FirstCall | None] = dict.fromkeys(running)
         for name in running:
-            command = self._deployment.command.model_copy(update={"asset": name})
-            [entry, *_] = self._monitor.apply(command, 0, self._deployment.model_bytes)
-            assert entry.event == "applied", entry.note
+            self._deploy(name)
 
         shortest = min(len(trial.times_ms) for trial in trials)
         rows = max(min(CALL_VALUES // (len(trials) * len(self._sensors)), shortest // CALLS), 1)

@@ -24,7 +24,13 @@ RUN_ELSEWHERE = {"demo": "tests/test_package.py", "explain": "tests/compensation
 def is_only_parsed(arguments):
     """Those that need a plant's own equipment, or a given port, or that other tests run."""
     from_a_plant = arguments[0] == "produce" and arguments[1] not in ("simulator", "--list")
-    return from_a_plant or arguments[0] in RUN_ELSEWHERE or {"--host", "--port", "--metrics-port"} & set(arguments)
+    needs_a_scorer = arguments[0] in ("model", "settings") and arguments[1] != "show"  # as tests/scorer has one
+    return (
+        from_a_plant
+        or needs_a_scorer
+        or arguments[0] in RUN_ELSEWHERE
+        or {"--host", "--port", "--metrics-port"} & set(arguments)
+    )
 
 
 def soon_set():

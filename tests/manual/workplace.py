@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from producers.simulator import Plant
+from tests.plants import plant
 
 ROWS = 560
 PLANT = Plant(size=2, healthy_rows=500, start_ms=round(datetime(2026, 3, 1, 8, tzinfo=UTC).timestamp() * 1000))
@@ -26,5 +27,15 @@ def lay_out(folder):
     pump.assign(anomaly=(np.arange(ROWS) >= fault.start).astype(int), changepoint=0).to_csv(folder / "pump.csv")
     (folder / "faults.csv").write_text(f"asset,start,end\npump-7,{times[fault.start].isoformat()},\n")
     (folder / "failures.csv").write_text(f"asset,time,description\npump-7,{times[-1].isoformat()},Valve blocked\n")
+    _lay_out_a_farm(folder)
     for name, factor in {"plant.toml": 1, "now.toml": 1, "proposed.toml": 1.5}.items():
         (folder / name).write_text(f"[monitor]\nlimit_factor = {factor}\n")
+
+
+def _lay_out_a_farm(folder):
+    """Two years of one turbine, by the day."""
+    (folder / "farm").mkdir()
+    days = pd.date_range("2024-01-01", "2025-12-31", name="time", tz="UTC")
+    pd.DataFrame(plant(len(days), sensors=2), days, ["wind", "oil_temp"]).to_csv(folder / "farm/T01.csv")
+    (folder / "log.csv").write_text("asset,time,description\nT01,2025-08-11,Oil pump damaged\n")
+    (folder / "farm.toml").write_text('[monitor]\ninputs = ["wind"]\n')

@@ -91,3 +91,4 @@ def test_the_work_is_bounded_and_says_what_it_left(trained, pump, monkeypatch):
 def test_a_short_history_gets_a_model_and_no_figures(trained, pump):
     assert trained(pump[:60], "--measure", "*").card.planting is None
     assert "the history is too short" in trained.output
+    assert "it does not know which sensors explain which" in trained.output

@@ -80,6 +80,8 @@ def _warnings(card: ModelCard) -> list[str]:
             f"the others do not explain {listed(unexplained)}, so only a large change shows;"
             " name a condition such as the weather under `inputs`"
         )
+    if len(judged) > 1 and all(sensor.spread is None for sensor in judged):
+        warnings.append("it does not know which sensors explain which: that needs `relations`, and 200 rows")
     if deaf := [sensor.name for sensor in card.sensors if sensor.step and sensor.step.size is None]:
         warnings.append(f"no step was called in {listed(deaf)}, however large")
     if sparse := [sensor.name for sensor in card.sensors if sensor.role == "sparse"]:
