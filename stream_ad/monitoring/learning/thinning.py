@@ -1,10 +1,10 @@
-"""Which rows of a very long history a model is fitted on. A fit takes about 70 bytes for each value."""
+"""Which rows of a very long history a model is fitted on. A fit takes about 100 bytes for each value."""
 
 import numpy as np
 
 from stream_ad.arrays import Integers
 
-MOST_VALUES = 8_000_000
+MOST_VALUES = 6_000_000
 BLOCKS = 64  # enough to meet every season and time of day, and each long enough to show the dynamics
 
 
