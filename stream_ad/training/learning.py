@@ -1,5 +1,6 @@
 """Trains one asset's model, and writes its card."""
 
+import calendar
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -28,8 +29,9 @@ from stream_ad.training.health import find_unhealthy
 from stream_ad.training.history import RunningHistory
 from stream_ad.training.leaving_out import LeftOutRange
 from stream_ad.training.planting import with_smallest_faults
-from stream_ad.wording import counted
+from stream_ad.wording import counted, listed
 
+SEEN_SHARE = 0.2  # of a month's rows, that a model must have learnt to know it
 MOST_UNHEALTHY = 1 / 3  # of the rows. If more look so, it cannot be told which part is the healthy one
 
 
@@ -126,7 +128,16 @@ def _choose_rows(
         else:
             chosen.left_out.append(history.stretch(numbers, f"looks unhealthy: {why}"))
             chosen.kept[numbers] = False
+    if months := _months_left_out(history, chosen.kept):
+        chosen.notes.append(f"Next to nothing of {listed(months, 12)} is learnt, so that season may alarm.")
     return chosen
+
+
+def _months_left_out(history: RunningHistory, kept: Flags) -> list[str]:
+    """The months of the year that the history has, and of which hardly a row is kept."""
+    months = history.times_ms.astype("datetime64[ms]").astype("datetime64[M]").astype(np.int64) % 12
+    in_history, learnt = np.bincount(months, minlength=12), np.bincount(months[kept], minlength=12)
+    return [calendar.month_name[month + 1] for month in np.flatnonzero(learnt < SEEN_SHARE * in_history).tolist()]
 
 
 def _fit(

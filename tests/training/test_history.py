@@ -39,6 +39,12 @@ def test_what_is_left_out_has_no_part_in_the_model(trained, pump, tmp_path):
     assert trained(spoilt, "--exclude", "bad.csv").id == trained(pump, "--exclude", "2026-02-01 to 2026-02-20").id
 
 
+def test_it_says_so_if_a_whole_month_is_left_out(trained, pump):
+    assert trained(pump, "--exclude", "2026-02-01..2026-02-26").card.notes == (
+        "Next to nothing of February is learnt, so that season may alarm.",
+    )
+
+
 def test_the_time_around_a_logged_failure_is_left_out(trained, pump, tmp_path):
     (tmp_path / "log.csv").write_text("asset,time,description\npump,2026-03-10 12:00,Seal leaks\npunp,2026-01-20,x\n")
     card = trained(pump, "--failures", "log.csv", "--before-failure", "10d", "--after-failure", "1d").card
