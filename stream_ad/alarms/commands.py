@@ -3,7 +3,8 @@
 from typing import Any, Literal, Self
 from uuid import uuid4
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+from pydantic_core import from_json, to_json
 
 Kind = Literal["anomaly", "no_data", "stuck_sensor", "drifted_baseline", "failed_learner", "limit"]
 MODEL_KINDS: tuple[Kind, ...] = ("anomaly", "stuck_sensor", "drifted_baseline", "failed_learner")  # a model finds these
@@ -64,6 +65,13 @@ class Command(BaseModel):
     pattern: str | None = Field(None, max_length=1000)  # set if the settings are for every asset that matches it
     user: str = Field("", max_length=200)
     reason: str = Field("", max_length=2000)
+
+    @field_validator("settings")
+    @classmethod
+    def _as_json_holds_them(cls, given: dict[str, Any] | None) -> dict[str, Any] | None:
+        """An infinity would else travel as null, which takes a change back."""
+        held: dict[str, Any] | None = from_json(to_json(given, inf_nan_mode="strings"))
+        return held
 
     @model_validator(mode="after")
     def _complete(self) -> Self:

@@ -2,12 +2,17 @@
 
 from pathlib import Path
 
+import numpy as np
+
 from stream_ad.errors import StreamAdError
 from stream_ad.monitoring.models.deployments import Deployment, misfit, plan_deployments
 from stream_ad.monitoring.models.model_file import AssetModel, ModelFile
 from stream_ad.recordings.recordings import Recordings
+from stream_ad.recordings.track import Track
 from stream_ad.settings import Settings
 from stream_ad.wording import listed
+
+SAMPLED_ROWS = 5000
 
 
 class TriedModels:
@@ -34,7 +39,8 @@ class TriedModels:
             )
         for asset, model in self.by_asset.items():
             track = recordings.assets[asset]
-            if reason := misfit(model.card, track.sensors, track.survey.period_ms):
+            reason = misfit(model.card, track.sensors, track.survey.period_ms)
+            if reason and misfit(model.card, track.sensors, _period_of_values_ms(track)):
                 raise StreamAdError(f"{asset}: {reason}")
 
     def deployment(self, asset: str, settings: Settings) -> Deployment:
@@ -60,3 +66,10 @@ class TriedModels:
         card, spool = self.by_asset[asset].card, self._recordings.assets[asset].spool
         overlaps = (period.start_ms <= spool.end_ms and spool.start_ms <= period.end_ms for period in card.periods)
         return card.asset == asset and any(overlaps)
+
+
+def _period_of_values_ms(track: Track) -> float:
+    """The usual time between a recording's first rows that have a value. A model never sees the others."""
+    first = next(track.chunks(SAMPLED_ROWS))
+    steps_ms = np.diff(np.unique(first.times_ms[~np.isnan(first.values).all(1)])).astype(float)
+    return float(np.median(steps_ms)) if len(steps_ms) else track.survey.period_ms or 0

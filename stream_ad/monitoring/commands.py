@@ -96,6 +96,7 @@ def _accept(fleet: Fleet, asset_id: int, alarm: Alarm) -> None:
         raise NotApplicable("the condition is not active, so there is nothing to accept")
     cohort, slot = place
     fleet.before_accept[asset_id] = save_model(cohort, slot)
+    _note_deployed_model(fleet, asset_id, watching=fleet.orders.of(asset_id).model)
     if alarm.kind == "anomaly":
         corrections.accept_anomaly(cohort, slot)
     elif alarm.kind == "drifted_baseline":
@@ -111,6 +112,8 @@ def _undo_accept(fleet: Fleet, asset_id: int, alarms: AssetAlarms) -> tuple[Kind
         raise NotApplicable("there is no acceptance to undo")
     outgoing = fleet.models.find(asset_id)
     latest = save_model(*outgoing) if outgoing else None
+    orders = fleet.orders.of(asset_id)
+    _note_deployed_model(fleet, asset_id, watching=orders.model or orders.relearnt)
     cohort, slot = fleet.install(asset_id, model)
     corrections.reopen(cohort, slot, latest)
     fleet.before_accept[asset_id] = None
@@ -133,9 +136,15 @@ def _relearn(fleet: Fleet, asset_id: int) -> None:
     cohort, slot = place
     if not cohort.cover.relearning[slot] or fleet.before_accept.get(asset_id) is None:
         fleet.before_accept[asset_id] = save_model(cohort, slot)
+        _note_deployed_model(fleet, asset_id, watching="", relearnt=fleet.orders.of(asset_id).model)
     corrections.begin_relearning(cohort, slot)
-    if fleet.orders.deployed[asset_id]:  # its settings stay
-        fleet.follow_orders(asset_id, fleet.orders.of(asset_id).model_copy(update={"model": ""}))
+
+
+def _note_deployed_model(fleet: Fleet, asset_id: int, watching: str, relearnt: str = "") -> None:
+    """A relearning ends a deployment, and its undo brings that back. The deployed settings stay throughout."""
+    orders = fleet.orders.of(asset_id)
+    if (orders.model, orders.relearnt) != (watching, relearnt):
+        fleet.follow_orders(asset_id, orders.model_copy(update={"model": watching, "relearnt": relearnt}))
 
 
 def _ignore_sensor(fleet: Fleet, asset_id: int, alarms: AssetAlarms, sensor: str) -> list[Alarm]:

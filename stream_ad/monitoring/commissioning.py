@@ -10,6 +10,7 @@ import numpy as np
 from stream_ad.alarms.commands import Kind
 from stream_ad.alarms.findings import Finding
 from stream_ad.arrays import Flags, Floats, Integers
+from stream_ad.monitoring.alarming.announcing import Remarks
 from stream_ad.monitoring.cohorts import promotion
 from stream_ad.monitoring.cohorts.adoption import add_awaited_modes
 from stream_ad.monitoring.cohorts.design import ModelSpec
@@ -34,7 +35,7 @@ class Commissioned(NamedTuple):
     """What follows for the journal from some new models. Rows are those of the batch."""
 
     findings: list[tuple[int, Finding]]  # they end the alarms of the models that were replaced
-    remarks: dict[int, str]  # by row
+    remarks: Remarks
 
 
 def borrow_from_patterns(fleet: Fleet, asset_id: int) -> None:
@@ -58,7 +59,7 @@ def borrow_from_patterns(fleet: Fleet, asset_id: int) -> None:
 def commission(fleet: Fleet, last_rows: Mapping[int, int]) -> Commissioned:
     """Fit and install the models of assets whose warm-ups are complete, given the row that completed each, by id."""
     findings = []
-    remarks = {}
+    remarks = []
     requests: dict[tuple[ModelSpec, int], dict[int, FitRequest]] = defaultdict(dict)  # by spec and length
     for asset_id, last_row in last_rows.items():
         warm_up = fleet.warm_ups[asset_id]
@@ -71,7 +72,7 @@ def commission(fleet: Fleet, last_rows: Mapping[int, int]) -> Commissioned:
                 continue
             request = _with_inheritance(request, former)
             if remark := _change_of_sensors(former, request.sensors):
-                remarks[last_row] = remark
+                remarks.append((last_row, remark))
             if former.cohort.anomaly.on[former.slot]:  # only a relearning ends on a row in alarm
                 findings.append((last_row, Finding("anomaly", "cleared")))
         warn_of_absent_sensors(fleet.assets.names[asset_id], fleet.assets.sensors[asset_id], request.settings)

@@ -11,14 +11,16 @@ import numpy as np
 
 from stream_ad.alarms.findings import Finding
 from stream_ad.arrays import Flags, Floats, Integers
-from stream_ad.monitoring import gathering
+from stream_ad.monitoring import gathering, settled
+from stream_ad.monitoring.alarming.announcing import Remarks
 from stream_ad.monitoring.cohorts import reviewing
 from stream_ad.monitoring.cohorts.cohort import Cohort
-from stream_ad.monitoring.cohorts.resuming import date_before
 from stream_ad.monitoring.cohorts.watching import Step, Stretches, watch
 from stream_ad.monitoring.commissioning import commission
 from stream_ad.monitoring.fleet import Fleet
 from stream_ad.monitoring.input.row_batch import RowBatch, RowSelection
+
+LOOK_AHEAD = 4096  # rows, among which one pass looks for the end of a warm-up that is a duration
 
 CohortMembers = list[tuple[Cohort, Integers]]  # each cohort, with the places of its members among some assets
 
@@ -31,7 +33,7 @@ class Dispatched:
     steps: list[Step] = field(default_factory=list)  # of the rows that a model watched
     progress: list[tuple[Integers, Floats]] = field(default_factory=list)  # rows, and how far their warm-up is
     findings: list[tuple[int, Finding]] = field(default_factory=list)  # each with its row
-    remarks: dict[int, str] = field(default_factory=dict)  # for the journal, by row
+    remarks: Remarks = field(default_factory=list)
 
 
 class PendingRows(NamedTuple):
@@ -56,12 +58,15 @@ def dispatch(fleet: Fleet, batch: RowBatch, selection: RowSelection) -> Dispatch
     if some_left_out:
         pending = pending.after(np.zeros_like(batch.asset_ids))
 
-    _prepare_settled(fleet, batch, selection, pending, done)
+    if fleet.orders.in_use:
+        done.remarks += _meet_first_rows(fleet, batch, selection, pending)
 
     while len(pending.asset_ids):
         asset_ids, starts, _ = pending
         cohorts = fleet.models.by_cohort(asset_ids)
         counts = _prepare_pass(fleet, batch, selection, pending, cohorts)
+        if fleet.orders.in_use:
+            done.remarks += _tell_of_unwatched(fleet, selection, pending, counts)
 
         steps = []
         for cohort, members in cohorts:
@@ -82,7 +87,7 @@ def dispatch(fleet: Fleet, batch: RowBatch, selection: RowSelection) -> Dispatch
             done.progress += gathered.progress
             commissioned = commission(fleet, gathered.complete)
             done.findings += commissioned.findings
-            done.remarks |= commissioned.remarks
+            done.remarks += commissioned.remarks
         for asset_id in reviewed:  # only now, so that a warm-up begins with the next row
             gathering.begin_for_a_late_counter(fleet, asset_id)
 
@@ -90,23 +95,26 @@ def dispatch(fleet: Fleet, batch: RowBatch, selection: RowSelection) -> Dispatch
     return done
 
 
-def _prepare_settled(
-    fleet: Fleet, batch: RowBatch, selection: RowSelection, pending: PendingRows, done: Dispatched
-) -> None:
-    """Have a model that was put in place meet its first row, and tell of sensors that a settled one will not take."""
-    asset_ids, starts, ends = pending
-    orders = fleet.orders
-    if not orders.in_use:
-        return
-    has_untold = orders.is_settled(asset_ids) & (orders.sensors_told[asset_ids] < fleet.assets.widths[asset_ids])
-    for place in (orders.undated[asset_ids] | has_untold).nonzero()[0].tolist():
-        asset_id = int(asset_ids[place])
-        rows = selection.rows[starts[place] : ends[place]]
-        if (model := fleet.models.find(asset_id)) and orders.undated[asset_id]:
-            date_before(*model, first_ms=int(batch.times_ms[rows[0]]))
-        orders.undated[asset_id] = False
-        if model and orders.is_settled(asset_id):
-            done.remarks |= gathering.remarks_on_unwatched(fleet, asset_id, rows, selection.values)
+def _meet_first_rows(fleet: Fleet, batch: RowBatch, selection: RowSelection, pending: PendingRows) -> Remarks:
+    """For the models that were put in place by a command, and have not seen a row since."""
+    remarks = []
+    for place in fleet.orders.undated[pending.asset_ids].nonzero()[0].tolist():
+        row = int(selection.rows[pending.starts[place]])
+        asset_id = int(pending.asset_ids[place])
+        if remark := settled.meet_first_row(fleet, asset_id, int(batch.times_ms[row]), selection.values[row]):
+            remarks.append((row, remark))
+    return remarks
+
+
+def _tell_of_unwatched(fleet: Fleet, selection: RowSelection, pending: PendingRows, counts: Integers) -> Remarks:
+    """For the settled models whose assets have named new sensors."""
+    asset_ids, starts, _ = pending
+    has_untold = fleet.orders.sensors_told[asset_ids] < fleet.assets.widths[asset_ids]
+    remarks: Remarks = []
+    for place in (has_untold & fleet.orders.is_settled(asset_ids)).nonzero()[0].tolist():
+        rows = selection.rows[starts[place] : starts[place] + counts[place]]
+        remarks += settled.remarks_on_unwatched(fleet, int(asset_ids[place]), rows, selection.values)
+    return remarks
 
 
 def _anomaly_conditions(fleet: Fleet, asset_ids: Integers) -> Flags:
@@ -168,7 +176,7 @@ def _prepare_pass(
 
     # And it ends where a warm-up gives a model.
     for place, warm_up in fleet.warm_ups.among(asset_ids):
-        coming_ms = batch.times_ms[selection.rows[starts[place] : ends[place]]]
+        coming_ms = batch.times_ms[selection.rows[starts[place] : ends[place]][:LOOK_AHEAD]]
         rows = warm_up.rows_to_next_model(fleet.assets.settings[asset_ids[place]], coming_ms)
         counts[place] = min(counts[place], rows)
     return counts

@@ -15,7 +15,6 @@ from stream_ad.monitoring.fleet import Fleet
 from stream_ad.monitoring.input.row_batch import RowBatch, RowSelection
 from stream_ad.monitoring.learning.trends import trending
 from stream_ad.monitoring.learning.warm_up import WarmUp
-from stream_ad.wording import listed
 
 
 class Gathered(NamedTuple):
@@ -32,22 +31,6 @@ def first_row_with_a_new_sensor(fleet: Fleet, asset_id: int, values: Floats) -> 
     unwatched = np.delete(values, place.cohort.conditioner.watched.of(place.slot), axis=1)
     rows = np.flatnonzero(np.isfinite(unwatched).any(1))
     return int(rows[0]) if len(rows) else None
-
-
-def remarks_on_unwatched(fleet: Fleet, asset_id: int, rows: Integers, values: Floats) -> dict[int, str]:
-    """For the journal, by row of the batch: the first values of sensors that a settled model is not going to watch."""
-    place = fleet.models.find(asset_id)
-    assert place
-    reported, told = fleet.assets.sensors[asset_id], int(fleet.orders.sensors_told[asset_id])
-    remarks = {}
-    while (has_value := np.isfinite(values[rows, told : len(reported)])).any():
-        first = int(has_value.any(1).argmax())
-        until = told + int(np.flatnonzero(has_value[first])[-1]) + 1
-        if unwatched := [sensor for sensor in reported[told:until] if sensor not in place.member.sensors]:
-            remarks[int(rows[first])] = f"the model does not watch {listed(unwatched)}; train one that does"
-        told = until
-    fleet.orders.sensors_told[asset_id] = told
-    return remarks
 
 
 def begin_for_a_new_sensor(fleet: Fleet, asset_id: int) -> None:

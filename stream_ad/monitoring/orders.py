@@ -22,6 +22,8 @@ class Orders(BaseModel, frozen=True):
     """One asset's deployed model and live changes. Snapshots hold the fields."""
 
     model: str = ""  # the id of the deployed one, for as long as it watches
+    unchecked: bool = False  # it came before the asset's first reading, which must show whether it suits
+    relearnt: str = ""  # that id, while an undo can still bring the model back from a relearning
     card: ModelCard | None = None  # that came with it, for its settings and periods
     changes: dict[str, Any] = {}
 
@@ -94,11 +96,14 @@ def may_load(card: ModelCard, configured: MonitorSettings) -> bool:
 
 def _with_plant_facts(own: MonitorSettings, configured: MonitorSettings) -> MonitorSettings:
     """What the configuration knows of the plant holds whichever model watches, and can still be edited there."""
-    facts = as_json(configured)
+    tables = dict(own.sensors)
+    for name, table in configured.sensors.items():
+        if name in tables and (table.high, table.low) != (None, None):  # or the two's limits might cross
+            tables[name] = tables[name].model_copy(update={"high": None, "low": None})
     return changed(
-        own,
+        own.model_copy(update={"sensors": tables}),
         {
-            "sensors": facts["sensors"],
+            "sensors": as_json(configured)["sensors"],
             "holidays": list(dict.fromkeys([*own.holidays, *configured.holidays])),
             "shutdowns": list(dict.fromkeys([*own.shutdowns, *configured.shutdowns])),
             "no_data_s": configured.no_data_s,

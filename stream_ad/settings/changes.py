@@ -16,6 +16,8 @@ PLANT_FACTS = ("sensors", "holidays", "shutdowns", "no_data_s")  # these hold wh
 NEED_A_RESTART = ("learners", "patterns")  # they load code or files, which a message must not make a scorer do
 MOST_BYTES = 32_000  # of an asset's changes as JSON. Each entry in its journal repeats them
 
+LARGEST_EFFORT = 10_000  # of a learner's steps, rows or directions. A command stays in the log, and must not stall it
+
 Changes = dict[str, Any]
 
 
@@ -25,7 +27,11 @@ def check_changes(changes: Changes) -> None:
         raise StreamAdError(f"{refused[0]} loads code or a file, so it changes only in the configuration")
     if len(json.dumps(changes)) > MOST_BYTES:
         raise StreamAdError(f"an asset's live changes may have {MOST_BYTES:,} bytes; move some to the configuration")
-    changed(MonitorSettings(), changes)
+    settings = changed(MonitorSettings(), changes)
+    if max(settings.rcae.warmup_steps, settings.vmf.test_rows, settings.vmf.directions) > LARGEST_EFFORT:
+        raise StreamAdError(
+            f"a learner's steps, rows or directions go over {LARGEST_EFFORT:,} only in the configuration"
+        )
     try:
         MonitorSettings.model_validate(changes)
     except ValidationError as error:  # a null has a wrong type here, and only its key can be at fault

@@ -14,6 +14,7 @@ from stream_ad.wording import parse_duration
 
 MONTH_MS = 30 * 86_400_000  # the month of `false_alarms_per_month`
 FEWEST_WARMUP_ROWS, MOST_WARMUP_ROWS = 30, 1_000_000
+LONGEST_WARMUP_MS = 3660 * 86_400_000
 
 
 # A change to one of these needs a new fit.
@@ -156,12 +157,21 @@ class MonitorSettings(Section):
         """Checked here, since pydantic would complain once for rows and once for a duration."""
         if isinstance(given, str) and not given.strip().lstrip("+-").isdecimal():
             try:
-                parse_duration(given)
-            except StreamAdError as error:
+                duration_ms = parse_duration(given)
+            except (StreamAdError, OverflowError) as error:
                 raise ValueError("write a number of rows, or a duration such as 12h or 60d") from error
+            if not 0 < duration_ms <= LONGEST_WARMUP_MS:
+                raise ValueError("a warm-up must last some time, and ten years at most")
             return given.strip()
         _WARMUP_ROWS.validate_python(given)
         return int(given) if isinstance(given, str) else given
+
+    @field_validator("raise_after", "clear_after")
+    @classmethod
+    def _countable(cls, rows: int) -> int:
+        if rows >= 2**60:
+            raise ValueError("that is more rows than can be counted")
+        return rows
 
     @field_validator("off_when")
     @classmethod

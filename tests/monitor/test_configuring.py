@@ -55,6 +55,9 @@ def test_the_journal_has_the_new_value_and_the_old_and_null_takes_a_change_back(
         ({"inputs": ["wind*"]}, "no sensor 'wind*'"),
         ({"sensors": {"flow": {"low": 100}}}, "low must be below high"),
         ({"learners": ["t2", "other.py:Learner"]}, "changes only in the configuration"),
+        ({"clear_after": 2**61}, "more rows than can be counted"),
+        ({"warmup": "999999999999d"}, "ten years at most"),
+        ({"rcae": {"warmup_steps": 10**9}}, "only in the configuration"),
         ({"holidays": ["2026-12-25"] * 4000}, "may have 32,000 bytes"),
     ],
 )
@@ -70,6 +73,7 @@ def test_a_change_that_would_replace_a_deployed_model_is_refused():
     watch = Watch(VALUES[:10])
     deploy(watch)
     assert "would replace the deployed model" in watch.do("configure", settings={"t2": {"lags": 3}}).note
+    assert "would replace the deployed model" in watch.do("configure", settings={"angles": ["heat"]}).note
     assert watch.do("configure", settings={"frozen": True}).commissioning.frozen
 
 
@@ -83,9 +87,28 @@ def test_only_a_change_for_a_class_admits_an_asset_or_names_sensors_that_it_lack
 
 def test_live_changes_that_a_new_configuration_contradicts_are_dropped_with_a_note():
     watch = Watch(VALUES[:10])
+    others = {"limit_factor": 2, "sensors": {"flow": {"unit": "l/s"}, "heat": {"high": 60}}}
+    watch.do("configure", settings=others)
     watch.do("configure", settings={"sensors": {"flow": {"high": 60}}})
-    [note] = restarted(watch, sensors={"flow": {"low": 70}}).notes
-    assert "live changes are dropped" in note
+    successor = restarted(watch, sensors={"flow": {"low": 70}})
+
+    assert successor.notes == [
+        "pump: a live change is dropped, for a bad setting: sensors.flow: low must be below high"
+    ]
+    assert successor.do("comment").commissioning.settings == others
+
+
+def test_a_model_is_not_frozen_while_it_is_being_replaced():
+    watch = Watch(VALUES[:500])
+    watch.do("relearn")
+    assert "freeze it after that" in watch.do("configure", settings={"frozen": True}).note
+
+
+def test_an_infinity_travels_and_is_stored():
+    command = Command(asset="pump", action="configure", settings={"hand_over_s": float("inf")})
+    watch = Watch(VALUES[:500])
+    watch.monitor.apply(Command.model_validate_json(command.model_dump_json()), 0)
+    assert restarted(watch).monitor.export_model("pump").card.settings["hand_over_s"] == "Infinity"
 
 
 def test_a_command_needs_its_parts():
@@ -118,6 +141,8 @@ def test_a_duration_ends_by_the_clock_unless_few_rows_came_in_it(at_once):
     rows = np.arange(700)
     assert warm_up_rows(time_of(rows + 250 * (rows >= 100)), at_once) == 350
     assert warm_up_rows(time_of(rows + 9000 * (rows >= 40)), at_once) == 60
+    after_a_burst = time_of(0) + np.where(rows < 20, 10 * rows, 10_000 * (rows - 19))
+    assert warm_up_rows(after_a_burst, at_once) == 80
 
 
 def test_a_warm_up_is_rows_or_a_duration():

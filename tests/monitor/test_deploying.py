@@ -230,3 +230,64 @@ def test_an_asset_that_has_not_reported_is_not_silent():
     assert watch.monitor.statuses() == {"pump": Status.watching}
     [refused] = watch.monitor.apply(Command(asset="fan", action="rollback"), 0)
     assert refused.note == "there is no such asset"
+
+
+OTHER_NAMES = [f"new_{name}" for name in NAMES]
+
+
+def test_a_model_that_came_before_the_asset_and_is_for_other_sensors_gives_way_to_a_warm_up():
+    watch = Watch()
+    deploy(watch)
+    watch.feed(with_step(VALUES[:600], 550), names=OTHER_NAMES)
+
+    noted = watch.transitions[1]
+    assert "is for other sensors than new_flow" in noted.note
+    assert (noted.time_ms, noted.commissioning.model) == (time_of(0), "")
+    assert watch.raised()[0].alarm.explanation.sensors[0].sensor == "new_flow"
+
+
+@pytest.mark.parametrize("rows", [150, 600])
+def test_a_model_of_tags_that_have_since_been_renamed_is_refused(rows):
+    watch = Watch(VALUES[:500]).feed(VALUES[500 : 500 + rows], names=OTHER_NAMES)
+    assert "has had no values of flow" in deploy(watch).note
+
+
+def test_a_rollback_before_the_first_reading_leaves_no_sensors_behind():
+    watch = Watch()
+    deploy(watch)
+    watch.do("rollback")
+    assert watch.feed(VALUES[:5], names=OTHER_NAMES).blocks[0].sensors == [tuple(OTHER_NAMES)]
+
+
+def test_the_rate_is_checked_during_a_warm_up_too():
+    watch = Watch()
+    watch.monitor.process(Readings.of_asset("pump", NAMES, 600_000 * np.arange(20), VALUES[:20]))
+    assert "the asset has one every 10 min" in deploy(watch).note
+
+
+def test_a_machine_that_can_stop_scores_as_in_a_backtest():
+    config = Settings(monitor={"off_when": "speed < 46"})
+    watch = Watch(VALUES[:2000], off_when="speed < 46")
+    deploy(watch, config=config)
+
+    np.testing.assert_array_equal(watch.feed(LATER).score[2000:], as_in_a_backtest(config=config).score)
+
+
+def test_limits_in_the_configuration_replace_those_that_a_model_brought():
+    watch = Watch()
+    deploy(watch, config=Settings(monitor={"sensors": {"flow": {"high": 20, "unit": "l/s"}}}))
+    [raised] = restarted(watch, sensors={"flow": {"low": 90}}).feed(VALUES[:5]).raised("limit")
+    assert "below its low limit of 90 l/s" in raised.alarm.explanation.message
+
+
+def test_an_undo_of_a_relearning_brings_the_deployment_back():
+    watch = as_in_a_backtest()
+    watch.do("relearn")
+    assert restarted(watch).do("undo_accept").commissioning.model == learnt_model().id
+
+
+@pytest.mark.parametrize("first_window", [300, 500, 690])
+def test_a_frozen_asset_tells_of_a_new_sensor_at_its_row_however_rows_are_batched(first_window):
+    wider = np.column_stack([VALUES[:700], np.where(np.arange(700) < 500, np.nan, 1)])
+    [noted] = Watch(wider[:first_window], frozen=True).feed(wider[first_window:]).transitions
+    assert noted.time_ms == time_of(500)

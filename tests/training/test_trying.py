@@ -87,3 +87,9 @@ def test_a_damaged_newer_or_foreign_file_is_refused_with_the_reason(trained, pum
         (tmp_path / "other.model").write_bytes(content)
         with pytest.raises(StreamAdError, match=f"other.model: .*{reason}"):
             ModelFile.read(tmp_path / "other.model")
+
+
+def test_empty_rows_do_not_count_toward_a_recordings_rate(trained, stream_ad, pump):
+    pump.iloc[::2] = float("nan")
+    trained(pump[:400])
+    assert "200 were scored" in stream_ad("backtest", "pump.csv", "--model", "pump.model", "--out", "results")

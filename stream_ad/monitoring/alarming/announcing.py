@@ -18,6 +18,8 @@ from stream_ad.monitoring.input.silence import SilentGap
 
 HEARD = Finding("no_data", "cleared")
 
+Remarks = list[tuple[int, str]]  # for the journal, on an asset's model; each with its row
+
 
 class RowNews(NamedTuple):
     """What the stages have found, each thing with the row of the batch that it belongs to."""
@@ -25,7 +27,7 @@ class RowNews(NamedTuple):
     gaps: dict[int, SilentGap]  # the row ends one
     switches: dict[int, bool]  # a stop begins (true), or the settling after one ends
     findings: Sequence[tuple[int, Finding]]
-    remarks: dict[int, str]  # on the asset's model. They are entered in a history too, since they call nobody
+    remarks: Remarks  # they are entered in a history too, since they call nobody
 
 
 def announce(book: AlarmBook, batch: RowBatch, heard: RowSelection, news: RowNews) -> list[Transition]:
@@ -37,8 +39,11 @@ def announce(book: AlarmBook, batch: RowBatch, heard: RowSelection, news: RowNew
     findings: dict[int, list[Finding]] = defaultdict(list)
     for row, finding in news.findings:
         findings[row].append(finding)
+    remarks: dict[int, list[str]] = defaultdict(list)
+    for row, remark in news.remarks:
+        remarks[row].append(remark)
     news_rows: dict[int, list[int]] = {owner: [] for owner in overdue}
-    for row in sorted({*findings, *news.remarks, *news.switches, *news.gaps, *_first_live_rows(batch, heard, waiting)}):
+    for row in sorted({*findings, *remarks, *news.switches, *news.gaps, *_first_live_rows(batch, heard, waiting)}):
         news_rows.setdefault(int(batch.owner[row]), []).append(row)
 
     transitions: list[Transition] = []
@@ -46,7 +51,7 @@ def announce(book: AlarmBook, batch: RowBatch, heard: RowSelection, news: RowNew
         heard_rows = heard.rows[heard.bounds[owner] : heard.bounds[owner + 1]]
         with book.editing(int(batch.asset_ids[owner])) as alarms:
             for row in _rows_to_announce(alarms, batch, heard_rows, news_rows[owner]):
-                transitions += _announce_row(alarms, batch, row, news, findings[row])
+                transitions += _announce_row(alarms, batch, row, news, findings[row], remarks[row])
             last_row = heard.rows[heard.bounds[owner + 1] - 1]
             transitions += alarms.expire_shelves(int(batch.arrived_ms[last_row]))
     return transitions
@@ -79,7 +84,7 @@ def _first_live_rows(batch: RowBatch, heard: RowSelection, waiting: Integers) ->
 
 
 def _announce_row(
-    alarms: AssetAlarms, batch: RowBatch, row: int, news: RowNews, findings: list[Finding]
+    alarms: AssetAlarms, batch: RowBatch, row: int, news: RowNews, findings: list[Finding], remarks: list[str]
 ) -> list[Transition]:
     time_ms = int(batch.times_ms[row])
     arrived_ms = int(batch.arrived_ms[row])
@@ -87,8 +92,7 @@ def _announce_row(
     if row in news.switches:
         transitions += alarms.expire_shelves(arrived_ms)
         transitions += alarms.switch(news.switches[row], time_ms, arrived_ms)
-    if row in news.remarks:
-        transitions.append(alarms.remark(news.remarks[row], time_ms, arrived_ms))
+    transitions += [alarms.remark(remark, time_ms, arrived_ms) for remark in remarks]
     if batch.history[row]:
         alarms.hold_back(findings)
         return transitions

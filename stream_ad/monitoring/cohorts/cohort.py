@@ -188,6 +188,10 @@ class Cohort:
     def sensor_names(self, slot: int) -> tuple[str, ...]:
         return self.members[slot].sensors
 
+    def is_taking_on(self, slot: int) -> bool:
+        """Whether an acceptance, a hand-over or a relearning is still to change an asset's model."""
+        return bool(self.cover.lowered[slot] or self.cover.awaits_model[slot] or self.acceptance.adopt_at[slot])
+
     def reports_wear(self, slots: Integers | int) -> Flags:
         """Whether the reference tells of these assets' slow changes. Until it can, the drift notice does."""
         reports: Flags = self.schedule.reports_wear[slots] & self.new_conditions.seasoned[slots]

@@ -9,10 +9,10 @@ from stream_ad.alarms.commands import Command
 from stream_ad.errors import StreamAdError
 from stream_ad.monitoring.cohorts.resuming import resume
 from stream_ad.monitoring.cohorts.saved_model import SavedModel, save_model
+from stream_ad.monitoring.engineering.suitability import check_suits
 from stream_ad.monitoring.fleet import Fleet
 from stream_ad.monitoring.learning.warm_up import WarmUp
-from stream_ad.monitoring.models.cards import ModelCard
-from stream_ad.monitoring.models.deployments import misfit, too_large
+from stream_ad.monitoring.models.deployments import too_large
 from stream_ad.monitoring.models.model_file import AssetModel, ModelFile
 from stream_ad.monitoring.orders import BeforeDeployment, Orders, may_load
 from stream_ad.monitoring.snapshots.packing import unpack_model, with_columns
@@ -45,9 +45,11 @@ def check_deployment(fleet: Fleet, command: Command, model_bytes: bytes | None) 
 
     changes: Changes = {}
     if (asset_id := fleet.assets.ids.get(command.asset)) is not None:
-        _check_fit(fleet, asset_id, card)
+        check_suits(fleet, asset_id, card)
         changes = _plant_facts(fleet.orders.of(asset_id).changes)
-    orders = Orders(model=deployed.id, card=card.model_copy(update={"sensors": (), "notes": ()}), changes=changes)
+    unchecked = asset_id is None or not fleet.silence.rows[asset_id]
+    brief = card.model_copy(update={"sensors": (), "notes": ()})
+    orders = Orders(model=deployed.id, unchecked=unchecked, card=brief, changes=changes)
     orders.settings(configured)  # which raises if they contradict each other
     return CheckedModel(model, orders)
 
@@ -79,6 +81,8 @@ def roll_back(fleet: Fleet, asset_id: int) -> str:
     orders.settings(fleet.assets.configuration.for_asset(fleet.assets.names[asset_id]))
 
     fleet.before_deployment[asset_id] = None
+    if before.model is None and not fleet.silence.rows[asset_id]:  # its sensors were only the model's
+        fleet.assets.set_sensors(asset_id, fleet.alarms.of(asset_id).ignored_sensors)
     _put_in_place(fleet, asset_id, orders, before.model)
     if place := fleet.models.find(asset_id):
         resume(*place)
@@ -102,22 +106,13 @@ def _read(command: Command, model_bytes: bytes | None, fleet: Fleet) -> AssetMod
     return models[0]
 
 
-def _check_fit(fleet: Fleet, asset_id: int, card: ModelCard) -> None:
-    """An asset that has not reported yet cannot tell whether a model suits it."""
-    if not fleet.silence.rows[asset_id]:
-        return
-    place = fleet.models.find(asset_id)
-    period_ms = float(place.cohort.instruments.period_ms[place.slot]) if place else None
-    if reason := misfit(card, fleet.assets.sensors[asset_id], period_ms):
-        raise StreamAdError(reason)
-
-
 def _plant_facts(changes: Changes) -> Changes:
     return {key: value for key, value in changes.items() if key in PLANT_FACTS}
 
 
 def _put_in_place(fleet: Fleet, asset_id: int, orders: Orders, model: SavedModel | None) -> None:
     fleet.follow_orders(asset_id, orders)
+    fleet.stops.forget_coast_down(asset_id)  # the condition may be another, and a backtest starts so too
     fleet.before_accept[asset_id] = None
     fleet.orders.sensors_told[asset_id] = fleet.assets.widths[asset_id]
     fleet.orders.mark_undated(asset_id, model is not None)

@@ -17,7 +17,7 @@ def check_export(fleet: Fleet, asset_id: int) -> ModelPlace:
     place = fleet.models.find(asset_id)
     if place is None or place.member.spec.borrowed:
         raise StreamAdError("the asset is still warming up, and has no model of its own yet")
-    if place.cohort.cover.lowered[place.slot] or place.cohort.cover.awaits_model[place.slot]:
+    if place.cohort.is_taking_on(place.slot):
         raise StreamAdError("its model is taking on a change, and does not watch every sensor; export it after that")
     return place
 

@@ -5,11 +5,12 @@ import json
 from stream_ad.alarms.commands import Command
 from stream_ad.conditions import Condition
 from stream_ad.errors import StreamAdError
+from stream_ad.monitoring.cohorts.placement import ModelPlace
 from stream_ad.monitoring.cohorts.saved_model import save_model
 from stream_ad.monitoring.fleet import Fleet
 from stream_ad.monitoring.learning.warm_up import WarmUp
 from stream_ad.monitoring.orders import Orders
-from stream_ad.settings.changes import Changes, check_changes, each_change, with_changes
+from stream_ad.settings.changes import LEARNT_WITH, Changes, check_changes, each_change, with_changes
 from stream_ad.settings.monitor import FITTING_SETTINGS, MonitorSettings
 from stream_ad.settings.sensor_names import is_named
 from stream_ad.wording import did_you_mean, listed
@@ -31,12 +32,19 @@ def check_configuration(fleet: Fleet, command: Command) -> Orders:
 
     if command.pattern is None and fleet.assets.widths[asset_id]:
         _check_sensor_names(asked, settings, fleet.assets.sensors[asset_id])
-    present = fleet.assets.settings[asset_id]
-    needs_a_fit = [key for key in FITTING_SETTINGS if getattr(settings, key) != getattr(present, key)]
-    if needs_a_fit and fleet.models.find(asset_id) and (orders.model or settings.frozen):
-        which = "deployed" if orders.model else "frozen"
-        raise StreamAdError(f"{listed(needs_a_fit)} would replace the {which} model; train and deploy another instead")
+    if place := fleet.models.find(asset_id):
+        _check_model_stays(place, bool(orders.model), fleet.assets.settings[asset_id], settings)
     return orders
+
+
+def _check_model_stays(place: ModelPlace, deployed: bool, before: MonitorSettings, after: MonitorSettings) -> None:
+    """A deployed or frozen model is not to be replaced by one that the asset learns."""
+    tied = LEARNT_WITH if deployed else FITTING_SETTINGS if after.frozen else ()
+    if needs_a_fit := [key for key in tied if getattr(after, key) != getattr(before, key)]:
+        which = "deployed" if deployed else "frozen"
+        raise StreamAdError(f"{listed(needs_a_fit)} would replace the {which} model; train and deploy another instead")
+    if after.frozen and not before.frozen and place.cohort.is_taking_on(place.slot):
+        raise StreamAdError("its model is taking on a change or being learnt again; freeze it after that, or undo that")
 
 
 def configure(fleet: Fleet, asset_id: int, orders: Orders, asked: Changes) -> str:

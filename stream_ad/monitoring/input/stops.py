@@ -86,6 +86,11 @@ class Stops(FleetPart):
         self.settle_ms[asset_id] = round(1000 * settings.settle_s)
         self.blanks_after_stop[asset_id] = max(settings.t2.lags, 1)
 
+    def forget_coast_down(self, asset_id: int) -> None:
+        """Judge an asset's coming rows for a coast-down as those of a new asset. A stop and its settling go on."""
+        for array in (self.margin, self.margin_ms, self.jitter, self.coasting):
+            array[asset_id] = 0
+
     def withhold(
         self, assets: AssetRegistry, batch: RowBatch, heard: RowSelection
     ) -> tuple[RowSelection, dict[int, bool]]:

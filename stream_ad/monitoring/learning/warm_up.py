@@ -57,63 +57,66 @@ class WarmUp:
         return counts
 
     def rows_to_next_model(self, settings: MonitorSettings, coming_ms: Integers) -> int:
-        """How many of the coming rows it needs to borrow a model from its fleet, or else to fit its own."""
+        """How many of the coming rows it can take before it may borrow a model from its fleet, or fit its own."""
         if settings.patterns and self.rows < FIRST_ROWS:
             return FIRST_ROWS - self.rows
-        rows = self.rows_to_fit(settings)
         if (end_ms := self._end_ms(settings)) is None:
-            return rows
-        until_the_end = int(np.searchsorted(coming_ms, end_ms)) + 1
-        return max(rows, min(until_the_end, MOST_WARMUP_ROWS - self.rows))
+            return self.rows_to_fit(settings)
+        until_the_end = min(int(np.searchsorted(coming_ms, end_ms)) + 1, len(coming_ms))
+        return max(min(until_the_end, MOST_WARMUP_ROWS - self.rows), 1)
 
     def rows_to_fit(self, settings: MonitorSettings) -> int:
-        """The fewest rows that it still needs for a model of its own."""
-        return max(self._fewest_rows(settings) - self.rows, 1)
+        """How many more rows it needs for a model of its own. For a duration it is an estimate."""
+        if isinstance(settings.warmup, int):
+            return max(settings.warmup - self.rows, 1)
+        if (end_ms := self._end_ms(settings)) is None:
+            return FEWEST_WARMUP_ROWS - self.rows
+        until_the_end = int((end_ms - self.times_ms[self.rows - 1]) / self._latest_period_ms())
+        return max(min(until_the_end, MOST_WARMUP_ROWS - self.rows), 1)
 
     def is_complete(self, settings: MonitorSettings) -> bool:
-        if self.rows < self._fewest_rows(settings):
-            return False
+        if isinstance(settings.warmup, int):
+            return self.rows >= settings.warmup
         end_ms = self._end_ms(settings)
-        return end_ms is None or self.times_ms[self.rows - 1] >= end_ms or self.rows >= MOST_WARMUP_ROWS
+        if end_ms is None or self.times_ms[self.rows - 1] < end_ms:
+            return self.rows >= MOST_WARMUP_ROWS
+        return self.rows >= LEAST_SHARE * settings.warmup_rows(self._latest_period_ms())
 
     def progress(self, settings: MonitorSettings, counts: Integers, times_ms: Integers) -> Floats:
         """How far it was, from 0 to 1, after each of its latest rows. `counts` is how many it had by then."""
-        if isinstance(settings.warmup, int):
-            return np.minimum(counts / settings.warmup, 1)
-        if (end_ms := self._end_ms(settings)) is None:
-            return np.zeros(len(counts))
-        by_time = (times_ms - self.times_ms[0]) / max(end_ms - self.times_ms[0], 1)
-        by_rows = counts / self._fewest_rows(settings)
-        return np.where(counts < FEWEST_WARMUP_ROWS, 0, np.minimum(by_time, by_rows).clip(0, 1))
+        if (duration_ms := settings.warmup_ms) is None:
+            return np.minimum(counts / int(settings.warmup), 1)
+        began_ms = self.times_ms[0] if self.rows else times_ms[0]
+        share: Floats = ((times_ms - began_ms) / duration_ms).clip(0, 1)
+        return share
 
     def nominal_rows(self, settings: MonitorSettings) -> int:
         """How many rows it would end with, if none were missing."""
-        return settings.warmup if isinstance(settings.warmup, int) else settings.warmup_rows(self._period_ms())
-
-    def _fewest_rows(self, settings: MonitorSettings) -> int:
         if isinstance(settings.warmup, int):
             return settings.warmup
-        if self.rows < FEWEST_WARMUP_ROWS:
-            return FEWEST_WARMUP_ROWS
-        return max(round(LEAST_SHARE * self.nominal_rows(settings)), FEWEST_WARMUP_ROWS)
+        return settings.warmup_rows(_period_ms(self.times_ms[: self.rows]))
 
     def _end_ms(self, settings: MonitorSettings) -> int | None:
-        """From when a row is the last of a duration. None for a number of rows, and until the period is known."""
+        """From when a row is the last of a duration. None for a number of rows, and until it has the fewest rows."""
         if (duration_ms := settings.warmup_ms) is None or self.rows < FEWEST_WARMUP_ROWS:
             return None
-        return int(self.times_ms[0] + duration_ms - 1.5 * self._period_ms())
+        return int(self.times_ms[0] + duration_ms - 1.5 * _period_ms(self.times_ms[:FEWEST_WARMUP_ROWS]))
 
-    def _period_ms(self) -> float:
-        """Of its first rows. Where times jitter it has two digits, so that like assets agree on it."""
-        steps_ms = np.diff(self.times_ms[: min(self.rows, FEWEST_WARMUP_ROWS)])
-        period_ms = float(np.median(steps_ms))
-        is_regular = 2 * (steps_ms == period_ms).sum() > len(steps_ms)
-        return period_ms if is_regular else float(f"{period_ms:.2g}")
+    def _latest_period_ms(self) -> float:
+        return _period_ms(self.times_ms[self.rows - FEWEST_WARMUP_ROWS : self.rows])
 
     def reporting(self) -> Integers:
         """The columns with enough values to be learnt: one row in twenty, or as many as any has."""
         counts = (~np.isnan(self.values[: self.rows])).sum(0)
         return np.flatnonzero(counts >= min(max(self.rows // 20, 10), counts.max()))
+
+
+def _period_ms(times_ms: Integers) -> float:
+    """Where times jitter it has two digits, so that like assets agree on it."""
+    steps_ms = np.diff(times_ms)
+    period_ms = max(float(np.median(steps_ms)), 1)
+    is_regular = 2 * (steps_ms == period_ms).sum() > len(steps_ms)
+    return period_ms if is_regular else float(f"{period_ms:.2g}")
 
 
 class WarmUps(SlotMap[WarmUp], FleetPart):

@@ -104,4 +104,4 @@ def too_large(model_bytes: int, settings: Settings) -> str:
 def _for_the_journal(watching: MonitorSettings, trained: MonitorSettings) -> dict[str, Any]:
     """The keys that differ from the training's, without the table of sensors, which can be long."""
     before = as_json(trained)
-    return {key: value for key, value in as_json(watching).items() if key != "sensors" and value != before[key]}
+    return {key: value for key, value in as_json(watching).items() if key != "sensors" and value != before.get(key)}

@@ -1,5 +1,6 @@
 """Restores a snapshot. A model keeps the settings that it was fitted with, and takes the present ones for the rest."""
 
+from contextlib import suppress
 from typing import NamedTuple
 
 from stream_ad.alarms.commands import MODEL_KINDS
@@ -12,6 +13,7 @@ from stream_ad.monitoring.orders import NO_ORDERS, BeforeDeployment, Orders, may
 from stream_ad.monitoring.snapshots.entries import WARM_UP_PART, AssetEntry, ModelEntry, StackPlace
 from stream_ad.monitoring.snapshots.upgrading import ModelUpgrader, upgrade_part
 from stream_ad.results import Status
+from stream_ad.settings.changes import with_changes
 from stream_ad.settings.monitor import MonitorSettings
 from stream_ad.state import parts
 from stream_ad.state.snapshot_file import Stack, one_asset, unpack
@@ -81,8 +83,21 @@ def _orders_that_hold(orders: Orders, configured: MonitorSettings) -> tuple[Orde
     try:
         orders.settings(configured)
     except StreamAdError as error:
-        return orders.model_copy(update={"changes": {}}), f"its live changes are dropped, for a {error}"
+        return _without_clashes(orders, configured), f"a live change is dropped, for a {error}"
     return orders, None
+
+
+def _without_clashes(orders: Orders, configured: MonitorSettings) -> Orders:
+    """Only a sensor's limits can clash with the configuration's, so each sensor's changes are tried in turn."""
+    holding = orders.model_copy(update={"changes": with_changes(orders.changes, {"sensors": None})})
+    for sensor, keys in orders.changes.get("sensors", {}).items():
+        for tried in (keys, keys | {"high": None, "low": None}):
+            more = holding.model_copy(update={"changes": with_changes(holding.changes, {"sensors": {sensor: tried}})})
+            with suppress(StreamAdError):
+                more.settings(configured)
+                holding = more
+                break
+    return holding
 
 
 def _load(fleet: Fleet, asset: CheckedAsset) -> int:
