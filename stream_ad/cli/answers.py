@@ -62,7 +62,10 @@ def reaching_scorers(settings: Settings) -> Iterator["Broker"]:
     from stream_ad.broker.kafka import KafkaBroker
 
     with KafkaBroker(settings, create=False) as broker:
-        broker.require(*Topic)
+        try:
+            broker.require(*Topic)
+        except StreamAdError as error:
+            raise StreamAdError(f"{error} If no scorer has ever run there, start `stream-ad run` first") from error
         lately_ms = int((time.time() - _SILENT_TICKS * settings.scorer.tick_s) * 1000)
         if broker.starts(Topic.heartbeats, lately_ms) == broker.ends(Topic.heartbeats):
             warn("no scorer has been heard from lately")

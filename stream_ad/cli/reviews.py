@@ -18,8 +18,7 @@ def print_review(review: ModelReview, most_stretches: int | None = None) -> None
     for line in (*review.remarks, *(f"Warning: {warning}." for warning in review.warnings)):
         console.print(line)
     _print_table(console, review.sensors)
-    if review.method:
-        console.print(review.method)
+    console.print(review.method)
     for table in review.stretches:
         _print_table(console, table._replace(rows=table.rows[:most_stretches]))
         if most_stretches and len(table.rows) > most_stretches:

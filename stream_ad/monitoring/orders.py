@@ -12,8 +12,10 @@ from stream_ad.monitoring.alarming.alarm_book import AlarmBook
 from stream_ad.monitoring.assets import FleetPart
 from stream_ad.monitoring.cohorts.saved_model import SavedModel
 from stream_ad.monitoring.models.cards import ModelCard
-from stream_ad.settings.changes import as_json, changed
+from stream_ad.settings.changes import changed
 from stream_ad.settings.monitor import MonitorSettings
+from stream_ad.settings.plant_facts import with_plant_facts
+from stream_ad.settings.sensors import SensorSettings
 from stream_ad.state.parts import unsaved
 from stream_ad.state.slots import SlotMap
 
@@ -25,13 +27,15 @@ class Orders(BaseModel, frozen=True):
     unchecked: bool = False  # it came before the asset's first reading, which must show whether it suits
     relearnt: str = ""  # that id, while an undo can still bring the model back from a relearning
     card: ModelCard | None = None  # that came with it, for its settings and periods
+    configured_sensors: dict[str, SensorSettings] = {}  # as they were when it came, of those that its card has too
     changes: dict[str, Any] = {}
 
     def settings(self, configured: MonitorSettings) -> MonitorSettings:
         """A deployed model's settings replace those of the configuration, and live changes are laid over either."""
         if self.card is None:
             return changed(configured, self.changes)
-        return changed(_with_plant_facts(changed(MonitorSettings(), self.card.settings), configured), self.changes)
+        own = changed(MonitorSettings(), self.card.settings)
+        return changed(with_plant_facts(own, configured, self.configured_sensors), self.changes)
 
 
 NO_ORDERS = Orders()
@@ -92,20 +96,3 @@ class OrderBook(SlotMap[Orders], FleetPart):
 def may_load(card: ModelCard, configured: MonitorSettings) -> bool:
     """Whether the configuration names every plug-in of a model. Nothing that comes through the log may load code."""
     return set(changed(MonitorSettings(), card.settings).learners) <= {*BUILT_IN, *configured.learners}
-
-
-def _with_plant_facts(own: MonitorSettings, configured: MonitorSettings) -> MonitorSettings:
-    """What the configuration knows of the plant holds whichever model watches, and can still be edited there."""
-    tables = dict(own.sensors)
-    for name, table in configured.sensors.items():
-        if name in tables and (table.high, table.low) != (None, None):  # or the two's limits might cross
-            tables[name] = tables[name].model_copy(update={"high": None, "low": None})
-    return changed(
-        own.model_copy(update={"sensors": tables}),
-        {
-            "sensors": as_json(configured)["sensors"],
-            "holidays": list(dict.fromkeys([*own.holidays, *configured.holidays])),
-            "shutdowns": list(dict.fromkeys([*own.shutdowns, *configured.shutdowns])),
-            "no_data_s": configured.no_data_s,
-        },
-    )

@@ -21,6 +21,12 @@ from stream_ad.wording import listed
 
 MOST_ENTRIES = 1_000_000
 
+# The other spellings of the column `asset`.
+ASSET_COLUMNS = (
+    *("asset id", "asset name", "machine", "machine id", "machine name", "equipment", "equipment id"),
+    *("equipment name", "device", "device id", "turbine", "turbine id", "unit", "unit id"),
+)
+
 
 class AbsentColumn(StreamAdError):
     """The table lacks a column that it needs, so it may be a table of another kind."""

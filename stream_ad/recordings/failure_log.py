@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from stream_ad.errors import StreamAdError
-from stream_ad.recordings.entries import AssetMatcher, read_entries
+from stream_ad.recordings.entries import ASSET_COLUMNS, AssetMatcher, read_entries
 from stream_ad.recordings.formats.opening import errors_naming
 from stream_ad.settings.recording import RecordingSettings
 from stream_ad.wording import instant, listed
@@ -20,10 +20,7 @@ TIME_COLUMNS = {
     )
 }
 TEXT_COLUMNS = {
-    "asset": (
-        *("asset id", "asset name", "machine", "machine id", "machine name", "equipment", "equipment id"),
-        *("equipment name", "device", "device id", "turbine", "turbine id", "unit", "unit id"),
-    ),
+    "asset": ASSET_COLUMNS,
     "description": (
         *("failure description", "failure", "failure mode", "fault", "problem", "remarks", "remark", "comment"),
         *("comments", "notes", "note", "details", "cause", "reason", "event", "component"),

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from stream_ad.errors import StreamAdError
-from stream_ad.recordings.entries import AbsentColumn, AssetMatcher, TimedEntry, read_entries
+from stream_ad.recordings.entries import ASSET_COLUMNS, AbsentColumn, AssetMatcher, TimedEntry, read_entries
 from stream_ad.recordings.formats.opening import errors_naming
 from stream_ad.recordings.layouts.wide import LABEL_WORDS
 from stream_ad.recordings.recordings import Recordings
@@ -17,7 +17,7 @@ _TIME_COLUMNS = {
     "start": ("start time", "start date", "from", "begin", "started", "onset"),
     "end": ("end time", "end date", "to", "until", "stop", "ended"),
 }
-_TEXT_COLUMNS = {"asset": ("asset id", "asset name", "machine", "device", "equipment"), "label": ("fault", "anomaly")}
+_TEXT_COLUMNS = {"asset": ASSET_COLUMNS, "label": ("fault", "anomaly")}
 FOR_EVER_MS = 1 << 62
 _FOR_A_FAILURE_LOG = "if it is a log of failures, give it to --failures"
 

@@ -17,6 +17,8 @@ from stream_ad.recordings.spool import Spool
 from stream_ad.recordings.table import BATCH_CELLS
 from stream_ad.recordings.track import LABEL, Track, TrackCursor
 from stream_ad.settings import Settings
+from stream_ad.settings.sensor_names import is_named
+from stream_ad.wording import did_you_mean, listed
 
 # By asset and sensors: blocks of [row, time and sensors].
 _Blocks = dict[tuple[str, tuple[str, ...]], list[NDArray[np.float64]]]
@@ -91,7 +93,18 @@ class Recordings:
             for sensor in filter(track.other_units.__contains__, track.sensors):
                 both = f"{track.stated_units[sensor]!r} and in {track.other_units[sensor]!r}"
                 warnings.append(f"{asset}: {sensor!r} is stated in {both}, and its values are not converted")
-        return warnings
+        return warnings + self._absent_described_sensors()
+
+    def _absent_described_sensors(self) -> list[str]:
+        """A limit on a mistyped name would seem to be armed. A tag list names many others, and `inspect` checks it."""
+        if self.settings.recording.tag_list:
+            return []
+        sensors = dict.fromkeys(sensor for track in self.assets.values() for sensor in track.sensors)
+        names = dict.fromkeys(name for asset in self.assets for name in self.settings.for_asset(asset).sensors)
+        absent = [name for name in names if name not in sensors and not any(is_named(each, [name]) for each in sensors)]
+        if not absent:
+            return []
+        return [f"`sensors` describes {listed(absent)}, which no recording has{did_you_mean(absent[0], sensors)}"]
 
     def missing_value_codes(self, asset: str) -> dict[float, list[str]]:
         """The likely codes in an asset's rows, with their sensors, but for those that a valid range makes missing."""

@@ -57,6 +57,8 @@ class LeftOutTimes:
     def _add_file(self, path: Path) -> None:
         found = read_ranges(path, self._recordings)
         self.warnings += found.warnings
+        if not found.by_asset:
+            self.warnings.append(f"{path} leaves out nothing")
         for asset, ranges in found.by_asset.items():
             self._all += [
                 LeftOutRange(start_ms, end_ms, f"listed in {path.name}", asset) for start_ms, end_ms in ranges

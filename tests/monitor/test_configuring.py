@@ -83,6 +83,8 @@ def test_only_a_change_for_a_class_admits_an_asset_or_names_sensors_that_it_lack
     assert watch.do("configure", settings=changes).note == "there is no such asset"
     assert watch.do("configure", settings=changes, pattern="p*").event == "applied"
     assert watch.feed(VALUES[:51]).statuses()[-2:] == ["warming_up", "watching"]
+    mistyped = watch.do("configure", settings={"sensors": {"flwo": {"high": 90}}}, pattern="p*")
+    assert mistyped.note.endswith("but the asset has no sensor 'flwo'; did you mean 'flow'?")
 
 
 def test_live_changes_that_a_new_configuration_contradicts_are_dropped_with_a_note():

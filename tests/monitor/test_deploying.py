@@ -209,7 +209,7 @@ def test_the_configuration_of_a_deployment_overrides_all_but_what_the_model_was_
 
 def test_the_limits_in_the_scorers_configuration_hold_under_a_deployed_model():
     watch = Watch(sensors={"heat": {"high": 10}})
-    assert "the plant's own settings of sensors are laid over the model's" in deploy(watch).note
+    assert "unlike in its backtest, the asset keeps its heat.high = 10" in deploy(watch).note
     assert watch.feed(VALUES[:5]).raised("limit")
 
 
@@ -291,3 +291,14 @@ def test_a_frozen_asset_tells_of_a_new_sensor_at_its_row_however_rows_are_batche
     wider = np.column_stack([VALUES[:700], np.where(np.arange(700) < 500, np.nan, 1)])
     [noted] = Watch(wider[:first_window], frozen=True).feed(wider[first_window:]).transitions
     assert noted.time_ms == time_of(500)
+
+
+def test_the_limit_of_a_deployment_holds_until_the_configuration_is_edited():
+    configured = {"flow": {"high": 90}}
+    watch = Watch(sensors=configured)
+    entry = deploy(watch, config=Settings(monitor={"sensors": {"flow": {"high": 20}}}))
+
+    assert entry.note.endswith("the scorer's configuration no longer holds in its flow.high = 90")
+    for edited, limit in ((configured, 20), ({"flow": {"high": 30}}, 30), ({}, None)):
+        raised = restarted(watch, sensors=edited).feed(VALUES[:5]).raised("limit")
+        assert [each.alarm.explanation.sensors[0].expected for each in raised] == ([limit] if limit else [])

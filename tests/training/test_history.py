@@ -32,7 +32,7 @@ def test_dates_are_those_of_the_plants_clocks(trained, pump):
 
 
 def test_what_is_left_out_has_no_part_in_the_model(trained, pump, tmp_path):
-    (tmp_path / "bad.csv").write_text("Asset;From;To\nPUMP;2026-02-01;2026-02-20\nfan;2026-01-01;2026-01-09\n")
+    (tmp_path / "bad.csv").write_text("Turbine;From;To\nPUMP;2026-02-01;2026-02-20\nfan;2026-01-01;2026-01-09\n")
     spoilt = pump.copy()
     spoilt.loc["2026-02-01":"2026-02-20"] *= 3
 
@@ -52,6 +52,11 @@ def test_the_time_around_a_logged_failure_is_left_out(trained, pump, tmp_path):
     assert days(card.left_out) == [("02-28 12", "03-11 12")]
     assert card.left_out[0].why == "from 10 d before a failure: Seal leaks"
     assert "no recording is of 'punp'; did you mean 'pump'?" in trained.output
+
+
+def test_a_described_sensor_that_no_recording_has_draws_a_warning(trained, pump):
+    trained(pump[:50], config='[monitor.sensors]\nflwo.high = 9\n"h*".low = 0')
+    assert "`sensors` describes flwo, which no recording has; did you mean 'flow'?" in trained.output
 
 
 def test_stops_and_invalid_readings_are_not_learnt(trained, pump):

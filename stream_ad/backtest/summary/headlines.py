@@ -103,6 +103,8 @@ def _alarms_and_cover(trial: dict[str, Any]) -> Iterator[str]:
 def _failures(trial: dict[str, Any], log: dict[str, Any]) -> Iterator[str]:
     yield from (f"  {sentence}" for sentence in (*call_sentences(trial), *score_sentences(trial)))
     told = [failure for failure in trial["failures"] if failure["outcome"] in JUDGED or failure["warning"]]
+    if told:
+        yield "  Failure by failure:"
     for failure in told[:LISTED_FAILURES]:
         time = failure["time"][:16].replace("T", " ")
         what = ", ".join(filter(None, (failure["asset"], f"{time} UTC", failure["description"])))

@@ -1,6 +1,7 @@
 """Deployments and rollbacks. All is checked before anything changes, so after a refusal the old model goes on."""
 
 import hashlib
+import json
 from typing import NamedTuple
 
 import numpy as np
@@ -17,8 +18,9 @@ from stream_ad.monitoring.models.model_file import AssetModel, ModelFile
 from stream_ad.monitoring.orders import BeforeDeployment, Orders, may_load
 from stream_ad.monitoring.snapshots.packing import unpack_model, with_columns
 from stream_ad.results import Status
-from stream_ad.settings.changes import PLANT_FACTS, Changes, changed
+from stream_ad.settings.changes import Changes, changed
 from stream_ad.settings.monitor import MonitorSettings
+from stream_ad.settings.plant_facts import PLANT_FACTS, differing_keys
 from stream_ad.wording import listed
 
 
@@ -49,7 +51,8 @@ def check_deployment(fleet: Fleet, command: Command, model_bytes: bytes | None) 
         changes = _plant_facts(fleet.orders.of(asset_id).changes)
     unchecked = asset_id is None or not fleet.silence.rows[asset_id]
     brief = card.model_copy(update={"sensors": (), "notes": ()})
-    orders = Orders(model=deployed.id, unchecked=unchecked, card=brief, changes=changes)
+    in_both = {name: table for name, table in configured.sensors.items() if name in card.settings.get("sensors", ())}
+    orders = Orders(model=deployed.id, unchecked=unchecked, card=brief, configured_sensors=in_both, changes=changes)
     orders.settings(configured)  # which raises if they contradict each other
     return CheckedModel(model, orders)
 
@@ -89,6 +92,8 @@ def roll_back(fleet: Fleet, asset_id: int) -> str:
     taken_out = f"model {outgoing.model} is taken out" if outgoing.model else "the deployment is rolled back"
     if before.model is None:
         return f"{taken_out}; the asset had none before, and begins a warm-up"
+    if orders.model and orders.model == outgoing.model:
+        return f"model {orders.model} watches from the next reading, as it was before the latest deployment"
     returning = f"model {orders.model}" if orders.model else "the one that the asset had learnt itself"
     return f"{taken_out}, and {returning} watches from the next reading"
 
@@ -141,8 +146,23 @@ def _remarks(fleet: Fleet, asset_id: int, before: Orders, orders: Orders) -> lis
     if ignored := fleet.alarms.of(asset_id).ignored_sensors:
         remarks.append(f"an operator has taken {listed(ignored)} out of monitoring")
     own = changed(MonitorSettings(), card.settings)
-    if facts := [key for key in PLANT_FACTS if getattr(own, key) != getattr(settings, key)]:
-        remarks.append(f"the plant's own settings of {listed(facts)} are laid over the model's")
+    added = [_sensor_key(settings, *each) for each in differing_keys(own, settings, card.watched)]
+    added += [key for key in PLANT_FACTS if key != "sensors" and getattr(own, key) != getattr(settings, key)]
+    if added:
+        remarks.append(f"unlike in its backtest, the asset keeps its {listed(added)}")
+    configured = fleet.assets.configuration.for_asset(fleet.assets.names[asset_id])
+    overruled = [
+        _sensor_key(configured, sensor, key)
+        for sensor, key in differing_keys(configured, settings, card.watched)
+        if getattr(configured.sensor(sensor), key) is not None
+    ]
+    if overruled:
+        remarks.append(f"the scorer's configuration no longer holds in its {listed(overruled)}")
     if dropped := [key for key in before.changes if key not in orders.changes]:
         remarks.append(f"the live changes of {listed(dropped)} no longer hold")
     return remarks
+
+
+def _sensor_key(settings: MonitorSettings, sensor: str, key: str) -> str:
+    """Such as `oil.high = 90`."""
+    return f"{sensor}.{key} = {json.dumps(getattr(settings.sensor(sensor), key)).removesuffix('.0')}"

@@ -1,6 +1,8 @@
 """Changes an asset's settings while it runs. The effect is that of a restart with them in the configuration."""
 
 import json
+from collections.abc import Iterator
+from itertools import islice
 
 from stream_ad.alarms.commands import Command
 from stream_ad.conditions import Condition
@@ -31,7 +33,8 @@ def check_configuration(fleet: Fleet, command: Command) -> Orders:
         return orders
 
     if command.pattern is None and fleet.assets.widths[asset_id]:
-        _check_sensor_names(asked, settings, fleet.assets.sensors[asset_id])
+        for slip in _unknown_sensors(asked, settings, fleet.assets.sensors[asset_id]):
+            raise StreamAdError(slip)
     if place := fleet.models.find(asset_id):
         _check_model_stays(place, bool(orders.model), fleet.assets.settings[asset_id], settings)
     return orders
@@ -59,6 +62,8 @@ def configure(fleet: Fleet, asset_id: int, orders: Orders, asked: Changes) -> st
     remarks = [_change_in_words(path, before, settings) for path in paths[:NOTED_CHANGES]]
     if len(paths) > NOTED_CHANGES:
         remarks.append(f"{len(paths) - NOTED_CHANGES:,} more keys are changed")
+    if reported := fleet.assets.sensors[asset_id]:
+        remarks += [f"but {slip}" for slip in islice(_unknown_sensors(asked, settings, reported), 1)]
     if model is None:
         return "; ".join(remarks)
 
@@ -74,16 +79,16 @@ def configure(fleet: Fleet, asset_id: int, orders: Orders, asked: Changes) -> st
     return "; ".join(remarks)
 
 
-def _check_sensor_names(asked: Changes, settings: MonitorSettings, reported: tuple[str, ...]) -> None:
-    """A slip of the pen would else be taken, and change nothing."""
+def _unknown_sensors(asked: Changes, settings: MonitorSettings, reported: tuple[str, ...]) -> Iterator[str]:
+    """In words, each name that matches none. It refuses a change for one asset, and is remarked on for a class."""
     set_for = [path[1] for path, value in each_change(asked) if path[0] == "sensors" and path[1:] and value is not None]
     names = [*set_for, *(asked.get("inputs") or ()), *(asked.get("angles") or ())]
     if asked.get("off_when") and settings.off_when:
         names += Condition.parse(settings.off_when).sensors
-    for name in names:
+    for name in dict.fromkeys(names):
         if not any(is_named(sensor, [name]) for sensor in reported):
             advice = did_you_mean(name, reported) or f"; it has {listed(reported, 20)}"
-            raise StreamAdError(f"the asset has no sensor {name!r}{advice}")
+            yield f"the asset has no sensor {name!r}{advice}"
 
 
 def _change_in_words(path: tuple[str, ...], before: MonitorSettings, after: MonitorSettings) -> str:

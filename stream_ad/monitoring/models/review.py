@@ -15,7 +15,7 @@ EXPLAINED = 0.5  # the share of its variance, under which a sensor counts as une
 NAMED_EXPLAINERS = 3
 
 STRETCH_COLUMNS = ("From", "To", "Rows", "Why")
-SENSOR_COLUMNS = ("Sensor", "Explained", "By", "Spread", "Left", "Smallest step", "Smallest drift")
+SENSOR_COLUMNS = ("Sensor", "Smallest step", "Smallest drift", "Explained", "Spread", "Left", "By")
 
 _ROLES = {"input": "an input", "constant": "constant", "sparse": "too few values"}
 
@@ -35,7 +35,7 @@ class ModelReview(NamedTuple):
     warnings: list[str]
     remarks: list[str]
     sensors: ReviewTable
-    method: str  # of the smallest faults; empty if none was measured
+    method: str  # of the smallest faults
     stretches: list[ReviewTable]
 
 
@@ -76,10 +76,8 @@ def _warnings(card: ModelCard) -> list[str]:
     judged = [sensor for sensor in card.sensors if sensor.role in ("watched", "counter")]
     unexplained = [each.name for each in judged if each.explained is not None and each.explained < EXPLAINED]
     if unexplained and len(card.watched) > 1:
-        warnings.append(
-            f"the others do not explain {listed(unexplained)}, so only a large change shows;"
-            " name a condition such as the weather under `inputs`"
-        )
+        advice = "" if card.settings.get("inputs") else "; name a condition such as the weather under `inputs`"
+        warnings.append(f"the others do not explain {listed(unexplained)}, so only a large change shows{advice}")
     if len(judged) > 1 and all(sensor.spread is None for sensor in judged):
         warnings.append("it does not know which sensors explain which: that needs `relations`, and 200 rows")
     if deaf := [sensor.name for sensor in card.sensors if sensor.step and sensor.step.size is None]:
@@ -111,15 +109,8 @@ def _sensor_row(sensor: SensorCard) -> tuple[str, ...]:
         explained = "" if sensor.explained is None else _percent(sensor.explained)
         by = listed(sensor.explained_by, NAMED_EXPLAINERS)
         left = _figure(sensor.unexplained, sensor)
-    return (
-        name,
-        explained,
-        by,
-        _figure(sensor.spread, sensor),
-        left,
-        _fault(sensor.step, sensor),
-        _fault(sensor.drift, sensor),
-    )
+    step, drift = _fault(sensor.step, sensor), _fault(sensor.drift, sensor)
+    return name, step, drift, explained, _figure(sensor.spread, sensor), left, by
 
 
 def _percent(share: float) -> str:
@@ -143,7 +134,7 @@ def _fault(fault: SmallestFault | None, sensor: SensorCard) -> str:
 
 def _method(card: ModelCard, zone: ZoneInfo) -> str:
     if not card.planting:
-        return ""
+        return "The smallest faults are not known: only `stream-ad train` measures them, in a history."
     starts_ms, step, drift = card.planting.starts_ms, duration(card.planting.step_ms), duration(card.planting.drift_ms)
     places = listed(_moment(start_ms, zone) for start_ms in starts_ms)
     sentences = [
