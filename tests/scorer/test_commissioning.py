@@ -206,6 +206,7 @@ def test_settings_are_changed_checked_and_exported(tmp_path, settings, broker):
 
     strict = Settings.load("plant.toml", limits={"message_bytes": 2000})
     with scoring(Scorer(broker, strict)):
+        wait_for(lambda: any(broker.ends(Topic.heartbeats).values()))
         assert "3 assets took the change" in succeeds("settings set 'pump-*' limit_factor=1.5 --reason noisy")
         assert "the nearest is 'pump-3'" in succeeds("settings set 'pmup-3*' limit_factor=2 --reason slip")
         assert succeeds("settings set fan[1] hand_over_s=inf --reason never").startswith("fan[1]: hand_over_s is now")
