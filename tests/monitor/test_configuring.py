@@ -161,3 +161,4 @@ def test_a_very_long_warm_up_is_fitted_on_blocks_from_all_of_it():
     assert (rows[0], rows[-1]) == (0, 525_599)
     assert (np.diff(rows) > 0).all()
     assert len(np.unique(rows % 1440)) == 1440
+    assert len(thinning.rows_to_learn(20_000, 1000)) == 20_000

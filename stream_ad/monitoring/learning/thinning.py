@@ -4,13 +4,14 @@ import numpy as np
 
 from stream_ad.arrays import Integers
 
-MOST_VALUES = 6_000_000
+MOST_VALUES = 4_000_000
+ROWS_A_SENSOR = 20  # that it takes all the same, or a very wide asset's covariances would be poor
 BLOCKS = 64  # enough to meet every season and time of day, and each long enough to show the dynamics
 
 
 def rows_to_learn(rows: int, sensors: int) -> Integers:
     """All of so many rows if a fit can take them, or else blocks of them that are evenly spread, up to the last."""
-    most_rows = MOST_VALUES // max(sensors, 1)
+    most_rows = max(MOST_VALUES // max(sensors, 1), ROWS_A_SENSOR * sensors)
     if rows <= most_rows:
         return np.arange(rows)
     length = most_rows // BLOCKS

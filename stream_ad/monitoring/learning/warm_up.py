@@ -30,10 +30,7 @@ class WarmUp:
         end = self.rows + len(times_ms)
         capacity, sensors = self.values.shape
         if end > capacity or values.shape[1] > sensors:
-            more_rows = max(end, 3 * self.rows // 2) - self.rows
-            more_sensors = values.shape[1] - sensors
-            self.times_ms = np.pad(self.times_ms[: self.rows], (0, more_rows))
-            self.values = np.pad(self.values[: self.rows], ((0, more_rows), (0, more_sensors)), constant_values=np.nan)
+            self._make_room(max(end, 3 * self.rows // 2), values.shape[1])
         self.times_ms[self.rows : end] = times_ms
         self.values[self.rows : end] = values
         self.rows = end
@@ -95,6 +92,14 @@ class WarmUp:
         if isinstance(settings.warmup, int):
             return settings.warmup
         return settings.warmup_rows(_period_ms(self.times_ms[: self.rows]))
+
+    def _make_room(self, rows: int, sensors: int) -> None:
+        """The room is left unwritten, so that it takes no memory until rows come."""
+        kept = self.values[: self.rows]
+        self.times_ms = np.pad(self.times_ms[: self.rows], (0, rows - self.rows))
+        self.values = np.empty((rows, sensors))
+        self.values[: self.rows, : kept.shape[1]] = kept
+        self.values[: self.rows, kept.shape[1] :] = np.nan
 
     def _end_ms(self, settings: MonitorSettings) -> int | None:
         """From when a row is the last of a duration. None for a number of rows, and until it has the fewest rows."""
