@@ -18,9 +18,8 @@ class PayloadDialect:
     good_quality: tuple[str, ...]
 
     def is_good(self, quality: Any) -> bool:
-        """A value that comes without a quality is good. Codes match as they do in a long table."""
-        code = "" if quality is None else str(quality).strip().lower().removesuffix(".0")
-        return not code or code in map(str.lower, self.good_quality)
+        """A value that comes without a quality is good."""
+        return quality is None or str(quality).lower() in map(str.lower, self.good_quality)
 
     def read_point(
         self, name: str, tags: Mapping[str, Any], fields: Mapping[str, Any], time: Time

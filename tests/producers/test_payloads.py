@@ -140,6 +140,12 @@ def test_the_plants_own_asset_key_and_quality_codes():
     assert read("x", payload, asset_key="device", good_quality=("1",)) == [("p7", "flow", NOW, 1.5)]
 
 
+@pytest.mark.parametrize(("quality", "value"), [(1.0, 1.5), ("1.0", 1.5), ("", None)])
+def test_only_a_listed_quality_code_is_good(quality, value):
+    payload = {"name": "flow", "value": 1.5, "quality": quality}
+    assert read("p7", payload, good_quality=("1.0",)) == [("p7", "flow", NOW, value)]
+
+
 @pytest.mark.parametrize(
     ("payload", "warning"),
     [
