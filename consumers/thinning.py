@@ -174,9 +174,8 @@ def _beyond_limits(scores: Scores) -> NDArray[np.bool_]:
             columns = [(described or {}).get(name, UNDESCRIBED) for name in sensors]
             limits.append([(column.low, column.high) for column in columns])
         entry_of_asset.append(entry)
-    by_entry = np.array(limits, float).reshape(
-        len(limits), scores.actual.shape[1], 2
-    )  # [entry, sensor, side]; NaN where there is none
+    # [entry, sensor, side]; NaN where there is none
+    by_entry = np.array(limits, float).reshape(len(limits), scores.actual.shape[1], 2)
     by_row = by_entry[np.array(entry_of_asset)[scores.owner]]
     return np.asarray(((scores.actual < by_row[..., 0]) | (scores.actual > by_row[..., 1])).any(axis=1))
 

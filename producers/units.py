@@ -5,8 +5,9 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from producers.log import RecurringWarnings
-from stream_ad.messages.units import UNIT_CHARACTERS, usable_units
+from stream_ad.messages.units import usable_units
 from stream_ad.readings import Readings
+from stream_ad.settings.sensors import LONGEST_UNIT
 
 RESTATE_S = 600
 REMEMBERED_UNITS = 1 << 20
@@ -53,7 +54,7 @@ class UnitStatements:
         usable = usable_units(given, sensors)
         for sensor in sensors:
             if sensor not in usable and given.get(sensor):
-                reason = f"left out units that are not text of at most {UNIT_CHARACTERS} characters"
+                reason = f"left out units that are not text of at most {LONGEST_UNIT} characters"
                 self._warnings.warn(reason, f"{asset}/{sensor} in {given[sensor]}")
         for sensor, unit in usable.items():
             known = self._known.setdefault(asset, {})

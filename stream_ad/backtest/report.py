@@ -20,6 +20,7 @@ from stream_ad.backtest.summary.failure_wording import (
 from stream_ad.backtest.summary.headlines import causes, kinds, rate
 from stream_ad.backtest.trial import Trial
 from stream_ad.monitoring.models.review import ModelReview, review
+from stream_ad.settings.key_paths import flattened
 from stream_ad.wording import counted, duration
 
 CURVE_POINTS = 400
@@ -203,16 +204,16 @@ def _curve(trial: Trial) -> dict[str, Any] | None:
 
 def _settings(configurations: list[dict[str, Any]]) -> dict[str, list[str]]:
     """Each setting's value in each configuration. Those of sensors are shown by asset, so here only if they differ."""
-    flat = [dict(_flattened(configuration, "")) for configuration in configurations]
+    flat = [_as_texts(configuration) for configuration in configurations]
     keys = dict.fromkeys(key for configuration in flat for key in configuration)
     values = {key: [configuration.get(key, "unset") for configuration in flat] for key in keys}
     return {key: own for key, own in values.items() if ".sensors." not in key or len(set(own)) > 1}
 
 
-def _flattened(table: dict[str, Any], prefix: str) -> Iterator[tuple[str, str]]:
-    """The dotted key and the text of each setting that is set."""
-    for key, value in table.items():
-        if isinstance(value, dict):
-            yield from _flattened(value, f"{prefix}{key}.")
-        elif value is not None:
-            yield prefix + key, ", ".join(map(str, value)) if isinstance(value, list) else str(value)
+def _as_texts(configuration: dict[str, Any]) -> dict[str, str]:
+    """The text of each setting that is set, by its dotted key."""
+    return {
+        ".".join(path): ", ".join(map(str, value)) if isinstance(value, list) else str(value)
+        for path, value in flattened(configuration).items()
+        if value is not None
+    }

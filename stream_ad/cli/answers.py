@@ -1,7 +1,6 @@
 """What `model` and `settings` share: their flags, the way to the scorers, and the telling of their answers."""
 
 import getpass
-import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Annotated, Any
@@ -10,6 +9,7 @@ import typer
 from pydantic import ValidationError
 
 from stream_ad.alarms.commands import Action, Command
+from stream_ad.clock import now_ms
 from stream_ad.errors import StreamAdError
 from stream_ad.settings import Settings, describe_validation_error
 
@@ -28,9 +28,8 @@ Wait = Annotated[float, typer.Option(min=1, max=86_400, metavar="SECONDS", help=
 def new_command(asset: str, action: Action, user: str | None, reason: str, **details: Any) -> Command:
     """A command that is issued now."""
     check_reason(reason)
-    issued_ms = int(time.time() * 1000)
     with refusing_bad_fields():
-        return Command(asset=asset, action=action, issued_ms=issued_ms, user=named(user), reason=reason, **details)
+        return Command(asset=asset, action=action, issued_ms=now_ms(), user=named(user), reason=reason, **details)
 
 
 def check_reason(reason: str) -> None:
@@ -66,7 +65,7 @@ def reaching_scorers(settings: Settings) -> Iterator["Broker"]:
             broker.require(*Topic)
         except StreamAdError as error:
             raise StreamAdError(f"{error} If no scorer has ever run there, start `stream-ad run` first") from error
-        lately_ms = int((time.time() - _SILENT_TICKS * settings.scorer.tick_s) * 1000)
+        lately_ms = now_ms() - int(_SILENT_TICKS * settings.scorer.tick_s * 1000)
         if broker.starts(Topic.heartbeats, lately_ms) == broker.ends(Topic.heartbeats):
             warn("no scorer has been heard from lately")
         yield broker

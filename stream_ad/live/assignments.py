@@ -60,7 +60,7 @@ def _value(text: str) -> Any:
 
 
 def _check_known(path: KeyPath) -> None:
-    """Refuse a key that does not exist. With a null for its value, `check_changes` would pass it."""
+    """Refuse a key that does not exist, naming its table too, which `check_changes` does not for a null."""
     try:
         MonitorSettings.model_validate(nested({path: None}))
     except ValidationError as error:

@@ -61,9 +61,7 @@ class Manifest(Versioned):
     # These are as they stood at `offset`.
     assets: list[str] | None = None  # None if they are too many to list, or an earlier release wrote it
     class_changes: list[ClassChange] = Field(default_factory=list)  # oldest first
-    handled_commands: list[str] = Field(
-        default_factory=list
-    )  # ids of the latest deployments, exports and class changes
+    handled_commands: list[str] = Field(default_factory=list)  # ids of recent deployments, exports and class changes
 
     @classmethod
     def decode(cls, value: bytes | None) -> "Manifest":

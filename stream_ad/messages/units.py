@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
-UNIT_CHARACTERS = 40
+from stream_ad.settings.sensors import LONGEST_UNIT
 
 
 def usable_units(stated: object, sensors: Iterable[str]) -> dict[str, str]:
@@ -16,6 +16,6 @@ def usable_units(stated: object, sensors: Iterable[str]) -> dict[str, str]:
     for sensor in sensors:
         if isinstance(given := stated.get(sensor), str):
             unit = " ".join(given.split())
-            if 0 < len(unit) <= UNIT_CHARACTERS and unit.isprintable():
+            if 0 < len(unit) <= LONGEST_UNIT and unit.isprintable():
                 units[sensor] = unit
     return units

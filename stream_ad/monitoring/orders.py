@@ -25,7 +25,7 @@ class Orders(BaseModel, frozen=True):
 
     model: str = ""  # the id of the deployed one, for as long as it watches
     unchecked: bool = False  # it came before the asset's first reading, which must show whether it suits
-    relearnt: str = ""  # that id, while an undo can still bring the model back from a relearning
+    relearnt: str = ""  # the model's id, while an undo can still bring the model back from a relearning
     card: ModelCard | None = None  # that came with it, for its settings and periods
     configured_sensors: dict[str, SensorSettings] = {}  # as they were when it came, of those that its card has too
     changes: dict[str, Any] = {}
@@ -34,7 +34,7 @@ class Orders(BaseModel, frozen=True):
         """A deployed model's settings replace those of the configuration, and live changes are laid over either."""
         if self.card is None:
             return changed(configured, self.changes)
-        own = changed(MonitorSettings(), self.card.settings)
+        own = self.card.own_settings()
         return changed(with_plant_facts(own, configured, self.configured_sensors), self.changes)
 
 
@@ -95,4 +95,4 @@ class OrderBook(SlotMap[Orders], FleetPart):
 
 def may_load(card: ModelCard, configured: MonitorSettings) -> bool:
     """Whether the configuration names every plug-in of a model. Nothing that comes through the log may load code."""
-    return set(changed(MonitorSettings(), card.settings).learners) <= {*BUILT_IN, *configured.learners}
+    return set(card.own_settings().learners) <= {*BUILT_IN, *configured.learners}

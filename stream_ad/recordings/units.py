@@ -11,8 +11,8 @@ import polars as pl
 from stream_ad.recordings.names import fold_name
 from stream_ad.recordings.table import LINE, Table
 from stream_ad.recordings.times.spellings import NUMBER, is_date, is_time_of_day
+from stream_ad.settings.sensors import LONGEST_UNIT
 
-LONGEST_UNIT = 40
 HEAD_ROWS = 3  # under the header, among which one may be of units
 UNIT_COLUMN_NAMES = (
     *("engineering units", "engineering unit", "eng units", "eng unit", "eu", "egu", "uom", "einheit"),

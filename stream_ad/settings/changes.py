@@ -1,7 +1,6 @@
 """Changes to an asset's settings while it runs. They are keys of `[monitor]`, nested as in the file."""
 
 import json
-from collections.abc import Iterator, Mapping
 from fnmatch import fnmatchcase
 from typing import Any
 
@@ -72,12 +71,3 @@ def as_json(settings: MonitorSettings) -> Changes:
     """Every key that has a value, as JSON can hold it."""
     table: Changes = json.loads(settings.model_dump_json(exclude_none=True))
     return table
-
-
-def each_change(changes: Mapping[str, Any], within: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Any]]:
-    """Each single key's path and value, as in `("sensors", "oil", "high"), 90`."""
-    for key, value in changes.items():
-        if isinstance(value, dict):
-            yield from each_change(value, (*within, key))
-        else:
-            yield (*within, key), value

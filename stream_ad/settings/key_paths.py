@@ -3,14 +3,18 @@
 from collections.abc import Mapping
 from typing import Any
 
-from stream_ad.settings.changes import each_change
-
 KeyPath = tuple[str, ...]
 
 
-def flattened(table: Mapping[str, Any]) -> dict[KeyPath, Any]:
+def flattened(table: Mapping[str, Any], within: KeyPath = ()) -> dict[KeyPath, Any]:
     """Each value that is not itself a table, by its path."""
-    return dict(each_change(table))
+    flat: dict[KeyPath, Any] = {}
+    for key, value in table.items():
+        if isinstance(value, dict):
+            flat |= flattened(value, (*within, key))
+        else:
+            flat[*within, key] = value
+    return flat
 
 
 def nested(flat: Mapping[KeyPath, Any]) -> dict[str, Any]:

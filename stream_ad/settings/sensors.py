@@ -7,12 +7,13 @@ from pydantic import Field, FiniteFloat, model_validator
 from stream_ad.settings.section import Section
 
 LONGEST_UNIT = 40  # characters
+LONGEST_DESCRIPTION = 200
 
 
 class SensorSettings(Section):
     """The `[monitor.sensors.NAME]` table. `NAME` may be a pattern: the last match wins, and the exact name over all."""
 
-    description: str | None = Field(None, max_length=200)
+    description: str | None = Field(None, max_length=LONGEST_DESCRIPTION)
     """What people call it, such as `gearbox oil temperature`."""
     unit: str | None = Field(None, max_length=LONGEST_UNIT)
     """Its unit, such as `°C`. If unset: the one that a file or a producer states."""

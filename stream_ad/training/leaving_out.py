@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 
 from stream_ad.errors import StreamAdError
 from stream_ad.recordings.failure_log import match_assets, read_failures
-from stream_ad.recordings.formats.suffixes import SUFFIXES, format_suffix
+from stream_ad.recordings.formats.suffixes import names_a_file
 from stream_ad.recordings.ranges import read_ranges
 from stream_ad.recordings.recordings import Recordings
 from stream_ad.settings.plant_days import parse_stretch
@@ -38,9 +38,8 @@ class LeftOutTimes:
     def add_ranges(self, arguments: Iterable[str]) -> None:
         """Each argument is a file of ranges, or ranges with commas between, as in `2024-03-01..2024-03-09`."""
         for argument in arguments:
-            path = Path(argument)
-            if format_suffix(path) in SUFFIXES or path.is_file():
-                self._add_file(path)
+            if names_a_file(argument):
+                self._add_file(Path(argument))
             else:
                 self._add_typed(argument)
 

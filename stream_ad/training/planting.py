@@ -15,7 +15,6 @@ from stream_ad.arrays import Flags, Floats, Integers
 from stream_ad.monitoring.models.cards import ModelCard, PlantingMethod, SensorCard, SmallestFault
 from stream_ad.monitoring.models.model_file import AssetModel
 from stream_ad.settings import Settings
-from stream_ad.settings.changes import changed
 from stream_ad.settings.monitor import MonitorSettings
 from stream_ad.settings.sensor_names import is_named
 from stream_ad.training.history import RunningHistory
@@ -105,7 +104,7 @@ def with_smallest_faults(
     if not places:
         return _noting(card, f"No fault was planted: the model called in all {PLACES_TRIED} stretches that were tried.")
 
-    own = changed(MonitorSettings(), card.settings)
+    own = card.own_settings()
     searches = [
         _Search(sensor, kind, _ladder(sensor, places[0].values[:, history.sensors.index(sensor.name)], own))
         for sensor in wanted[: effort.sensors]

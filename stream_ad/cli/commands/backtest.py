@@ -73,6 +73,7 @@ def command(
     from stream_ad.backtest.models import TriedModels
     from stream_ad.backtest.operator import read_commands
     from stream_ad.monitoring.models.model_file import ModelFile
+    from stream_ad.recordings.formats.suffixes import names_a_file
     from stream_ad.recordings.reader import read_recordings
     from stream_ad.wording import parse_duration
 
@@ -89,7 +90,7 @@ def command(
         raise StreamAdError("--from-asset, --frozen and --learning say how a model is used; give one with --model")
     model_file = ModelFile.read(model) if model else None
 
-    label_file = Path(labels) if labels and _names_a_file(labels) else None
+    label_file = Path(labels) if labels and names_a_file(labels) else None
     label_column = None if label_file else labels
     outputs = [(out / name).resolve() for name in OUTPUTS]
     side_files = [Path(path) for path in (label_file, commands, failures, model, settings.recording.tag_list) if path]
@@ -133,13 +134,6 @@ def _load_compared(path: Path, first: Settings, flags: dict[str, Any]) -> Settin
 
         return with_tag_list(compared, named_tag_list(first))
     return compared
-
-
-def _names_a_file(labels: str) -> bool:
-    """Whether `--labels` is a file of ranges, perhaps a mistyped one, and not the name of a column."""
-    from stream_ad.recordings.formats.suffixes import SUFFIXES, format_suffix
-
-    return format_suffix(Path(labels)) in SUFFIXES or Path(labels).is_file()
 
 
 def _print_summary(summary: dict[str, Any], out: Path) -> None:

@@ -109,9 +109,8 @@ def _fit(cohort: Cohort, requests: Sequence[FitRequest], patterns: Patterns | No
     for slot, rows in enumerate(batch.by_asset(batch.values)):
         reviewing.begin(cohort, slot, rows)
         if requests[slot].is_history and cohort.relations:
-            reviewing.compare(
-                cohort, slot, rows[:: max(len(rows) // 100, 1)]
-            )  # which fits the reference, for all copies
+            sample = rows[:: max(len(rows) // 100, 1)]
+            reviewing.compare(cohort, slot, sample)  # which fits the reference, for all copies
 
 
 def _allowance_for_averages(cohort: Cohort, rows: int) -> Floats:

@@ -5,6 +5,7 @@ import numpy as np
 from stream_ad.arrays import Floats
 from stream_ad.learners.relations.curves import NO_SENSOR, Curves
 from stream_ad.monitoring.cohorts.cohort import Cohort
+from stream_ad.monitoring.conditioning.angles import within_half_a_turn
 from stream_ad.monitoring.models.cards import SensorCard, SensorRole
 from stream_ad.settings.monitor import MonitorSettings
 
@@ -61,5 +62,4 @@ def _explainers(curves: Curves, slot: int, sensor: int) -> list[int]:
 
 def _around_their_mean(degrees: Floats) -> Floats:
     mean = np.angle(np.nansum(np.exp(1j * np.radians(degrees))), deg=True)
-    unbroken: Floats = (degrees - mean + 180) % 360 - 180
-    return unbroken
+    return within_half_a_turn(degrees, float(mean))

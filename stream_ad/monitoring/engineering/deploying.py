@@ -18,7 +18,7 @@ from stream_ad.monitoring.models.model_file import AssetModel, ModelFile
 from stream_ad.monitoring.orders import BeforeDeployment, Orders, may_load
 from stream_ad.monitoring.snapshots.packing import unpack_model, with_columns
 from stream_ad.results import Status
-from stream_ad.settings.changes import Changes, changed
+from stream_ad.settings.changes import Changes
 from stream_ad.settings.monitor import MonitorSettings
 from stream_ad.settings.plant_facts import PLANT_FACTS, differing_keys
 from stream_ad.wording import listed
@@ -145,7 +145,7 @@ def _remarks(fleet: Fleet, asset_id: int, before: Orders, orders: Orders) -> lis
         remarks.append(f"it does not watch {listed(unwatched)}")
     if ignored := fleet.alarms.of(asset_id).ignored_sensors:
         remarks.append(f"an operator has taken {listed(ignored)} out of monitoring")
-    own = changed(MonitorSettings(), card.settings)
+    own = card.own_settings()
     added = [_sensor_key(settings, *each) for each in differing_keys(own, settings, card.watched)]
     added += [key for key in PLANT_FACTS if key != "sensors" and getattr(own, key) != getattr(settings, key)]
     if added:

@@ -1,8 +1,6 @@
 """Changes an asset's settings while it runs. The effect is that of a restart with them in the configuration."""
 
 import json
-from collections.abc import Iterator
-from itertools import islice
 
 from stream_ad.alarms.commands import Command
 from stream_ad.conditions import Condition
@@ -10,12 +8,14 @@ from stream_ad.errors import StreamAdError
 from stream_ad.monitoring.cohorts.placement import ModelPlace
 from stream_ad.monitoring.cohorts.saved_model import save_model
 from stream_ad.monitoring.fleet import Fleet
+from stream_ad.monitoring.input.absent_sensors import advice_on_absent
 from stream_ad.monitoring.learning.warm_up import WarmUp
 from stream_ad.monitoring.orders import Orders
-from stream_ad.settings.changes import LEARNT_WITH, Changes, check_changes, each_change, with_changes
+from stream_ad.settings.changes import LEARNT_WITH, Changes, check_changes, with_changes
+from stream_ad.settings.key_paths import KeyPath, flattened
 from stream_ad.settings.monitor import FITTING_SETTINGS, MonitorSettings
 from stream_ad.settings.sensor_names import is_named
-from stream_ad.wording import did_you_mean, listed
+from stream_ad.wording import listed
 
 NOTED_CHANGES = 8
 
@@ -32,9 +32,8 @@ def check_configuration(fleet: Fleet, command: Command) -> Orders:
     if asset_id is None:
         return orders
 
-    if command.pattern is None and fleet.assets.widths[asset_id]:
-        for slip in _unknown_sensors(asked, settings, fleet.assets.sensors[asset_id]):
-            raise StreamAdError(slip)
+    if command.pattern is None and (slip := _unknown_sensor(asked, settings, fleet.assets.sensors[asset_id])):
+        raise StreamAdError(slip)
     if place := fleet.models.find(asset_id):
         _check_model_stays(place, bool(orders.model), fleet.assets.settings[asset_id], settings)
     return orders
@@ -58,12 +57,12 @@ def configure(fleet: Fleet, asset_id: int, orders: Orders, asked: Changes) -> st
     fleet.follow_orders(asset_id, orders)
     settings = fleet.assets.settings[asset_id]
 
-    paths = [path for path, _ in each_change(asked)]
+    paths = list(flattened(asked))
     remarks = [_change_in_words(path, before, settings) for path in paths[:NOTED_CHANGES]]
     if len(paths) > NOTED_CHANGES:
         remarks.append(f"{len(paths) - NOTED_CHANGES:,} more keys are changed")
-    if reported := fleet.assets.sensors[asset_id]:
-        remarks += [f"but {slip}" for slip in islice(_unknown_sensors(asked, settings, reported), 1)]
+    if slip := _unknown_sensor(asked, settings, fleet.assets.sensors[asset_id]):
+        remarks.append(f"but {slip}")
     if model is None:
         return "; ".join(remarks)
 
@@ -79,25 +78,28 @@ def configure(fleet: Fleet, asset_id: int, orders: Orders, asked: Changes) -> st
     return "; ".join(remarks)
 
 
-def _unknown_sensors(asked: Changes, settings: MonitorSettings, reported: tuple[str, ...]) -> Iterator[str]:
-    """In words, each name that matches none. It refuses a change for one asset, and is remarked on for a class."""
-    set_for = [path[1] for path, value in each_change(asked) if path[0] == "sensors" and path[1:] and value is not None]
+def _unknown_sensor(asked: Changes, settings: MonitorSettings, reported: tuple[str, ...]) -> str | None:
+    """In words, the first name that matches none. That refuses a change for one asset, and is noted for a class."""
+    if not reported:
+        return None
+    given = [path for path, value in flattened(asked).items() if value is not None]
+    set_for = [path[1] for path in given if path[0] == "sensors" and path[1:]]
     names = [*set_for, *(asked.get("inputs") or ()), *(asked.get("angles") or ())]
     if asked.get("off_when") and settings.off_when:
         names += Condition.parse(settings.off_when).sensors
     for name in dict.fromkeys(names):
         if not any(is_named(sensor, [name]) for sensor in reported):
-            advice = did_you_mean(name, reported) or f"; it has {listed(reported, 20)}"
-            yield f"the asset has no sensor {name!r}{advice}"
+            return f"the asset has no sensor {name!r}{advice_on_absent(name, reported)}"
+    return None
 
 
-def _change_in_words(path: tuple[str, ...], before: MonitorSettings, after: MonitorSettings) -> str:
+def _change_in_words(path: KeyPath, before: MonitorSettings, after: MonitorSettings) -> str:
     """Such as `sensors.oil.high is now 90, and was 95`."""
     new, old = _value_in_words(after, path), _value_in_words(before, path)
     return f"{'.'.join(path)} stays {new}" if new == old else f"{'.'.join(path)} is now {new}, and was {old}"
 
 
-def _value_in_words(settings: MonitorSettings, path: tuple[str, ...]) -> str:
+def _value_in_words(settings: MonitorSettings, path: KeyPath) -> str:
     value = json.loads(settings.model_dump_json(include={path[0]}, exclude_none=True))
     for key in path:
         value = value.get(key) if isinstance(value, dict) else None

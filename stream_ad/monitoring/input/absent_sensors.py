@@ -17,5 +17,9 @@ def warn_of_absent_sensors(asset: str, sensors: tuple[str, ...], settings: Monit
     for setting, patterns in (("inputs", settings.inputs), ("angles", settings.angles)):
         absent += [(setting, each) for each in patterns if not any(is_named(sensor, [each]) for sensor in sensors)]
     for setting, name in dict.fromkeys(absent):
-        advice = did_you_mean(name, sensors) or f"; it has {listed(sensors, 20)}"
-        log.warning("%s names %r, which %r does not report%s", setting, name, asset, advice)
+        log.warning("%s names %r, which %r does not report%s", setting, name, asset, advice_on_absent(name, sensors))
+
+
+def advice_on_absent(name: str, sensors: tuple[str, ...]) -> str:
+    """The end of a message about a name that an asset lacks: the closest of its sensors, or else a list of them."""
+    return did_you_mean(name, sensors) or f"; it has {listed(sensors, 20)}"

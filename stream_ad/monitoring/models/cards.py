@@ -3,6 +3,8 @@
 from typing import Any, Literal
 
 from stream_ad.alarms.records import FrozenModel
+from stream_ad.settings.changes import changed
+from stream_ad.settings.monitor import MonitorSettings
 
 SensorRole = Literal["watched", "input", "constant", "counter", "sparse"]
 
@@ -68,3 +70,7 @@ class ModelCard(FrozenModel):
     sensors: tuple[SensorCard, ...] = ()
     planting: PlantingMethod | None = None
     notes: tuple[str, ...] = ()
+
+    def own_settings(self) -> MonitorSettings:
+        """`settings` as a checked table, or a `StreamAdError` that names the faulty key."""
+        return changed(MonitorSettings(), self.settings)

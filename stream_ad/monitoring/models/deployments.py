@@ -1,12 +1,12 @@
 """Makes the commands that deploy a model file. A backtest and a live deployment both use them, and so agree."""
 
 import hashlib
-import time
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 from stream_ad.alarms.commands import Command
+from stream_ad.clock import now_ms
 from stream_ad.errors import StreamAdError
 from stream_ad.monitoring.models.cards import ModelCard
 from stream_ad.monitoring.models.model_file import AssetModel, ModelFile
@@ -62,7 +62,7 @@ def _model_of(file: ModelFile, asset: str) -> AssetModel:
 def _deployment(
     model: AssetModel, asset: str, settings: Settings, frozen: bool | None, user: str, reason: str
 ) -> Deployment:
-    trained = changed(MonitorSettings(), model.card.settings)
+    trained = model.card.own_settings()
     spelt_out = spelt_out_for(settings, asset) | ({} if frozen is None else {"frozen": frozen})
     overrides = {key: value for key, value in spelt_out.items() if key not in LEARNT_WITH}
     wanted = changed(trained, spelt_out)
@@ -77,7 +77,7 @@ def _deployment(
     command = Command(
         asset=asset,
         action="deploy",
-        issued_ms=int(time.time() * 1000),
+        issued_ms=now_ms(),
         model=hashlib.sha256(model_bytes).hexdigest(),
         settings=_for_the_journal(watching, trained) or None,
         user=user,

@@ -7,7 +7,8 @@ from zoneinfo import ZoneInfo
 
 from stream_ad.monitoring.models.cards import HistoryStretch, ModelCard, SensorCard, SmallestFault
 from stream_ad.monitoring.models.model_file import AssetModel
-from stream_ad.settings.changes import as_json, each_change
+from stream_ad.settings.changes import as_json
+from stream_ad.settings.key_paths import flattened
 from stream_ad.settings.monitor import MonitorSettings
 from stream_ad.wording import counted, duration, listed, two_digits
 
@@ -89,8 +90,8 @@ def _warnings(card: ModelCard) -> list[str]:
 
 def _settings_in_words(card: ModelCard) -> str:
     """Those that are not the defaults. The sensors' tables are only counted."""
-    defaults = dict(each_change(as_json(MonitorSettings())))
-    own = [(path, value) for path, value in each_change(card.settings) if path[0] != "sensors"]
+    defaults = flattened(as_json(MonitorSettings()))
+    own = [(path, value) for path, value in flattened(card.settings).items() if path[0] != "sensors"]
     differing = [f"{'.'.join(path)} = {_as_toml(value)}" for path, value in own if defaults.get(path) != value]
     if tables := len(card.settings.get("sensors", ())):
         differing.append(f"{counted(tables, 'table')} of sensors")

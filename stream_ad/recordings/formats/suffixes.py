@@ -20,5 +20,10 @@ def format_suffix(path: Path) -> str:
     return without_compression(path).suffix.lower()
 
 
+def names_a_file(argument: str) -> bool:
+    """Whether an argument that could be something else is a table's file, perhaps a mistyped one."""
+    return format_suffix(Path(argument)) in SUFFIXES or Path(argument).is_file()
+
+
 def is_json(path: Path) -> bool:
     return format_suffix(path) in (*JSON_LINES, ".json")

@@ -20,11 +20,10 @@ from stream_ad.recordings.table import LINE, Table
 from stream_ad.recordings.tag_list.columns import TagColumns, find_columns, is_header
 from stream_ad.recordings.units import tidy_unit
 from stream_ad.settings import describe_validation_error
-from stream_ad.settings.sensors import SensorSettings
+from stream_ad.settings.sensors import LONGEST_DESCRIPTION, SensorSettings
 from stream_ad.spreadsheet import from_cell
 
 MOST_LINES = 100_000
-LONGEST_DESCRIPTION = 200
 NUMBER_FIELDS = ("high", "low", "valid min", "valid max", "least change")
 _BLANKS = {*BLANK_WORDS, "nan", "--", "–", "—"}
 _BOUND = r"[-+−]?[0-9](?:[0-9.,' ]{0,30}?[0-9])??(?:e[-+]?[0-9]+)?"
