@@ -2,8 +2,9 @@ PYTHON ?= python3
 # Tests mostly wait for servers, so more of them than cores can run at once.
 WORKERS ?= 3
 BIN := .venv/bin
+INFLUXD_2 ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/stream-ad/influxdb-2.7.12/influxd
 
-.PHONY: install demo test lint settings promises
+.PHONY: install demo test test-influxdb-2 lint settings promises
 
 install: .venv/installed
 
@@ -12,6 +13,13 @@ demo: install
 
 test: install
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses $(WORKERS) --dist loadgroup --no-loadscope-reorder
+
+# The storage tests against a real InfluxDB 2, which is built first unless INFLUXD_2 names one.
+test-influxdb-2: install $(INFLUXD_2)
+	INFLUXD_2=$(INFLUXD_2) $(BIN)/pytest tests/storage -k influx_2
+
+$(INFLUXD_2):
+	deploy/build-influxdb-2 $(@D)
 
 lint: install
 	$(BIN)/ruff check .

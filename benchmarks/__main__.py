@@ -8,8 +8,10 @@ import torch
 RUNS = [
     "speed",
     "long_recording",
+    "long_work",
     "service.draining",
     "service.latency",
+    "service.wide_assets",
     "service.holding",
     "service.memory",
     "writing",

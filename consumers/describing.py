@@ -6,6 +6,7 @@ import numpy as np
 
 from stream_ad.results import Scores
 from stream_ad.settings.sensors import SensorSettings
+from stream_ad.storage.rows import storable
 from stream_ad.storage.store import AssetDescription, SensorDescription
 
 _REPEAT_MS = 3_600_000  # InfluxDB's shortest retention, which would otherwise drop the only copy
@@ -23,6 +24,7 @@ class DescriptionChanges:
 
     def choose(self, scores: Scores) -> list[AssetDescription]:
         """The descriptions to store, each at the time of its asset's first row here."""
+        scores = storable(scores)  # a late row's descriptions are those of now, and not those of its time
         first_rows = np.flatnonzero(np.diff(scores.owner, prepend=-1))
         chosen = []
         for owner, time_ms in zip(scores.owner[first_rows].tolist(), scores.times_ms[first_rows].tolist(), strict=True):

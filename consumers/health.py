@@ -12,11 +12,17 @@ from stream_ad.errors import StreamAdError
 
 
 @contextmanager
-def serving(host: str, port: int, unready: Callable[[], Sequence[str]], stalled: Callable[[], bool]) -> Iterator[None]:
+def serving(
+    host: str,
+    port: int,
+    unready: Callable[[], Sequence[str]],
+    stalled: Callable[[], bool],
+    troubles: Callable[[], Sequence[str]] = tuple,
+) -> Iterator[None]:
     """Serve the endpoints from a thread, for the length of a `with` block.
 
-    /readyz fails while `unready` names any service, and /healthz while `stalled` is true. An outage is not ill health,
-    since a restart would not help.
+    /readyz fails while `unready` names any service, and /healthz while `stalled` is true. An outage or a backlog does
+    not fail that, since a restart would not help. Both list the `troubles`, and say "ok" only if all are ready.
     """
 
     class HealthHandler(BaseHTTPRequestHandler):
@@ -28,16 +34,24 @@ def serving(host: str, port: int, unready: Callable[[], Sequence[str]], stalled:
             match self.path.partition("?")[0]:
                 case "/metrics":
                     self._answer(HTTPStatus.OK, generate_latest(), CONTENT_TYPE_LATEST)
-                case "/readyz" if waiting := unready():
-                    self._answer(HTTPStatus.SERVICE_UNAVAILABLE, f"not ready: {', '.join(waiting)}\n".encode())
-                case "/healthz" if stalled():
-                    self._answer(HTTPStatus.SERVICE_UNAVAILABLE, b"the scorer is stuck\n")
-                case "/readyz" | "/healthz":
-                    self._answer(HTTPStatus.OK, b"ok\n")
+                case "/readyz" | "/healthz" as path:
+                    self._probe(path)
                 case _:
                     self._answer(HTTPStatus.NOT_FOUND, b"try /metrics, /healthz or /readyz\n")
 
-        def _answer(self, status: HTTPStatus, body: bytes, content_type: str = "text/plain") -> None:
+        def _probe(self, path: str) -> None:
+            reasons = troubles()
+            waiting = unready()
+            if path == "/healthz" and stalled():
+                status, verdict = HTTPStatus.SERVICE_UNAVAILABLE, "the scorer is stuck"
+            elif waiting:
+                status = HTTPStatus.SERVICE_UNAVAILABLE if path == "/readyz" else HTTPStatus.OK
+                verdict = f"not ready: {', '.join(waiting)}"
+            else:
+                status, verdict = HTTPStatus.OK, "ok"
+            self._answer(status, "".join(f"{line}\n" for line in [verdict, *reasons]).encode())
+
+        def _answer(self, status: HTTPStatus, body: bytes, content_type: str = "text/plain; charset=utf-8") -> None:
             self.send_response(status)
             self.send_header("Content-Type", content_type)
             self.send_header("Content-Length", str(len(body)))

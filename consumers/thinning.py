@@ -1,6 +1,9 @@
 """Which rows of a partition's scores are worth storing.
 
 Rows are only ever chosen, never averaged, so a point that is written again has the values that it had before.
+
+An asset's clock can jump, for one row or for good. So how near a row is to an alarm is measured in *elapsed* time,
+which only runs forward: a step back counts as none, and a step ahead as one interval of the sensors at most.
 """
 
 from collections import deque
@@ -9,8 +12,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from consumers.excursions import beyond_limits
 from stream_ad.results import Scores
-from stream_ad.settings.sensors import UNDESCRIBED
 from stream_ad.settings.storage import WriterSettings
 from stream_ad.storage.rows import select_rows, storable
 
@@ -20,13 +23,14 @@ _NEVER = 2**60  # further than any time, with room to subtract
 _SUMMARY = np.dtype(
     [
         ("time_ms", "i8"),
-        ("alarm_ms", "i8"),  # the time of the asset's latest row in alarm, this one included
+        ("elapsed_ms", "i8"),
+        ("alarm_ms", "i8"),  # the elapsed time of the asset's latest row in alarm, this one included
         ("status", "i2"),
         ("mode", "i1"),
         ("peak", "f4"),  # the highest score so far in the row's interval
     ]
 )
-_NO_ROW = np.array((-_NEVER, -_NEVER, -1, 0, -np.inf), _SUMMARY)  # comes before an asset's first
+_NO_ROW = np.array((-_NEVER, 0, -_NEVER, -1, 0, -np.inf), _SUMMARY)  # comes before an asset's first
 
 Summaries = NDArray[np.void]  # [row] or [slot], of `_SUMMARY`
 
@@ -37,12 +41,13 @@ class _HeldRows:
 
     scores: Scores
     slots: NDArray[np.intp]  # [row]
+    elapsed_ms: NDArray[np.int64]  # [row]
     waiting: NDArray[np.bool_]  # [row]: not stored yet
 
     @property
     def size(self) -> int:
         """Bytes, roughly: the arrays, the names, and Python's own overhead."""
-        return 3 * self.scores.actual.nbytes + 64 * len(self.slots) + 128 * len(self.scores.assets) + 4096
+        return 3 * self.scores.actual.nbytes + 72 * len(self.slots) + 128 * len(self.scores.assets) + 4096
 
 
 class Thinning:
@@ -66,7 +71,7 @@ class Thinning:
     def choose(self, scores: Scores) -> tuple[list[Scores], list[Scores]]:
         """The rows whose scores to store, and those whose sensors to store, which may include earlier ones.
 
-        Each asset's rows must be adjacent and in time order, as they are in a message.
+        Each asset's rows must be adjacent, as they are in a message. Those that were set aside are passed over.
         """
         scores = storable(scores)
         if not len(scores.owner):
@@ -75,8 +80,9 @@ class Thinning:
         is_first = np.diff(slots, prepend=-1) != 0  # of its asset's rows here
         is_last = np.append(is_first[1:], True)
         remembered = self._newest[slots]
-        in_alarm = scores.alarm | _beyond_limits(scores) if scores.described else scores.alarm
-        rows = _summarise(scores, in_alarm, slots, remembered["alarm_ms"])
+        in_alarm = scores.alarm | beyond_limits(scores) if scores.described else scores.alarm
+        elapsed_ms = self._elapsed_ms(scores.times_ms, remembered, is_first)
+        rows = _summarise(scores, in_alarm, slots, elapsed_ms, remembered["alarm_ms"])
         previous = np.where(is_first, remembered, np.roll(rows, 1))
 
         for_scores = scores
@@ -94,6 +100,16 @@ class Thinning:
         if len(self._slots) > len(self._newest):
             self._newest = np.append(self._newest, np.full(len(self._slots), _NO_ROW))
         return slots[scores.owner]
+
+    def _elapsed_ms(
+        self, times_ms: NDArray[np.int64], remembered: Summaries, is_first: NDArray[np.bool_]
+    ) -> NDArray[np.int64]:
+        """Each row's elapsed time, which is later than that of its asset's row before."""
+        previous_ms = np.where(is_first, remembered["time_ms"], np.roll(times_ms, 1))
+        steps_ms = np.clip(times_ms - previous_ms, 1, self._sensor_interval_ms)
+        total_ms = np.cumsum(steps_ms)
+        of_other_assets_ms = np.maximum.accumulate(np.where(is_first, total_ms - steps_ms, 0))
+        return np.asarray(remembered["elapsed_ms"] + total_ms - of_other_assets_ms)
 
     def _interval_peaks(
         self, rows: Summaries, previous: Summaries, is_first: NDArray[np.bool_]
@@ -120,30 +136,30 @@ class Thinning:
         self, scores: Scores, slots: NDArray[np.intp], rows: Summaries, previous: Summaries
     ) -> list[Scores]:
         """The first row of each interval, and the rows around an alarm. The others are held in case one follows."""
-        times_ms = scores.times_ms
-        keep = times_ms // self._sensor_interval_ms != previous["time_ms"] // self._sensor_interval_ms
-        keep |= times_ms - rows["alarm_ms"] <= self._around_ms
+        elapsed_ms = rows["elapsed_ms"].copy()  # a view would hold all of `rows` in memory
+        keep = scores.times_ms // self._sensor_interval_ms != previous["time_ms"] // self._sensor_interval_ms
+        keep |= elapsed_ms - rows["alarm_ms"] <= self._around_ms
         chosen = []
         raised = _in_alarm(rows) & ~_in_alarm(previous)
         if raised.any():
-            keep |= _next_alarm_ms(times_ms, raised, slots) - times_ms <= self._around_ms
-            chosen = self._release_rows_before(slots[raised], times_ms[raised])
+            keep |= _next_alarm_ms(elapsed_ms, raised, slots) - elapsed_ms <= self._around_ms
+            chosen = self._release_rows_before(slots[raised], elapsed_ms[raised])
         if keep.any():
             chosen.append(select_rows(scores, keep))
         if not keep.all():
             bare = replace(scores, described={}) if scores.described else scores  # `size` does not count those
-            held = _HeldRows(bare, slots, waiting=~keep)
+            held = _HeldRows(bare, slots, elapsed_ms, waiting=~keep)
             self._held.append(held)
             self._held_bytes += held.size
         return chosen
 
     def _release_rows_before(self, slots: NDArray[np.intp], raised_ms: NDArray[np.int64]) -> list[Scores]:
-        """The held rows that lead up to alarms, which the assets in `slots` raised at these times."""
+        """The held rows that lead up to alarms, which the assets in `slots` raised at these elapsed times."""
         since_ms = np.full(len(self._newest), _NEVER)  # [slot]
         np.minimum.at(since_ms, slots, raised_ms - self._around_ms)
         chosen = []
         for held in self._held:
-            wanted = held.waiting & (held.scores.times_ms >= since_ms[held.slots])
+            wanted = held.waiting & (held.elapsed_ms >= since_ms[held.slots])
             if wanted.any():
                 held.waiting &= ~wanted
                 chosen.append(select_rows(held.scores, wanted))
@@ -153,40 +169,25 @@ class Thinning:
         """Drop held rows, oldest first, that no alarm can call for any more, or that exceed `max_bytes`."""
         while self._held:
             oldest = self._held[0]
-            age_ms = self._newest["time_ms"][oldest.slots] - oldest.scores.times_ms
+            age_ms = self._newest["elapsed_ms"][oldest.slots] - oldest.elapsed_ms
             may_be_wanted = (oldest.waiting & (age_ms < self._around_ms)).any()
             if may_be_wanted and self._held_bytes <= self._max_bytes:
                 return
             self._held_bytes -= self._held.popleft().size
 
 
-def _beyond_limits(scores: Scores) -> NDArray[np.bool_]:
-    """[row]: whether any sensor is above its `high` or below its `low`."""
-    limits: list[list[tuple[float | None, float | None]]] = []
-    known: dict[
-        tuple[int, tuple[str, ...]], int
-    ] = {}  # alike assets share their descriptions, and an entry of `limits`
-    entry_of_asset = []
-    for asset, sensors in zip(scores.assets, scores.sensors, strict=True):
-        described = scores.described.get(asset)
-        entry = known.setdefault((id(described), sensors), len(limits))
-        if entry == len(limits):
-            columns = [(described or {}).get(name, UNDESCRIBED) for name in sensors]
-            limits.append([(column.low, column.high) for column in columns])
-        entry_of_asset.append(entry)
-    # [entry, sensor, side]; NaN where there is none
-    by_entry = np.array(limits, float).reshape(len(limits), scores.actual.shape[1], 2)
-    by_row = by_entry[np.array(entry_of_asset)[scores.owner]]
-    return np.asarray(((scores.actual < by_row[..., 0]) | (scores.actual > by_row[..., 1])).any(axis=1))
-
-
 def _summarise(
-    scores: Scores, in_alarm: NDArray[np.bool_], slots: NDArray[np.intp], earlier_alarm_ms: NDArray[np.int64]
+    scores: Scores,
+    in_alarm: NDArray[np.bool_],
+    slots: NDArray[np.intp],
+    elapsed_ms: NDArray[np.int64],
+    earlier_alarm_ms: NDArray[np.int64],
 ) -> Summaries:
     """Each row's summary, with its own score as its peak."""
     rows = np.empty(len(slots), _SUMMARY)
     rows["time_ms"] = scores.times_ms
-    rows["alarm_ms"] = _last_alarm_ms(scores.times_ms, in_alarm, slots, earlier_alarm_ms)
+    rows["elapsed_ms"] = elapsed_ms
+    rows["alarm_ms"] = _last_alarm_ms(elapsed_ms, in_alarm, slots, earlier_alarm_ms)
     rows["status"] = scores.status
     rows["mode"] = scores.mode
     rows["peak"] = np.where(np.isnan(scores.score), -np.inf, scores.score)
@@ -202,8 +203,7 @@ def _is_event(scores: Scores, rows: Summaries, previous: Summaries) -> NDArray[n
 
 
 def _in_alarm(rows: Summaries) -> NDArray[np.bool_]:
-    is_real = rows["status"] >= 0  # unlike `_NO_ROW`, whose two times are equal as well
-    return np.asarray((rows["alarm_ms"] == rows["time_ms"]) & is_real)
+    return np.asarray(rows["alarm_ms"] == rows["elapsed_ms"])
 
 
 def _last_alarm_ms(

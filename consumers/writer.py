@@ -2,33 +2,31 @@
 
 import logging
 import threading
-from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import TypeVar
 
 from prometheus_client import Counter, Gauge
 
 from consumers.decoding import decoded
 from consumers.describing import DescriptionChanges
+from consumers.late_thinning import LateThinning
 from consumers.outages import OutageWaiter
 from consumers.thinning import Thinning
-from stream_ad.alarms.records import Transition
 from stream_ad.broker import Broker, BrokerError, Consumer, Partition, Record, Topic
 from stream_ad.messages import alarms, scores
-from stream_ad.results import Scores
 from stream_ad.retrying import Stopped
 from stream_ad.settings import Settings
-from stream_ad.storage.store import AssetDescription, Rejection, Store
+from stream_ad.storage.store import ChosenResults, Store
 
 log = logging.getLogger(__name__)
-
-Item = TypeVar("Item")
 
 GROUP = "writer"
 
 _HELD_BYTES = 256_000_000  # of recent rows, over all partitions
 _REREAD_MARGIN_S = 30
+_LARGE_POLL_BYTES = 250_000  # more is probably waiting
+_NEXT_POLL_S = 0.1
+_GATHERED_BYTES = 8_000_000  # of messages, for one write
 _SMALL_POLL_BYTES = 100_000
 _LINGER_S = 0.2  # after a small poll, since a request costs more than its points
 
@@ -42,6 +40,7 @@ class _FollowedPartition:
     """What has been chosen of a partition of scores. It is valid only while that is read without going back."""
 
     thinning: Thinning
+    late_thinning: LateThinning
     tenure: int | None
     next_offset: int
     descriptions: DescriptionChanges = field(default_factory=DescriptionChanges)
@@ -78,9 +77,35 @@ class Writer:
             self._uncommitted = {}
 
     def _step(self, consumer: Consumer, stop: threading.Event) -> None:
-        """Poll once, store what is worth storing of it, and commit."""
-        polled = consumer.poll(0.5, max_records=1000)
-        assignment = consumer.assignment()
+        """Poll, store what is worth storing, and commit.
+
+        A backlog comes a megabyte a poll, and InfluxDB 3 takes a second over any write. So large polls are gathered.
+        """
+        chosen = ChosenResults()
+        next_offsets: dict[Partition, int] = {}
+        gathered_bytes = 0
+        while True:
+            polled = consumer.poll(_NEXT_POLL_S if gathered_bytes else 0.5)
+            assignment = consumer.assignment()
+            self._note_assignment(assignment)
+            self._choose(polled, assignment, chosen, stop)
+            next_offsets |= {partition: records[-1].offset + 1 for partition, records in polled.items()}
+            polled_bytes = sum(len(record.value or b"") for records in polled.values() for record in records)
+            gathered_bytes += polled_bytes
+            if polled_bytes < _LARGE_POLL_BYTES or gathered_bytes >= _GATHERED_BYTES:
+                break
+
+        if next_offsets:
+            self._write(chosen, stop)
+        _ROWS.inc(sum(len(batch.owner) for batch in chosen.scores))
+        self._uncommitted |= next_offsets
+        if assignment is not None:
+            self._commit(consumer, assignment)
+            if 0 < gathered_bytes < _SMALL_POLL_BYTES:
+                stop.wait(_LINGER_S)
+
+    def _note_assignment(self, assignment: dict[Partition, int] | None) -> None:
+        """Forget what was chosen of the partitions that another writer has had meanwhile."""
         self._in_group = assignment is not None
         if assignment is not None:
             self._followed = {
@@ -89,33 +114,25 @@ class Writer:
                 if assignment.get(partition, -1) == followed.tenure
             }
 
-        transitions: list[Transition] = []
-        score_rows: list[Scores] = []
-        sensor_rows: list[Scores] = []
-        descriptions: list[AssetDescription] = []
+    def _choose(
+        self,
+        polled: dict[Partition, list[Record]],
+        assignment: dict[Partition, int] | None,
+        chosen: ChosenResults,
+        stop: threading.Event,
+    ) -> None:
+        """Add what is worth storing of one poll to `chosen`."""
         for partition, records in polled.items():
             if partition.topic == Topic.alarms:
-                transitions += decoded(alarms.decode, partition, records)
+                chosen.transitions += decoded(alarms.decode, partition, records)
                 continue
             tenure = assignment.get(partition) if assignment else None
             followed = self._follow(partition, records, tenure, stop)
             for batch in decoded(scores.decode, partition, records):
-                descriptions += followed.descriptions.choose(batch)
+                chosen.descriptions += followed.descriptions.choose(batch)
                 for_scores, for_sensors = followed.thinning.choose(batch)
-                score_rows += for_scores
-                sensor_rows += for_sensors
-
-        self._write(self._store.write_transitions, transitions, stop)
-        self._write(self._store.write_descriptions, descriptions, stop)
-        self._write(self._store.write_scores, score_rows, stop)
-        self._write(self._store.write_sensors, sensor_rows, stop)
-        _ROWS.inc(sum(len(batch.owner) for batch in score_rows))
-        self._uncommitted |= {partition: records[-1].offset + 1 for partition, records in polled.items()}
-        if assignment is not None:
-            self._commit(consumer, assignment)
-            polled_bytes = sum(len(record.value or b"") for records in polled.values() for record in records)
-            if 0 < polled_bytes < _SMALL_POLL_BYTES:
-                stop.wait(_LINGER_S)
+                chosen.scores += for_scores
+                chosen.sensors += for_sensors + followed.late_thinning.choose(batch)
 
     def _commit(self, consumer: Consumer, assignment: dict[Partition, int]) -> None:
         self._uncommitted = {
@@ -135,7 +152,8 @@ class Writer:
         """What chooses among these records: the partition's own, or a rebuilt one if it has none in step."""
         followed = self._followed.get(partition)
         if followed is None or followed.next_offset > records[0].offset:
-            followed = _FollowedPartition(self._reread(partition, records[0], stop), tenure, records[0].offset)
+            thinning = self._reread(partition, records[0], stop)
+            followed = _FollowedPartition(thinning, LateThinning(self._settings), tenure, records[0].offset)
             self._followed[partition] = followed
         followed.next_offset = records[-1].offset + 1
         return followed
@@ -153,17 +171,13 @@ class Writer:
                 earlier = [record for record in records if record.offset < first.offset]
                 for batch in decoded(scores.decode, partition, earlier):
                     thinning.choose(batch)
-                if records and records[-1].offset >= first.offset:
+                if reader.caught_up or (records and records[-1].offset >= first.offset):
                     return thinning
         raise Stopped
 
-    def _write(
-        self, write: Callable[[Sequence[Item]], list[Rejection]], items: Sequence[Item], stop: threading.Event
-    ) -> None:
-        """Store the items, waiting out any outage. Points that the store will never take are logged and dropped."""
-        if not items:
-            return
-        if rejections := self._outages.until_done(lambda: write(items), stop):
+    def _write(self, chosen: ChosenResults, stop: threading.Event) -> None:
+        """Store results, waiting out any outage. Points that the store will never take are logged and dropped."""
+        if rejections := self._outages.until_done(lambda: self._store.write(chosen), stop):
             points = sum(rejection.points for rejection in rejections)
             _REJECTED.inc(points)
             log.error("the store refused %d points for good, and took the rest: %s", points, rejections[0].reason)

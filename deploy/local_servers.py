@@ -1,4 +1,4 @@
-"""A real Kafka broker and a real InfluxDB on loopback, without Docker. It needs only Python's standard library."""
+"""Real Kafka brokers and a real InfluxDB on loopback, without Docker. It needs only Python's standard library."""
 
 import hashlib
 import os
@@ -9,7 +9,8 @@ import subprocess
 import tempfile
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
@@ -129,9 +130,11 @@ class Kafka(Server):
         properties: Mapping[str, object] | None = None,
         *,
         detached: bool = False,
+        heap_mb: int = 512,
     ) -> None:
         super().__init__(folder, port, detached=detached)
         self.address = f"{HOST}:{port}"
+        self._heap_mb = heap_mb
         self.properties = {
             "process.roles": "broker,controller",
             "node.id": 1,
@@ -157,7 +160,7 @@ class Kafka(Server):
         }
 
     def _prepare(self) -> list[str]:
-        java = [_program("java", "default-jre-headless maven"), "-Xmx512m", "-XX:+UseSerialGC"]
+        java = [_program("java", "default-jre-headless maven"), f"-Xmx{self._heap_mb}m", "-XX:+UseSerialGC"]
         java += ["-XX:TieredStopAtLevel=1", "-cp", f"{kafka_jars()}/*"]
         config, logging = self.folder / "server.properties", self.folder / "log4j2.properties"
         config.write_text("".join(f"{key}={value}\n" for key, value in self.properties.items()))
@@ -169,7 +172,8 @@ class Kafka(Server):
         )
         java.append(f"-Dlog4j2.configurationFile={logging}")
         if not (self.folder / "data" / "meta.properties").exists():
-            tool = ["kafka.tools.StorageTool", "format", "--standalone", "-t", "stream-ad-local-stackA", "-c"]
+            alone = [] if "controller.quorum.voters" in self.properties else ["--standalone"]
+            tool = ["kafka.tools.StorageTool", "format", *alone, "-t", "stream-ad-local-stackA", "-c"]
             formatted = subprocess.run([*java, *tool, str(config)], capture_output=True, text=True)
             if formatted.returncode:
                 raise ServerError(f"Kafka, which needs Java 17 or later, failed:\n{formatted.stdout}{formatted.stderr}")
@@ -177,6 +181,49 @@ class Kafka(Server):
 
     def _ready(self) -> bool:
         return "Kafka Server started" in self.log.read_text()
+
+
+class ReplicatedKafka:
+    """Three nodes, each broker and controller. Every partition is on all three, and a write needs two of them.
+
+    `ports` has each node's port for clients and its port for controllers. Any one of `nodes` may be stopped by itself.
+    """
+
+    def __init__(
+        self, folder: Path, ports: Sequence[tuple[int, int]], properties: Mapping[str, object] | None = None
+    ) -> None:
+        controllers = [f"{HOST}:{controller_port}" for _, controller_port in ports]
+        shared = {
+            "controller.quorum.voters": ",".join(f"{node_id}@{each}" for node_id, each in enumerate(controllers, 1)),
+            "controller.quorum.bootstrap.servers": ",".join(controllers),
+            "default.replication.factor": 3,
+            "min.insync.replicas": 2,
+            "offsets.topic.replication.factor": 3,
+            "offsets.topic.num.partitions": 3,
+            "transaction.state.log.replication.factor": 3,
+            "transaction.state.log.min.isr": 2,
+            "transaction.state.log.num.partitions": 3,
+            "leader.imbalance.check.interval.seconds": 5,  # a node that has come back soon leads its partitions again
+            **(properties or {}),
+        }
+        self.nodes = [
+            Kafka(folder / f"node-{node_id}", port, controller_port, {"node.id": node_id, **shared}, heap_mb=320)
+            for node_id, (port, controller_port) in enumerate(ports, 1)
+        ]
+        self.address = ",".join(node.address for node in self.nodes)
+
+    def start(self) -> None:
+        """Return once all answer. They start together, since none is ready until two have elected a controller."""
+        try:
+            with ThreadPoolExecutor(len(self.nodes)) as threads:
+                list(threads.map(Kafka.start, self.nodes))
+        except ServerError:
+            self.stop(kill=True)
+            raise
+
+    def stop(self, *, kill: bool = False) -> None:
+        with ThreadPoolExecutor(len(self.nodes)) as threads:
+            list(threads.map(lambda node: node.stop(kill=kill), self.nodes))
 
 
 class Influx(Server):

@@ -2,7 +2,7 @@
 
 import time
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import ExitStack, suppress
 from threading import Event
 from typing import Any, Literal, Self
@@ -12,6 +12,7 @@ from pydantic import Field, model_validator
 
 from producers.log import RecurringWarnings, log
 from producers.payloads import MessageProducer
+from producers.runtime.dating import dated
 from stream_ad.broker.interface import BrokerError
 from stream_ad.broker.kafka.cluster import REQUEST_S
 from stream_ad.broker.kafka.python.clients import explained, open_client
@@ -74,7 +75,7 @@ class Bridge(MessageProducer):
         warnings = RecurringWarnings()
         merge = _TimestampMerge(consumer)
         committer = _OffsetCommitter(consumer)
-        self._discover(admin, consumer, warnings, self.start)
+        topic_ids = self._discover(admin, consumer, warnings, self.start, {})
         log.info("reading %d partitions at %s", len(consumer.assignment()), self.source.brokers)
         discovered_s = time.monotonic()
         try:
@@ -83,19 +84,24 @@ class Bridge(MessageProducer):
                     origin = record.key.decode(errors="replace") if record.key else record.topic
                     record_ms = record.timestamp if record.timestamp > 0 else None
                     for item in self.decode(origin, record.value or b"", warnings):
-                        yield item._replace(time=record_ms) if item.time is None else item
+                        yield dated(item, record_ms) if item.time is None else item
                     committer.offsets[TopicPartition(record.topic, record.partition)] = record.offset + 1
                 yield committer.next_receipt() if self._group else None
                 if time.monotonic() - discovered_s > DISCOVER_S:
-                    self._discover(admin, consumer, warnings, "oldest")
+                    former_ids = topic_ids
+                    topic_ids = self._discover(admin, consumer, warnings, "oldest", former_ids)
+                    committer.forget({name for name in former_ids if topic_ids[name] != former_ids[name]})
                     discovered_s = time.monotonic()
         finally:
             with suppress(errors.KafkaError):
                 committer.commit()
 
-    def _discover(self, admin: Any, consumer: Any, warnings: RecurringWarnings, start: str) -> None:
+    def _discover(
+        self, admin: Any, consumer: Any, warnings: RecurringWarnings, start: str, former_ids: Mapping[str, object]
+    ) -> dict[str, object]:
         """Take on the partitions that are new, from their committed offsets or else from `start`.
 
+        Returns the latest id of each topic. One whose id has changed was created again, and is new whatever its name.
         A poll is silent about an outage, so this is also how one is noticed.
         """
         present = set(admin.list_topics()).intersection(self.topics)
@@ -103,15 +109,21 @@ class Bridge(MessageProducer):
             warnings.warn("waiting for topics that do not exist", topic)
         topics = admin.describe_topics(list(present)) if present else []
         every = {TopicPartition(topic["name"], index) for topic in topics for index in range(len(topic["partitions"]))}
-        known = consumer.assignment()
+        topic_ids = dict(former_ids) | {topic["name"]: topic.get("topic_id") for topic in topics}
+        recreated = {name for name in former_ids if topic_ids[name] != former_ids[name]}
+        for name in recreated:
+            log.error("TOPIC RECREATED: what had not been read of %s is lost, and it is read from its start", name)
+        known = {partition for partition in consumer.assignment() if partition.topic not in recreated}
         new = list(every - known)
         if not new:
-            return
+            return topic_ids
         positions = {partition: consumer.position(partition, REQUEST_S * 1000) for partition in known}
         oldest = consumer.beginning_offsets(new)
         first = oldest if start == "oldest" else consumer.end_offsets(new)
         committed = {
-            partition: consumer.committed(partition, timeout_ms=REQUEST_S * 1000) if self._group else None
+            partition: consumer.committed(partition, timeout_ms=REQUEST_S * 1000)
+            if self._group and partition.topic not in recreated
+            else None
             for partition in new
         }
         consumer.assign([*known, *new])
@@ -125,6 +137,7 @@ class Bridge(MessageProducer):
         if self._group:  # so that "newest" is not decided again after an outage
             offsets = {partition: OffsetAndMetadata(positions[partition]) for partition in new}
             consumer.commit(offsets, timeout_ms=REQUEST_S * 1000)
+        return topic_ids
 
 
 class _TimestampMerge:
@@ -142,7 +155,7 @@ class _TimestampMerge:
         if not (assigned := self._consumer.assignment()):
             time.sleep(0.5)
             return
-        self._consumer.pause(*self._fetched)
+        self._consumer.pause(*(assigned & self._fetched.keys()))
         self._consumer.resume(*(assigned - self._fetched.keys()))
         behind = any(self._is_behind(partition) for partition in assigned - self._fetched.keys())
         idle_timeout_ms = 0 if self._fetched else 300
@@ -185,6 +198,12 @@ class _OffsetCommitter:
         self._waiting.append((receipt, self.offsets))
         self.offsets = {}
         return receipt
+
+    def forget(self, topics: Collection[str]) -> None:
+        """Never commit what was read so far of these topics, since others have taken their names."""
+        for offsets in [self.offsets, *(offsets for _, offsets in self._waiting)]:
+            for partition in [partition for partition in offsets if partition.topic in topics]:
+                del offsets[partition]
 
     def commit(self) -> None:
         """Commit the offsets whose receipts have been set."""

@@ -28,6 +28,7 @@ JOURNAL_COLUMNS = (
     *_SENSOR_COLUMNS,
     "model",
     *_SETTINGS_COLUMNS,
+    "new_name",
 )
 
 
@@ -70,6 +71,7 @@ def journal_row(transition: Transition) -> list[str]:
         *_sensor_cells(alarm),
         as_cell(transition.commissioning.model),
         *_settings_cells(transition.command),
+        as_cell(getattr(transition.command, "new_name", None) or ""),
     ]
 
 

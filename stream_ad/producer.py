@@ -13,7 +13,7 @@ Time = datetime | str | float | None
 """A datetime, ISO 8601 text, or a count of s, ms, µs or ns since 1970, told apart by size. `None` means now."""
 
 Value = SupportsFloat | str | None
-"""A number or boolean, perhaps as text. `None`, NaN and any other text mean missing."""
+"""A number or boolean, perhaps as text. `None`, NaN and other text mean missing, but for the text of a state."""
 
 
 class Row(NamedTuple):

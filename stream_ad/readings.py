@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from stream_ad.errors import StreamAdError
+from stream_ad.texts import Texts, coded, joined_texts
 
 
 @dataclass(frozen=True)
@@ -16,6 +17,8 @@ class Readings:
 
     An asset may have many windows, and they need not name the same sensors. NaN means missing. Times are
     milliseconds since 1970 in UTC. The rows of all windows share flat arrays, so a fleet costs no array per asset.
+
+    `of_asset` and `of_fleet` also take text among the values, such as a state. They put a code in its place.
     """
 
     assets: Sequence[str]  # [window]
@@ -26,18 +29,21 @@ class Readings:
     arrived_ms: NDArray[np.int64] | None = None  # [window]: the log's clock; without one, each row's own time
     history: NDArray[np.bool_] | None = None  # [window]: learn from it, but announce none of its alarms
     units: Mapping[int, Mapping[str, str]] | None = None  # by window and sensor, of the few windows that state any
+    texts: Texts | None = None  # what the codes among the values stand for
 
     @classmethod
     def of_asset(cls, asset: str, sensors: Sequence[str], times_ms: ArrayLike, values: ArrayLike) -> Self:
         """One asset's rows: `times_ms` is [row] and `values` is [row, sensor]."""
         times = np.asarray(times_ms, dtype=np.int64)
-        return cls([asset], [tuple(sensors)], np.array([len(times)]), times, _block(values, len(times), sensors))
+        flat, texts = _block(values, len(times), sensors)
+        return cls([asset], [tuple(sensors)], np.array([len(times)]), times, flat, texts=texts)
 
     @classmethod
     def of_fleet(cls, assets: Sequence[str], sensors: Sequence[str], time_ms: int, values: ArrayLike) -> Self:
         """One row for each of many assets with the same sensors: `values` is [asset, sensor]."""
         ones = np.ones(len(assets), dtype=np.int64)
-        return cls(assets, [tuple(sensors)] * len(assets), ones, ones * time_ms, _block(values, len(assets), sensors))
+        flat, texts = _block(values, len(assets), sensors)
+        return cls(assets, [tuple(sensors)] * len(assets), ones, ones * time_ms, flat, texts=texts)
 
     @classmethod
     def join(cls, parts: Sequence["Readings"]) -> Self:
@@ -52,6 +58,7 @@ class Readings:
             np.concatenate(clocks) if len(clocks) == len(parts) else None,
             np.concatenate([np.zeros(len(p.assets), bool) if p.history is None else p.history for p in parts]),
             _joined_units(parts) or None,
+            joined_texts([part.texts for part in parts]),
         )
 
 
@@ -65,8 +72,14 @@ def _joined_units(parts: Sequence[Readings]) -> dict[int, Mapping[str, str]]:
     return units
 
 
-def _block(values: ArrayLike, rows: int, sensors: Sequence[str]) -> NDArray[np.float64]:
-    block = np.asarray(values, dtype=np.float64)
+def _block(values: ArrayLike, rows: int, sensors: Sequence[str]) -> tuple[NDArray[np.float64], Texts | None]:
+    """`[row, sensor]` flattened, and what its codes stand for."""
+    texts: dict[float, str] = {}
+    try:
+        block = np.asarray(values, dtype=np.float64)
+    except (ValueError, TypeError):
+        cells = np.asarray(values, dtype=object)
+        block = np.array([coded(cell, texts) for cell in cells.flat]).reshape(cells.shape)
     if block.shape != (rows, len(sensors)):
         raise StreamAdError(f"expected {rows} rows of {len(sensors)} sensors, but the values' shape is {block.shape}")
-    return block.ravel()
+    return block.ravel(), texts or None

@@ -25,11 +25,12 @@ class Status(IntEnum):
     off = 8  # the asset's `off_when` condition holds
     settling = 9  # it is coasting down, has just started, or is on its way between two modes
     unscored = 10  # it has values and a model, but no learner could judge it
+    ahead = 11  # far later than the time that has passed since the asset's last row
 
     @property
     def set_aside(self) -> bool:
         """The row left its asset untouched, and must not overwrite what is stored for its time."""
-        return self in (Status.late, Status.duplicate, Status.far_future, Status.far_past)
+        return self in (Status.late, Status.duplicate, Status.far_future, Status.far_past, Status.ahead)
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,7 @@ class Scores:
     sensors: Sequence[tuple[str, ...]]  # [asset]: all that the asset has reported, which name its columns
     learner_names: tuple[str, ...]
     owner: NDArray[np.intp]  # [row]: index into `assets`
-    source: NDArray[np.intp]  # [row]: index into the `times_ms` of the readings
+    source: NDArray[np.intp]  # [row]: index into the `times_ms` of the readings; -1 if it waited for its turn
     times_ms: NDArray[np.int64]  # [row]
     status: NDArray[np.uint8]  # [row]: a `Status`
     progress: NDArray[np.float32]  # [row]: how much of the warm-up or adoption is done, from 0 to 1
@@ -75,9 +76,23 @@ class Refusal:
 
 
 @dataclass(frozen=True)
+class LeftOutText:
+    """The values of one sensor's name that were no numbers, and counted as missing."""
+
+    sensor: str
+    count: int
+    asset: str  # the last that had one
+    example: str
+
+
+@dataclass(frozen=True)
 class Results:
-    """Each row of the readings is in one of `scores`, unless its window is among the `refusals`."""
+    """Each row of the readings is in one of `scores`, unless its window is among the `refusals`.
+
+    From a Monitor that restores the order of rows, some may come with later results.
+    """
 
     scores: list[Scores] = field(default_factory=list)
     transitions: list[Transition] = field(default_factory=list)  # in order within each asset
     refusals: list[Refusal] = field(default_factory=list)
+    left_out: list[LeftOutText] = field(default_factory=list)

@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 
 import pytest
 
-from deploy.local_servers import HOST, Influx, Kafka, NotInstalled
+from deploy.local_servers import HOST, Influx, Kafka, NotInstalled, ReplicatedKafka
 
 CLIENTS = ["kafka-python", "librdkafka"]
 
@@ -28,6 +28,10 @@ def free_port():
 
 def new_kafka(folder, properties=None):
     return Kafka(folder, free_port(), free_port(), properties)
+
+
+def new_replicated_kafka(folder, properties=None):
+    return ReplicatedKafka(folder, [(free_port(), free_port()) for _ in range(3)], properties)
 
 
 def new_influx(folder, http=""):

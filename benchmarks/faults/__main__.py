@@ -1,4 +1,4 @@
-"""Apply seeded faults to 2 or 3 scorers, a writer, Kafka and InfluxDB, and compare with an undisturbed run."""
+"""Apply seeded faults to 2 or 3 scorers, a writer, their servers and their data, and judge what comes of it."""
 
 import argparse
 import itertools
@@ -12,12 +12,24 @@ from pathlib import Path
 
 from benchmarks.faults.harness import Trial, run
 from benchmarks.faults.installation import FAULTS
-from tests.servers import CLIENTS, new_influx, new_kafka, running
+from benchmarks.faults.troubles import TROUBLES
+from tests.servers import CLIENTS, new_influx, new_kafka, new_replicated_kafka, running
+
+MIX = FAULTS | dict.fromkeys(TROUBLES, 2) | {"clock_set_back": 3, "clock_set_ahead": 3}  # sixty in all
+_TROUBLES_BEGIN_BY = 0.5  # of a trial, so that they end with it
+
+
+def plan(count, only, chance):
+    """So many faults in the proportions of `MIX`, or of these names in turn, in a random order."""
+    names = list(itertools.islice(itertools.cycle(only or Counter(MIX).elements()), count))
+    return sorted(names, key=lambda name: chance.uniform(0, _TROUBLES_BEGIN_BY if name in TROUBLES else 1))
 
 
 def main():
     parser = argparse.ArgumentParser(prog="python -m benchmarks.faults", description=__doc__)
-    parser.add_argument("--faults", type=int, default=100)
+    parser.add_argument("--faults", type=int, default=sum(MIX.values()))
+    parser.add_argument("--only", nargs="+", choices=MIX, metavar="FAULT", help=f"of these: {', '.join(MIX)}")
+    parser.add_argument("--brokers", type=int, choices=(1, 3), default=3)
     parser.add_argument("--assets", type=int, default=100)
     parser.add_argument("--client", choices=CLIENTS, default=CLIENTS[0])
     parser.add_argument("--seed", type=int, default=0)
@@ -26,8 +38,7 @@ def main():
     parser.add_argument("--keep", type=Path, metavar="DIR", help="keep the logs and the servers' data here")
     arguments = parser.parse_args()
 
-    faults = list(itertools.islice(itertools.cycle(Counter(FAULTS).elements()), arguments.faults))
-    random.Random(arguments.seed).shuffle(faults)
+    faults = plan(arguments.faults, arguments.only, random.Random(arguments.seed))
     module = "benchmarks.faults.commit_first" if arguments.commit_first else "stream_ad"
     trial = Trial(
         faults,
@@ -39,7 +50,9 @@ def main():
     )
     with tempfile.TemporaryDirectory() as temporary:
         folder = (arguments.keep or Path(temporary)).resolve()
-        with running(new_kafka(folder / "kafka")) as kafka, running(new_influx(folder / "influx")) as influx:
+        new_servers = new_kafka if arguments.brokers == 1 else new_replicated_kafka
+        kafka = new_servers(folder / "kafka", {"auto.create.topics.enable": "false"})
+        with running(kafka), running(new_influx(folder / "influx")) as influx:
             verdict, delays = run(trial, folder, kafka, influx, "faults")
 
     print(f"\n{'fault, alone':26}{'count':>6}{'median':>9}{'worst':>9}   (the longest delay in each, in seconds)")

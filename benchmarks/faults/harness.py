@@ -6,8 +6,10 @@ from collections import defaultdict
 from contextlib import closing
 from dataclasses import dataclass
 
-from benchmarks.faults.installation import Installation
+from benchmarks.faults.installation import NEVER_OVERLAPPED, Installation
+from benchmarks.faults.scripts import EARLY_ONSET_S, LATE_ONSET_S
 from benchmarks.faults.traffic import Feeder, Observer
+from benchmarks.faults.troubles import TROUBLES
 from benchmarks.faults.verdict import await_writer, judge
 from producers.simulator import Plant
 from stream_ad import Settings
@@ -20,7 +22,10 @@ _RECOVERY_S = 600
 
 @dataclass(frozen=True)
 class Trial:
-    """The faults to apply, in order, and the plant and settings to apply them to."""
+    """The faults to apply, in order, and the plant and settings to apply them to.
+
+    A fault is named in `installation.FAULTS` or in `TROUBLES`. One of the latter goes on beside those that follow it.
+    """
 
     faults: list[str]
     seed: int = 0
@@ -31,6 +36,7 @@ class Trial:
     snapshot_s: float = 15
     tick_s: float = 2
     overlap: float = 0.4  # the chance that the next fault comes before recovery from this one
+    onsets_s: tuple[int, ...] = (EARLY_ONSET_S, LATE_ONSET_S)  # one of which each trouble has
     client: str = "kafka-python"
     scorer_module: str = "stream_ad"
 
@@ -38,7 +44,8 @@ class Trial:
         """The text of the services' configuration file."""
         return f"""
             device = "cpu"
-            monitor = {{ warmup = {_WARMUP_ROWS}, no_data_s = 8 }}
+            monitor = {{ warmup = {_WARMUP_ROWS} }}
+            assets = {{ "pump-*" = {{ no_data_s = 8 }}, "conveyor-*" = {{ no_data_s = 8 }} }}
             scorer = {{ snapshot_s = {self.snapshot_s}, tick_s = {self.tick_s} }}
             influx = {{ url = "{influx.url}", database = "{name}" }}
             [kafka]
@@ -68,6 +75,7 @@ def run(trial, folder, kafka, influx, name):
             influx=influx,
             broker=broker,
             settings=settings,
+            feeder=feeder,
             observer=observer,
             seed=trial.seed,
             scorer_module=trial.scorer_module,
@@ -85,9 +93,10 @@ def run(trial, folder, kafka, influx, name):
                 feeder.start()
                 recover()
                 delays = _apply_faults(trial, installation, observer, recover)
+                wait_for(lambda: not feeder.playing, _RECOVERY_S)
                 feeder.finished.set()
                 feeder.join()
-                wait_for(lambda: observer.has_seen(plant.start_ms + (feeder.rows - 1) * plant.period_ms), _RECOVERY_S)
+                installation.await_scorers()
                 for scorer in installation.scorers:
                     scorer.stop()
                 await_writer(broker)
@@ -95,7 +104,7 @@ def run(trial, folder, kafka, influx, name):
         finally:
             feeder.finished.set()
             observer.finished.set()
-        return judge(broker, settings), delays
+        return judge(broker, settings, installation.scripts, installation.deleted_topics), delays
 
 
 def _apply_faults(trial, installation, observer, recover):
@@ -104,13 +113,17 @@ def _apply_faults(trial, installation, observer, recover):
     delays = defaultdict(list)
     alone = True  # the installation has recovered from every fault before the next
     for count, fault in enumerate(trial.faults, 1):
+        if fault in TROUBLES:
+            installation.begin_trouble(fault, chance.choice(trial.onsets_s))
+            print(f"{count:4} {fault} begins", flush=True)
+            continue
         began = time.monotonic()
         time.sleep(chance.uniform(0.2, 2))
         if alone and observer.delays[-1][0] >= began:
             delays["none"].append(observer.worst_since(began))
         began = time.monotonic()
         name = getattr(installation, fault)() or fault
-        if count < len(trial.faults) and chance.random() < trial.overlap:
+        if count < len(trial.faults) and fault not in NEVER_OVERLAPPED and chance.random() < trial.overlap:
             alone = False
             print(f"{count:4} {name}", flush=True)
             continue

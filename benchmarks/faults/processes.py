@@ -3,15 +3,28 @@
 import multiprocessing
 import os
 import runpy
+import signal
 import subprocess
 import sys
 import urllib.request
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from tests.servers import free_port
 
 _FORKS = multiprocessing.get_context("forkserver")
+
+
+@contextmanager
+def suspended(*pids):
+    """These processes stand still meanwhile, as on a host that has hung."""
+    try:
+        for pid in pids:
+            os.kill(pid, signal.SIGSTOP)
+        yield
+    finally:
+        for pid in pids:
+            os.kill(pid, signal.SIGCONT)
 
 
 class ServiceProcess:

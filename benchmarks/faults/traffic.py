@@ -1,12 +1,15 @@
 """A simulated plant with its operators, and an observer of how late the results come."""
 
+import math
 import random
 import threading
 import time
-from contextlib import suppress
+from collections import deque
+from contextlib import contextmanager, suppress
 
 import numpy as np
 
+from benchmarks.faults.scripts import MODEL_PIECES
 from stream_ad import Command, Readings
 from stream_ad.broker import BrokerError, Message, Topic
 from stream_ad.broker.sending import command_messages, reading_messages
@@ -28,15 +31,22 @@ _ACTIONS = {
 
 
 class Feeder(threading.Thread):
-    """Sends `first_rows` at once, and then `step_rows` each second. What falls due in an outage is sent after it."""
+    """Sends `first_rows` at once, and then `step_rows` each second. What falls due in an outage is sent after it.
+
+    Scripts are played beside the plant.
+    """
 
     def __init__(self, broker, settings, plant, first_rows, step_rows, seed):
         super().__init__(daemon=True)
         self.finished = threading.Event()
         self.rows = first_rows
+        self.steps = 0  # seconds whose messages Kafka has
+        self._sending = threading.Lock()
+        self._transfers = []  # the steps during which each model is half sent
+        self._scripted = []  # for each script, the messages that are still to be sent, with the step of each
         self._broker = broker
         self._settings = settings
-        self._plant = plant
+        self.plant = plant
         self._first_rows = first_rows
         self._step_rows = step_rows
         self._random = random.Random(seed)
@@ -45,24 +55,55 @@ class Feeder(threading.Thread):
 
     def due_at(self, times_ms):
         """When the plant produced these rows, by the monotonic clock."""
-        rows = (times_ms - self._plant.start_ms) // self._plant.period_ms
+        rows = (times_ms - self.plant.start_ms) // self.plant.period_ms
         return self._began + (rows - self._first_rows) // self._step_rows
+
+    def play(self, write_script):
+        """Have a script written for a start in the next second, and send it. Returns it, and its first step."""
+        first_step = math.ceil(time.monotonic() - self._began)
+        start_s = time.time() + self._began + first_step - time.monotonic()
+        script = write_script(round(1000 * start_s))
+        self._scripted.append(deque(enumerate(script.messages(self._settings), first_step)))
+        first_pieces = [first_step + order.second for order in script.orders if order.model_bytes]
+        self._transfers += [range(step + 1, step + MODEL_PIECES) for step in first_pieces]
+        return script, first_step
+
+    @contextmanager
+    def paused(self):
+        """Nothing is sent meanwhile. It begins between two steps, at which no model is half sent."""
+        while True:
+            with self._sending:
+                if not any(self.steps in transfer for transfer in self._transfers):
+                    yield
+                    return
+            time.sleep(0.1)
+
+    @property
+    def playing(self):
+        """Whether a script has not been sent to its end."""
+        return any(self._scripted)
 
     def run(self):
         self._began = time.monotonic()
-        step = 0
-        while not self.finished.wait(self._began + step - time.monotonic()):
-            messages = self._messages(step)
-            while True:
-                with suppress(BrokerError):  # part of it may have arrived, so the log gets repeats too
-                    self._broker.send(messages)
-                    break
-            self.rows += self._step_rows
-            step += 1
+        while not self.finished.wait(self._began + self.steps - time.monotonic()):
+            messages = self._messages(self.steps)
+            for script in self._scripted:
+                while script and script[0][0] <= self.steps:
+                    messages += script.popleft()[1]
+            with self._sending:
+                self._send(messages)
+                self.rows += self._step_rows
+                self.steps += 1
+
+    def _send(self, messages):
+        while True:
+            with suppress(BrokerError):  # part of it may have arrived, so the log gets repeats too
+                self._broker.send(messages)
+                return
 
     def _messages(self, step):
         """One second's readings, with a command among them that may come twice, and now and then a broken message."""
-        plant = self._plant
+        plant = self.plant
         chance = self._random
         times_ms = plant.times_ms(self.rows, self.rows + self._step_rows)
         values = plant.values(self.rows, self.rows + self._step_rows)
@@ -98,6 +139,7 @@ class Observer(threading.Thread):
         super().__init__(daemon=True)
         self.finished = threading.Event()
         self.newest_ms = dict.fromkeys(range(broker.partitions), 0)
+        self.idle_ms = dict.fromkeys(range(broker.partitions), 0)  # when its scorer last had nothing left to do
         self.owners = {}  # partition: process id
         self.delays = []  # (when it was seen, seconds)
         self._feeder = feeder
@@ -108,12 +150,25 @@ class Observer(threading.Thread):
             while not self.finished.is_set():
                 for (topic, partition), records in self._reader.poll(0.2).items():
                     if topic == Topic.heartbeats:
-                        _, _, pid = Heartbeat.decode(records[-1].value).scorer.rpartition(":")
-                        self.owners[partition] = int(pid)
+                        self._note_heartbeat(partition, records[-1])
                         continue
-                    times_ms = np.concatenate([scores.decode(record.value).times_ms for record in records])
+                    times_ms = np.concatenate([self._plants_times(scores.decode(record.value)) for record in records])
+                    if not len(times_ms):
+                        continue
                     self.newest_ms[partition] = max(self.newest_ms[partition], times_ms.max())
                     self.delays.append((time.monotonic(), time.monotonic() - self._feeder.due_at(times_ms.min())))
+
+    def _note_heartbeat(self, partition, record):
+        heartbeat = Heartbeat.decode(record.value)
+        _, _, pid = heartbeat.scorer.rpartition(":")
+        self.owners[partition] = int(pid)
+        if heartbeat.state == "scoring" and not heartbeat.lag:
+            self.idle_ms[partition] = record.time_ms
+
+    def _plants_times(self, batch):
+        """The times of the rows that are the plant's, since a victim's may be anything."""
+        of_the_plant = np.isin(batch.assets, self._feeder.plant.assets)
+        return batch.times_ms[of_the_plant[batch.owner]]
 
     def has_seen(self, time_ms):
         """Whether every partition has had a score of a row from this time or later."""

@@ -1,19 +1,19 @@
-"""Compares what was published and stored with an undisturbed Monitor over the same log."""
+"""Compares what was published and stored with an undisturbed Monitor over the same log, and with the scripts."""
 
 import json
 import math
 import urllib.parse
 import urllib.request
-from collections import Counter, deque
+from collections import Counter
 from dataclasses import dataclass
 from itertools import islice, zip_longest
 
+from benchmarks.faults.logs import before, committed_offsets, everything, values
+from benchmarks.faults.recreation import untold
+from benchmarks.faults.reports import Evidence, unreported
+from benchmarks.faults.undisturbed import UndisturbedRun, late_rows_of, points_of
 from stream_ad.broker import Partition, Topic
 from stream_ad.messages import alarms, scores
-from stream_ad.messages.envelope import Unreadable
-from stream_ad.messages.readings import Tick, Window, decode, to_readings
-from stream_ad.monitoring.monitor import Monitor
-from stream_ad.results import Status
 from tests.servers import wait_for
 
 TOLERANCE = 1e-3
@@ -28,7 +28,7 @@ class TrialVerdict:
     transitions: int
     largest_difference: float
     errors: dict[str, int]
-    departures: list[str]  # where journals first differ from the undisturbed one, in words
+    departures: list[str]  # in words: where journals first differ from the undisturbed one, and what went unreported
 
     @property
     def passed(self):
@@ -37,28 +37,6 @@ class TrialVerdict:
     def account(self):
         """The counts of errors and the departures, a line each."""
         return "\n".join([*(f"{name}: {count}" for name, count in self.errors.items()), *self.departures])
-
-
-def everything(broker, topic):
-    """All the records of a topic, by partition."""
-    found = {partition: [] for partition in broker.ends(topic)}
-    with broker.read(broker.starts(topic)) as reader:
-        while not reader.caught_up:
-            for partition, records in reader.poll(0.2).items():
-                found[partition] += records
-    return found
-
-
-def values(broker, topic):
-    return [record.value for records in everything(broker, topic).values() for record in records]
-
-
-def points_of(batch):
-    """((asset, time), (status, alarm, score)) for each row that is to be stored."""
-    columns = (batch.owner, batch.times_ms, batch.status, batch.alarm, batch.score)
-    for owner, time_ms, status, alarm, score in zip(*(column.tolist() for column in columns), strict=True):
-        if not Status(status).set_aside:
-            yield (batch.assets[owner], time_ms), (Status(status).name, alarm, None if math.isnan(score) else score)
 
 
 def identity(transition):
@@ -89,40 +67,9 @@ def _described(transition):
 
 
 def undisturbed(log, committed, settings):
-    """The points, the transitions and the number of unreadable records that one Monitor makes of the committed log.
-
-    It shares no code with the scorer.
-    """
-    monitor = Monitor(settings)
-    points = {}
-    transitions = []
-    unreadable = 0
-    queues = {partition: deque() for partition in log}
-    assets = {partition: {} for partition in log}
-    for partition, records in log.items():
-        for record in (record for record in records if record.offset < committed[partition]):
-            try:
-                queues[partition].append((decode(record.value, settings.limits), record.time_ms))
-            except Unreadable:
-                unreadable += 1
-    while any(queues.values()):
-        batch = []
-        for partition, queue in queues.items():
-            while queue and not isinstance(queue[0][0], Window):
-                entry, clock_ms = queue.popleft()
-                if isinstance(entry, Tick):
-                    transitions += monitor.tick(clock_ms, assets[partition])
-                else:
-                    transitions += monitor.apply(entry.claimed(), clock_ms)
-                    assets[partition][entry.claimed().asset] = None
-            while queue and isinstance(queue[0][0], Window):
-                assets[partition][queue[0][0].asset] = None
-                batch.append(queue.popleft())
-        if batch:
-            results = monitor.process(to_readings(*zip(*batch, strict=True)))
-            points.update(point for scored in results.scores for point in points_of(scored))
-            transitions += results.transitions
-    return points, transitions, unreadable
+    """The points, the transitions and the number of unreadable records that one Monitor makes of the committed log."""
+    run = UndisturbedRun(before(log, committed), settings)
+    return run.points, run.transitions, run.unreadable
 
 
 def query(influx, statement):
@@ -144,13 +91,6 @@ def difference(expected, found):
     return 0 if expected[2] is None else abs(expected[2] - found[2]) / max(abs(expected[2]), 1)
 
 
-def committed_offsets(broker, group, topics):
-    """A group's committed offsets. It asks without polling, and so without joining the group."""
-    with broker.consume(group, topics) as consumer:
-        partitions = [Partition(topic, partition) for topic in topics for partition in range(broker.partitions)]
-        return {partition: consumer.committed(partition, 60) or 0 for partition in partitions}
-
-
 def await_writer(broker):
     """Wait until the writer has committed all scores and transitions."""
     for topic in (Topic.scores, Topic.alarms):
@@ -163,33 +103,51 @@ def await_writer(broker):
         wait_for(stored, 600)
 
 
-def judge(broker, settings):
+def judge(broker, settings, scripts=(), deleted_topics=()):
     """The verdict on a trial. Call it once the scorers have stopped, and the writer has caught up."""
-    committed = committed_offsets(broker, "scorer", [Topic.readings])
-    points, transitions, unreadable = undisturbed(everything(broker, Topic.readings), committed, settings)
-    expected = Counter(map(identity, transitions))
+    present = before(everything(broker, Topic.readings), committed_offsets(broker, "scorer", [Topic.readings]))
+    logs = [*(deleted.log for deleted in deleted_topics), present]
+    log = {partition: [record for each in logs for record in each[partition]] for partition in present}
+    due = UndisturbedRun(log, settings)
+    expected = Counter(map(identity, due.transitions))
 
-    published = Counter(key for value in values(broker, Topic.scores) for key, _ in points_of(scores.decode(value)))
+    batches = [scores.decode(value) for value in values(broker, Topic.scores)]
+    published = Counter(key for batch in batches for key, _ in points_of(batch))
+    late = Counter(row for batch in batches for row in late_rows_of(batch))
     in_kafka = [alarms.decode(value) for value in values(broker, Topic.alarms)]
     journal = Counter(map(identity, in_kafka))
+
     stored = stored_points(settings.influx)
+    stored_late = {(asset, time_ms) for time_ms, asset, _ in query(settings.influx, "SELECT asset, actual FROM late")}
     in_influx = [alarms.decode(record) for _, record in query(settings.influx, "SELECT record FROM alarm")]
     stored_journal = Counter(map(identity, in_influx))
-    differences = [difference(point, stored[key]) for key, point in points.items() if key in stored]
+    differences = [difference(point, stored[key]) for key, point in due.points.items() if key in stored]
+
+    def evidence(script):
+        partition = Partition(Topic.readings, broker.partition_of(script.asset.encode()))
+        return Evidence(log[partition], in_kafka, stored, stored_late)
+
+    problems = [unreported(script, evidence(script)) for script in scripts]
+    untold_deletions = list(untold(deleted_topics, everything(broker, Topic.heartbeats)))
     return TrialVerdict(
-        points=len(points),
-        transitions=len(transitions),
+        points=len(due.points),
+        transitions=len(due.transitions),
         largest_difference=max(differences, default=0),
         errors={
-            "missing points": len(points.keys() - stored.keys()),
-            "repeated or unexpected points": (published - Counter(points.keys())).total(),
+            "missing points": len(due.points.keys() - stored.keys()),
+            "repeated or unexpected points": (published - Counter(due.points.keys())).total(),
             "points that differ": sum(each > TOLERANCE for each in differences),
+            "missing or repeated late rows": ((due.late - late) + (late - due.late)).total(),
             "missing transitions": ((expected - journal) | (expected - stored_journal)).total(),
             "repeated or unexpected transitions": ((journal - expected) | (stored_journal - expected)).total(),
-            "missing or repeated dead letters": abs(len(values(broker, Topic.dead_letters)) - unreadable),
+            "missing or repeated dead letters": abs(len(values(broker, Topic.dead_letters)) - due.unreadable),
+            "unreported troubles": sum(map(bool, problems)),
+            "unreported deletions": len(untold_deletions),
         },
         departures=[
-            *islice(departures(transitions, in_kafka, "Kafka"), SHOWN_ASSETS),
-            *islice(departures(transitions, in_influx, "InfluxDB"), SHOWN_ASSETS),
+            *islice(departures(due.transitions, in_kafka, "Kafka"), SHOWN_ASSETS),
+            *islice(departures(due.transitions, in_influx, "InfluxDB"), SHOWN_ASSETS),
+            *(problem for of_script in problems for problem in of_script),
+            *untold_deletions,
         ],
     )

@@ -16,6 +16,7 @@ import numpy as np
 
 from benchmarks.service.rig import PATIENCE_S, argument_parser, cpu_s, measured, resident_mb, rigged
 from benchmarks.speed.fleets import LOOP, YOUNG, Fleet, healthy
+from consumers.scorer.lanes.keeper import LaneKeeper
 from consumers.scorer.partitions import OwnedPartition
 from consumers.scorer.saving import save
 from stream_ad import Settings
@@ -49,7 +50,7 @@ def write_snapshots(rig, fleet):
     rig.rows = YOUNG
     for partition in range(rig.broker.partitions):
         assets = {asset for asset in fleet.names if rig.broker.partition_of(asset.encode()) == partition}
-        for messages in save(OwnedPartition(partition, tenure=0, assets=assets), fleet.monitor, rig.broker):
+        for messages in save(OwnedPartition(partition, tenure=0, assets=assets), LaneKeeper(fleet.monitor), rig.broker):
             rig.broker.send(messages, PATIENCE_S)
 
 

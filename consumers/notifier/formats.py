@@ -1,24 +1,18 @@
 """The two ways of sending notices: each as it is, or as the alerts that Prometheus Alertmanager expects."""
 
-import json
-import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from datetime import UTC, datetime
 from functools import partial
-from typing import Any, NamedTuple, Protocol
+from typing import Protocol
 
+from consumers.notifier.alerts import ALERTS_PER_REQUEST, Alert
 from consumers.notifier.notices import Notice
 from consumers.notifier.webhook import Webhook
 from stream_ad.alarms.entries import is_commissioning
-from stream_ad.alarms.records import Alarm, Deviation
+from stream_ad.alarms.records import Alarm
 
 Request = Callable[[], None]  # posts once, and may raise `TryLater`
 
 REFRESH_S = 60  # Alertmanager forgets its alerts when it restarts
-LEASE_S = 3600  # and resolves one that is not sent again by its end
-_CLOCK_SKEW_S = 10  # it ignores an earlier end that lies in its own future
-_ALERTS_PER_REQUEST = 200
-_NAMED_ASSETS = 50
 _SEVERITY = {"low": "info", "medium": "warning", "high": "critical"}
 
 
@@ -62,23 +56,15 @@ class PlainFormat:
         return self._current.get(key) != before
 
 
-class _Alert(NamedTuple):
-    """An alert that fires or is resolved, with the notice from which its annotations come."""
-
-    labels: dict[str, str]  # its identity: with other labels it is another alert
-    notice: Notice
-    firing: bool
-
-
 class AlertmanagerFormat:
     """Sends alarms as Alertmanager's alerts.
 
     An alert fires from an alarm's announcement for as long as the alarm is active and not put aside.
     """
 
-    def __init__(self, webhook: Webhook) -> None:
-        self._webhook = webhook
-        self._firing: dict[tuple[str, str], _Alert] = {}  # by asset and kind, or by an outage's id and "outage"
+    def __init__(self, post: Callable[[Sequence[Alert]], None]) -> None:
+        self._post = post
+        self._firing: dict[tuple[str, str], Alert] = {}  # by asset and kind, or by an outage's id and "outage"
         self._refresh_at = float("-inf")
 
     def recall(self, notices: Iterable[Notice]) -> None:
@@ -90,12 +76,12 @@ class AlertmanagerFormat:
         if now_s >= self._refresh_at:
             alerts += self._firing.values()
             self._refresh_at = now_s + REFRESH_S
-        latest_by_labels = {tuple(alert.labels.values()): alert for alert in alerts}
+        latest_by_labels = {alert.identity: alert for alert in alerts}
         latest = list(latest_by_labels.values())
-        for start in range(0, len(latest), _ALERTS_PER_REQUEST):
-            yield partial(self._post, latest[start : start + _ALERTS_PER_REQUEST])
+        for start in range(0, len(latest), ALERTS_PER_REQUEST):
+            yield partial(self._post, latest[start : start + ALERTS_PER_REQUEST])
 
-    def _apply(self, notice: Notice) -> list[_Alert]:
+    def _apply(self, notice: Notice) -> list[Alert]:
         """Bring the firing alerts up to date with a notice. Returns those that it resolves, and the one it fires."""
         alarm = notice.alarm
         is_outage = len(notice.assets) > 1
@@ -111,19 +97,16 @@ class AlertmanagerFormat:
             replaced += [self._firing.pop((asset, "no_data"), None) for asset in notice.assets]
         changes = [alert._replace(firing=False) for alert in replaced if alert]
         if _fires(notice, was_firing=former is not None):
-            self._firing[key] = _Alert(_labels(notice, former, is_outage=is_outage), notice, firing=True)
+            self._firing[key] = Alert(_labels(notice, former, is_outage=is_outage), notice, firing=True)
             changes.append(self._firing[key])
         return changes
 
-    def _take_handed_over(self, alarm: Alarm) -> _Alert | None:
+    def _take_handed_over(self, alarm: Alarm) -> Alert | None:
         """The alert of an anomaly that this lasting notice has just taken on. It is no longer the anomaly's to end."""
         alert = self._firing.get((alarm.asset, "anomaly"))
         if alert is None or not alarm.handed_over_from or alert.notice.alarm.id != alarm.handed_over_from:
             return None
         return self._firing.pop((alarm.asset, "anomaly"))
-
-    def _post(self, alerts: Sequence[_Alert]) -> None:
-        self._webhook.post(json.dumps([_as_json(alert, time.time()) for alert in alerts]), "a batch of alerts")
 
 
 def _fires(notice: Notice, *, was_firing: bool) -> bool:
@@ -138,7 +121,7 @@ def _fires(notice: Notice, *, was_firing: bool) -> bool:
     return was_firing or notice.announced or alarm.kind == "no_data"
 
 
-def _labels(notice: Notice, former: _Alert | None, *, is_outage: bool) -> dict[str, str]:
+def _labels(notice: Notice, former: Alert | None, *, is_outage: bool) -> dict[str, str]:
     alarm = notice.alarm
     unchanged = former and not notice.announced and former.labels["severity"] == _SEVERITY[alarm.priority]
     if former and unchanged and former.labels["alarm_id"] == alarm.handed_over_from:
@@ -150,32 +133,3 @@ def _labels(notice: Notice, former: _Alert | None, *, is_outage: bool) -> dict[s
     if alarm.kind != "no_data":  # only new labels make Alertmanager notify at once that things got worse
         labels["announcement"] = former.labels["announcement"] if former and not notice.announced else notice.id[:8]
     return labels
-
-
-def _as_json(alert: _Alert, now_s: float) -> dict[str, Any]:
-    """An alert as Alertmanager's API takes it. One that fires ends when its lease runs out, unless it is sent again."""
-    alarm = alert.notice.alarm
-    raised_s = min((alarm.raised_ms or alert.notice.time_ms) / 1000, now_s - _CLOCK_SKEW_S)
-    annotations = {
-        "summary": f"{alarm.asset}: {alarm.explanation.message}",
-        "description": "\n".join(filter(None, map(_described, alarm.explanation.sensors))),
-        "state": alarm.state,
-        "sensors": ", ".join(deviation.sensor for deviation in alarm.explanation.sensors),
-        "assets": ", ".join(alert.notice.assets[:_NAMED_ASSETS]),
-    }
-    return {
-        "labels": alert.labels,
-        "annotations": {name: text for name, text in annotations.items() if text},
-        "startsAt": _rfc3339(raised_s),
-        "endsAt": _rfc3339(now_s + LEASE_S if alert.firing else now_s - _CLOCK_SKEW_S),
-    }
-
-
-def _described(sensor: Deviation) -> str:
-    """Such as `oil: Gearbox oil, in °C`; empty if the sensor has neither a description nor a unit."""
-    words = ", ".join(filter(None, (sensor.description, sensor.unit and f"in {sensor.unit}")))
-    return words and f"{sensor.sensor}: {words}"
-
-
-def _rfc3339(seconds: float) -> str:
-    return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="milliseconds")

@@ -4,19 +4,23 @@ import logging
 import threading
 import time
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
+from functools import partial
 from operator import itemgetter
 
 from prometheus_client import Gauge
 
 from consumers.decoding import decoded
+from consumers.notifier.alerts import post_alerts
 from consumers.notifier.formats import AlertmanagerFormat, NoticeFormat, PlainFormat
 from consumers.notifier.no_data import NoDataNotices
 from consumers.notifier.notices import Notice
+from consumers.notifier.replicas import Replicas
 from consumers.notifier.webhook import Webhook
 from consumers.outages import OutageWaiter
 from stream_ad.alarms.records import Transition
 from stream_ad.broker import Broker, BrokerError, Consumer, Partition, Record, Topic
+from stream_ad.errors import StreamAdError
 from stream_ad.messages import alarms
 from stream_ad.retrying import Stopped
 from stream_ad.settings import Settings
@@ -39,9 +43,12 @@ class Notifier:
     """
 
     def __init__(self, broker: Broker, settings: Settings) -> None:
+        if settings.notifier.url is None:
+            raise StreamAdError("the notifier needs notifier.url, or STREAM_AD_NOTIFIER__URL")
         self._broker = broker
         self._settings = settings.notifier
-        self._webhook = Webhook(settings.notifier)
+        self._webhooks = [Webhook(url, settings.notifier) for url in settings.notifier.addresses]
+        self._replicas = Replicas(self._webhooks) if len(self._webhooks) > 1 else None
         self._outages = OutageWaiter(GROUP)
         self._reset()
 
@@ -52,24 +59,35 @@ class Notifier:
     def run(self, stop: threading.Event) -> None:
         """Send notices until `stop` is set. After a `BrokerError` it can be called again."""
         try:
-            with suppress(Stopped), self._broker.consume(GROUP, [Topic.alarms], paused=True) as consumer:
+            with (
+                suppress(Stopped),
+                self._replicas.serving() if self._replicas else nullcontext(),
+                self._broker.consume(GROUP, [Topic.alarms], paused=True) as consumer,
+            ):
                 while not stop.is_set():
                     self._step(consumer, stop)
                 self._deliver(self._release_held(), stop)
                 self._commit(consumer)
         finally:
-            self._webhook.close()
+            for webhook in self._webhooks:
+                webhook.close()
             self._reset()
 
     def _reset(self) -> None:
         """Forget all that was learnt under the last assignment."""
         self._assignment: dict[Partition, int] | None = None
-        format_class = PlainFormat if self._settings.format == "plain" else AlertmanagerFormat
-        self._format: NoticeFormat = format_class(self._webhook)
+        if self._replicas:
+            self._replicas.forget_firing()
+        self._format = self._new_format()
         self._no_data = NoDataNotices()
         self._held: list[tuple[int, Transition]] = []  # no-data transitions, each with its time in the log
         self._release_at = 0.0
         self._uncommitted: dict[Partition, int] = {}  # the offset after the last record that was read
+
+    def _new_format(self) -> NoticeFormat:
+        if self._settings.format == "plain":
+            return PlainFormat(self._webhooks[0])
+        return AlertmanagerFormat(self._replicas.post if self._replicas else partial(post_alerts, self._webhooks[0]))
 
     def _step(self, consumer: Consumer, stop: threading.Event) -> None:
         """Poll once, send what is due, and commit."""

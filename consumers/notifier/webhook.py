@@ -6,10 +6,11 @@ from urllib.parse import urlsplit
 
 import urllib3
 from prometheus_client import Counter
+from pydantic import SecretStr
 
-from stream_ad.errors import StreamAdError, TryLater
+from stream_ad.errors import TryLater
 from stream_ad.http import retry_after_s, root_cause, tls_context
-from stream_ad.settings.storage import NotifierSettings
+from stream_ad.settings.notifier import NotifierSettings
 
 log = logging.getLogger(__name__)
 
@@ -21,14 +22,13 @@ _POSTS = Counter("stream_ad_notifier_posts", "Requests to the webhook, by outcom
 
 
 class Webhook:
-    """The notifier's receiver. Messages name only its host, since the rest of the URL may hold a token."""
+    """One receiver of the notifier's. Messages name only its host, since the rest of the URL may hold a token."""
 
-    def __init__(self, settings: NotifierSettings) -> None:
-        if settings.url is None:
-            raise StreamAdError("the notifier needs notifier.url, or STREAM_AD_NOTIFIER__URL")
-        address = urlsplit(settings.url.get_secret_value())
+    def __init__(self, url: SecretStr, settings: NotifierSettings) -> None:
+        address = urlsplit(url.get_secret_value())
         if settings.format == "alertmanager":
             address = address._replace(path=address.path.rstrip("/").removesuffix(_ALERTS_PATH) + _ALERTS_PATH)
+        self.host = address.netloc
         self._url = address.geturl()
         self._name = f"the webhook at {address.netloc}"
         self._headers = {"Content-Type": "application/json", "User-Agent": "stream-ad"}

@@ -44,6 +44,7 @@ class ReadingsRun(NamedTuple):
             arrived_ms=None if whole.arrived_ms is None else whole.arrived_ms[chosen],
             history=None if whole.history is None else whole.history[chosen],
             units=_chosen_units(whole, chosen),
+            texts=whole.texts,
         )
         return ReadingsRun(self.partition, list(compress(self.records, flags)), readings)
 

@@ -1,8 +1,10 @@
 """Carries out the commands in a partition's log: those for one asset, deployments, and changes for a class."""
 
+from collections.abc import Callable
 from fnmatch import fnmatchcase
 
 from consumers.scorer.class_changes import with_class_change
+from consumers.scorer.lanes.keeper import LaneKeeper
 from consumers.scorer.outbox import Outbox
 from consumers.scorer.partitions import OwnedPartition
 from consumers.scorer.publishing import keep_or_forward, publish
@@ -16,6 +18,7 @@ from stream_ad.messages.envelope import Unreadable
 from stream_ad.messages.readings import check_name
 from stream_ad.messages.snapshots import ClassChange
 from stream_ad.monitoring.monitor import Monitor
+from stream_ad.results import Results
 from stream_ad.settings import Settings
 from stream_ad.settings.changes import check_changes
 
@@ -27,8 +30,9 @@ class CommandExecutor:
     was saved at the manifest's offset. Only the Monitor is spared what an asset's part of the snapshot includes.
     """
 
-    def __init__(self, monitor: Monitor, broker: Broker, settings: Settings) -> None:
+    def __init__(self, monitor: Monitor, lanes: LaneKeeper, broker: Broker, settings: Settings) -> None:
         self._monitor = monitor
+        self._lanes = lanes
         self._broker = broker
         self._limits = settings.limits
         self._secret = settings.scorer.command_secret
@@ -122,16 +126,31 @@ class CommandExecutor:
         owned.note_handled(command.id)
         if owned.snapshot_includes(command.asset, record):
             return []
-        return self._monitor.refuse(command, record.time_ms, reason)
+        return self._act(record, command, lambda monitor: monitor.refuse(command, record.time_ms, reason))
 
     def _apply(
         self, owned: OwnedPartition, record: Record, command: Command, model: bytes | None = None
     ) -> list[Transition]:
         if owned.snapshot_includes(command.asset, record):
             return []
-        transitions = self._monitor.apply(command, record.time_ms, model)
+        transitions = self._act(record, command, lambda monitor: monitor.apply(command, record.time_ms, model), model)
+        if command.action == "retire" and command.asset in self._lanes:
+            self._lanes.await_retirement(command.asset)
         if command.asset in self._monitor.assets:
             owned.assets.add(command.asset)
         else:
             owned.assets.discard(command.asset)
         return transitions
+
+    def _act(
+        self,
+        record: Record,
+        command: Command,
+        action: Callable[[Monitor], list[Transition]],
+        model: bytes | None = None,
+    ) -> list[Transition]:
+        """Have the Monitor that holds a command's asset act on it. A lane publishes the transitions by itself."""
+        results = self._lanes.act(
+            record, [command.asset], lambda monitor, _: Results(transitions=action(monitor)), size=len(model or b"")
+        )
+        return results.transitions

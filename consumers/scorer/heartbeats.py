@@ -10,9 +10,11 @@ from collections.abc import Mapping
 from consumers.scorer import metrics
 from consumers.scorer.partitions import OwnedPartition
 from stream_ad.broker import Broker, BrokerError, Message, Topic
+from stream_ad.clock import now_ms
 from stream_ad.errors import StreamAdError
 from stream_ad.messages.heartbeats import Heartbeat
 from stream_ad.messages.readings import Tick
+from stream_ad.messages.recreations import SHOWN_FOR_MS
 from stream_ad.settings.service import ScorerSettings
 
 log = logging.getLogger(__name__)
@@ -103,8 +105,10 @@ class HeartbeatThread(threading.Thread):
             state="scoring" if owned.is_scoring else "restoring",
             clock_ms=owned.clock_ms,
             lag=owned.lag,
+            waiting=owned.waiting,
             assets=len(owned.assets),
             takes_commands=self._settings.command_secret is not None,
+            recreations=tuple(each for each in owned.recreations if now_ms() - each.noticed_ms < SHOWN_FOR_MS),
         ).encode()
 
 

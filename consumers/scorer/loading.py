@@ -2,11 +2,16 @@
 
 import logging
 import time
-from collections.abc import Generator, Iterator, Mapping
+from collections.abc import Generator
 
-from consumers.scorer import metrics
+from consumers.decoding import decoded
+from consumers.scorer import metrics, recreated_topics
+from consumers.scorer.alarm_topics import LatestEntries
+from consumers.scorer.partition_reading import WAIT_S, first_offset, polls_to_end
 from consumers.scorer.partitions import OwnedPartition, PartitionPhase
-from stream_ad.broker import Broker, BrokerError, Consumer, Partition, Record, Topic
+from consumers.scorer.rescuing import note_first_topics
+from consumers.scorer.snapshot_choice import SnapshotChoice, WrittenManifest, choose_snapshot
+from stream_ad.broker import Broker, BrokerError, Consumer, Record, Topic
 from stream_ad.errors import StreamAdError
 from stream_ad.messages import alarms
 from stream_ad.messages.envelope import Unreadable
@@ -15,9 +20,8 @@ from stream_ad.monitoring.monitor import Monitor
 
 log = logging.getLogger(__name__)
 
-_WAIT_S = 0.05
 _COMPLAIN_EVERY_S = 60
-_NO_SNAPSHOT = Manifest(generation="", partitions=0, offset=0, state_offset=0, parts=[])
+_REFILL_MESSAGES = 1000
 
 
 class PartitionLoader:
@@ -41,30 +45,39 @@ class PartitionLoader:
         self._steps.close()
 
     def _load(self) -> Generator[None, None, None]:
+        owned = self._owned
+        owned.topic_ids = self._consumer.topic_ids
         # The offset comes first. Once it is settled, all that the former owner will ever commit is in the topics.
         committed = yield from self._committed_offset()
         try:
             manifest_record = yield from self._read_alarms_and_manifest()
-            manifest = self._decode_manifest(manifest_record)
-            yield from self._read_snapshot(manifest or _NO_SNAPSHOT)  # even then, to find pieces that were left behind
+            written = self._decode_manifest(manifest_record)
+            choice = yield from choose_snapshot(owned, written, committed, self._broker)
+            # Even without a snapshot the state is read, to find pieces that were left behind.
+            yield from self._read_snapshot(choice.manifest or Manifest.empty(), choice.state_offset)
         except BrokerError:
             raise
         except StreamAdError as error:
             raise StreamAdError(
-                f"cannot load the snapshot of partition {self._owned.partition}, and will not replace it: {error}. "
+                f"cannot load the snapshot of partition {owned.partition}, and will not replace it: {error}. "
                 f"To discard every snapshot, stop the scorers and delete the topic of {Topic.manifests}"
             ) from error
-        if manifest:
-            self._owned.class_changes = list(manifest.class_changes)
-            self._owned.handled_commands = list(manifest.handled_commands)
-        self._start_reread(manifest, committed)
+        self._take_on(choice)
+        if Topic.readings in choice.recreated:
+            self._plan_new_readings(committed)
+        else:
+            self._plan_reread(choice.manifest, committed)
+        if choice.recreated & {Topic.alarms, Topic.current_alarms}:
+            yield from self._refill_alarm_topics(choice.recreated)
+        owned.phase = PartitionPhase.rereading
+        self._consumer.seek(owned.readings, owned.position)
 
     def _committed_offset(self) -> Generator[None, None, int | None]:
         """Ask at each step, since Kafka does not answer while a former owner's transaction is open."""
         complain_at = time.monotonic() + _COMPLAIN_EVERY_S
         while True:
             try:
-                return self._consumer.committed(self._owned.readings, _WAIT_S)
+                return self._consumer.committed(self._owned.readings, WAIT_S)
             except BrokerError:
                 if time.monotonic() > complain_at:
                     complain_at += _COMPLAIN_EVERY_S
@@ -79,9 +92,9 @@ class PartitionLoader:
         """Recall the alarms that former owners published, and return the record of the latest manifest."""
         current_alarms = self._owned.in_topic(Topic.current_alarms)
         manifests = self._owned.in_topic(Topic.manifests)
-        starts = {current_alarms: self._first_offset(current_alarms), manifests: self._first_offset(manifests)}
+        starts = {partition: first_offset(self._broker, partition) for partition in (current_alarms, manifests)}
         latest_manifest = None
-        for polled in self._read_to_end(starts):
+        for polled in polls_to_end(self._broker, starts):
             for record in polled.get(current_alarms, []):
                 try:
                     self._owned.published_alarms.recall(alarms.decode(record.value))
@@ -92,7 +105,7 @@ class PartitionLoader:
             yield
         return latest_manifest
 
-    def _decode_manifest(self, record: Record | None) -> Manifest | None:
+    def _decode_manifest(self, record: Record | None) -> WrittenManifest | None:
         if record is None or record.value is None:
             return None
         self._owned.saved_ms = record.time_ms
@@ -100,12 +113,12 @@ class PartitionLoader:
             manifest = Manifest.decode(record.value)
         except Unreadable as error:
             self._report_damage(f"its manifest cannot be read ({error}), so all that the log still has is read again")
-            return None
+            return WrittenManifest(None, record.time_ms)
         if manifest.partitions != self._broker.partitions:
             raise StreamAdError(f"it was made with {manifest.partitions} partitions, not {self._broker.partitions}")
-        return manifest
+        return WrittenManifest(manifest, record.time_ms)
 
-    def _read_snapshot(self, manifest: Manifest) -> Generator[None, None, None]:
+    def _read_snapshot(self, manifest: Manifest, state_offset: int) -> Generator[None, None, None]:
         """Restore each part of the snapshot as soon as all its pieces are read, and note every key that is in use."""
         state = self._owned.in_topic(Topic.state)
         # The parts that are not restored yet, by their index, each with the keys of its pieces.
@@ -113,9 +126,11 @@ class PartitionLoader:
         part_of_key = {key: index for index, keys in missing.items() for key in keys}
         pieces: dict[bytes, bytes] = {}
         notes: list[str] = []
-        start = max(manifest.state_offset, self._first_offset(state))
-        for polled in self._read_to_end({state: start}):
+        start = max(state_offset, first_offset(self._broker, state))
+        for polled in polls_to_end(self._broker, {state: start}):
             for record in polled.get(state, []):
+                if self._owned.unpublished.recall(record):
+                    continue
                 if record.key is None or record.value is None:
                     self._owned.state_keys.discard(record.key or b"")
                     continue
@@ -153,10 +168,28 @@ class PartitionLoader:
         metrics.SNAPSHOT_DAMAGE.inc()
         self._owned.make_snapshot_due()
 
-    def _start_reread(self, manifest: Manifest | None, committed: int | None) -> None:
-        """Decide which readings must be read again to bring the snapshot up to date, and seek to the first."""
+    def _take_on(self, choice: SnapshotChoice) -> None:
+        """Take on what the manifests keep beside the models, and see to it that the topics in use are on record."""
         owned = self._owned
-        start = self._first_offset(owned.readings)
+        if choice.manifest:
+            owned.handled_commands = list(choice.manifest.handled_commands)
+        if known := choice.known:
+            owned.class_changes = list(known.class_changes)
+            owned.former_readings = known.former_readings
+            owned.recreations = known.recreations
+        if choice.recreated:
+            recreated_topics.report(owned, choice.recreated, choice.manifest.clock_ms if choice.manifest else None)
+            owned.make_snapshot_due()
+        elif any(owned.topic_ids.values()):
+            if known is None:
+                note_first_topics(owned, self._broker)
+            elif known.topic_ids != owned.topic_ids:  # as in a manifest of the first release
+                owned.make_snapshot_due()
+
+    def _plan_reread(self, manifest: Manifest | None, committed: int | None) -> None:
+        """Decide which readings must be read again to bring the snapshot up to date."""
+        owned = self._owned
+        start = first_offset(self._broker, owned.readings)
         end = self._broker.ends(Topic.readings)[owned.readings]
         if manifest:
             needed_from = manifest.offset
@@ -191,18 +224,31 @@ class PartitionLoader:
 
         owned.position = max(needed_from, start)
         owned.reread_end = max(published_to, start)
-        owned.phase = PartitionPhase.rereading
-        self._consumer.seek(owned.readings, owned.position)
 
-    def _first_offset(self, partition: Partition) -> int:
-        return self._broker.starts(partition.topic)[partition]
+    def _plan_new_readings(self, committed: int | None) -> None:
+        """The snapshot has seen nothing of a topic that was created after it, whatever its offsets say."""
+        owned = self._owned
+        owned.former_readings += 1
+        owned.snapshot_offsets = {}
+        owned.position = first_offset(self._broker, owned.readings)
+        owned.reread_end = max(committed or 0, owned.position)
 
-    def _read_to_end(self, offsets: Mapping[Partition, int]) -> Iterator[dict[Partition, list[Record]]]:
-        """The polls of these partitions. No reader is opened if there is nothing to read."""
-        if any(offset < self._broker.ends(partition.topic)[partition] for partition, offset in offsets.items()):
-            with self._broker.read(offsets) as reader:
-                while not reader.caught_up:
-                    yield reader.poll(_WAIT_S)
+    def _refill_alarm_topics(self, recreated: set[Topic]) -> Generator[None, None, None]:
+        """Give a new journal, or new current alarms, what the other of the two topics still knows."""
+        owned = self._owned
+        latest = LatestEntries(owned.partition)
+        partitions = [owned.in_topic(Topic.alarms), owned.in_topic(Topic.current_alarms)]
+        for polled in polls_to_end(self._broker, {each: first_offset(self._broker, each) for each in partitions}):
+            for partition, records in polled.items():
+                for entry in decoded(alarms.decode, partition, records):
+                    latest.see(partition.topic, entry)
+            yield
+        for entry in latest.entries:
+            owned.published_alarms.recall(entry)
+        refills = latest.refills(recreated)
+        for start in range(0, len(refills), _REFILL_MESSAGES):
+            self._consumer.transact(refills[start : start + _REFILL_MESSAGES], {owned.readings: owned.reread_end})
+            yield
 
 
 def _loss(manifest: Manifest, index: int) -> str:

@@ -16,7 +16,7 @@ from stream_ad.broker import Message, Record, Topic
 from stream_ad.messages import alarms, scores
 from stream_ad.messages.dead_letters import DeadLetter
 from stream_ad.messages.envelope import Unreadable
-from stream_ad.results import Scores, Status
+from stream_ad.results import LeftOutText, Scores, Status
 
 log = logging.getLogger(__name__)
 
@@ -27,6 +27,7 @@ _FULL_BYTES = 8_000_000
 _WARN_EVERY_S = 60
 _KEPT_KEY_BYTES = 1000
 _SET_ASIDE = {
+    Status.ahead: "rows set aside because they are dated far ahead of their asset's others",
     Status.late: "rows set aside because their asset already has a newer one",
     Status.duplicate: "rows set aside because their asset already has one at the same time; are the stamps too coarse?",
 }
@@ -103,6 +104,7 @@ class Outbox:
         letter = DeadLetter(
             partition=owned.partition,
             offset=record.offset,
+            former_readings=owned.former_readings,
             time_ms=record.time_ms,
             rule=why.rule,
             reason=str(why),
@@ -115,6 +117,12 @@ class Outbox:
         self._add(Message(Topic.dead_letters, None, letter.encode(), owned.partition))
         self._counts[metrics.DEAD_LETTERS.labels(why.rule)] += 1
         self._warnings.add(f"dead letters by the rule {why.rule}", count=1, example=f"{letter.id}, {letter.reason!r}")
+
+    def note_text(self, left_out: LeftOutText) -> None:
+        """Count values that were no numbers, and warn of them."""
+        self._counts[metrics.TEXT_VALUES] += left_out.count
+        example = f"{left_out.sensor!r:.200} of {left_out.asset!r} is {left_out.example!r}"
+        self._warnings.add("values that are no numbers count as missing", left_out.count, example)
 
     def forward(self, owned: OwnedPartition, record: Record, asset: str, own_partition: int) -> None:
         """Append a record that arrived on the wrong partition to its asset's own, so that an asset has one log."""

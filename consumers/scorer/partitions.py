@@ -1,14 +1,18 @@
 """What a scorer knows about a partition that it owns."""
 
 from collections import deque
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from consumers.scorer.backlog import BacklogEntry
 from consumers.scorer.published_alarms import PublishedAlarms
 from consumers.scorer.transfers import ModelTransfers
+from consumers.scorer.unpublished import UnpublishedOffsets
 from stream_ad.broker import Partition, Record, Topic
+from stream_ad.messages.recreations import Recreation
 from stream_ad.messages.snapshots import ClassChange
+from stream_ad.messages.waiting import WaitingAssets
 
 _REMEMBERED_COMMANDS = 1000
 
@@ -35,11 +39,17 @@ class OwnedPartition:
     class_changes: list[ClassChange] = field(default_factory=list)  # oldest first
     handled_commands: list[str] = field(default_factory=list)  # as in `Manifest`
 
+    topic_ids: Mapping[Topic, str] = field(default_factory=dict)  # of the topics that its offsets are in
+    former_readings: int = 0  # as in `Manifest`
+    recreations: list[Recreation] = field(default_factory=list)  # likewise; replaced whole, for the heartbeats
+
     backlog: deque[BacklogEntry] = field(default_factory=deque)  # polled, but not yet given to the Monitor
     position: int = 0  # the Monitor has seen every record before this offset
     reread_end: int = 0  # former owners have published the results of every record before this offset
     clock_ms: int | None = None  # the time of the last record that the Monitor has seen
-    lag: int = 0  # records that wait, in the log or in the backlog
+    lag: int = 0  # records that wait, in the log, the backlog or a lane
+    waiting: WaitingAssets = field(default_factory=WaitingAssets)  # replaced whole, for the heartbeats
+    unpublished: UnpublishedOffsets = field(default_factory=UnpublishedOffsets)
 
     saved_ms: int | None = None  # the time of the last snapshot, or else of the first record
     requested_offset: int = 0  # a snapshot stays due until one has begun here or later
@@ -57,6 +67,11 @@ class OwnedPartition:
     def is_scoring(self) -> bool:
         """Whether it is fully taken over, so that its results are published."""
         return self.phase is PartitionPhase.scoring
+
+    @property
+    def offset_to_commit(self) -> int:
+        """A lane may publish while its partition is still reread, which must not take the group's offset back."""
+        return max(self.position, self.reread_end)
 
     @property
     def next_record(self) -> Record:

@@ -1,11 +1,14 @@
 """Keeps what has been published about a partition's alarms true, even if the state behind it had to be rebuilt."""
 
+import logging
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from stream_ad.alarms import lifecycle
 from stream_ad.alarms.commands import Kind
 from stream_ad.alarms.records import Alarm, Commissioning, Transition
+
+log = logging.getLogger(__name__)
 
 _NOTE = "restated, because the scorer could not rebuild the state from which this alarm was last reported"
 
@@ -44,6 +47,13 @@ class PublishedAlarms:
         """Each alarm as it was last published."""
         return list(self._published.values())
 
+    def split_off(self, assets: Collection[str]) -> "PublishedAlarms":
+        """Take out the recalled alarms of some assets, whose reread ends at another time than that of the rest."""
+        theirs = PublishedAlarms()
+        theirs._published = {key: self._published.pop(key) for key in list(self._published) if key[0] in assets}
+        theirs._commissioning = {asset: self._commissioning[asset] for asset in self._commissioning.keys() & assets}
+        return theirs
+
     def corrections(self, current: Iterable[Alarm], clock_ms: int) -> list[Transition]:
         """The transitions that turn the recalled alarms into the `current` ones. A faithful restore needs none."""
         before = {key: alarm for key, alarm in self._published.items() if alarm.state != "normal"}
@@ -65,6 +75,11 @@ class PublishedAlarms:
             for key, alarm in after.items()
             if key not in before or _identity_and_state(before[key]) != _identity_and_state(alarm)
         ]
+
+
+def log_corrections(partition: int, corrections: Collection[Transition]) -> None:
+    if corrections:
+        log.error("partition %d: %d alarms could not be rebuilt, and are restated", partition, len(corrections))
 
 
 def _identity_and_state(alarm: Alarm) -> tuple[str, str, bool]:

@@ -10,6 +10,7 @@ from consumers.scorer import metrics
 from consumers.scorer.heartbeats import HeartbeatThread
 from consumers.scorer.partitions import OwnedPartition
 from consumers.scorer.session import ScorerSession
+from consumers.scorer.vitals import Vitals
 from stream_ad.broker import Broker, BrokerError, Topic
 from stream_ad.monitoring.rehearsal import rehearse
 from stream_ad.retrying import Backoff, RepeatFilter, keep_running
@@ -34,18 +35,25 @@ class Scorer:
         self._settings = settings
         self._partitions: dict[int, OwnedPartition] = {}
         self._heartbeats = HeartbeatThread(broker, settings.scorer, self._partitions)
+        self._vitals = Vitals()
         self._scoring = False
         self._repeats = RepeatFilter()
 
     @property
     def ready(self) -> bool:
-        """Whether it is in the group, has restored all of its partitions, and the broker answers."""
-        return self._scoring and self._heartbeats.broker_answers and not self.stalled
+        """Whether it is in the group, has restored all of its partitions, and has no trouble."""
+        return self._scoring and not self.troubles and not self.stalled
 
     @property
     def stalled(self) -> bool:
-        """Whether it has been stuck in one step for minutes, which only a restart will mend."""
-        return self._heartbeats.stalled
+        """Whether only a restart may mend it: it has been stuck for minutes, or keeps overrunning its group."""
+        return self._heartbeats.stalled or self._vitals.hopeless
+
+    @property
+    def troubles(self) -> list[str]:
+        """Why its alarms may be late, in words."""
+        outage = [] if self._heartbeats.broker_answers else ["the scorer is waiting for Kafka"]
+        return outage + self._vitals.troubles
 
     def run(self, stop: threading.Event) -> None:
         """Score until `stop` is set. Call it once. It raises only what trying again cannot mend."""
@@ -70,6 +78,7 @@ class Scorer:
         if self._repeats.is_new(error) or self._scoring:
             log.warning("%s; the scorer will go on from its last commit", error)
         self._scoring = False
+        self._vitals.note_failure()
         self._heartbeats.note_progress()  # waiting for the broker is not being stalled
 
     def _run_session(self, stop: threading.Event) -> None:
@@ -77,13 +86,20 @@ class Scorer:
         gc.collect()  # the last session's Monitor, before another is loaded
         with (
             self._broker.consume(GROUP, [Topic.readings], paused=True) as consumer,
-            closing(ScorerSession(self._broker, consumer, self._settings, self._partitions)) as session,
+            closing(ScorerSession(self._broker, consumer, self._settings, self._partitions, self._vitals)) as session,
         ):
             metrics.SESSIONS.inc()
-            while not stop.wait(session.step()):
-                if self._heartbeats.failure:
-                    raise self._heartbeats.failure
-                self._scoring = session.ready
-                self._heartbeats.note_progress()
-            if self._heartbeats.broker_answers:
-                session.finish(time.monotonic() + _LAST_SNAPSHOTS_S)
+            try:
+                self._work(session, stop)
+            except BrokerError:
+                session.rescue()  # while it is still in the group, so that no other scorer loads its partitions yet
+                raise
+
+    def _work(self, session: ScorerSession, stop: threading.Event) -> None:
+        while not stop.wait(session.step()):
+            if self._heartbeats.failure:
+                raise self._heartbeats.failure
+            self._scoring = session.ready
+            self._heartbeats.note_progress()
+        if self._heartbeats.broker_answers:
+            session.finish(time.monotonic() + _LAST_SNAPSHOTS_S)

@@ -5,17 +5,21 @@ import logging
 import time
 from collections import Counter
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from consumers.scorer import metrics
 from consumers.scorer.backlog import decode_records
+from consumers.scorer.lanes.keeper import LaneKeeper
+from consumers.scorer.lanes.triage import Triage
 from consumers.scorer.loading import PartitionLoader
 from consumers.scorer.outbox import Outbox, ThrottledWarnings
 from consumers.scorer.partitions import OwnedPartition, PartitionPhase
+from consumers.scorer.rescuing import rescue
 from consumers.scorer.saving import save
 from consumers.scorer.scoring import BacklogScorer
+from consumers.scorer.vitals import Vitals
 from stream_ad.broker import Broker, Consumer, Message, Partition
-from stream_ad.monitoring.monitor import Monitor
+from stream_ad.clock import now_ms
+from stream_ad.monitoring.movable import MovableMonitor
 from stream_ad.results import Status
 from stream_ad.settings import Settings
 
@@ -25,18 +29,12 @@ log = logging.getLogger(__name__)
 _SCORING_S = 1.0
 _LOADING_S = 0.25
 _SAVING_S = 0.1
+_RETURNING_S = 0.1  # of assets from their lanes
 _IDLE_S = 0.1
 _BUSY_S = 0.01  # enough for a fetch to be answered, so that readings need not wait for another slice
 _LOADS_AT_ONCE = 4
 _BEHIND_RECORDS = 100
 _POLL_RECORDS = 50_000
-
-
-class _SnapshotInProgress(NamedTuple):
-    """A partition's snapshot, with the transactions of it that are still to be committed."""
-
-    owned: OwnedPartition
-    transactions: Iterator[list[Message]]
 
 
 class ScorerSession:
@@ -47,18 +45,27 @@ class ScorerSession:
     """
 
     def __init__(
-        self, broker: Broker, consumer: Consumer, settings: Settings, partitions: dict[int, OwnedPartition]
+        self,
+        broker: Broker,
+        consumer: Consumer,
+        settings: Settings,
+        partitions: dict[int, OwnedPartition],
+        vitals: Vitals | None = None,
     ) -> None:
         self.ready = False  # the group is settled, and every partition is scoring
         self._broker = broker
         self._consumer = consumer
         self._settings = settings
         self._partitions = partitions
-        self._monitor = Monitor(settings)
-        self._scoring = BacklogScorer(self._monitor, broker, settings, partitions)
+        self._vitals = vitals or Vitals()
+        self._monitor = MovableMonitor(settings)
+        self._lanes = LaneKeeper(self._monitor)
+        self._triage = Triage(self._monitor, self._lanes, self._vitals.overruns)
+        self._scoring = BacklogScorer(self._monitor, self._lanes, self._triage, broker, settings, partitions)
         self._warnings = ThrottledWarnings()
         self._loaders: dict[OwnedPartition, PartitionLoader] = {}
-        self._saving: _SnapshotInProgress | None = None
+        self._saving: dict[OwnedPartition, Iterator[list[Message]]] = {}  # each snapshot's remaining transactions
+        self._has_more_to_save = False  # other than what waits for a lane
         self._surveyed_at = 0.0
         self._lost_offsets_counted = 0
 
@@ -69,18 +76,23 @@ class ScorerSession:
         assignment = self._consumer.assignment()
         if assignment is None:
             self.ready = False
+            self._vitals.note_step(self.ready, self._partitions.values(), now_ms())
             return 0
         self._follow_assignment(assignment)
         self._score_and_commit()
+        self._bring_back()
         self._load()
+        self._lanes.survey(self._partitions.values())
         self._throttle()
 
         # Readings come first: a scorer that is behind puts off a snapshot, until it is twice as old as it should be.
-        behind = any(owned.lag > _BEHIND_RECORDS for owned in self._partitions.values())
+        behind = any(owned.lag - owned.waiting.records > _BEHIND_RECORDS for owned in self._partitions.values())
         oldest_allowed_s = self._settings.scorer.snapshot_s * (2 if behind else 1)
         self._save(time.monotonic() + _SAVING_S, saved_before_s=time.time() - oldest_allowed_s)
+        self._lanes.start_jobs()
 
         self.ready = all(owned.is_scoring for owned in self._partitions.values())
+        self._vitals.note_step(self.ready, self._partitions.values(), now_ms())
         self._survey()
         if behind or self._busy:
             return 0
@@ -88,25 +100,33 @@ class ScorerSession:
 
     def finish(self, deadline: float) -> None:
         """Save every partition that there is time for, so that the next owner has little to read again."""
-        if self._consumer.assignment() is not None:
-            self._saving = None
-            for owned in self._partitions.values():
-                owned.make_snapshot_due()
-            self._save(deadline, saved_before_s=1)  # a time so early that a partition, once saved, is not due again
+        if self._consumer.assignment() is None:
+            return
+        self._saving.clear()
+        for owned in self._partitions.values():
+            owned.make_snapshot_due()
+        self._save(deadline, saved_before_s=1)  # a time so early that a partition, once saved, is not due again
+        while self._saving and time.monotonic() < deadline:  # those wait for lanes
+            self._lanes.start_jobs()
+            time.sleep(_BUSY_S)
+            outbox = Outbox(self._settings.limits.message_bytes, self._warnings)
+            self._commit(self._lanes.collect(outbox), outbox)
+            self._save(deadline, saved_before_s=1)
+
+    def rescue(self) -> None:
+        """After a `BrokerError`, save what no successor could rebuild, because a topic has been deleted."""
+        rescue(self._partitions.values(), self._lanes, self._broker)
 
     def close(self) -> None:
         self._warnings.flush(every_s=0)
+        self._lanes.close()
         for loader in self._loaders.values():
             loader.close()
         self._partitions.clear()
 
     @property
     def _busy(self) -> bool:
-        return bool(self._loaders or self._saving) or self._has_backlog
-
-    @property
-    def _has_backlog(self) -> bool:
-        return any(owned.backlog for owned in self._partitions.values())
+        return bool(self._loaders) or self._has_more_to_save or self._scoring.has_work
 
     def _poll(self) -> None:
         """Decode new records into the backlogs."""
@@ -131,28 +151,46 @@ class ScorerSession:
     def _give_up(self, owned: OwnedPartition) -> None:
         log.info("partition %d: given up", owned.partition)
         del self._partitions[owned.partition]
+        self._lanes.give_up(owned)
         self._monitor.forget(owned.assets)
         if loader := self._loaders.pop(owned, None):
             loader.close()
-        if self._saving and self._saving.owned is owned:
-            self._saving = None
+        self._saving.pop(owned, None)
 
     def _score_and_commit(self) -> None:
         """Score for a slice of time, and commit the results together with the offsets of their readings."""
         oldest_ms = {owned: owned.next_record.time_ms for owned in self._partitions.values() if owned.backlog}
         outbox = Outbox(self._settings.limits.message_bytes, self._warnings)
-        deadline = time.monotonic() + _SCORING_S
-        while self._has_backlog and not outbox.full and time.monotonic() < deadline:
+        from_lanes = self._lanes.collect(outbox)
+        was_cautious = any(map(self._triage.is_cautious, oldest_ms))
+        began = time.monotonic()
+        while self._scoring.has_work and not outbox.full and time.monotonic() < began + _SCORING_S:
             self._scoring.advance(outbox)
+        if (took_s := time.monotonic() - began) > self._settings.kafka.session_timeout_s + _SCORING_S:
+            self._vitals.note_overrun({owned.partition: owned.position for owned in oldest_ms}, took_s, was_cautious)
 
         scored = [owned for owned in oldest_ms if owned.is_scoring]
-        if scored:
-            self._consumer.transact(outbox.messages, {owned.readings: owned.position for owned in scored})
-            outbox.count_as_committed()
+        self._commit(from_lanes.union(scored), outbox)
         for owned in scored:
+            self._vitals.note_commit(owned.partition, owned.position)
             latency_s = time.time() - oldest_ms[owned] / 1000
             metrics.LATENCY.observe(max(latency_s, 0))
         self._warnings.flush()
+
+    def _commit(self, partitions: set[OwnedPartition], outbox: Outbox) -> None:
+        """Commit the results of these partitions with their offsets, and with those of the assets that trail them."""
+        if partitions:
+            trailing = [message for owned in partitions for message in self._lanes.unpublished(owned)]
+            offsets = {owned.readings: owned.offset_to_commit for owned in partitions}
+            self._consumer.transact(outbox.messages + trailing, offsets)
+            outbox.count_as_committed()
+
+    def _bring_back(self) -> None:
+        """For a slice of time, take back the assets whose long work is done."""
+        deadline = time.monotonic() + _RETURNING_S
+        for owned in self._partitions.values():
+            if owned.is_scoring and not self._triage.is_cautious(owned):
+                self._lanes.bring_back(owned, deadline)
 
     def _load(self) -> None:
         """Go on loading a few partitions in turn, for a slice of time."""
@@ -160,32 +198,41 @@ class ScorerSession:
         while self._loaders and time.monotonic() < deadline:
             for owned, loader in list(itertools.islice(self._loaders.items(), _LOADS_AT_ONCE)):
                 loader.step()
+                self._lanes.move(owned, self._triage.of_snapshot(owned), owned.position)
                 if owned.phase is not PartitionPhase.loading:
                     del self._loaders[owned]
 
     def _save(self, deadline: float, saved_before_s: float) -> None:
         """Until the deadline, write snapshots of the partitions last saved before this time, the oldest first."""
-        while time.monotonic() < deadline:
-            if self._saving is None:
-                self._saving = self._start_snapshot(saved_before_s)
-            if self._saving is None or not self._saving.owned.saved_before(saved_before_s):
-                return
-            owned, transactions = self._saving
-            if messages := next(transactions, None):
-                self._consumer.transact(messages, {owned.readings: owned.position})  # the offset fences it
-            else:
-                log.debug("partition %d: saved %d assets", owned.partition, len(owned.assets))
-                metrics.SNAPSHOTS.inc()
-                self._saving = None
+        not_begun = [owned for owned in self._partitions.values() if owned.is_scoring and owned not in self._saving]
+        not_begun.sort(key=lambda owned: owned.saved_ms or 0)
+        for owned in [*self._saving, *not_begun]:
+            while owned.saved_before(saved_before_s):
+                if time.monotonic() >= deadline:
+                    self._has_more_to_save = True
+                    return
+                if not self._save_more(owned):
+                    break
+        self._has_more_to_save = False
 
-    def _start_snapshot(self, saved_before_s: float) -> _SnapshotInProgress | None:
-        """Begin the most overdue. A partition with a model's pieces waits, so that a reread will meet them all."""
-        savable = [owned for owned in self._partitions.values() if owned.is_scoring and not owned.transfers]
-        due = [owned for owned in savable if owned.saved_before(saved_before_s)]
-        if not due:
-            return None
-        oldest = min(due, key=lambda owned: owned.saved_ms or 0)
-        return _SnapshotInProgress(oldest, save(oldest, self._monitor, self._broker))
+    def _save_more(self, owned: OwnedPartition) -> bool:
+        """Commit the next transaction of a partition's snapshot. False if that must wait, as for a lane."""
+        if owned not in self._saving:
+            if (transactions := self._start_snapshot(owned)) is None:
+                return False
+            self._saving[owned] = transactions
+        messages = next(self._saving[owned], None)
+        if messages is None:
+            log.debug("partition %d: saved %d assets", owned.partition, len(owned.assets))
+            metrics.SNAPSHOTS.inc()
+            del self._saving[owned]
+        elif messages:
+            self._consumer.transact(messages, {owned.readings: owned.position})  # the offset fences it
+        return messages != []
+
+    def _start_snapshot(self, owned: OwnedPartition) -> Iterator[list[Message]] | None:
+        """None while a model's pieces are arriving, so that a reread will meet them all."""
+        return None if owned.transfers else save(owned, self._lanes, self._broker)
 
     def _throttle(self) -> None:
         """Measure each partition's lag, and poll it only while it has no backlog, which bounds the backlogs."""
@@ -193,7 +240,7 @@ class ScorerSession:
             if owned.phase is PartitionPhase.loading:
                 continue
             in_backlog = sum(len(entry.records) for entry in owned.backlog)
-            owned.lag = self._consumer.lag(owned.readings) + in_backlog
+            owned.lag = self._consumer.lag(owned.readings) + in_backlog + owned.waiting.records
             if owned.backlog:
                 self._consumer.pause([owned.readings])
             else:
@@ -204,9 +251,10 @@ class ScorerSession:
         if time.monotonic() - self._surveyed_at < self._settings.scorer.tick_s:
             return
         self._surveyed_at = time.monotonic()
-        counts = Counter(self._monitor.statuses().values())
+        counts = Counter((self._monitor.statuses() | self._lanes.statuses()).values())
         for status in Status:
             if not status.set_aside:
                 metrics.ASSETS.labels(status.name).set(counts[status])
+        metrics.WAITING_ASSETS.set(sum(owned.waiting.assets for owned in self._partitions.values()))
         metrics.LOST_OFFSETS.inc(self._consumer.lost - self._lost_offsets_counted)
         self._lost_offsets_counted = self._consumer.lost

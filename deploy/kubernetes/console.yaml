@@ -17,6 +17,7 @@ spec:
         - name: console
           image: stream-ad
           args: [console, --host, 0.0.0.0, --config, /etc/stream-ad/stream-ad.toml]
+          # It reads InfluxDB with the Secret's STREAM_AD_INFLUX__READ_TOKEN, or else with the writer's token.
           envFrom: [{secretRef: {name: stream-ad}}]
           ports: [{name: http, containerPort: 8050}]
           readinessProbe: {tcpSocket: {port: http}}

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from producers.log import RecurringWarnings
-from producers.payloads.dialect import PayloadDialect
+from producers.payloads.dialect import PayloadDialect, tag_warning
 from producers.values import as_number
 from stream_ad.aligning.aligner import Aligner
+from stream_ad.aligning.state_tags import StateTags
 from stream_ad.aligning.tag_values import TagValueColumns
 from stream_ad.aligning.tags import Tag
 from stream_ad.errors import StreamAdError
@@ -16,7 +17,8 @@ from stream_ad.recordings.exclusions import Exclusions
 from stream_ad.recordings.names import fold_name
 from stream_ad.settings import Settings
 from stream_ad.settings.recording import RecordingSettings
-from stream_ad.storage.influx_server import InfluxServer, quoted
+from stream_ad.storage.influx_server import InfluxServer, QueryTooLong, quoted
+from stream_ad.storage.paging import SHORTEST_PAGE_MS
 from stream_ad.time_span import TimeSpan
 
 PAGE_POINTS = 10_000
@@ -31,12 +33,15 @@ def read_measurement(
     Assets and sensors are named as a live producer names the same points, so that the rows can prime live assets.
     Unless `aligner.period_s` is set, every time at which an asset has a point gives a row.
     """
+    # With no period, InfluxDB 3 answers this from its catalogue, and touches no file.
     tag_keys = {key for series in server.query(f"SHOW TAG KEYS FROM {quoted(name)}") for key, *_ in series["values"]}
-    dialect = PayloadDialect(settings.recording.asset_column or "asset", good_quality=())
+    warnings = RecurringWarnings()
+    dialect = _dialect(settings.recording, warnings)
     ignored = tuple(each for each in settings.recording.ignore if fold_name(each) != fold_name(labels or ""))
     is_ignored = Exclusions(RecordingSettings(ignore=ignored)).ignores
     aligner = Aligner(settings.aligner, settings.limits, default_period_s=0.001, is_ignored=is_ignored)
     numeric_tags: set[Tag] = set()  # text from these is a missing value, and any other tag of text is no sensor
+    states = StateTags(settings)
     has_points = False
     for columns, points in _pages(server, name, span):
         has_points = True
@@ -46,18 +51,29 @@ def read_measurement(
             influx_tags = {key: fields.pop(key) for key in tag_keys & fields.keys()}
             for item in dialect.read_point(name, influx_tags, fields, time=None):
                 value = as_number(item.value)
+                if value is None and isinstance(item.value, str) and states.has_tag(item.tag):
+                    value = states.coded(item.value)
                 if value is not None:
                     numeric_tags.add(item.tag)
                 if item.tag in numeric_tags:
                     tag_values.append(item.tag, time_ms, value if item.good and value is not None else math.nan)
         tag_values.add_to(aligner)
-        yield from aligner.rows()
+        yield from map(states.spelt_out, aligner.rows())
     if not has_points:
         raise StreamAdError(f"InfluxDB at {settings.influx.url} has no points of {name!r} in that database and range")
-    yield from aligner.finish()
-    warnings = RecurringWarnings()
+    yield from map(states.spelt_out, aligner.finish())
     for reason, count in aligner.left_out.items():
         warnings.warn(f"left out values {reason}", aligner.examples[reason], count)
+
+
+def _dialect(settings: RecordingSettings, warnings: RecurringWarnings) -> PayloadDialect:
+    def warn_of_tag(key: str, series: str) -> None:
+        warnings.warn(tag_warning(key, "recording.ignore_tags"), series)
+
+    has_chosen = "ignore_tags" in settings.model_fields_set
+    return PayloadDialect(
+        settings.asset_column or "asset", (), settings.ignore_tags, None if has_chosen else warn_of_tag
+    )
 
 
 def _pages(server: InfluxServer, name: str, span: TimeSpan) -> Iterator[tuple[list[str], list[list[Any]]]]:
@@ -68,7 +84,13 @@ def _pages(server: InfluxServer, name: str, span: TimeSpan) -> Iterator[tuple[li
     while start_ms < span.end_ms:
         end_ms = min(start_ms + length_ms, span.end_ms)
         during = f"time >= {start_ms * 10**6} AND time < {end_ms * 10**6}"
-        found = server.query(f"SELECT * FROM {quoted(name)} WHERE {during} ORDER BY time LIMIT {limit}")
+        try:
+            found = server.query(f"SELECT * FROM {quoted(name)} WHERE {during} ORDER BY time LIMIT {limit}")
+        except QueryTooLong:
+            if end_ms - start_ms < SHORTEST_PAGE_MS:
+                raise
+            length_ms = (end_ms - start_ms) // 2
+            continue
         if not found:
             start_ms = end_ms
             length_ms *= 2  # to cross empty years in a few steps

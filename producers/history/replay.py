@@ -113,4 +113,5 @@ def _select(readings: Readings, times_ms: NDArray[np.int64], chosen: NDArray[np.
         values=readings.values[np.repeat(chosen, widths[windows])],
         history=np.full(len(widths), history),
         units=readings.units,
+        texts=readings.texts,
     )

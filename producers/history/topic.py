@@ -14,6 +14,7 @@ from stream_ad.messages.envelope import Unreadable
 from stream_ad.messages.readings import Window, decode
 from stream_ad.messages.units import usable_units
 from stream_ad.settings.limits import LimitSettings
+from stream_ad.texts import for_json
 from stream_ad.time_span import TimeSpan
 
 RECENT_MESSAGES = 200_000
@@ -85,7 +86,8 @@ def write_lines(window: Window, file: TextIO) -> None:
     """Write each row as one line, which is itself a valid message. The first has the window's units."""
     times = np.datetime_as_string(np.array(window.times_ms, "datetime64[ms]"), timezone="UTC").tolist()
     for row, time in enumerate(times):
-        values = dict(zip(window.sensors, _row_values(window, row), strict=True))
+        spelt = (for_json(value, window.texts) for value in _row_values(window, row))
+        values = dict(zip(window.sensors, spelt, strict=True))
         message: dict[str, object] = {"asset": window.asset, "time": time, "values": values}
         if window.units and row == 0:
             message["units"] = window.units

@@ -31,6 +31,8 @@ class OpcUa(Producer):
     """The server's endpoint."""
     nodes: tuple[str, ...] = Field(min_length=1)
     """Node ids, such as `ns=2;s=Line1`. An object or folder stands for all the variables beneath it."""
+    members: bool = True
+    """Also read the variables beneath variables, such as the members of a structure or an array."""
     sampling_s: float = Field(1.0, ge=0)
     """How often the server looks for changes."""
     repeat_s: float = Field(10.0, ge=1)
@@ -66,7 +68,7 @@ class OpcUa(Producer):
             try:
                 loop.run(client.connect())
                 subscription = ValueSubscription(client, self.repeat_s)
-                loop.run(subscription.start(self.nodes, self.sampling_s))
+                loop.run(subscription.start(self.nodes, self.sampling_s, self.members))
                 while True:
                     yield from loop.run(subscription.next_values())
                     yield None

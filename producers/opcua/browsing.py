@@ -5,6 +5,7 @@ from typing import Any
 
 from asyncua import ua
 
+from producers.opcua.members import with_members
 from stream_ad.errors import StreamAdError
 
 MOST_NODES = 200_000
@@ -13,8 +14,10 @@ DEFAULT_ASSET = "opcua"  # of a variable that has no parent to name it
 TagsByNode = dict[Any, tuple[str, str]]  # by node id: the asset and the sensor
 
 
-async def find_variables(client: Any, roots: tuple[str, ...]) -> TagsByNode:
+async def find_variables(client: Any, roots: tuple[str, ...], members: bool) -> TagsByNode:
     """A variable's asset is the browse path of its parent, from its root down. Its sensor is its own browse name.
+
+    With `members`, the variables beneath variables are found too.
 
     An absent node raises `ConnectionError`, so that it is tried again: a server that has just started may not have
     loaded it yet.
@@ -38,7 +41,7 @@ async def find_variables(client: Any, roots: tuple[str, ...]) -> TagsByNode:
     if not tags:
         raise ConnectionError(f"it has no variables beneath {', '.join(roots)}")
     _require_distinct_tags(tags)
-    return tags
+    return await with_members(client, tags, MOST_NODES) if members else tags
 
 
 async def _variables_in_folders(client: Any, folders: deque[tuple[Any, str]], roots: tuple[str, ...]) -> TagsByNode:

@@ -36,9 +36,9 @@ class ValueSubscription:
         # Each tag's last value, after the monotonic time at which it was given out. The oldest comes first.
         self._last: dict[Tag, tuple[float, TagValue]] = {}
 
-    async def start(self, roots: tuple[str, ...], sampling_s: float) -> None:
+    async def start(self, roots: tuple[str, ...], sampling_s: float, members: bool) -> None:
         """Subscribe to every variable beneath `roots`, and read its unit."""
-        self._tags = await find_variables(self._client, roots)
+        self._tags = await find_variables(self._client, roots, members)
         queue_size = 100_000 + len(self._tags)
         self._subscription = await self._client.create_subscription(PUBLISH_MS, queue_maxsize=queue_size)
         nodes = [self._client.get_node(node_id) for node_id in self._tags]
@@ -81,8 +81,13 @@ class ValueSubscription:
             changed = data.SourceTimestamp
         # A first value may date from long ago, but holds now. A change must not seem older than a repeat.
         earliest: Any = self._last[tag][1].time if tag in self._last else server_time
+        if earliest > server_time + 2 * CLOCK_SKEW:  # the server's clock was set back
+            earliest = server_time
         good = data.StatusCode is None or data.StatusCode.is_good()
-        return TagValue(tag, event.value, max(changed, earliest), good).with_unit(self._units.get(event.node.nodeid))
+        value = (
+            event.value.Text if isinstance(event.value, ua.LocalizedText) else event.value
+        )  # as a state machine's is
+        return TagValue(tag, value, max(changed, earliest), good).with_unit(self._units.get(event.node.nodeid))
 
     def _remember(self, value: TagValue, now_s: float) -> TagValue:
         self._last.pop(value.tag, None)  # so that it moves to the end

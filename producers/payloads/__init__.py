@@ -8,7 +8,7 @@ from pydantic import Field
 
 from producers.log import RecurringWarnings
 from producers.payloads import line_protocol, opcua_json, plain_json
-from producers.payloads.dialect import PayloadDialect
+from producers.payloads.dialect import PayloadDialect, tag_warning
 from stream_ad.producer import Producer, Row, TagValue
 
 LARGEST_BYTES = 16_000_000
@@ -22,6 +22,8 @@ class MessageProducer(Producer):
     """The JSON key, or the Telegraf or line-protocol tag, that names the asset."""
     good_quality: tuple[str, ...] = ("good", "ok", "true", "192")
     """The quality codes of plain JSON and Kepware that mean good, in any letter case."""
+    ignore_tags: tuple[str, ...] = ()
+    """Tags of Telegraf or line protocol to keep out of names, such as `host` and `id`. If unset, it warns."""
 
     def decode(self, origin: str, payload: bytes, warnings: RecurringWarnings) -> list[Row | TagValue]:
         """Read one message, whose topic or key is `origin`. One that cannot be read gives nothing but a warning."""
@@ -29,11 +31,17 @@ class MessageProducer(Producer):
             if len(payload) > LARGEST_BYTES:
                 raise ValueError(f"larger than {LARGEST_BYTES:,} bytes")
             text = payload.decode("utf-8-sig").strip()
-            dialect = PayloadDialect(self.asset_key, self.good_quality)
-            return list(_read_text(text, origin, dialect, warnings))
+            return list(_read_text(text, origin, self._dialect(warnings), warnings))
         except (ValueError, RecursionError) as error:
             warnings.warn("left out messages that cannot be read", f"{origin}: {error}")
             return []
+
+    def _dialect(self, warnings: RecurringWarnings) -> PayloadDialect:
+        def warn_of_tag(key: str, series: str) -> None:
+            warnings.warn(tag_warning(key, "ignore_tags"), series)
+
+        has_chosen = "ignore_tags" in self.model_fields_set
+        return PayloadDialect(self.asset_key, self.good_quality, self.ignore_tags, None if has_chosen else warn_of_tag)
 
 
 def _read_text(

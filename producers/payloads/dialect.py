@@ -1,11 +1,14 @@
 """How a plant's messages name their asset and mark their quality."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from stream_ad.producer import TagValue, Time
+
+# Telegraf adds `host` to every point, and it changes with the container. Its OPC UA inputs add the node's `id`.
+TELEGRAF_OWN_TAGS = ("host", "id")
 
 _TELEGRAF_GOOD = re.compile(r"\(0x0\)|\bStatusGood|^(good|ok)\b", re.IGNORECASE)
 
@@ -16,6 +19,8 @@ class PayloadDialect:
 
     asset_key: str
     good_quality: tuple[str, ...]
+    ignore_tags: tuple[str, ...] = ()
+    warn_of_tag: Callable[[str, str], None] | None = None  # told of each of Telegraf's own tags in a name, and the name
 
     def is_good(self, quality: Any) -> bool:
         """A value that comes without a quality is good."""
@@ -26,9 +31,13 @@ class PayloadDialect:
     ) -> Iterator[TagValue]:
         """A value for each field of a point of Telegraf or line protocol.
 
-        The values of all the point's `tags` go into the names, so that two series never merge.
+        The values of all the point's `tags` go into the names unless they are ignored, so that two series never merge.
         """
-        series = "/".join([name, *(str(tags[key]) for key in sorted(tags) if key != self.asset_key)])
+        naming_keys = [key for key in sorted(tags) if key != self.asset_key and key not in self.ignore_tags]
+        series = "/".join([name, *(str(tags[key]) for key in naming_keys)])
+        if self.warn_of_tag:
+            for key in filter(TELEGRAF_OWN_TAGS.__contains__, naming_keys):
+                self.warn_of_tag(key, series)
         quality = fields.get("Quality")  # which Telegraf's OPC UA inputs put beside each value
         has_quality = isinstance(quality, str)
         good = not has_quality or bool(_TELEGRAF_GOOD.search(str(quality)))
@@ -37,3 +46,11 @@ class PayloadDialect:
                 continue
             tag = (str(tags[self.asset_key]), f"{series}/{field}") if self.asset_key in tags else (series, field)
             yield TagValue(tag, value, time, good)
+
+
+def tag_warning(key: str, setting: str) -> str:
+    """What to log of one of Telegraf's own tags in a name. `setting` is the one that lists the tags to ignore."""
+    return (
+        f"Telegraf's tag `{key}` is part of names, which change when it does; "
+        f"list it in {setting} to leave it out, or set that to [] to keep it without this warning"
+    )

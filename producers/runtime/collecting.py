@@ -10,11 +10,15 @@ from threading import Event
 from producers.log import RecurringWarnings
 from producers.values import as_number, epoch_ms
 from stream_ad.aligning.aligner import REMEMBERED_TAGS
+from stream_ad.aligning.state_tags import StateTags
 from stream_ad.aligning.tag_values import TagValueColumns
 from stream_ad.aligning.tags import Tag, full_name
 from stream_ad.errors import StreamAdError
-from stream_ad.producer import Produced, Row, TagValue, Time
+from stream_ad.producer import Produced, Row, TagValue, Time, Value
 from stream_ad.readings import Readings
+from stream_ad.settings import Settings
+
+NO_NUMBERS = "left out values that are not numbers; the text of a state is sent if monitor.states names it"
 
 
 @dataclass
@@ -30,12 +34,15 @@ class ProducedBatch:
 class ItemCollector:
     """Puts each item that a producer yields into a batch. What cannot be understood is logged and left out."""
 
-    def __init__(self, zone: tzinfo, use_arrival_time: bool, is_ignored: Callable[[Tag], bool]) -> None:
+    def __init__(
+        self, zone: tzinfo, use_arrival_time: bool, is_ignored: Callable[[Tag], bool], states: StateTags | None = None
+    ) -> None:
         """Nothing is logged about the values of a tag that `is_ignored`."""
         self._is_ignored = is_ignored
+        self._states = states or StateTags(Settings())
         self._zone = zone
         self._use_arrival_time = use_arrival_time
-        # Text from a tag that has given a number is a state such as "Bad Input". Any other tag of text is no sensor.
+        # Text from a tag that has given a number means missing, as "Bad Input" does. Other text is left out.
         self._numeric_tags: set[Tag] = set()
         self._warnings = RecurringWarnings()
 
@@ -59,17 +66,30 @@ class ItemCollector:
         if time_ms is None:
             return
         sensors = [str(name) for name in row.values]
-        values = [math.nan if value is None else value for value in map(as_number, row.values.values())]
+        values = [
+            self._of_text(row.asset, str(name), given) if (number := as_number(given)) is None else number
+            for name, given in row.values.items()
+        ]
         readings = Readings.of_asset(str(row.asset), sensors, [time_ms], [values])
         if isinstance(row.units, Mapping):
             readings = replace(readings, units={0: {str(name): unit for name, unit in row.units.items()}})
         self.put(readings, batch, clock_ms)
 
+    def _of_text(self, asset: str, sensor: str, given: Value) -> float:
+        """The value of a row that is no number: a state's code, or else missing."""
+        if isinstance(given, str) and self._states.has_sensor(str(asset), sensor):
+            return self._states.coded(given)
+        if not self._is_ignored((str(asset), sensor)):
+            self._warnings.warn(NO_NUMBERS, f"{asset}/{sensor} = {given}")
+        return math.nan
+
     def _put_tag_value(self, item: TagValue, batch: ProducedBatch, clock_ms: int) -> None:
         value = as_number(item.value)
+        if value is None and isinstance(item.value, str) and self._states.has_tag(item.tag):
+            value = self._states.coded(item.value)
         if value is None and item.tag not in self._numeric_tags:
             if not self._is_ignored(item.tag):
-                self._warnings.warn("left out values that are not numbers", f"{full_name(item.tag)} = {item.value}")
+                self._warnings.warn(NO_NUMBERS, f"{full_name(item.tag)} = {item.value}")
             return
         if len(self._numeric_tags) >= REMEMBERED_TAGS:
             self._numeric_tags.clear()

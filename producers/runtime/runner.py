@@ -9,10 +9,12 @@ from pydantic_core import PydanticSerializationError
 
 from producers.log import RecurringWarnings
 from producers.runtime.collecting import ItemCollector, ProducedBatch
+from producers.runtime.dating import DatesOwnValues
 from producers.runtime.delivery import Deliver
 from producers.runtime.thread import ProducerThread
 from producers.units import UnitStatements
 from stream_ad.aligning.aligner import Aligner
+from stream_ad.aligning.state_tags import StateTags
 from stream_ad.broker.interface import Message
 from stream_ad.broker.sending import reading_messages
 from stream_ad.clock import now_ms
@@ -22,6 +24,7 @@ from stream_ad.producer import Producer
 from stream_ad.readings import Readings
 from stream_ad.recordings.exclusions import Exclusions
 from stream_ad.settings import Settings
+from stream_ad.wording import duration
 
 STEP_S = 0.1  # between sends, unless a batch fills sooner
 WAITING_RECEIPTS = 100_000  # beyond them, rows stop waiting for late tags
@@ -35,6 +38,10 @@ class ProducerRunner:
     """
 
     def __init__(self, producer: Producer, deliver: Deliver, settings: Settings, confirm: bool = True) -> None:
+        use_arrival_time = settings.aligner.use_arrival_time
+        if isinstance(producer, DatesOwnValues):
+            producer = producer.with_aligner(settings.aligner)
+            use_arrival_time = False
         self.rows_sent = 0
         self._producer = producer
         self._deliver = deliver
@@ -44,7 +51,8 @@ class ProducerRunner:
         self._exclusions = Exclusions(settings.recording)
         self._aligner = Aligner(settings.aligner, settings.limits, is_ignored=self._exclusions.ignores)
         zone = ZoneInfo(settings.recording.timezone)
-        self._collector = ItemCollector(zone, settings.aligner.use_arrival_time, self._aligner.ignores)
+        self._states = StateTags(settings)
+        self._collector = ItemCollector(zone, use_arrival_time, self._aligner.ignores, self._states)
         self._units = UnitStatements()
         self._receipts: deque[tuple[int, list[Event]]] = deque()  # with the time of their batch
         self._warnings = RecurringWarnings()
@@ -83,7 +91,7 @@ class ProducerRunner:
     def _send(self, parts: Iterable[Readings]) -> None:
         messages: list[Message] = []
         values = 0
-        for readings in map(self._exclusions.apply, parts):
+        for readings in map(self._exclusions.apply, map(self._states.spelt_out, parts)):
             try:
                 check_name(max(readings.assets, key=len, default=""), self._limits)
                 messages += reading_messages(self._units.apply(readings), self._limits)
@@ -106,6 +114,9 @@ class ProducerRunner:
         if aligner.superseded and not self._period_is_set:
             reason = "of a tag's values in one second only the last is kept; set aligner.period_s to choose"
             self._warnings.warn(reason, next(iter(aligner.superseded)), aligner.superseded.total())
+        for asset, step_ms in aligner.set_back_ms.items():
+            self._warnings.warn("followed clocks that went back", f"{asset} by {duration(step_ms)}")
+        aligner.set_back_ms.clear()
         aligner.left_out.clear()
         aligner.superseded.clear()
 

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from stream_ad.alarms import hand_over, lifecycle, quieting
 from stream_ad.alarms.commands import VERDICTS, Command, Kind
-from stream_ad.alarms.findings import Finding, milder, not_before, same_fault, with_onset
+from stream_ad.alarms.findings import Finding, SensorRemark, milder, not_before, same_fault, with_onset
 from stream_ad.alarms.journal import AlarmJournal, stops_suppress
 from stream_ad.alarms.lifecycle import NotApplicable
 from stream_ad.alarms.records import Alarm, Event, Transition
@@ -40,8 +40,10 @@ class AssetAlarms(AlarmJournal):
         """Record that a command was not carried out."""
         return self.record(self.alarm(command.kind), "refused", clock_ms, command, reason)
 
-    def remark(self, note: str, time_ms: int, arrived_ms: int) -> Transition:
+    def remark(self, note: str | SensorRemark, time_ms: int, arrived_ms: int) -> Transition:
         """Record something about the asset's model, which changes no alarm."""
+        if isinstance(note, SensorRemark):
+            note, self.unwatched_sensors = note
         return self.record(self.alarm("anomaly"), "noted", self.journal_time("anomaly", time_ms, arrived_ms), note=note)
 
     def note(self, finding: Finding, time_ms: int, arrived_ms: int | None = None) -> list[Transition]:
@@ -52,6 +54,9 @@ class AssetAlarms(AlarmJournal):
                 return hand_over.carry_out(self, finding, time_ms, arrived_ms)
             # It stood only in a history, so nobody has heard of it.
             event = "sensor_joined" if self.alarm(finding.kind).active else "raised"
+            finding = finding._replace(event=event)
+        if event == "raised" and finding.explanation.clock and self.alarm(finding.kind).active:
+            event = "worsened"  # the clock or the period has changed once more
             finding = finding._replace(event=event)
         if self.alarm(finding.kind).active == (event == "raised"):
             return []  # only an inactive alarm can be raised, and only an active one can have other news
@@ -180,7 +185,8 @@ class AssetAlarms(AlarmJournal):
             if finding.explanation.sensors:  # it knows best how far they went
                 gravest = finding.explanation
             return lifecycle.cleared(lifecycle.updated(alarm, alarm.priority, gravest), time_ms)
-        finding = not_before(finding, alarm.cleared_ms)
+        if (alarm.cleared_ms or 0) <= time_ms:  # which it is not after the clock has been set back
+            finding = not_before(finding, alarm.cleared_ms)
         if alarm.active and alarm.handed_over_from:
             finding = with_onset(finding, alarm.explanation.onset_ms)
         if finding.event == "raised" or not milder(finding.explanation, self.gravest.get(kind)):

@@ -6,8 +6,19 @@ from uuid import uuid4
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 from pydantic_core import from_json, to_json
 
-Kind = Literal["anomaly", "no_data", "stuck_sensor", "drifted_baseline", "failed_learner", "limit"]
-MODEL_KINDS: tuple[Kind, ...] = ("anomaly", "stuck_sensor", "drifted_baseline", "failed_learner")  # a model finds these
+Kind = Literal[
+    "anomaly",
+    "no_data",
+    "stuck_sensor",
+    "drifted_baseline",
+    "failed_learner",
+    "limit",
+    "clock",
+    "changed_period",
+    "missing_sensor",
+]
+# Those that a model finds.
+MODEL_KINDS: tuple[Kind, ...] = ("anomaly", "stuck_sensor", "drifted_baseline", "failed_learner", "changed_period")
 
 
 def kind_in_words(kind: str) -> str:
@@ -27,6 +38,8 @@ Action = Literal[
     "undo_accept",
     "ignore_sensor",  # take `sensor` out of monitoring
     "watch_sensor",
+    "map_sensor",  # take the readings of `new_name` for those of `sensor`, which keeps its name
+    "unmap_sensor",
     "relearn",  # start a new warm-up
     "take_out_of_service",  # every alarm of the asset
     "return_to_service",
@@ -58,6 +71,7 @@ class Command(BaseModel):
     kind: Kind = "anomaly"  # which of the asset's alarms, where the action concerns one
     alarm_id: str | None = None  # the alarm that the operator saw; once another replaced it, only a verdict applies
     sensor: str | None = None
+    new_name: str | None = None  # of a renamed sensor
     exemption: int | None = Field(None, ge=1)  # its number
     duration_s: float | None = Field(None, gt=0, le=LONGEST_SHELF_S)
     model: str | None = Field(None, pattern="^[0-9a-f]{64}$")  # the SHA-256 of what travels with a deployment
@@ -77,8 +91,10 @@ class Command(BaseModel):
     def _complete(self) -> Self:
         if self.action == "shelve" and self.duration_s is None:
             raise ValueError("shelve needs duration_s")
-        if self.action in ("ignore_sensor", "watch_sensor") and self.sensor is None:
+        if self.action in ("ignore_sensor", "watch_sensor", "map_sensor", "unmap_sensor") and self.sensor is None:
             raise ValueError(f"{self.action} needs a sensor")
+        if self.action == "map_sensor" and self.new_name is None:
+            raise ValueError("map_sensor needs a new_name")
         if self.action == "deploy" and self.model is None:
             raise ValueError("deploy needs a model")
         if self.action == "configure" and not self.settings:

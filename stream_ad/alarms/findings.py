@@ -23,6 +23,13 @@ class Finding(NamedTuple):
     relapse: bool = False  # it is raised with no lasting calm since it last cleared
 
 
+class SensorRemark(NamedTuple):
+    """A note for the journal, with the sensors that the asset's model does not watch from then on."""
+
+    note: str
+    unwatched: tuple[str, ...]
+
+
 def not_before(finding: Finding, ended_ms: int | None) -> Finding:
     """An onset is an estimate, and never reaches back through an alarm that has ended."""
     onset_ms = finding.explanation.onset_ms

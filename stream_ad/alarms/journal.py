@@ -1,5 +1,7 @@
 """One asset's alarms as they stand, and the numbering of the journal's entries for their changes."""
 
+from typing import get_args
+
 from pydantic import BaseModel, Field
 
 from stream_ad.alarms import lifecycle
@@ -10,6 +12,7 @@ from stream_ad.alarms.teaching import Teaching
 # Every asset has an alarm of these kinds. One of another kind exists only once it has been raised, so that a command
 # on a whole asset gives the same transitions, with the same numbers, as it did before that kind was added.
 STANDING_KINDS: tuple[Kind, ...] = ("anomaly", "no_data", "stuck_sensor", "drifted_baseline")
+LISTED_SENSORS = 200  # unwatched or renamed ones, in an entry
 REMEMBERED_FAULTS = 100  # earlier anomalies that can still be given a verdict
 
 
@@ -20,6 +23,8 @@ class AlarmJournal(BaseModel):
     alarms: dict[Kind, Alarm] = {}
     sequence: int = 0
     ignored_sensors: tuple[str, ...] = ()
+    unwatched_sensors: tuple[str, ...] = ()
+    renamed_sensors: dict[str, str] = {}  # the new name of each, by its old one
     can_undo_accept: bool = False
     off: bool = False  # the machine is stopped, or has not settled since
     suppressed: dict[Kind, State] = {}  # the state that each alarm had when the stop suppressed it
@@ -83,6 +88,8 @@ class AlarmJournal(BaseModel):
             command=command,
             note="; ".join(filter(None, (note, rise))),
             ignored_sensors=self.ignored_sensors,
+            unwatched_sensors=self.unwatched_sensors,
+            renamed_sensors=dict(list(self.renamed_sensors.items())[-LISTED_SENSORS:]),
             can_undo_accept=self.can_undo_accept,
             exemptions=self.teaching.shown(),
             commissioning=self.commissioning,
@@ -92,6 +99,10 @@ class AlarmJournal(BaseModel):
         """An alarm's entries never go back in time. What a late reading shows is entered when that reading came."""
         last_ms = self.journalled_ms.get(kind, time_ms)
         return time_ms if time_ms >= last_ms else max(last_ms, arrived_ms or last_ms)
+
+    def follow_earlier_clock(self, arrived_ms: int | None) -> None:
+        """The asset's clock has been set back. Live entries then go by the log's clock, and a recording's go back."""
+        self.journalled_ms = {} if arrived_ms is None else dict.fromkeys(get_args(Kind), arrived_ms)
 
     def unsuppressed(self, alarm: Alarm) -> Alarm:
         """The alarm as it would stand if the machine ran."""
@@ -110,5 +121,6 @@ class AlarmJournal(BaseModel):
 
 
 def stops_suppress(alarm: Alarm) -> bool:
-    """Whether a stop suppresses it. Silence is still reported, or a start would go unseen."""
-    return alarm.kind != "no_data" and alarm.state in ("unacknowledged", "acknowledged")
+    """Whether a stop suppresses it. Whatever could keep a start from being seen is still reported."""
+    can_hide_a_start = alarm.kind in ("no_data", "clock", "missing_sensor")
+    return not can_hide_a_start and alarm.state in ("unacknowledged", "acknowledged")

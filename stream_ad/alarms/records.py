@@ -1,8 +1,9 @@
 """An alarm as operators, topics and databases see it. Times are milliseconds since 1970 in UTC."""
 
+from operator import not_
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from stream_ad.alarms.commands import Command, Kind, OperatorVerdict
 
@@ -22,7 +23,7 @@ Event = Literal[
     "fresh",  # its readings came back
     "applied",  # the transition's command took effect
     "refused",  # it did not, and `note` says why
-    "noted",  # the alarm is as it was, and `note` tells of the asset's model, such as that a sensor has joined it
+    "noted",  # the alarm is as it was, and `note` tells of the asset's model or readings, as that a sensor has joined
 ]
 
 
@@ -52,6 +53,7 @@ class Deviation(FrozenModel):
     timing: Timing | None = None  # if the fault is one of time or shape
     unit: str = ""
     description: str = ""
+    likely_new_name: str = ""  # of a missing sensor, whose two figures are its last value, or 0 if that was no number
 
     @property
     def residual(self) -> float:
@@ -65,6 +67,26 @@ class Deviation(FrozenModel):
         return abs(self.residual) if self.swing is None else self.swing
 
 
+class ClockTrouble(FrozenModel):
+    """What is wrong with the times of an asset's readings."""
+
+    # It has been `set`, and is followed; it reports at another `period`; or all its rows have one of these statuses.
+    kind: Literal["set", "period", "late", "duplicate", "ahead", "far_future", "far_past"]
+    shift_ms: int | None = None  # by which it was set, or by which its rows are off; negative is back
+    period_ms: int | None = None  # at which it reports now
+    learnt_ms: int | None = None  # and at which its model was learnt
+    refits: bool = False  # a model for that period is being learnt
+
+
+class LostCover(FrozenModel):
+    """How many of an asset's sensors are missing, and which have come in their place."""
+
+    missing: int
+    of: int
+    new: tuple[str, ...] = ()  # the first few that have appeared
+    unlike: tuple[str, ...] = ()  # those that have left the range of the one that they seem to replace
+
+
 class Explanation(FrozenModel):
     """Why a condition is abnormal."""
 
@@ -73,6 +95,9 @@ class Explanation(FrozenModel):
     score: float | None = None
     learners: tuple[str, ...] = ()  # those that agree; for `failed_learner`, those that fail
     sensors: tuple[Deviation, ...] = ()  # most responsible first
+    # These are left out of the JSON of other kinds, which so stays as it was released.
+    clock: ClockTrouble | None = Field(None, exclude_if=not_)  # for `clock` and `changed_period`
+    lost_cover: LostCover | None = Field(None, exclude_if=not_)  # for `missing_sensor`
 
 
 class Alarm(FrozenModel):
@@ -130,6 +155,8 @@ class Transition(FrozenModel):
     command: Command | None = None
     note: str = ""
     ignored_sensors: tuple[str, ...] = ()  # the asset's, afterwards
+    unwatched_sensors: tuple[str, ...] = ()  # likewise: the first 200 that its model lacks, or whose gap is accepted
+    renamed_sensors: dict[str, str] = {}  # likewise: the last 200 new names that were mapped, by old name
     can_undo_accept: bool = False  # likewise
     exemptions: tuple[Exemption, ...] = ()  # likewise
     commissioning: Commissioning = Commissioning()  # likewise

@@ -7,11 +7,13 @@ import math
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
+from stream_ad.alarms.clock_sentences import clock_sentence
 from stream_ad.alarms.commands import Kind
-from stream_ad.alarms.records import Deviation, Explanation, Timing
+from stream_ad.alarms.records import Deviation, Explanation, LostCover, Timing
 from stream_ad.wording import duration
 
 NAMED_STUCK = NAMED_BEYOND = 3
+NAMED_MISSING = 6
 LEAST_PERCENT, MOST_PERCENT = 0.05, 200  # beyond these a percentage tells nothing
 NO_PERCENT_OF = ("%", "°C", "°F", "degC", "degF")  # nor does it in these units
 
@@ -20,6 +22,10 @@ def worded(kind: Kind, explanation: Explanation, ended_ms: int | None = None) ->
     """The explanation with a message made from its figures. One that names no sensor where it should is unchanged."""
     sensors, standing = explanation.sensors, ended_ms is None
     others = ""
+    if explanation.clock:
+        onset = None if explanation.onset_ms is None else moment(explanation.onset_ms)
+        when = _when(explanation.onset_ms, ended_ms)
+        return explanation.model_copy(update={"message": clock_sentence(explanation.clock, onset, when, standing)})
     if kind == "no_data":
         trouble = "no readings"
     elif kind == "failed_learner":
@@ -28,6 +34,9 @@ def worded(kind: Kind, explanation: Explanation, ended_ms: int | None = None) ->
         return explanation
     elif kind == "stuck_sensor":
         trouble = _stuck(sensors, standing)
+    elif kind == "missing_sensor" and (lost := explanation.lost_cover):
+        trouble = _missing(sensors, lost, standing)
+        others = _in_their_place(sensors, lost) if standing else ""
     elif kind == "limit":
         trouble = _beyond_limit(sensors[0], standing)
         others = "".join(f"; {_beyond_limit(each, standing)}" for each in sensors[1:NAMED_BEYOND])
@@ -134,6 +143,29 @@ def _stuck(sensors: Sequence[Deviation], standing: bool) -> str:
     )
     others = len(sensors) - NAMED_STUCK
     return f"{named}, as {more_are} {others} more," if others > 0 else named
+
+
+def _missing(sensors: Sequence[Deviation], lost: LostCover, standing: bool) -> str:
+    one_is, more_are = ("is", "are") if standing else ("was", "were")
+    if lost.missing == 1:
+        return f"{_named(sensors[0])} {one_is} missing"
+    named = ", ".join(_named(each) for each in sensors[:NAMED_MISSING])
+    more = f" and {lost.missing - NAMED_MISSING:,} more" if lost.missing > NAMED_MISSING else ""
+    return f"{lost.missing:,} of {lost.of:,} sensors ({named}{more}) {more_are} missing"
+
+
+def _in_their_place(sensors: Sequence[Deviation], lost: LostCover) -> str:
+    """What has appeared since, as a renamed tag would."""
+    likely = [f"{each.sensor} may now be called {each.likely_new_name}" for each in sensors if each.likely_new_name]
+    remarks = [f"{likely[0]}, and others may be renamed too"] if len(likely) > 1 else likely
+    if lost.new and not likely:
+        remarks.append(f"{', '.join(lost.new)} {'is' if len(lost.new) == 1 else 'are'} new")
+    if lost.unlike:
+        has_left = (
+            "has left its usual range, and is" if len(lost.unlike) == 1 else "have left their usual range, and are"
+        )
+        remarks.append(f"{', '.join(lost.unlike)} {has_left} not learnt")
+    return "".join(f"; {remark}" for remark in remarks)
 
 
 def _drifted(deviation: Deviation, standing: bool) -> str:

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from stream_ad.aligning.asset_buffer import TIMED_VALUE, AssetBuffer
+from stream_ad.aligning.source_clock import LATE, SourceClock
 from stream_ad.aligning.tags import Tag, TagRules, full_name
 from stream_ad.readings import Readings
 from stream_ad.settings.aligner import AlignerSettings
@@ -26,6 +27,8 @@ class Aligner:
     that is too old or of bad quality. A period in which none of an asset's tags reported gives no row, so that a
     dead source looks silent, not frozen. Values in time order give the same rows however they are batched.
 
+    A live source's clock that leaps or is set back is followed, and rows then go on from its new time.
+
     Nothing here raises on bad input: `left_out` counts the values by reason, and `examples` names a tag for each.
 
     A tag is passed over, as if it had never reported, if `is_ignored` is true of its own name or of its sensor's.
@@ -43,6 +46,7 @@ class Aligner:
         self.left_out: Counter[str] = Counter()
         self.examples: dict[str, str] = {}
         self.superseded: Counter[str] = Counter()  # by asset: values that a later one in their period replaced
+        self.set_back_ms: Counter[str] = Counter()  # by asset: how far its clock was followed back
         self._period_ms = max(1, round(period_s * 1000))
         self._wait_ms = round(settings.wait_s * 1000)
         self._max_age_s = settings.max_age_s or max(10 * period_s, 300)
@@ -50,6 +54,8 @@ class Aligner:
         self._is_ignored = is_ignored
         self._rules = TagRules(settings.rules, default_asset)
         self._buffers: list[AssetBuffer] = []  # [slot]
+        self._clocks: list[SourceClock] = []  # [slot]
+        self._doubting: set[int] = set()  # the slots whose clocks hold values
         self._slots: dict[str, int] = {}  # by asset
         self._open: dict[int, AssetBuffer] = {}  # by slot: those with values that are in no row yet
         self._locate = lru_cache(REMEMBERED_TAGS)(self._register)
@@ -101,6 +107,11 @@ class Aligner:
                 buffer = self._buffers[slot]
                 buffer.units[buffer.sensors[column]] = unit
 
+    def asset_of(self, tag: Tag) -> str | None:
+        """The asset that a tag's values are for, or `None` if they are passed over or match no rule."""
+        target = None if self.ignores(tag) or self._is_too_long_for_rules(tag) else self._rules.target(tag)
+        return target.asset if target else None
+
     def ignores(self, tag: Tag) -> bool:
         """Whether the tag is passed over. This alone may be called from another thread."""
         if self._is_ignored(tag if isinstance(tag, str) else tag[1]):
@@ -110,8 +121,12 @@ class Aligner:
 
     def rows(self, clock_ms: int | None = None) -> Iterator[Readings]:
         """The rows whose wait is over, by the times of their asset's values or, if those stop, by `clock_ms`."""
-        if sum(len(buffer.waiting) for buffer in self._open.values()) > WAITING_VALUES:
+        waiting = sum(len(buffer.waiting) for buffer in self._open.values())
+        doubted = sum(self._clocks[slot].doubted for slot in self._doubting)
+        if waiting + doubted > WAITING_VALUES:
             yield from self.finish()
+        if clock_ms is not None:
+            yield from self._follow_clocks(clock_ms)
         for slot, buffer in list(self._open.items()):
             waited_for_ms = buffer.source_time_ms(clock_ms) - self._wait_ms - 1
             last_row_ms = waited_for_ms // self._period_ms * self._period_ms
@@ -120,13 +135,24 @@ class Aligner:
 
     def finish(self) -> Iterator[Readings]:
         """Every row that is still open, without waiting."""
+        yield from self._follow_clocks(None)
         for slot, buffer in list(self._open.items()):
-            last_row_ms = buffer.newest_ms + -buffer.newest_ms % self._period_ms
-            yield from self._close_rows(slot, last_row_ms)
+            yield from self._close_rows(slot, buffer.last_row_ms)
+
+    def set_back(self, asset: str, to_ms: int) -> Iterator[Readings]:
+        """Hand out an asset's open rows, since a recording's values will now go on from an earlier time."""
+        if asset in self._slots:
+            slot = self._slots[asset]
+            yield from self._buffers[slot].set_back(to_ms)
+            if not len(self._buffers[slot].waiting):
+                self._open.pop(slot, None)
 
     def waiting_since_ms(self) -> int | None:
         """The earliest arrival of a value that is in no row yet."""
-        return min((int(buffer.waiting["arrived_ms"].min()) for buffer in self._open.values()), default=None)
+        in_buffers = (buffer.waiting["arrived_ms"] for buffer in self._open.values())
+        arrivals_ms = [int(arrived_ms.min()) for arrived_ms in in_buffers if len(arrived_ms)]
+        arrivals_ms += [self._clocks[slot].ahead.since_ms for slot in self._doubting if self._clocks[slot].ahead.count]
+        return min(arrivals_ms, default=None)
 
     def _locate_values(
         self, tags: Sequence[Tag], codes: NDArray[np.intp]
@@ -146,12 +172,29 @@ class Aligner:
 
     def _add_to_buffer(self, slot: int, values: NDArray[np.void], clock_ms: int | None) -> None:
         buffer = self._buffers[slot]
-        self._open[slot] = buffer
-        late = values[values["time_ms"] <= buffer.closed_ms]
-        if len(late):
-            example = (buffer.asset, buffer.sensors[late["column"][0]])
-            self._leave_out("that came too late for their row; see aligner.wait_s", example, len(late))
-        buffer.add_values(values, clock_ms)  # the late ones too, since the next row may hold them
+        if clock_ms is None:
+            self._leave_out_values(LATE, buffer, values[values["time_ms"] <= buffer.closed_ms])
+            buffer.add_values(values, clock_ms)  # the late ones too, since the next row may hold them
+        else:
+            self._clocks[slot].add(values, clock_ms)
+        self._note_waiting(slot)
+
+    def _follow_clocks(self, clock_ms: int | None) -> Iterator[Readings]:
+        for slot in list(self._doubting):
+            buffer = self._buffers[slot]
+            yield from self._clocks[slot].follow(clock_ms)
+            if buffer.set_back_ms:
+                self.set_back_ms[buffer.asset] += buffer.set_back_ms
+                buffer.set_back_ms = 0
+            self._note_waiting(slot)
+
+    def _note_waiting(self, slot: int) -> None:
+        if len(self._buffers[slot].waiting):
+            self._open[slot] = self._buffers[slot]
+        if self._clocks[slot].doubted:
+            self._doubting.add(slot)
+        else:
+            self._doubting.discard(slot)
 
     def _close_rows(self, slot: int, until_ms: int) -> Iterator[Readings]:
         buffer = self._buffers[slot]
@@ -183,6 +226,7 @@ class Aligner:
                 return "of more assets than limits.assets"
             self._slots[target.asset] = len(self._buffers)
             self._buffers.append(AssetBuffer(target.asset, self._period_ms))
+            self._clocks.append(SourceClock(self._buffers[-1], self._wait_ms, self._leave_out_values))
         slot = self._slots[target.asset]
 
         buffer = self._buffers[slot]
@@ -195,6 +239,10 @@ class Aligner:
     def _is_too_long_for_rules(self, tag: Tag) -> bool:
         """A pattern's time grows fast with the length of the name that it is tried on."""
         return len(full_name(tag)) > 4 * self._limits.name_length
+
+    def _leave_out_values(self, reason: str, buffer: AssetBuffer, values: NDArray[np.void]) -> None:
+        if len(values):
+            self._leave_out(reason, (buffer.asset, buffer.sensors[values["column"][0]]), len(values))
 
     def _leave_out(self, reason: str, example: Tag, count: int | np.integer) -> None:
         self.left_out[reason] += int(count)

@@ -25,6 +25,7 @@ class AssetBuffer:
         self.units: dict[str, str] = {}  # by sensor, of those whose tags have stated one
         self.waiting = np.empty(0, TIMED_VALUE)  # [value]: those that are in no row yet
         self.superseded = 0  # values that a later one in the same period replaced
+        self.set_back_ms = 0  # by how much the source's clock was followed back, until the aligner has taken note
         self.oldest_ms = LATEST_MS  # the earliest time of a waiting value
         self.newest_ms = EARLIEST_MS  # the latest time of any value
         self.closed_ms = EARLIEST_MS  # the time of the last row handed out
@@ -32,6 +33,15 @@ class AssetBuffer:
         self._newest_arrived_ms: int | None = None
         self._held = np.empty(0, TIMED_VALUE)  # [sensor]: its last value
         self._max_age_ms = np.empty(0)  # [sensor]: how long its last value holds
+
+    @property
+    def has_begun(self) -> bool:
+        return self.newest_ms > EARLIEST_MS
+
+    @property
+    def last_row_ms(self) -> int:
+        """The time of the row that the newest value belongs to."""
+        return self.newest_ms + -self.newest_ms % self._period_ms
 
     def add_sensor(self, sensor: str, max_age_ms: float) -> None:
         no_value = np.array((EARLIEST_MS, len(self.sensors), np.nan, 0), TIMED_VALUE)
@@ -71,6 +81,20 @@ class AssetBuffer:
             self.closed_ms = int(window_ms[-1])
             readings = Readings.of_asset(self.asset, self.sensors, window_ms, rows)
             yield replace(readings, units={0: dict(self.units)}) if self.units else readings
+
+    def set_back(self, to_ms: int) -> Iterator[Readings]:
+        """Hand out the open rows, and go on from an earlier time. The sensors' last values keep their ages."""
+        if not self.has_begun or to_ms > self.newest_ms:
+            return
+        yield from self.close_rows(self.last_row_ms)
+        step_ms = self.newest_ms - to_ms + 1
+        held_ms = self._held["time_ms"]
+        # A value from before the leap that is now undone is already on the clock that goes on.
+        is_on_old_clock = held_ms >= to_ms
+        held_ms[is_on_old_clock] -= step_ms
+        self.set_back_ms += step_ms
+        self.newest_ms = to_ms - 1
+        self.closed_ms = EARLIEST_MS
 
     def _pop_values(self, until_ms: int) -> NDArray[np.void]:
         """Remove the waiting values up to `until_ms`, and return them in time order."""

@@ -23,6 +23,7 @@ _TEXT_COLUMNS = {
     "asset": (),
     "kind": (),
     "sensor": (),
+    "new_name": ("new name",),
     "exemption": (),
     "duration_s": (),
     "user": (),
@@ -49,6 +50,11 @@ class ScriptedOperator:
             earliest_start_ms = times_ms[0] if self._alarm_since_ms is None else self._alarm_since_ms
             rows = min(rows, int(np.searchsorted(times_ms, earliest_start_ms + self._accept_after_ms)) + 1)
         return rows
+
+    def set_clock_back(self, by_ms: int) -> None:
+        """An alarm that stands has stood no less long for that."""
+        if self._alarm_since_ms is not None:
+            self._alarm_since_ms -= by_ms
 
     def commands_before(self, time_ms: int) -> Iterator[Command]:
         """Take the commands that are due before a row at `time_ms`."""

@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 
 from stream_ad.alarm_tables import JOURNAL_COLUMNS, journal_row
 from stream_ad.alarms.records import Transition
-from stream_ad.backtest.metrics.counts import REFUSED
 from stream_ad.learners.catalogue import RELATIONS, RHYTHM
 from stream_ad.results import Scores, Status
 from stream_ad.settings.sensors import SensorSettings
@@ -76,10 +75,10 @@ class ResultTables:
             **dict(zip(scores.learner_names, scores.learners.T, strict=True)),
         )
 
-    def write_refused(self, asset: str, times_ms: NDArray[np.int64]) -> None:
-        """Write rows that the Monitor refused, which have no scores."""
+    def write_unscored(self, asset: str, times_ms: NDArray[np.int64], status: str) -> None:
+        """Write rows that the Monitor refused, or was never given."""
         zeros = np.zeros(len(times_ms), np.int8)
-        self._add(asset=as_cell(asset), time=times_ms, status=REFUSED, alarm=zeros, change=zeros, mode=zeros)
+        self._add(asset=as_cell(asset), time=times_ms, status=status, alarm=zeros, change=zeros, mode=zeros)
 
     def write_transitions(self, transitions: Sequence[Transition]) -> None:
         self._alarms.writerows(map(journal_row, transitions))

@@ -24,8 +24,9 @@ from stream_ad.monitoring.monitor import Monitor
 from stream_ad.monitoring.orders import Orders
 from stream_ad.readings import Readings
 from stream_ad.recordings.spool import Chunk
+from stream_ad.recordings.states import with_own_states
 from stream_ad.recordings.track import Track, TrackCursor
-from stream_ad.results import Scores
+from stream_ad.results import Scores, Status
 from stream_ad.settings import Settings
 from stream_ad.settings.monitor import MonitorSettings
 from stream_ad.settings.sensors import SensorSettings
@@ -84,6 +85,7 @@ class Trial:
         """Take turns between the operators' commands and the rows up to the next command."""
         plan = self._plan
         for track in tracks:
+            self._record_strays(track, tables)
             if deployment := self.deployments.get(track.asset):
                 self._deploy(deployment, tables)
         self._operators = {
@@ -100,10 +102,13 @@ class Trial:
                 if cursor.ahead is None:
                     self._apply(operator.remaining_commands(), tables)
                     continue
+                if cursor.set_back_ms:
+                    self._monitor.expect_earlier_clock(cursor.asset)
+                    operator.set_clock_back(cursor.set_back_ms)
                 self._apply(operator.commands_before(int(cursor.ahead.times_ms[0])), tables)
                 chunk = cursor.take(operator.rows_until_action(cursor.ahead.times_ms))
                 chunks[cursor.asset] = chunk
-                windows.append(cursor.as_window(chunk))
+                windows.append(with_own_states(cursor.as_window(chunk), self.asset_settings[cursor.asset]))
             cursors = [cursor for cursor in cursors if cursor.asset in chunks]
             if windows:
                 readings = Readings.join(windows)
@@ -159,10 +164,18 @@ class Trial:
             self.charts.add_transition(transition, counts)
 
     def _record_refusal(self, asset: str, times_ms: NDArray[np.int64], reason: str, tables: ResultTables) -> None:
-        tables.write_refused(asset, times_ms)
+        tables.write_unscored(asset, times_ms, REFUSED)
         if not self.counts[asset].statuses[REFUSED]:
             self._warn(f"{asset}: rows from {instant(times_ms[0])} were refused: {reason}")
         self.counts[asset].add_refused(len(times_ms))
+
+    def _record_strays(self, track: Track, tables: ResultTables) -> None:
+        """Rows that were left out for their times still get a line each, with the status that they have live."""
+        for stray in track.wrong_clocks.strays:
+            status = Status.ahead if stray.time_ms > stray.beside_ms else Status.late
+            name = (Status.far_past if stray.time_ms < 0 else status).name
+            tables.write_unscored(track.asset, np.array([stray.time_ms]), name)
+            self.counts[track.asset].statuses[name] += 1
 
     def _warn(self, warning: str) -> None:
         if len(self.warnings) < KEPT_WARNINGS:

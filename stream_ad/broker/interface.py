@@ -18,6 +18,10 @@ class BrokerError(StreamAdError):
     """
 
 
+class TopicChanged(BrokerError):
+    """A topic has been deleted since this consumer joined its group, so its offsets mean nothing. Join again."""
+
+
 class Partition(NamedTuple):
     """One partition of one topic."""
 
@@ -69,7 +73,10 @@ class Source(Closing):
 
 
 class Reader(Source):
-    """Reads given partitions for itself, with no group and no commits."""
+    """Reads given partitions for itself, with no group and no commits.
+
+    If a topic is deleted and created again, it goes on from the start of the new one.
+    """
 
     @property
     @abstractmethod
@@ -82,7 +89,12 @@ class Consumer(Source):
 
     Poll often, with partitions paused if need be: a member may be dropped after four session time-outs without
     one. Partitions change hands only during a poll.
+
+    Once any of the topics is deleted, polls raise `TopicChanged`. None returns records of a topic that replaced it.
     """
+
+    topic_ids: Mapping[Topic, str]
+    """As `Broker.topic_ids` gave them when it joined. All its offsets are offsets in these topics."""
 
     @abstractmethod
     def assignment(self) -> dict[Partition, int] | None:
@@ -141,6 +153,18 @@ class Broker(Closing):
     @abstractmethod
     def send(self, messages: Sequence[Message], timeout_s: float = 10) -> None:
         """Append `messages` in order, and return once all are safe. Nothing stays queued after a `BrokerError`."""
+
+    @abstractmethod
+    def topic_ids(self) -> dict[Topic, str]:
+        """Each topic's id, which changes when it is deleted and created again, and is empty if the log keeps none.
+
+        A topic that is gone or new is first set up as the others are.
+        """
+
+    @property
+    def seen_topic_ids(self) -> dict[Topic, str]:
+        """The ids as they were last seen, without those of topics that were gone. It neither waits nor fails."""
+        return self.topic_ids()
 
     def end_hanging_transactions(self, partitions: Iterable[int]) -> None:
         """End the transactions that the log has decided, but left open in these partitions of any topic."""

@@ -107,6 +107,9 @@ class MemoryBroker(Broker):
             if partition in group.grants
         )
 
+    def topic_ids(self) -> dict[Topic, str]:
+        return dict.fromkeys(Topic, "")  # its topics are never deleted
+
     def starts(self, topic: Topic, since_ms: int = 0) -> dict[Partition, int]:
         with self.changed:
             return {partition: self.logs[partition].first_offset_at(since_ms) for partition in self.ends(topic)}
@@ -179,6 +182,7 @@ class _MemoryConsumer(_MemorySource, Consumer):
 
     def __init__(self, broker: MemoryBroker, group: _MemoryGroup, topics: Sequence[Topic], start_paused: bool) -> None:
         super().__init__(broker)
+        self.topic_ids = broker.topic_ids()
         self._group = group
         self._shared = [partition for partition in broker.logs if partition.topic in topics]
         self._start_paused = start_paused

@@ -14,6 +14,7 @@ from stream_ad.compensation.result import Compensation
 from stream_ad.errors import StreamAdError
 from stream_ad.recordings.names import fold_name
 from stream_ad.recordings.track import Track
+from stream_ad.texts import without_codes
 from stream_ad.wording import instant, listed
 
 
@@ -29,7 +30,7 @@ def explain_recording(
     if chosen := inputs or stated:
         columns = [_column(name, track) for name in chosen]
     else:
-        columns = [name for name in track.sensors if name != output]
+        columns = [name for name in track.sensors if name != output and name not in track.states]
     if output in columns or len(set(columns)) < len(columns):
         raise StreamAdError(f"the target and each input must be different columns, unlike {listed([output, *columns])}")
     if stated and len(stated) != len(columns):
@@ -73,7 +74,7 @@ def _split(track: Track, columns: list[int], span_ms: range) -> tuple[Floats, Fl
     sampled_share = MOST_ROWS / track.spool.rows
     random = np.random.default_rng(0)
     for times_ms, values, _ in track.chunks(MOST_ROWS):
-        rows = values[:, columns]
+        rows = without_codes(values[:, columns])
         within = (times_ms >= span_ms.start) & (times_ms < span_ms.stop)
         inside.append(rows[within])
         outside.append(rows[~within & np.isfinite(rows).all(1) & (random.random(len(rows)) < sampled_share)])

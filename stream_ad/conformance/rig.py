@@ -38,6 +38,7 @@ class ComponentRig:
             conditioner.watched,
             conditioner.instruments,
             conditioner.modes,
+            conditioner.states,
             conditioner.baseline,
             conditioner.continuity,
             self.component,

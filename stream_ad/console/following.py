@@ -16,6 +16,7 @@ from stream_ad.messages import alarms, scores
 from stream_ad.messages.dead_letters import DeadLetter
 from stream_ad.messages.envelope import Unreadable
 from stream_ad.messages.heartbeats import Heartbeat
+from stream_ad.results import Status
 from stream_ad.retrying import Backoff, RepeatFilter, keep_running
 
 log = logging.getLogger(__name__)
@@ -105,8 +106,7 @@ class LogFollower:
                         return
 
     def _list_stored_assets(self) -> None:
-        stored = self._state.store.latest_scores()
-        self._state.plant.see_names(name for name, row in stored.items() if now_ms() - row.time_ms < KNOWN_FOR_MS)
+        self._state.plant.see_names(self._state.store.latest_scores(start_ms=now_ms() - KNOWN_FOR_MS))
 
     def _check_for_silence(self) -> None:
         """After a pause, deal with what no record announces: answers that never came, and heartbeats that stopped."""
@@ -136,7 +136,10 @@ class LogFollower:
                     state.heartbeats.see(heartbeat, appended_ms)
             elif topic == Topic.scores:
                 for batch, appended_ms in self._decoded(topic, records, scores.decode):
-                    state.plant.see_scores(batch, appended_ms)
+                    if batch.status[0] == Status.late:
+                        state.plant.count_late(batch)
+                    else:
+                        state.plant.see_scores(batch, appended_ms)
             elif topic == Topic.dead_letters:
                 letters = [letter for letter, _ in self._decoded(topic, records, DeadLetter.decode)]
                 refusals = [(letter.command_id, letter.reason) for letter in letters if letter.command_id]

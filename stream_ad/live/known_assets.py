@@ -21,9 +21,10 @@ def known_assets(broker: Broker, manifests: Mapping[int, Manifest], limits: Limi
     assets: set[str] = set()
     offsets = broker.starts(Topic.readings)
     ends = broker.ends(Topic.readings)
+    readings_id = broker.topic_ids().get(Topic.readings, "")
     for number, manifest in manifests.items():
-        if manifest.assets is not None:
-            assets.update(manifest.assets)
+        assets.update(manifest.assets or ())
+        if manifest.assets is not None and manifest.topic_ids.get(Topic.readings, readings_id) == readings_id:
             readings = Partition(Topic.readings, number)
             offsets[readings] = min(max(offsets[readings], manifest.offset), ends[readings])
     keys = {asset.encode() for asset in assets}  # a message with one of these need not be decoded

@@ -8,6 +8,7 @@ class DeadLetter(Versioned):
 
     partition: int  # where the message was
     offset: int
+    former_readings: int = 0  # how often the topic had been created again, since offsets then start anew
     time_ms: int  # when it was appended there
     rule: str  # a short name to count by
     reason: str
@@ -17,6 +18,13 @@ class DeadLetter(Versioned):
     value: bytes | None = None
     truncated: bool = False  # too large to keep whole, so it cannot be sent again
 
+    def cut_to(self, encoded_bytes: int) -> "DeadLetter":
+        """The letter with only as much of its message as lets it be encoded in this size."""
+        room = encoded_bytes - len(self.model_copy(update={"value": b""}).encode())
+        kept_bytes = max(room, 0) // 4 * 3  # base64 makes four of three
+        return self.model_copy(update={"value": (self.value or b"")[:kept_bytes], "truncated": True})
+
     @property
     def id(self) -> str:
-        return f"{self.partition}:{self.offset}"
+        place = f"{self.partition}:{self.offset}"
+        return f"{place}:{self.former_readings}" if self.former_readings else place

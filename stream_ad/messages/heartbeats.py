@@ -3,6 +3,8 @@
 from typing import Literal
 
 from stream_ad.messages.envelope import Versioned
+from stream_ad.messages.recreations import Recreation
+from stream_ad.messages.waiting import WaitingAssets
 
 
 class Heartbeat(Versioned):
@@ -19,8 +21,10 @@ class Heartbeat(Versioned):
     state: Literal["restoring", "scoring"]
     clock_ms: int | None  # the log's time of the last record that was scored and committed, or read again
     lag: int  # records that wait
+    waiting: WaitingAssets = WaitingAssets()  # those that trail `clock_ms`
     assets: int
     takes_commands: bool  # it has a command secret
+    recreations: tuple[Recreation, ...] = ()  # the topics that were created again in the last day
 
     def behind_s(self, appended_ms: int) -> float | None:
         """How far behind the partition was, given the time of this heartbeat's record; None before its first record."""

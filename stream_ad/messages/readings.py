@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from itertools import chain
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import Field, StrictBool, StrictFloat, StrictInt, TypeAdapter, ValidationError
+from pydantic import AfterValidator, Field, StrictBool, StrictFloat, StrictInt, TypeAdapter, ValidationError
 from pydantic_core import to_json
 from typing_extensions import TypedDict
 
@@ -17,13 +17,23 @@ from stream_ad.messages.envelope import Unreadable, Versioned
 from stream_ad.messages.units import usable_units
 from stream_ad.readings import Readings
 from stream_ad.settings.limits import LimitSettings
+from stream_ad.texts import Texts, are_codes, coded, for_json, joined_texts
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MILLISECOND = timedelta(milliseconds=1)
 FURTHEST_MS = 2**62  # no time may be this far from 1970, so that differences fit in 64 bits
 
+
+class _Unusual(NamedTuple):
+    """A sensor's value that is neither a number nor a list of numbers."""
+
+    given: object
+
+
+_NO_NUMBERS = frozenset([list, _Unusual])
 _Time = Annotated[StrictInt | str | StrictFloat, Field(union_mode="left_to_right")]
 _Column = Annotated[list[float | None], Field(fail_fast=True)]
+_Value = Annotated[float | _Column | Annotated[object, AfterValidator(_Unusual)], Field(union_mode="left_to_right")]
 
 
 class _MessageJson(TypedDict, total=False):
@@ -36,7 +46,7 @@ class _MessageJson(TypedDict, total=False):
     asset: str
     time: _Time
     times: Annotated[list[_Time], Field(fail_fast=True)]
-    values: dict[str, Annotated[float | _Column, Field(union_mode="left_to_right")] | None]
+    values: dict[str, _Value | None]
     history: StrictBool
     units: object  # checked later, so that a bad one does not cost the reading
     command: object
@@ -55,6 +65,7 @@ class Window(NamedTuple):
     values: list[float | None]  # [row, sensor], flattened
     history: bool
     units: Mapping[str, str] | None = None  # by sensor, if the message states any
+    texts: Texts | None = None  # what the codes among the values stand for
 
 
 class Tick(Versioned):
@@ -87,8 +98,6 @@ def _first_problem(error: ValidationError) -> str:
     """The first thing that is wrong with a message, in words for whoever sent it."""
     problem = error.errors(include_url=False, include_input=False, include_context=False)[0]
     match problem["loc"]:
-        case ("values", sensor, *_):
-            return f"the value of {sensor!r:.200} is not a number, a boolean or null, nor a list of those"
         case ("time" | "times" as field, *_):
             return f'"{field}" must hold RFC 3339 text or epoch milliseconds: "time" one, and "times" a list'
         case (field, *_):
@@ -106,19 +115,18 @@ def _to_window(fields: _MessageJson, limits: LimitSettings) -> Window:
         raise Unreadable("limits.sensors", f"{len(columns):,} sensors, and limits.sensors is {limits.sensors:,}")
     if ("time" in fields) == ("times" in fields):
         raise Unreadable("format", 'a reading needs either "time" or "times"')
-    values: list[float | None] = list(columns.values())  # type: ignore[arg-type]
+    texts: dict[float, str] = {}
     if "time" in fields:
         times = [milliseconds(fields["time"])]
-        if list in map(type, values):
-            raise Unreadable("format", 'lists of values go with "times", not with "time"')
+        values = _row(list(columns.values()), texts)
     else:
         times = [milliseconds(time) for time in fields["times"]]
         if not times:
             raise Unreadable("format", '"times" is empty')
-        lists = [_checked_column(sensor, column, len(times)) for sensor, column in columns.items()]
+        lists = [_column(sensor, column, len(times), texts) for sensor, column in columns.items()]
         values = list(chain.from_iterable(zip(*lists, strict=True)))
     units = usable_units(fields["units"], columns) if "units" in fields else None
-    return Window(asset, tuple(columns), times, values, fields.get("history", False), units or None)
+    return Window(asset, tuple(columns), times, values, fields.get("history", False), units or None, texts or None)
 
 
 def check_name(asset: str, limits: LimitSettings) -> None:
@@ -128,7 +136,21 @@ def check_name(asset: str, limits: LimitSettings) -> None:
         raise Unreadable("limits.name_length", reason)
 
 
-def _checked_column(sensor: str, column: float | list[float | None] | None, rows: int) -> list[float | None]:
+def _row(given: list[Any], texts: dict[float, str]) -> list[float | None]:
+    """The values of a message with one time. Those that are no numbers become codes, which are added to `texts`."""
+    if _NO_NUMBERS.isdisjoint(map(type, given)):
+        return given
+    if all(type(value) is list for value in given):
+        raise Unreadable("format", 'lists of values go with "times", not with "time"')
+    return [coded(value.given if type(value) is _Unusual else value, texts) for value in given]
+
+
+def _column(sensor: str, column: Any, rows: int, texts: dict[float, str]) -> list[float | None]:
+    """Likewise, one sensor's values in a message with several times. A lone text holds for all of them."""
+    if isinstance(column, _Unusual) and isinstance(column.given, list):
+        column = [coded(value, texts) for value in column.given]
+    elif isinstance(column, _Unusual):
+        column = [coded(column.given, texts)] * rows
     if not isinstance(column, list) or len(column) != rows:
         raise Unreadable("format", f"{sensor!r:.200} needs a list of {rows} values, one for each time")
     return column
@@ -149,7 +171,7 @@ def milliseconds(time: int | float | str) -> int:
 
 def to_readings(windows: Sequence[Window], arrived_ms: Sequence[int] | None = None) -> Readings:
     """One or more `windows` in the form that the Monitor takes; `arrived_ms` is each one's time in the log."""
-    assets, sensors, times, values, history, units = zip(*windows, strict=True)
+    assets, sensors, times, values, history, units, texts = zip(*windows, strict=True)
     return Readings(
         assets=assets,
         sensors=sensors,
@@ -159,6 +181,7 @@ def to_readings(windows: Sequence[Window], arrived_ms: Sequence[int] | None = No
         arrived_ms=None if arrived_ms is None else np.array(arrived_ms, np.int64),
         history=np.array(history, np.bool_),
         units={window: stated for window, stated in enumerate(units) if stated} if any(units) else None,
+        texts=joined_texts(texts),
     )
 
 
@@ -174,17 +197,26 @@ def encode(readings: Readings, limits: LimitSettings) -> Iterator[tuple[bytes, b
             head["history"] = True
         if readings.units and (units := usable_units(readings.units.get(window), sensors)):
             head["units"] = units
-        for value in _encode_window(head, sensors, times_ms, block, limits.message_bytes):
+        for value in _encode_window(head, sensors, times_ms, _spelt(block, readings.texts), limits.message_bytes):
             yield asset.encode(), value
         first_row += rows
         first_value += block.size
+
+
+def _spelt(block: NDArray[np.float64], texts: Texts | None) -> NDArray[Any]:
+    """`[row, sensor]`, with each code as its text."""
+    if not texts or not (is_code := are_codes(block)).any():
+        return block
+    cells = block.astype(object)
+    cells[is_code] = [for_json(code, texts) for code in block[is_code].tolist()]
+    return cells
 
 
 def _encode_window(
     head: dict[str, object],
     sensors: Sequence[str],
     times_ms: NDArray[np.int64],  # [row]
-    block: NDArray[np.float64],  # [row, sensor]
+    block: NDArray[Any],  # [row, sensor]
     max_bytes: int,
 ) -> Iterator[bytes]:
     """The rows in as many messages as it takes. Each has the fields in `head`, but only the first has `units`."""

@@ -4,16 +4,18 @@ from collections.abc import Sequence
 from contextlib import suppress
 from itertools import chain
 from operator import attrgetter
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
 from stream_ad.messages.commands import SignedCommand
 from stream_ad.messages.envelope import Unreadable
 from stream_ad.messages.readings import FURTHEST_MS, Tick, Window, decode, milliseconds, to_readings
 from stream_ad.readings import Readings
 from stream_ad.settings.limits import LimitSettings
+from stream_ad.texts import Texts, coded
 
 RUN_MESSAGES = 256  # what is parsed of so many stays in the processor's cache
 
@@ -26,7 +28,7 @@ class _OneRowJson(msgspec.Struct, forbid_unknown_fields=True, gc=False):
 
     asset: Annotated[str, msgspec.Meta(min_length=1)]
     time: Annotated[int, msgspec.Meta(gt=-FURTHEST_MS, lt=FURTHEST_MS)] | str
-    values: dict[str, float | bool | None]
+    values: dict[str, float | bool | str | None]
     version: Literal[1] = 1
 
 
@@ -73,14 +75,26 @@ def _decode_one_row_messages(
         return None
     layouts: dict[tuple[str, ...], tuple[str, ...]] = {}  # rows with the same sensors share one tuple of their names
     times_ms = [row.time if isinstance(row.time, int) else milliseconds(row.time) for row in rows]
+    values, texts = _flat_values(values_by_sensor)
     return Readings(
         assets=assets,
         sensors=[layouts.setdefault(names, names) for names in map(tuple, values_by_sensor)],
         counts=np.ones(count, np.int64),
         times_ms=np.array(times_ms, np.int64),
-        values=np.fromiter(chain.from_iterable(map(dict.values, values_by_sensor)), np.float64),
+        values=values,
         arrived_ms=None if arrived_ms is None else np.array(arrived_ms[:count], np.int64),
+        texts=texts,
     )
+
+
+def _flat_values(rows: list[dict[str, Any]]) -> tuple[NDArray[np.float64], Texts | None]:
+    """The rows' values one after another, and what the codes among them stand for."""
+    with suppress(ValueError):  # there is text
+        return np.fromiter(chain.from_iterable(map(dict.values, rows)), np.float64), None
+    texts: dict[float, str] = {}
+    given = chain.from_iterable(map(dict.values, rows))
+    values = np.array([coded(value, texts) if type(value) is str else value for value in given], np.float64)
+    return values, texts or None
 
 
 def _decode_one_by_one(

@@ -37,6 +37,7 @@ class _ScoresHeader(Versioned):
     """The line of JSON, which names the assets and gives the columns their shapes."""
 
     rows: int
+    late_rows: int = 0  # in a message of late rows, which has no `rows`, so that no reader takes them for scored ones
     ranks: int  # the width of `ranking`
     learners: tuple[str, ...]
     layouts: list[tuple[str, ...]]  # the distinct lists of sensors, all of one length
@@ -46,13 +47,29 @@ class _ScoresHeader(Versioned):
     description: tuple[int, ...] = ()  # [asset]: index into `descriptions`
 
     def encode(self) -> bytes:
-        return self.model_dump_json(exclude=None if self.descriptions else {"descriptions", "description"}).encode()
+        absent = set() if self.descriptions else {"descriptions", "description"}
+        if not self.late_rows:
+            absent.add("late_rows")
+        return self.model_dump_json(exclude=absent).encode()
+
+    @property
+    def row_count(self) -> int:
+        return self.rows or self.late_rows
 
 
 def encode(scores: Scores, rows: NDArray[np.intp] | None = None) -> Iterator[bytes]:
-    """Messages for `rows` of the scores, or for all. Rows that were set aside are left out, so nothing stores them."""
+    """Messages for `rows` of the scores, or for all.
+
+    Late rows follow in messages of their own, for the trends. Other rows that were set aside are left out.
+    """
     rows = np.arange(len(scores.owner)) if rows is None else rows
-    rows = rows[~np.isin(scores.status[rows], _SET_ASIDE)]
+    statuses = scores.status[rows]
+    yield from _encode_evenly(scores, rows[~np.isin(statuses, _SET_ASIDE)])
+    yield from _encode_evenly(scores, rows[statuses == Status.late.value])
+
+
+def _encode_evenly(scores: Scores, rows: NDArray[np.intp]) -> Iterator[bytes]:
+    """Messages of about equal size for these rows, of which all are late or none is."""
     if not len(rows):
         return
     row_bytes = sum(getattr(scores, name)[0].nbytes for name in _COLUMNS)
@@ -71,8 +88,10 @@ def _encode_rows(scores: Scores, rows: NDArray[np.intp]) -> Iterator[bytes]:
     layout = [layouts.setdefault(scores.sensors[index], len(layouts)) for index in present.tolist()]
     assets = [scores.assets[index] for index in present.tolist()]
     tables, table_of_asset = descriptions.pack(scores.described, assets)
+    are_late = scores.status[rows[0]] == Status.late.value
     header = _ScoresHeader.model_construct(
-        rows=len(rows),
+        rows=0 if are_late else len(rows),
+        late_rows=len(rows) if are_late else 0,
         ranks=scores.ranking.shape[1],
         learners=scores.learner_names,
         layouts=list(layouts),
@@ -99,7 +118,10 @@ def _encode_rows(scores: Scores, rows: NDArray[np.intp]) -> Iterator[bytes]:
 
 
 def decode(value: bytes | None) -> Scores:
-    """The scores in a message, as read-only views of its bytes. Each asset has one or more adjacent rows."""
+    """The scores in a message, as read-only views of its bytes.
+
+    Each asset has one or more adjacent rows. Either all rows have the status `late`, or none has.
+    """
     value = value or b""
     header_bytes = value.find(b"\n") + 1
     header = _ScoresHeader.decode(value[:header_bytes])
@@ -111,7 +133,7 @@ def decode(value: bytes | None) -> Scores:
             raise ValueError("its columns do not match its header")
     except (ValueError, IndexError, OverflowError) as error:
         raise Unreadable("format", f"a damaged message of scores: {error}") from error
-    source = np.arange(header.rows)
+    source = np.arange(header.row_count)
     return Scores(header.assets, sensors, header.learners, source=source, described=described, **columns)
 
 
@@ -119,7 +141,7 @@ def _read_columns(value: bytes, start: int, header: _ScoresHeader) -> dict[str, 
     widths = {"sensor": len(header.layouts[0]), "learner": len(header.learners), "rank": header.ranks}
     columns = {}
     for name, (dtype, axis) in _COLUMNS.items():
-        shape = (header.rows, widths[axis]) if axis else (header.rows,)
+        shape = (header.row_count, widths[axis]) if axis else (header.row_count,)
         columns[name] = np.frombuffer(value, dtype, count=math.prod(shape), offset=start).reshape(shape)
         start += columns[name].nbytes
     columns["owner"] = columns["owner"].astype(np.intp)

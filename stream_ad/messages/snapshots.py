@@ -5,7 +5,7 @@ its assets, followed by the Monitor's snapshot of them, and is cut into pieces t
 """
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -15,8 +15,11 @@ from pydantic_core import from_json, to_json
 from stream_ad.alarms.commands import Command
 from stream_ad.errors import StreamAdError
 from stream_ad.messages.envelope import Unreadable, Versioned
+from stream_ad.messages.recreations import Recreation
 
 PIECE_BYTES = 900_000
+
+_RESCUE_PREFIX = b"rescue/"
 
 
 class SnapshotPart(BaseModel):
@@ -62,6 +65,23 @@ class Manifest(Versioned):
     assets: list[str] | None = None  # None if they are too many to list, or an earlier release wrote it
     class_changes: list[ClassChange] = Field(default_factory=list)  # oldest first
     handled_commands: list[str] = Field(default_factory=list)  # ids of recent deployments, exports and class changes
+    clock_ms: int | None = None  # the append time of the record before it
+
+    # An offset holds only in the topic that it was taken from. The first release wrote none of these.
+    topic_ids: dict[str, str] = Field(default_factory=dict)  # by the topic's name without the prefix
+    former_readings: int = 0  # how many topics of readings the partition had before this one
+    recreations: list[Recreation] = Field(default_factory=list)  # the latest of each topic
+
+    @property
+    def progress(self) -> tuple[int, int]:
+        """Orders a partition's snapshots by how much of its readings they have seen."""
+        return self.former_readings, self.offset
+
+    @classmethod
+    def empty(cls, partitions: int = 0, topic_ids: Mapping[Any, str] | None = None) -> "Manifest":
+        """That of a partition that has seen nothing."""
+        ids = dict(topic_ids or {})
+        return cls(generation="", partitions=partitions, offset=0, state_offset=0, parts=[], topic_ids=ids)
 
     @classmethod
     def decode(cls, value: bytes | None) -> "Manifest":
@@ -76,6 +96,15 @@ class Manifest(Versioned):
 def piece_keys(generation: str, part_index: int, part: SnapshotPart) -> list[bytes]:
     """The keys of a part's pieces in the topic of state, in order."""
     return [f"{generation}/{part_index}/{piece}".encode() for piece in range(part.pieces)]
+
+
+def rescue_key(name: str) -> bytes:
+    """The key in the topic of state of a manifest that was written outside a transaction, as a last resort."""
+    return _RESCUE_PREFIX + name.encode()
+
+
+def is_rescue_key(key: bytes) -> bool:
+    return key.startswith(_RESCUE_PREFIX)
 
 
 def cut_into_pieces(assets: Sequence[str], snapshot: bytes, offset: int) -> tuple[SnapshotPart, list[bytes]]:

@@ -1,6 +1,6 @@
 """The assets that a Monitor knows. Each has an id, which is its index in all arrays that span the whole fleet."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import repeat
 from typing import Any
 
@@ -26,6 +26,9 @@ class FleetPart(Part):
     def configure(self, asset_id: int, settings: MonitorSettings) -> None:
         """Follow an asset's settings, which may have changed. What the part has saved of the asset stays."""
 
+    def set_width(self, asset_id: int, sensors: int, named_ms: int) -> None:
+        """Follow the number of an asset's sensors. Any new ones are first named by a row of this time."""
+
 
 class AssetRegistry(Part):
     """Each asset's name, sensors and settings. It hands out the ids, and grows the fleet's other parts."""
@@ -34,6 +37,8 @@ class AssetRegistry(Part):
     settings: NDArray[Any] = unsaved(object)  # its `MonitorSettings`
     sensors: NDArray[Any] = unsaved(object)  # all that it has reported, in order of first appearance
     widths: Integers = unsaved(np.int64)  # how many those are
+    sent_as: NDArray[Any] = unsaved(object)  # the same, with each renamed one under its new name
+    _renamed: NDArray[Any] = unsaved(object)  # those new names, by old name
     learner_columns: NDArray[Any] = unsaved(object)  # the names of the learners' columns in its results
     column_sets: Integers = unsaved(np.int64)  # a number that is equal where those are
 
@@ -54,7 +59,8 @@ class AssetRegistry(Part):
         settings = self.configuration.for_asset(name)
         asset_id = self.ids[name] = self._slots.take()
         self.names[asset_id] = name
-        self.sensors[asset_id] = ()
+        self.sensors[asset_id] = self.sent_as[asset_id] = ()
+        self._renamed[asset_id] = {}
         for part in self._fleet_parts:
             part.admit(asset_id, name, settings)
         self.configure(asset_id, settings)
@@ -68,10 +74,28 @@ class AssetRegistry(Part):
         for part in self._fleet_parts:
             part.configure(asset_id, settings)
 
-    def set_sensors(self, asset_id: int, sensors: tuple[str, ...]) -> None:
-        """Sensors are only ever added, at the end, so a sensor keeps its column."""
+    def set_sensors(self, asset_id: int, sensors: tuple[str, ...], named_ms: int = 0) -> None:
+        """Sensors are added at the end, so a sensor keeps its column. Only `sensors/columns.py` takes any away."""
         self.sensors[asset_id] = sensors
         self.widths[asset_id] = len(sensors)
+        self.set_renamed(asset_id, self._renamed[asset_id])
+        for part in self._fleet_parts:
+            part.set_width(asset_id, len(sensors), named_ms)
+
+    def set_renamed(self, asset_id: int, renamed: Mapping[str, str]) -> None:
+        """Take readings under these new names for those of the sensors with the old ones, by old name."""
+        self._renamed[asset_id] = renamed
+        sensors = self.sensors[asset_id]
+        self.sent_as[asset_id] = tuple(renamed.get(name, name) for name in sensors) if renamed else sensors
+
+    def old_names(self, asset_id: int) -> dict[str, str]:
+        """The name that each of an asset's renamed sensors keeps, by its new one."""
+        return {new: old for old, new in self._renamed[asset_id].items()}
+
+    def as_known(self, asset_id: int, sent: tuple[str, ...]) -> tuple[str, ...]:
+        """The sensors that a window means by these names."""
+        old_names = self.old_names(asset_id)
+        return tuple(old_names.get(name, name) for name in sent) if old_names else sent
 
     def remove(self, asset_id: int) -> None:
         del self.ids[self.names[asset_id]]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stream_ad.alarms.commands import Kind
-from stream_ad.alarms.findings import Finding
+from stream_ad.alarms.findings import Finding, SensorRemark
 from stream_ad.arrays import Flags, Floats, Integers
 from stream_ad.monitoring.alarming.announcing import Remarks
 from stream_ad.monitoring.cohorts import promotion
@@ -16,18 +16,21 @@ from stream_ad.monitoring.cohorts.adoption import add_awaited_modes
 from stream_ad.monitoring.cohorts.design import ModelSpec
 from stream_ad.monitoring.cohorts.fitting import FitRequest, borrow_model, fit_models
 from stream_ad.monitoring.cohorts.placement import ModelPlace
+from stream_ad.monitoring.cohorts.saved_model import SavedModel
 from stream_ad.monitoring.cohorts.succession import has_lasting_troubles, succeed
 from stream_ad.monitoring.conditioning.mode_changes import learnt_modes
 from stream_ad.monitoring.fleet import Fleet
 from stream_ad.monitoring.input.absent_sensors import warn_of_absent_sensors
+from stream_ad.monitoring.input.row_batch import RowBatch
 from stream_ad.monitoring.learning.thinning import rows_to_learn
 from stream_ad.monitoring.learning.trends import levelled
 from stream_ad.monitoring.learning.warm_up import WarmUp
+from stream_ad.monitoring.sensors.refitting import SoundRows, keep_troubles, sound_rows
+from stream_ad.monitoring.sensors.unwatched import unwatched_sensors
 from stream_ad.wording import listed
 
 log = logging.getLogger(__name__)
 
-ENDED_BY_A_NEW_MODEL: tuple[Kind, ...] = ("stuck_sensor", "failed_learner")
 NAMED_SENSORS = 20
 
 
@@ -36,6 +39,14 @@ class Commissioned(NamedTuple):
 
     findings: list[tuple[int, Finding]]  # they end the alarms of the models that were replaced
     remarks: Remarks
+
+
+class ModelPlan(NamedTuple):
+    """A model that is to be fitted."""
+
+    spec: ModelSpec
+    request: FitRequest
+    resting: Integers  # the columns of the sensors that the former model finds frozen, or may soon
 
 
 def borrow_from_patterns(fleet: Fleet, asset_id: int) -> None:
@@ -56,53 +67,86 @@ def borrow_from_patterns(fleet: Fleet, asset_id: int) -> None:
     )
 
 
-def commission(fleet: Fleet, last_rows: Mapping[int, int]) -> Commissioned:
+def commission(fleet: Fleet, batch: RowBatch, last_rows: Mapping[int, int]) -> Commissioned:
     """Fit and install the models of assets whose warm-ups are complete, given the row that completed each, by id."""
-    findings = []
-    remarks = []
-    requests: dict[tuple[ModelSpec, int], dict[int, FitRequest]] = defaultdict(dict)  # by spec and length
-    for asset_id, last_row in last_rows.items():
-        warm_up = fleet.warm_ups[asset_id]
-        columns = warm_up.reporting()
-        request = _request(fleet, asset_id, warm_up, columns)
-        if former := fleet.models.find(asset_id):
-            has_a_new_sensor = not set(request.sensors) <= set(former.member.sensors)
-            if not (warm_up.required or has_a_new_sensor or promotion.is_earned(request, former)):
-                fleet.warm_ups[asset_id] = None  # the sensor that prompted it was too sparse, or counted too little
-                continue
-            request = _with_inheritance(request, former)
-            if remark := _change_of_sensors(former, request.sensors):
-                remarks.append((last_row, remark))
-            if former.cohort.anomaly.on[former.slot]:  # only a relearning ends on a row in alarm
-                findings.append((last_row, Finding("anomaly", "cleared")))
-        warn_of_absent_sensors(fleet.assets.names[asset_id], fleet.assets.sensors[asset_id], request.settings)
-        settings = request.settings
-        spec = ModelSpec.of(len(columns), settings, warm_up.nominal_rows(settings), fleet.patterns(settings))
-        requests[spec, len(request.times_ms)][asset_id] = request
+    plans: dict[tuple[ModelSpec, int], dict[int, ModelPlan]] = defaultdict(dict)  # by spec and length
+    for asset_id in last_rows:
+        if plan := _plan(fleet, asset_id):
+            plans[plan.spec, len(plan.request.times_ms)][asset_id] = plan
 
-    for (spec, _), by_asset in requests.items():
-        alike = list(by_asset.values())
+    news = Commissioned([], [])
+    for (spec, _), by_asset in plans.items():
+        alike = [plan.request for plan in by_asset.values()]
         models = fit_models(spec, alike, fleet.patterns(alike[0].settings), fleet.models.tools)
-        for asset_id, model in zip(by_asset, models, strict=True):
-            if former := fleet.models.find(asset_id):
-                model = succeed(model, former) if _has_an_heir(former) else model
-                ended = (
-                    ENDED_BY_A_NEW_MODEL if has_lasting_troubles(model) else (*ENDED_BY_A_NEW_MODEL, "drifted_baseline")
-                )
-                findings += [(last_rows[asset_id], Finding(kind, "cleared")) for kind in ended]
-            fleet.install(asset_id, model)
+        for (asset_id, plan), model in zip(by_asset.items(), models, strict=True):
+            row = last_rows[asset_id]
+            former = fleet.models.find(asset_id)
+            watched_before = former.member.sensors if former else None
+            news.findings.extend((row, Finding(kind, "cleared")) for kind in _install(fleet, asset_id, model, plan))
             fleet.warm_ups[asset_id] = None  # only now, so that a fit that runs out of memory loses nothing
-    return Commissioned(findings, remarks)
+            unwatched = unwatched_sensors(fleet, asset_id, int(batch.times_ms[row]))
+            if note := _change_of_sensors(fleet, asset_id, watched_before, plan.request.sensors, unwatched):
+                news.remarks.append((row, SensorRemark(note, unwatched)))
+    return news
 
 
-def _change_of_sensors(former: ModelPlace, sensors: tuple[str, ...]) -> str:
-    """In words, which sensors a new model watches that the former did not, and which it leaves."""
-    joined = [sensor for sensor in sensors if sensor not in former.member.sensors]
-    left = [sensor for sensor in former.member.sensors if sensor not in sensors]
-    changes = [f"the model now watches {listed(joined, NAMED_SENSORS)} too"] if joined else []
-    if left:
-        changes.append(f"the model no longer watches {listed(left, NAMED_SENSORS)}, for lack of values")
-    return "; ".join(changes)
+def _plan(fleet: Fleet, asset_id: int) -> ModelPlan | None:
+    """What to fit to a complete warm-up. One that is to give no model is dropped, or begun again."""
+    warm_up = fleet.warm_ups[asset_id]
+    former = fleet.models.find(asset_id)
+    if former and _has_an_heir(former):
+        sound = sound_rows(fleet, asset_id, warm_up, former)
+    else:
+        sound = SoundRows(warm_up, warm_up.reporting(), resting=np.zeros(0, np.int64))
+    if not len(sound.columns):
+        fleet.warm_ups[asset_id] = WarmUp() if warm_up.required else None
+        return None
+
+    request = _request(fleet, asset_id, sound.warm_up, sound.columns)
+    if former:
+        has_a_new_sensor = not set(request.sensors) <= set(former.member.sensors)
+        if not (warm_up.required or has_a_new_sensor or promotion.is_earned(request, former)):
+            fleet.warm_ups[asset_id] = None  # the sensor that prompted it was too sparse, or counted too little
+            return None
+        request = _with_inheritance(request, former)
+    settings = request.settings
+    warn_of_absent_sensors(fleet.assets.names[asset_id], fleet.assets.sensors[asset_id], settings)
+    spec = ModelSpec.of(len(sound.columns), settings, warm_up.nominal_rows(settings), fleet.patterns(settings))
+    return ModelPlan(spec, request, sound.resting)
+
+
+def _install(fleet: Fleet, asset_id: int, model: SavedModel, plan: ModelPlan) -> list[Kind]:
+    """Have a new model watch, and return the kinds of alarm that end with the former one."""
+    ended: list[Kind] = []
+    if former := fleet.models.find(asset_id):
+        if former.cohort.anomaly.on[former.slot]:  # only a relearning ends on a row in alarm
+            ended.append("anomaly")
+        if _has_an_heir(former):
+            model = keep_troubles(fleet, asset_id, succeed(model, former), former, plan.resting)
+        if not (model.parts["instruments"].arrays["stuck"].any() or fleet.stuck_left_out.get(asset_id)):
+            ended.append("stuck_sensor")
+        ended += ["failed_learner", "changed_period"]
+        if not (has_lasting_troubles(model) or model.parts["drift_notice"].arrays["drifted"]):
+            ended.append("drifted_baseline")
+    fleet.install(asset_id, model)
+    return ended
+
+
+def _change_of_sensors(
+    fleet: Fleet, asset_id: int, before: tuple[str, ...] | None, now: tuple[str, ...], unwatched: tuple[str, ...]
+) -> str:
+    """In words, which sensors a new model watches that the one `before` it did not, and which it leaves."""
+    if before is None:
+        lacking = [sensor for sensor in unwatched if sensor not in now]
+        return f"the model does not watch {listed(lacking, NAMED_SENSORS)}, for lack of values" if lacking else ""
+    stuck = fleet.stuck_left_out.get(asset_id) or {}
+    left = [sensor for sensor in before if sensor not in now and sensor not in fleet.assets.old_names(asset_id)]
+    changes = {
+        "the model now watches {} too": [sensor for sensor in now if sensor not in before],
+        "the model no longer watches {}, for lack of values": [sensor for sensor in left if sensor not in stuck],
+        "the model leaves out {} while stuck": [sensor for sensor in left if sensor in stuck],
+    }
+    return "; ".join(words.format(listed(sensors, NAMED_SENSORS)) for words, sensors in changes.items() if sensors)
 
 
 def _request(fleet: Fleet, asset_id: int, warm_up: WarmUp, columns: Integers) -> FitRequest:
@@ -126,7 +170,8 @@ def _with_inheritance(request: FitRequest, former: ModelPlace) -> FitRequest:
     if former.cohort.cover.awaits_model[former.slot]:
         add_awaited_modes(former.cohort, former.slot)
         request = request._replace(values=levelled(request.values, _accepted_sensors(former, request.sensors)))
-    return request._replace(former_modes=_modes_for(former, request.sensors))
+    former_states = former.cohort.states.as_former(former.slot, former.member.sensors)
+    return request._replace(former_modes=_modes_for(former, request.sensors), former_states=former_states)
 
 
 def _accepted_sensors(former: ModelPlace, sensors: tuple[str, ...]) -> Flags:

@@ -11,14 +11,17 @@ import numpy as np
 
 from stream_ad.alarms.findings import Finding
 from stream_ad.arrays import Flags, Floats, Integers
-from stream_ad.monitoring import gathering, settled
+from stream_ad.monitoring import changed_periods, gathering, settled
 from stream_ad.monitoring.alarming.announcing import Remarks
 from stream_ad.monitoring.cohorts import reviewing
 from stream_ad.monitoring.cohorts.cohort import Cohort
 from stream_ad.monitoring.cohorts.watching import Step, Stretches, watch
 from stream_ad.monitoring.commissioning import commission
 from stream_ad.monitoring.fleet import Fleet
+from stream_ad.monitoring.input.presence import PassRows
 from stream_ad.monitoring.input.row_batch import RowBatch, RowSelection
+from stream_ad.monitoring.sensors.following import follow_sensors
+from stream_ad.monitoring.sensors.left_out import with_left_out
 
 LOOK_AHEAD = 4096  # rows, among which one pass looks for the end of a warm-up that is a duration
 
@@ -65,15 +68,20 @@ def dispatch(fleet: Fleet, batch: RowBatch, selection: RowSelection) -> Dispatch
         asset_ids, starts, _ = pending
         cohorts = fleet.models.by_cohort(asset_ids)
         counts = _prepare_pass(fleet, batch, selection, pending, cohorts)
-        if fleet.orders.in_use:
-            done.remarks += _tell_of_unwatched(fleet, selection, pending, counts)
+        counts, on_sensors, remarks = follow_sensors(fleet, batch, selection, PassRows(asset_ids, starts, counts))
+        done.findings += on_sensors
+        done.remarks += remarks
 
         steps = []
         for cohort, members in cohorts:
             stretches = Stretches(fleet.models.slots[asset_ids[members]], starts[members], counts[members])
             steps += watch(cohort, batch, selection, stretches)
         done.steps += steps
-        done.findings += [finding for step in steps for finding in step.findings]
+        for news in (each for step in steps for each in step.on_states):
+            done.remarks.append((news.place, fleet.named_states.in_words(fleet.assets, batch, *news)))
+        done.findings += [
+            (row, with_left_out(fleet, batch, row, each)) for step in steps for row, each in step.findings
+        ]
 
         reviewed, findings = _review_those_due(fleet, selection, pending, counts, cohorts)
         done.findings += findings
@@ -85,11 +93,14 @@ def dispatch(fleet: Fleet, batch: RowBatch, selection: RowSelection) -> Dispatch
         if to_gather:
             gathered = gathering.gather(fleet, batch, selection, to_gather, steps)
             done.progress += gathered.progress
-            commissioned = commission(fleet, gathered.complete)
+            commissioned = commission(fleet, batch, gathered.complete)
             done.findings += commissioned.findings
             done.remarks += commissioned.remarks
-        for asset_id in reviewed:  # only now, so that a warm-up begins with the next row
+        # Only now, so that a warm-up begins with the next row.
+        for asset_id in reviewed:
             gathering.begin_for_a_late_counter(fleet, asset_id)
+        for place, finding in changed_periods.follow(fleet, asset_ids, cohorts):
+            done.findings.append((int(selection.rows[starts[place] + counts[place] - 1]), finding))
 
         pending = pending.after(counts)
     return done
@@ -97,23 +108,12 @@ def dispatch(fleet: Fleet, batch: RowBatch, selection: RowSelection) -> Dispatch
 
 def _meet_first_rows(fleet: Fleet, batch: RowBatch, selection: RowSelection, pending: PendingRows) -> Remarks:
     """For the models that were put in place by a command, and have not seen a row since."""
-    remarks = []
+    remarks: Remarks = []
     for place in fleet.orders.undated[pending.asset_ids].nonzero()[0].tolist():
         row = int(selection.rows[pending.starts[place]])
         asset_id = int(pending.asset_ids[place])
         if remark := settled.meet_first_row(fleet, asset_id, int(batch.times_ms[row]), selection.values[row]):
             remarks.append((row, remark))
-    return remarks
-
-
-def _tell_of_unwatched(fleet: Fleet, selection: RowSelection, pending: PendingRows, counts: Integers) -> Remarks:
-    """For the settled models whose assets have named new sensors."""
-    asset_ids, starts, _ = pending
-    has_untold = fleet.orders.sensors_told[asset_ids] < fleet.assets.widths[asset_ids]
-    remarks: Remarks = []
-    for place in (has_untold & fleet.orders.is_settled(asset_ids)).nonzero()[0].tolist():
-        rows = selection.rows[starts[place] : starts[place] + counts[place]]
-        remarks += settled.remarks_on_unwatched(fleet, int(asset_ids[place]), rows, selection.values)
     return remarks
 
 
@@ -174,9 +174,16 @@ def _prepare_pass(
         slots = fleet.models.slots[asset_ids[members]]
         counts[members] = np.minimum(counts[members], cohort.schedule.due[slots] - cohort.quarantine.rows[slots])
 
-    # And it ends where a warm-up gives a model.
+    # It ends where a warm-up gives a model.
     for place, warm_up in fleet.warm_ups.among(asset_ids):
         coming_ms = batch.times_ms[selection.rows[starts[place] : ends[place]][:LOOK_AHEAD]]
         rows = warm_up.rows_to_next_model(fleet.assets.settings[asset_ids[place]], coming_ms)
         counts[place] = min(counts[place], rows)
+
+    # And it ends where the sampling period proves to have changed.
+    if len(selection.rows) > len(asset_ids):
+        for cohort, members in cohorts:
+            slots = fleet.models.slots[asset_ids[members]]
+            stretches = slots, starts[members], counts[members]
+            counts[members] = cohort.pace.rows_until_news(*stretches, selection.rows, batch.times_ms)
     return counts

@@ -15,6 +15,7 @@ from stream_ad.monitoring.fleet import Fleet
 from stream_ad.monitoring.input.row_batch import RowBatch, RowSelection
 from stream_ad.monitoring.learning.trends import trending
 from stream_ad.monitoring.learning.warm_up import WarmUp
+from stream_ad.monitoring.sensors.left_out import without_stuck_values
 
 
 class Gathered(NamedTuple):
@@ -28,7 +29,9 @@ def first_row_with_a_new_sensor(fleet: Fleet, asset_id: int, values: Floats) -> 
     """The first of an asset's `[row, sensor]` that has a value of a sensor which its model does not watch."""
     place = fleet.models.find(asset_id)
     assert place
-    unwatched = np.delete(values, place.cohort.conditioner.watched.of(place.slot), axis=1)
+    unwatched = np.delete(
+        without_stuck_values(fleet, asset_id, values), place.cohort.conditioner.watched.of(place.slot), axis=1
+    )
     rows = np.flatnonzero(np.isfinite(unwatched).any(1))
     return int(rows[0]) if len(rows) else None
 
@@ -65,11 +68,15 @@ def gather(
 ) -> Gathered:
     """Add rows to warm-ups, by asset id.
 
-    One beside a model leaves out the rows that the `steps` have in alarm, or have gathered for an adoption.
+    One beside a model leaves out the rows that the `steps` have in alarm, or have gathered for an adoption, and
+    the values of stuck sensors.
     """
     in_alarm = np.zeros(len(batch.owner), bool)
     for_an_adoption = np.zeros(len(batch.owner), bool)
+    stuck = np.zeros(selection.values.shape, bool)
     for step in steps:
+        places, sensors = step.stuck_after.nonzero()
+        stuck[step.results.rows[places], step.results.columns[places, sensors]] = True
         in_alarm[step.results.rows] = step.results.alarm
         for_an_adoption[step.results.rows[step.gathered]] = True
 
@@ -81,15 +88,18 @@ def gather(
         settings = fleet.assets.settings[asset_id]
         place = fleet.models.find(asset_id)
         times_ms = batch.times_ms[rows]
-        values = selection.values[rows, : fleet.assets.widths[asset_id]]
+        values = without_stuck_values(fleet, asset_id, selection.values[rows, : fleet.assets.widths[asset_id]])
         if place is None:
             counts: Integers = warm_up.rows + np.arange(1, len(rows) + 1)
             warm_up.add(times_ms, values)
         elif place.cohort.cover.relearning[place.slot]:
             may_be_left_out = place.member.spec.rows_for(settings) - warm_up.left_out
             counts = warm_up.add_calm(times_ms, values, _at_most(in_alarm[rows], may_be_left_out))
+        elif 0 < place.cohort.pace.other_ms[place.slot] < place.cohort.instruments.period_ms[place.slot]:
+            counts = warm_up.add_calm(times_ms, values, in_alarm[rows])  # faster rows make sound sensors seem stuck
         else:
-            counts = warm_up.add_calm(times_ms, values, in_alarm[rows])
+            sound = np.where(stuck[rows, : values.shape[1]], np.nan, values)
+            counts = warm_up.add_calm(times_ms, sound, in_alarm[rows])
 
         if place is None or place.cohort.cover.awaits_model[place.slot]:
             gathered.progress.append((rows, warm_up.progress(settings, counts, times_ms)))
@@ -109,11 +119,12 @@ def _at_most(in_alarm: Flags, count: int) -> Flags:
 def _seed(warm_up: WarmUp, cohort: Cohort, slot: int, width: int) -> None:
     """Give a warm-up the rows that were to be adopted, if they are what it would have gathered itself.
 
-    The quarantine lacks unwatched sensors and counters' readings. And a trouble that was still growing would give its
+    The quarantine lacks unwatched sensors, and the readings of counters and states.
+    And a trouble that was still growing would give its
     sensor a scale far wider than its noise.
     """
     columns = cohort.conditioner.watched.of(slot)
-    if len(columns) < width or cohort.instruments.is_counter(slot).any():
+    if len(columns) < width or cohort.instruments.is_counter(slot).any() or cohort.states.uses[slot].any():
         return
     rows = undisturbed_rows(cohort, slot)
     rows = rows.only(np.flatnonzero(~np.isnan(rows.values).all(1)))

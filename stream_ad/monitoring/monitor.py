@@ -8,20 +8,25 @@ from stream_ad.arrays import Integers
 from stream_ad.errors import StreamAdError
 from stream_ad.monitoring import commands
 from stream_ad.monitoring.alarming.announcing import RowNews, announce
-from stream_ad.monitoring.alarming.describing import describe_findings
+from stream_ad.monitoring.alarming.clock_notices import clock_news
+from stream_ad.monitoring.alarming.describing import UnitChanges, describe_findings
 from stream_ad.monitoring.alarming.explanations import no_data
 from stream_ad.monitoring.assets import NO_ASSET
 from stream_ad.monitoring.dispatch import dispatch
 from stream_ad.monitoring.engineering import carrying_out, exporting
 from stream_ad.monitoring.fleet import Fleet
-from stream_ad.monitoring.input.intake import take_in
+from stream_ad.monitoring.input.row_batch import RowBatch
+from stream_ad.monitoring.input.screening import Screened
+from stream_ad.monitoring.input.text_values import sift
 from stream_ad.monitoring.learning.warm_up import WarmUp
 from stream_ad.monitoring.models.model_file import AssetModel
 from stream_ad.monitoring.reporting import split_by_width, tabulate
+from stream_ad.monitoring.sensors.crowding import batches_of
+from stream_ad.monitoring.set_clocks import by_clock, follow_clocks
 from stream_ad.monitoring.snapshots.restoring import restore_snapshot
 from stream_ad.monitoring.snapshots.saving import save_snapshot
 from stream_ad.readings import Readings
-from stream_ad.results import Results, Status
+from stream_ad.results import Refusal, Results, Status
 from stream_ad.settings import Settings
 
 
@@ -32,8 +37,13 @@ class Monitor:
     other assets, or of the wall clock. Not safe to share between threads.
     """
 
-    def __init__(self, settings: Settings | None = None) -> None:
+    def __init__(self, settings: Settings | None = None, *, reorder: bool = False) -> None:
+        """With `reorder`, the live rows of an asset that sends them out of order wait for their turn.
+
+        They then come back from a later call of `process` or `release`, with a `source` of -1.
+        """
         self._fleet = Fleet(settings or Settings())
+        self._reorders = reorder
 
     @property
     def assets(self) -> Collection[str]:
@@ -42,27 +52,59 @@ class Monitor:
     def process(self, readings: Readings) -> Results:
         """Score the rows, and learn those whose quarantine ends."""
         fleet = self._fleet
-        batches, refusals = take_in(fleet.assets, readings)
-        results = Results(refusals=refusals)
-        unit_changes = fleet.described.take_units(fleet.assets, readings, {each.window for each in refusals})
-        for as_sent in batches:
+        sifted = sift(fleet.assets, readings)
+        results = Results(left_out=sifted.left_out)
+        refusals: list[Refusal] = []
+        for as_sent, unit_changes in batches_of(fleet, sifted.readings, refusals):
+            fleet.named_states.note(fleet.assets, sifted)
             batch = fleet.described.only_valid(fleet.assets, as_sent)
-            ignored = fleet.alarms.ignored_sensors(fleet.assets, batch)
-            heard = fleet.screening.screen(batch, ignored)
-            gaps = fleet.silence.hear(batch, heard)
-            selected, switches = fleet.stops.withhold(fleet.assets, batch, heard)
-
-            breaches = fleet.plain_limits.follow(fleet.assets, batch, heard, selected)
-            dispatched = dispatch(fleet, batch, selected)
-
-            found = breaches + dispatched.findings
-            findings = describe_findings(fleet.described, fleet.assets, batch, found, unit_changes)
-            news = RowNews(gaps, switches, findings, dispatched.remarks)
-            results.transitions.extend(announce(fleet.alarms, batch, heard, news))
-            table = tabulate(fleet.assets, batch, selected, dispatched)
-            fleet.statuses.note(batch, heard, table.status)
-            results.scores.extend(split_by_width(fleet.assets, fleet.described, batch, table))
+            if self._reorders and batch.live:
+                batch = fleet.reordering.in_order(fleet.waiting_rows, batch)
+            self._screen(batch, unit_changes, results)
+        results.refusals.extend(sifted.explained(refusals))
         return results
+
+    def release(self, clock_ms: int, assets: Iterable[str] | None = None) -> Results:
+        """Score the rows of all assets, or of these, that have waited long enough. Call it before each `tick`."""
+        fleet = self._fleet
+        results = Results()
+        for batch in fleet.reordering.due(fleet.waiting_rows, fleet.assets, self._ids(assets), clock_ms):
+            self._screen(batch, {}, results)
+        return results
+
+    def _screen(self, batch: RowBatch, unit_changes: UnitChanges, results: Results) -> None:
+        """Set aside the rows with wrong times, and watch the others. A clock that has been set parts the batch."""
+        fleet = self._fleet
+        if not len(batch.owner):
+            return
+        ignored = fleet.alarms.ignored_sensors(fleet.assets, batch)
+        for screened in by_clock(fleet.screening.screen(batch, ignored)):
+            follow_clocks(fleet, screened)
+            self._watch(screened, unit_changes, results)
+
+    def _watch(self, screened: Screened, unit_changes: UnitChanges, results: Results) -> None:
+        fleet = self._fleet
+        batch, heard = screened.batch, screened.heard
+        selected, switches = fleet.stops.withhold(fleet.assets, batch, heard)
+        fleet.named_states.warn_when_due(fleet.assets, batch, heard)
+
+        breaches = fleet.plain_limits.follow(fleet.assets, batch, heard, selected)
+        dispatched = dispatch(fleet, batch, selected)
+
+        on_clocks = clock_news(screened)
+        found = on_clocks.findings + breaches + dispatched.findings
+        findings = describe_findings(fleet.described, fleet.assets, batch, found, unit_changes)
+        news = RowNews(on_clocks.gaps, switches, findings, on_clocks.remarks + dispatched.remarks)
+        results.transitions.extend(announce(fleet.alarms, batch, heard, news))
+        table = tabulate(fleet.assets, batch, selected, dispatched)
+        fleet.named_states.blank_text(table.actual)
+        fleet.statuses.note(batch, heard, table.status)
+        results.scores.extend(split_by_width(fleet.assets, fleet.described, batch, table))
+
+    def expect_earlier_clock(self, asset: str) -> None:
+        """Say that a recorded asset's clock was set back after its last row, so that none is spent on finding out."""
+        for asset_id in self._ids([asset]).tolist():
+            self._fleet.screening.clocks.vouched_for[asset_id] = True
 
     def apply(self, command: Command, clock_ms: int, model: bytes | None = None) -> list[Transition]:
         """Carry out or refuse a command; either way a transition carries it. A repeated one gives none.
@@ -91,7 +133,8 @@ class Monitor:
         for asset_id in asset_ids[book.shelved[asset_ids]].tolist():
             with book.editing(asset_id) as alarms:
                 transitions += alarms.expire_shelves(clock_ms)
-        for asset_id in silence.overdue(asset_ids[~book.silent[asset_ids]], clock_ms).tolist():
+        is_accounted_for = book.silent[asset_ids] | (self._reorders & self._fleet.waiting_rows.has(asset_ids))
+        for asset_id in silence.overdue(asset_ids[~is_accounted_for], clock_ms).tolist():
             with book.editing(asset_id) as alarms:
                 transitions += alarms.note(no_data(int(silence.heard_ms[asset_id])), clock_ms)
         return transitions

@@ -2,7 +2,6 @@
 
 from typing import Any, NamedTuple
 
-import numpy as np
 from pydantic import BaseModel
 
 from stream_ad.alarms.records import Commissioning
@@ -54,9 +53,8 @@ class OrderBook(SlotMap[Orders], FleetPart):
     deployed: Flags = unsaved(bool)
     frozen: Flags = unsaved(bool)
 
-    # Snapshots hold these two in the asset's entry.
+    # Snapshots hold this in the asset's entry.
     undated: Flags = unsaved(bool)  # its model has been put in place, and has not seen a row since
-    sensors_told: Integers = unsaved(np.int64)  # the journal has told of the first so many, if they are unwatched
 
     def __init__(self, alarms: AlarmBook, before_deployment: SlotMap[BeforeDeployment]) -> None:
         super().__init__()

@@ -23,7 +23,7 @@ ALWAYS_RANKED, MOST_RANKED = 3, 5  # responsible sensors on a row
 FAIR_SHARE = 0.1  # that a sensor must hold to be ranked beyond the first three
 
 _WATCHING, _UNSCORED, _ADOPTING = Status.watching.value, Status.unscored.value, Status.adopting.value
-_NO_VALUES, _SETTLING = Status.no_values.value, Status.settling.value
+_NO_VALUES, _SETTLING, _OFF = Status.no_values.value, Status.settling.value, Status.off.value
 
 
 class ScoreColumns(NamedTuple):
@@ -147,6 +147,8 @@ def _enter(results: RowResults, learner_columns: Integers, selected_values: Floa
             continue
         table.change[row] = results.change[place]
         mode = results.modes[place]
+        if table.status[row] == _OFF:
+            continue
         if mode < 0:
             settling = table.status[row] == _SETTLING or (had_values and mode == IN_TRANSIT)
             table.status[row] = _SETTLING if settling else _NO_VALUES

@@ -91,7 +91,7 @@ class RecordedAsset:
         was_off = False
         last_off_ms = -np.inf
         last_ms = -np.inf
-        for times_ms, read, _ in self._track.chunks(CHUNK_ROWS):
+        for times_ms, read, _ in self._track.ascending_chunks(CHUNK_ROWS):
             values = np.column_stack([believable(read), np.full(len(read), np.nan)])  # column -1 is the blank one
             if self._settings.off_when:
                 off = _held(off_conditions.truth(self._settings.off_when, own_sensors, values), before=was_off)

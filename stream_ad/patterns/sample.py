@@ -13,6 +13,7 @@ from stream_ad.arrays import Flags, Floats
 from stream_ad.errors import StreamAdError
 from stream_ad.patterns.asset_rows import LEAST_ROWS, RUN_ROWS, RecordedAsset
 from stream_ad.recordings.recordings import Recordings
+from stream_ad.settings.states import is_state
 from stream_ad.wording import counted, listed
 
 LEAST_ASSETS, MOST_ASSETS = 3, 500
@@ -46,7 +47,7 @@ def draw(recordings: Recordings, wanted: Sequence[str] = ()) -> Sample:
     """Sample the assets that match one of the name patterns `wanted`, or all. Raises if there is too little."""
     warnings: list[str] = []
     names = _choose_assets(recordings, wanted, warnings)
-    assets_by_sensor = Counter(sensor for name in names for sensor in recordings.assets[name].sensors)
+    assets_by_sensor = Counter(sensor for name in names for sensor in _measurements(recordings, name))
     sensors = _common_sensors(assets_by_sensor)
 
     assets = [RecordedAsset(recordings.assets[name], sensors, recordings.settings.for_asset(name)) for name in names]
@@ -85,6 +86,12 @@ def _choose_assets(recordings: Recordings, wanted: Sequence[str], warnings: list
         return names
     warnings.append(f"took {MOST_ASSETS} of the {len(names):,} assets, evenly spread over their names")
     return [names[place * len(names) // MOST_ASSETS] for place in range(MOST_ASSETS)]
+
+
+def _measurements(recordings: Recordings, asset: str) -> list[str]:
+    """An asset's sensors without its states."""
+    settings = recordings.settings.for_asset(asset)
+    return [sensor for sensor in recordings.assets[asset].sensors if not is_state(sensor, settings)]
 
 
 def _common_sensors(assets_by_sensor: Counter[str]) -> tuple[str, ...]:

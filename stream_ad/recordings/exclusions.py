@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from stream_ad.readings import Readings
 from stream_ad.recordings.names import fold_name
 from stream_ad.settings.recording import RecordingSettings
+from stream_ad.texts import without_codes
 
 log = logging.getLogger(__name__)
 
@@ -51,7 +52,8 @@ class Exclusions:
         if self._missing_values:
             readings = self._blanked(readings, np.isin(readings.values, self._missing_values), "missing_values")
         if self._largest_value:
-            readings = self._blanked(readings, np.abs(readings.values) > self._largest_value, "largest_value")
+            numbers = without_codes(readings.values) if readings.texts else readings.values
+            readings = self._blanked(readings, np.abs(numbers) > self._largest_value, "largest_value")
         return readings
 
     def _find_layout(self, sensors: tuple[str, ...]) -> tuple[tuple[str, ...], bytes]:

@@ -75,6 +75,9 @@ def _describe_asset(advice: AssetAdvice, detailed: bool) -> Iterator[str]:
         yield f"  {'sensor':<{width}} {'lowest':>12} {'highest':>12} {'missing':>10}{'  unit' if units else ''}"
         columns = zip(track.sensors, survey.ranges, survey.present, survey.absurd, strict=True)
         for name, (low, high), present, absurd in columns:
+            if name in track.states:
+                yield f"  {name:<{width}} a state: {listed(track.states[name].values(), 12)}"
+                continue
             besides = f"  and {absurd:,} beyond {ABSURD:g}" if absurd else ""
             unit = f"  {units[name]}" if name in units else ""
             yield f"  {name:<{width}} {low:>12.6g} {high:>12.6g} {spool.rows - present:>10,}{unit}{besides}"

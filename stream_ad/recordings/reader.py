@@ -52,6 +52,8 @@ def read_recordings(
         _report_assets_outside(filters.values(), recordings)
         _require_named_columns(recordings)
         _drop_assets_without_values(recordings)
+        for track in recordings.assets.values():
+            track.follow_clock()
         close_on_failure.pop_all()
     return recordings
 

@@ -14,13 +14,15 @@ from stream_ad.readings import Readings
 from stream_ad.recordings.names import fold_name
 from stream_ad.recordings.spans import SpanFilter
 from stream_ad.recordings.spool import Spool
+from stream_ad.recordings.states import RecordedTexts
 from stream_ad.recordings.table import BATCH_CELLS
 from stream_ad.recordings.track import LABEL, Track, TrackCursor
 from stream_ad.settings import Settings
 from stream_ad.settings.sensor_names import is_named
+from stream_ad.texts import without_codes
 from stream_ad.wording import did_you_mean, listed
 
-# By asset and sensors: blocks of [row, time and sensors].
+# By asset and sensors: blocks of [row, time and position and sensors].
 _Blocks = dict[tuple[str, tuple[str, ...]], list[NDArray[np.float64]]]
 
 
@@ -49,7 +51,9 @@ class Recordings:
         self.sources: list[SourceNotes] = []
         self.names_seen: set[str] = set()  # of every column and tag, also the ignored ones
         self.has_live_source = False  # whether some rows may have passed a producer, which drops the ignored names
+        self.texts = RecordedTexts(settings)
         self.store = tempfile.TemporaryFile()  # noqa: SIM115 - closed on exit
+        self._positions_given = 0  # to rows, in the order in which their sources have them
         self._ignored = {fold_name(name) for name in settings.recording.ignore}
 
     def __enter__(self) -> Self:
@@ -78,7 +82,8 @@ class Recordings:
     @property
     def source_warnings(self) -> list[str]:
         """What was left out or doubtful while the sources were read."""
-        return [f"{source.name}: {warning}" for source in self.sources for warning in source.warnings]
+        of_sources = [f"{source.name}: {warning}" for source in self.sources for warning in source.warnings]
+        return [*of_sources, *self.texts.losses()]
 
     @property
     def warnings(self) -> list[str]:
@@ -89,10 +94,12 @@ class Recordings:
             for one, other in _near_duplicates(names):
                 warnings.append(f"{one!r} and {other!r} differ only in spelling, but are kept apart")
         for asset, track in self.assets.items():
+            warnings += [f"{asset}: {warning}" for warning in track.wrong_clocks.warnings()]
             warnings += [f"{asset}: {warning}" for warning in track.survey.warnings(self.missing_value_codes(asset))]
             for sensor in filter(track.other_units.__contains__, track.sensors):
                 both = f"{track.stated_units[sensor]!r} and in {track.other_units[sensor]!r}"
                 warnings.append(f"{asset}: {sensor!r} is stated in {both}, and its values are not converted")
+        warnings += self.texts.warnings(self.assets)
         return warnings + self._absent_described_sensors()
 
     def _absent_described_sensors(self) -> list[str]:
@@ -127,13 +134,24 @@ class Recordings:
             self.names_seen.add(name)
         return is_ignored
 
-    def add(self, asset: str, names: Sequence[str], times_ms: NDArray[np.int64], values: NDArray[np.float64]) -> None:
-        """Take an asset's rows in any order. `values` is [row, name]. Raises `StreamAdError` beyond `[limits]`."""
+    def add(
+        self,
+        asset: str,
+        names: Sequence[str],
+        times_ms: NDArray[np.int64],
+        values: NDArray[np.float64],
+        positions: NDArray[np.int64] | None = None,
+    ) -> None:
+        """Take an asset's next rows. `values` is [row, name]. Raises `StreamAdError` beyond `[limits]`.
+
+        Rows that are not added in their source's order need their `positions`.
+        """
         limits = self.settings.limits
         self.names_seen.update(names)
         kept = [column for column, name in enumerate(names) if not self.ignores(name)]
         names = [LABEL if self.is_label(names[column]) else names[column] for column in kept]
         values = values[:, kept]  # a copy, so the caller's array is not changed
+        self.texts.sift(asset, names, values)
         self._blank_missing_values(names, values)
 
         longest = max([asset, *names], key=len)
@@ -143,8 +161,9 @@ class Recordings:
             if len(self.assets) >= limits.assets:
                 raise StreamAdError(f"there are more assets than limits.assets, {limits.assets:,}")
             self.assets[asset] = Track(asset, Spool(self.store), self.settings.recording.spread_repeated_times)
+        self.assets[asset].states = self.texts.states[asset]
         spool = self.assets[asset].spool
-        spool.add(names, times_ms, values)
+        spool.add(names, times_ms, values, self._next_positions(len(times_ms)) if positions is None else positions)
         if len(spool.filled - {LABEL}) > limits.sensors:
             raise StreamAdError(f"{asset} has more sensors than limits.sensors, {limits.sensors:,}")
 
@@ -154,12 +173,14 @@ class Recordings:
         gathered_cells = 0
         units: dict[tuple[str, str, str], None] = {}  # each asset, sensor and unit once, in order
         for readings in source:
+            self.texts.learn(readings.texts)
             for window, stated in (readings.units or {}).items():
                 units |= {(readings.assets[window], sensor, unit): None for sensor, unit in stated.items()}
+            stamps = np.column_stack([readings.times_ms, self._next_positions(len(readings.times_ms))])
             row = cell = 0
             for asset, sensors, count in zip(readings.assets, readings.sensors, readings.counts.tolist(), strict=True):
                 values = readings.values[cell : cell + count * len(sensors)].reshape(count, len(sensors))
-                gathered[asset, sensors].append(np.column_stack([readings.times_ms[row : row + count], values]))
+                gathered[asset, sensors].append(np.column_stack([stamps[row : row + count], values]))
                 row += count
                 cell += values.size
             gathered_cells += row + cell
@@ -181,7 +202,7 @@ class Recordings:
     def in_time_order(self) -> Iterator[Readings]:
         """All assets' rows, merged. Each `Readings` has at most one window an asset, and no row later than the next.
 
-        An asset's first window states its units.
+        An asset's first window states its units. Where its clock was set back, its next window begins earlier.
         """
         all_sensors = sum(len(track.sensors) for track in self.assets.values())
         cursors = [TrackCursor(track, max(16, BATCH_CELLS // all_sensors)) for track in self.assets.values()]
@@ -203,14 +224,19 @@ class Recordings:
                 block = block[within.keep(block[:, 0].astype(np.int64), [asset])]
                 if not len(block):
                     continue
-            self.add(asset, sensors, times_ms=block[:, 0].astype(np.int64), values=block[:, 1:])
+            times_ms, positions = block[:, :2].T.astype(np.int64)
+            self.add(asset, sensors, times_ms, block[:, 2:], positions)
+
+    def _next_positions(self, rows: int) -> NDArray[np.int64]:
+        self._positions_given += rows
+        return np.arange(self._positions_given - rows, self._positions_given)
 
     def _blank_missing_values(self, names: list[str], values: NDArray[np.float64]) -> None:
         """Set to NaN the sensors' values that are among `recording.missing_values` or beyond `largest_value`."""
         settings = self.settings.recording
         if settings.missing_values or settings.largest_value:
             is_code = np.isin(values, settings.missing_values)
-            is_too_large = np.abs(values) > (settings.largest_value or np.inf)
+            is_too_large = np.abs(without_codes(values)) > (settings.largest_value or np.inf)
             values[(is_code | is_too_large) & (np.array(names) != LABEL)] = np.nan
 
 

@@ -11,7 +11,7 @@ from stream_ad.recordings.advice.assets import AssetAdvice
 from stream_ad.recordings.recordings import Recordings
 from stream_ad.recordings.survey import ABSURD
 from stream_ad.settings.monitor import FEWEST_WARMUP_ROWS
-from stream_ad.wording import parse_duration
+from stream_ad.wording import listed, parse_duration
 
 SHOWN_EVIDENCE = 12  # lines for one key
 
@@ -32,6 +32,7 @@ def starting_settings(recordings: Recordings, advice: Sequence[AssetAdvice]) -> 
         yield _line("warmup", *common)
     yield from _angles(advice)
     yield from _inputs(advice)
+    yield from _states(recordings)
     conditions = _merged(own.off_when for own in advice)
     has_one_condition = len(conditions) == 1 and all(own.off_when for own in advice if own.is_studied)
     if has_one_condition:
@@ -133,6 +134,13 @@ def _inputs(advice: Sequence[AssetAdvice]) -> Iterator[str]:
         yield "# Name the sensors that explain the others and are never at fault, such as the weather or a set point."
         yield from _evidence(inputs)
         yield f"# {_line('inputs', list(dict.fromkeys([*configured, *inputs])))}"
+
+
+def _states(recordings: Recordings) -> Iterator[str]:
+    if states := recordings.texts.likely_states(recordings.assets.values()):
+        yield "# If these tell the operating state, remove the # before states. Each state then has its own normal."
+        yield from _evidence({sensor: listed(texts, 12) for sensor, texts in states.items()})
+        yield f"# {_line('states', [*recordings.settings.monitor.states, *map(glob.escape, states)])}"
 
 
 def _off_when(conditions: dict[str, str]) -> Iterator[str]:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from stream_ad.recordings.spool import Spool
 from stream_ad.recordings.table import BATCH_CELLS
+from stream_ad.texts import are_codes
 from stream_ad.wording import counted, duration, instant, listed
 
 GAP_PERIODS = 5  # a longer step between rows is a gap
@@ -136,7 +137,7 @@ class Survey:
             is_finite = np.isfinite(values)
             is_sane = np.abs(values) <= ABSURD
             self.present += is_finite.sum(axis=1)
-            self.absurd += (is_finite & ~is_sane).sum(axis=1)
+            self.absurd += (is_finite & ~is_sane & ~are_codes(values)).sum(axis=1)
             values = np.where(is_sane, values, np.nan)
 
         undecided = values[self._only_integers]

@@ -15,10 +15,11 @@ from stream_ad.settings.aligner import AlignerSettings
 from stream_ad.settings.console import ConsoleSettings
 from stream_ad.settings.limits import LimitSettings
 from stream_ad.settings.monitor import MonitorSettings
+from stream_ad.settings.notifier import NotifierSettings
 from stream_ad.settings.recording import RecordingSettings
 from stream_ad.settings.section import Section
 from stream_ad.settings.service import KafkaSettings, MetricsSettings, ScorerSettings
-from stream_ad.settings.storage import InfluxSettings, NotifierSettings, WriterSettings
+from stream_ad.settings.storage import InfluxSettings, WriterSettings
 
 
 class Settings(Section):

@@ -10,7 +10,7 @@ from stream_ad.errors import StreamAdError
 from stream_ad.settings import Settings, describe_validation_error, merged
 from stream_ad.settings.monitor import FITTING_SETTINGS, MonitorSettings
 
-LEARNT_WITH = (*FITTING_SETTINGS, "inputs", "angles", "patterns")  # a trained model is tied to these
+LEARNT_WITH = (*FITTING_SETTINGS, "inputs", "angles", "states", "patterns")  # a trained model is tied to these
 NEED_A_RESTART = ("learners", "patterns")  # they load code or files, which a message must not make a scorer do
 MOST_BYTES = 32_000  # of an asset's changes as JSON. Each entry in its journal repeats them
 

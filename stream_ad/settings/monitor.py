@@ -73,14 +73,18 @@ class MonitorSettings(Section):
     """The lower edge of the deadband, as a share of the limit."""
     no_data_s: PositiveFloat | None = None
     """Silence that raises the no-data alarm. If unset: ten sampling periods or three windows, and 30 s at least."""
+    reorder_s: float = Field(60.0, ge=0, le=3600)
+    """The longest that a live row waits for earlier ones. Rows wait only as long as their asset's have needed to."""
     off_when: str | None = None
-    """While this holds, the asset is off and is neither scored nor learnt, as in `speed < 5 or "Motor Run" == 0`."""
+    """While this holds, the asset is off and is neither scored nor learnt, as in `speed < 5 or state == "STOPPED"`."""
     settle_s: float = Field(60.0, ge=0, le=1e7)
     """How long after `off_when` has ceased to hold the asset is watched again."""
     inputs: tuple[str, ...] = ()
     """Sensors that explain the others, such as the wind, by name or pattern. They are never blamed for an anomaly."""
     angles: tuple[str, ...] = ()
     """Sensors in degrees, where 359 lies beside 0, by name or pattern."""
+    states: tuple[str, ...] = ()
+    """Sensors that tell the operating state, such as `RUNNING`, by name or pattern. Each state has its own normal."""
     relations: bool = True
     """Whether the learner `relations` joins the others. It knows bent relations, and remembers the asset's life."""
     calendar: bool = True

@@ -30,6 +30,8 @@ class RecordingSettings(Section):
     """The column that names each row's asset."""
     ignore: tuple[str, ...] = ()
     """Columns or tags that are no sensors."""
+    ignore_tags: tuple[str, ...] = ()
+    """Tags of an InfluxDB measurement to keep out of names, as a live producer's `ignore_tags` does."""
     tag_list: str | None = None
     """A CSV file or workbook that describes the sensors, beside this file or in the working folder."""
     missing_values: tuple[float, ...] = ()

@@ -1,11 +1,15 @@
 """The bytes of a snapshot: plain arrays and JSON, and never code.
 
-They are `SADS`, the format's version in two bytes, the SHA-256 of the rest, and a safetensors file. Its array `index`
-holds the JSON. The others are named `<stack>/<part>/<key>`, and are `[asset, ...]`: a stack holds some parts of the
-state of one or more assets. The JSON has each stack's `versions`, by part, and an entry for each of the `assets`.
+They are `SADS`, the format's version in two bytes, the SHA-256 of the rest, and a safetensors file whose header is
+deflated: for one asset it would else be a tenth of the whole. Its array `index` holds the JSON. The others are named
+`<stack>/<part>/<key>`, and are `[asset, ...]`: a stack holds some parts of the state of one or more assets. The JSON
+has each stack's `versions`, by part, and an entry for each of the `assets`.
 """
 
 import json
+import struct
+import zlib
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,7 +19,9 @@ from stream_ad.state import format_1
 from stream_ad.state.parts import Arrays
 from stream_ad.state.sealing import SealedFormat
 
-FORMAT = SealedFormat("snapshot", b"SADS", version=2)
+FORMAT = SealedFormat("snapshot", b"SADS", version=3)
+
+_LENGTH = struct.Struct("<Q")  # of the header, with which a safetensors file begins
 
 
 class SavedPart(NamedTuple):
@@ -45,13 +51,13 @@ def pack(contents: SnapshotContents) -> bytes:
     versions = [{name: part.version for name, part in stack.items()} for stack in contents.stacks]
     index = json.dumps({"versions": versions, "assets": contents.assets}, separators=(",", ":")).encode()
     body = safetensors.numpy.save(arrays | {"index": np.frombuffer(index, np.uint8)})
-    return FORMAT.seal(body)
+    return FORMAT.seal(_with_header(zlib.compress, body))
 
 
 def unpack(snapshot: bytes) -> SnapshotContents:
     """Read a snapshot of this format or an earlier one. One that is damaged or newer is refused whole."""
     version, body = FORMAT.unseal(snapshot)
-    arrays = safetensors.numpy.load(body)
+    arrays = safetensors.numpy.load(_with_header(zlib.decompress, body) if version >= 3 else body)
     index = json.loads(arrays.pop("index").tobytes())
     if version == 1:
         index, arrays = format_1.to_format_2(index, arrays)
@@ -60,6 +66,14 @@ def unpack(snapshot: bytes) -> SnapshotContents:
         stack, name, key = path.split("/", 2)
         stacks[int(stack)][name].arrays[key] = array
     return SnapshotContents(index["assets"], stacks)
+
+
+def _with_header(converted: Callable[[memoryview], bytes], file: bytes) -> bytes:
+    """A safetensors file with its header converted."""
+    [length] = _LENGTH.unpack_from(file)
+    rest = memoryview(file)[_LENGTH.size :]
+    header = converted(rest[:length])
+    return b"".join([_LENGTH.pack(len(header)), header, rest[length:]])
 
 
 def one_asset(stack: Stack, place: int) -> Stack:

@@ -1,13 +1,17 @@
 """The store of a plant. It reads through InfluxQL, the one language that InfluxDB 1.x, 2.x and 3 all answer."""
 
-from collections.abc import Sequence
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from stream_ad.alarms.commands import Kind
 from stream_ad.alarms.records import Transition
+from stream_ad.clock import now_ms
 from stream_ad.results import Scores, Status
 from stream_ad.settings.storage import InfluxSettings
-from stream_ad.storage.influx_server import InfluxServer
+from stream_ad.storage import influx_trends
+from stream_ad.storage.influx_server import InfluxServer, Series
+from stream_ad.storage.late_values import with_late_values
 from stream_ad.storage.line_protocol import (
     NS_PER_MS,
     description_lines,
@@ -17,11 +21,13 @@ from stream_ad.storage.line_protocol import (
     transition_lines,
     unescape,
 )
-from stream_ad.storage.rows import storable
+from stream_ad.storage.paging import DAY_MS, Period, all_times_or, newest_first, oldest_first
+from stream_ad.storage.rows import late_rows, storable
 from stream_ad.storage.store import (
     LATEST_MS,
     RECENT_ROWS,
     AssetDescription,
+    ChosenResults,
     LastValues,
     LatestScore,
     Rejection,
@@ -29,12 +35,15 @@ from stream_ad.storage.store import (
     SensorDescription,
     SensorTrend,
     SensorValue,
+    StoreUnavailable,
     interval_ms,
     recent_ms,
 )
 
 # Every other column of the measurement `score` is a learner's.
 _FIXED_COLUMNS = ("time", "asset", "status", "score", "alarm", "change", "mode", "sensors")
+_READ_BACK_PAUSES_S = (0, 1, 4)  # a hosted InfluxDB may confirm a write before a query can find it
+_LAST_OF_EACH_SENSOR = "GROUP BY sensor ORDER BY time DESC LIMIT 1"
 
 
 class InfluxStore:
@@ -47,51 +56,78 @@ class InfluxStore:
         """Prove the address and the right to write, create the database if absent, and say so in one line."""
         return self._server.prepare()
 
+    def prove_reading(self) -> None:
+        """Write one point of the measurement `check`, and read it back as the console would. Raises if it cannot.
+
+        An empty answer would prove less: InfluxDB 2 can map the name in a query to another bucket than in a write.
+        """
+        time_ms = now_ms()
+        if rejections := self._server.write([f"check,program=stream-ad ok=1 {time_ms * NS_PER_MS}"]):
+            raise StoreUnavailable(f"InfluxDB refused a point of the present: {rejections[0].reason}")
+        written_at = Period(time_ms, time_ms)
+        selections = ("SELECT ok FROM check", "SHOW TAG VALUES FROM check WITH KEY = program")
+        for pause_s in _READ_BACK_PAUSES_S:
+            time.sleep(pause_s)
+            if all(self._reader(selection, [])(written_at) for selection in selections):
+                return
+        raise StoreUnavailable(
+            "a query did not find the point that was just written, so the console would show no history; "
+            "on 2.x, `influx v1 dbrp list` must show this bucket as the default of its name"
+        )
+
+    def write(self, chosen: ChosenResults) -> list[Rejection]:
+        return self._server.write(_lines(chosen))
+
     def write_scores(self, batches: Sequence[Scores]) -> list[Rejection]:
-        return self._server.write(line for scores in batches for line in score_lines(storable(scores)))
+        return self.write(ChosenResults(scores=list(batches)))
 
     def write_sensors(self, batches: Sequence[Scores]) -> list[Rejection]:
-        return self._server.write(line for scores in batches for line in sensor_lines(storable(scores)))
+        return self.write(ChosenResults(sensors=list(batches)))
 
     def write_descriptions(self, descriptions: Sequence[AssetDescription]) -> list[Rejection]:
-        return self._server.write(description_lines(descriptions))
+        return self.write(ChosenResults(descriptions=list(descriptions)))
 
     def write_transitions(self, transitions: Sequence[Transition]) -> list[Rejection]:
-        return self._server.write(transition_lines(transitions))
+        return self.write(ChosenResults(transitions=list(transitions)))
 
     def score_trend(self, asset: str, start_ms: int, end_ms: int, points: int) -> ScoreTrend:
-        columns = self._by_interval("max(*) FROM score", start_ms, end_ms, points, asset=asset)
-        if not columns:
-            return ScoreTrend()
-        times_ms = columns.pop("time")
-        peaks = {unescape(name.removeprefix("max_")): values for name, values in columns.items()}
-        score = peaks.pop("score", [None] * len(times_ms))
-        alarm = [bool(flag) for flag in peaks.pop("alarm")]
-        mode = [int(mode) for mode in peaks.pop("mode")]
-        del peaks["change"]
-        learners = {name: values for name, values in peaks.items() if any(value is not None for value in values)}
-        return ScoreTrend(times_ms=times_ms, score=score, alarm=alarm, learners=learners, mode=mode)
+        width_ms = interval_ms(start_ms, end_ms, points)
+        read = self._reader(
+            f"SELECT {influx_trends.SCORE_AGGREGATES} FROM score",
+            _tags_are(asset=asset),
+            f"GROUP BY time({width_ms:d}ms) fill(none)",
+        )
+        return influx_trends.score_trend(_all_series(oldest_first(read, Period(start_ms, end_ms))))
 
     def sensor_trends(
         self, asset: str, sensors: Sequence[str], start_ms: int, end_ms: int, points: int
     ) -> dict[str, SensorTrend]:
-        # After the time, which always comes first, the columns are in the order of the fields of `SensorTrend`.
-        selection = "mean(actual) AS actual, mean(expected) AS expected, min(actual), max(actual) FROM sensor"
-        trends = {}
-        for sensor in sensors:
-            columns = self._by_interval(selection, start_ms, end_ms, points, asset=asset, sensor=sensor)
-            trends[sensor] = SensorTrend(*columns.values())
-        return trends
+        if not sensors:
+            return {}
+        any_sensor = " OR ".join(_tag_is("sensor", sensor) for sensor in sensors)
+        conditions = [_tag_is("asset", asset), f"({any_sensor})"]
+        grouping = f"GROUP BY time({interval_ms(start_ms, end_ms, points):d}ms), sensor fill(none)"
 
-    def sensor_names(self, asset: str) -> list[str]:
-        found = self._server.query(f"SHOW TAG VALUES FROM sensor WITH KEY = sensor{_where(asset=asset)}")
-        return sorted(unescape(name) for series in found for name in _columns(series)["value"])
+        def aggregated(selection: str) -> list[Series]:
+            return _all_series(oldest_first(self._reader(selection, conditions, grouping), Period(start_ms, end_ms)))
+
+        on_time = aggregated(f"SELECT {influx_trends.SENSOR_AGGREGATES} FROM sensor")
+        late = aggregated(f"SELECT {influx_trends.LATE_AGGREGATES} FROM late")
+        return {
+            name: with_late_values(influx_trends.sensor_trend(on_time, name), influx_trends.sensor_trend(late, name))
+            for name in sensors
+        }
+
+    def sensor_names(self, asset: str, start_ms: int = 0, end_ms: int = LATEST_MS) -> list[str]:
+        read = self._reader("SHOW TAG VALUES FROM sensor, late WITH KEY = sensor", _tags_are(asset=asset))
+        found = _all_series(all_times_or(read, Period(), Period(start_ms - DAY_MS, end_ms)))
+        return sorted({unescape(name) for series in found for name in _columns(series)["value"]})
 
     def descriptions(self, asset: str, end_ms: int) -> dict[str, SensorDescription]:
-        where = _where(*_between(0, end_ms), asset=asset)
-        found = self._server.query(
-            f"SELECT description, unit, high, low FROM description{where} GROUP BY sensor ORDER BY time DESC LIMIT 1"
+        read = self._reader(
+            "SELECT description, unit, high, low FROM description", _tags_are(asset=asset), _LAST_OF_EACH_SENSOR
         )
+        found = next(filter(None, newest_first(read, Period(0, end_ms))), [])
         last_points = {series["tags"].get("sensor"): series["values"][0] for series in found}
         newest_ms = max((time_ms for time_ms, *_ in last_points.values()), default=None)
         return {
@@ -100,89 +136,96 @@ class InfluxStore:
             if sensor and time_ms == newest_ms  # a sensor whose last point is older is no longer described
         }
 
-    def latest_scores(self, asset: str | None = None) -> dict[str, LatestScore]:
-        found = self._server.query(
-            f"SELECT status, score, alarm, sensors, mode FROM score{_where(asset=asset)}"
-            " GROUP BY asset ORDER BY time DESC LIMIT 1"
+    def latest_scores(self, asset: str | None = None, start_ms: int = 0) -> dict[str, LatestScore]:
+        read = self._reader(
+            "SELECT status, score, alarm, sensors, mode FROM score",
+            _tags_are(asset=asset),
+            "GROUP BY asset ORDER BY time DESC LIMIT 1",
         )
-        latest = {}
-        for series in found:
-            for time_ms, status, score, alarm, sensors, mode in series["values"]:
-                latest[unescape(series["tags"]["asset"])] = LatestScore(
-                    time_ms=time_ms,
-                    status=Status[status],
-                    score=score,
-                    alarm=bool(alarm),
-                    sensors=unescape(sensors),
-                    mode=int(mode),
-                )
+        latest: dict[str, LatestScore] = {}
+        for found in newest_first(read, Period(start_ms)):
+            for series in found:
+                time_ms, status, score, alarm, sensors, mode = series["values"][0]
+                row = LatestScore(time_ms, Status[status], score, bool(alarm), unescape(sensors), int(mode))
+                latest.setdefault(unescape(series["tags"]["asset"]), row)
+            if asset in latest:
+                break
         return latest
 
     def last_values(self, asset: str, end_ms: int) -> LastValues:
-        where = _where(*_between(0, end_ms), asset=asset)
-        recent_rows = self._server.query(f"SELECT * FROM score{where} ORDER BY time DESC LIMIT {RECENT_ROWS}")
-        if not recent_rows:
+        of_the_asset = _tags_are(asset=asset)
+        rows = self._newest_points("SELECT * FROM score", of_the_asset, Period(0, end_ms), RECENT_ROWS)
+        if not rows:
             return LastValues()
-        columns = _columns(recent_rows[0])
         learners = {
-            unescape(name): values[0]
-            for name, values in columns.items()
-            if name not in _FIXED_COLUMNS and values[0] is not None
+            unescape(name): value for name, value in rows[0].items() if name not in _FIXED_COLUMNS and value is not None
         }
-        by_sensor = self._server.query(
-            f"SELECT actual, expected FROM sensor{where} GROUP BY sensor ORDER BY time DESC LIMIT 1"
-        )
+        times_ms = [row["time"] for row in rows]
+        read = self._reader("SELECT actual, expected FROM sensor", of_the_asset, _LAST_OF_EACH_SENSOR)
+        by_sensor = _all_series(all_times_or(read, Period(0, end_ms), Period(times_ms[0] - DAY_MS, times_ms[0])))
         sensors = {unescape(series["tags"]["sensor"]): SensorValue(*series["values"][0]) for series in by_sensor}
-        times_ms = columns["time"]
         return LastValues(time_ms=times_ms[0], recent_ms=recent_ms(times_ms), learners=learners, sensors=sensors)
 
     def first_score_ms(self, start_ms: int, end_ms: int) -> int | None:
-        found = self._server.query(f"SELECT first(score) FROM score{_where(*_between(start_ms, end_ms))}")
+        read = self._reader("SELECT first(score) FROM score", [])
+        found = next(filter(None, oldest_first(read, Period(start_ms, end_ms))), [])
         return int(_columns(found[0])["time"][0]) if found else None
 
     def transitions(
         self, start_ms: int, end_ms: int, *, asset: str | None = None, kind: Kind | None = None, limit: int
     ) -> list[Transition]:
-        where = _where(*_between(start_ms, end_ms), asset=asset, kind=kind)
-        found = self._server.query(f"SELECT record FROM alarm{where} ORDER BY time DESC LIMIT {limit:d}")
-        return [Transition.model_validate_json(record) for series in found for _, record in series["values"][:limit]]
+        conditions = _tags_are(asset=asset, kind=kind)
+        points = self._newest_points("SELECT record FROM alarm", conditions, Period(start_ms, end_ms), limit)
+        return [Transition.model_validate_json(point["record"]) for point in points]
 
     def close(self) -> None:
         self._server.close()
 
-    def _by_interval(
-        self, selection: str, start_ms: int, end_ms: int, points: int, **tags: str
-    ) -> dict[str, list[Any]]:
-        """The columns of an aggregating `selection`, with a value for each interval of a range that has points."""
-        where = _where(*_between(start_ms, end_ms), **tags)
-        width_ms = interval_ms(start_ms, end_ms, points)
-        found = self._server.query(f"SELECT {selection}{where} GROUP BY time({width_ms:d}ms) fill(none)")
-        return _columns(found[0]) if found else {}
+    def _reader(self, selection: str, conditions: list[str], ending: str = "") -> Callable[[Period], list[Series]]:
+        """A query that still lacks its period. The pages of `paging.py` give it one."""
+
+        def read(period: Period) -> list[Series]:
+            return self._server.query(f"{selection} WHERE {' AND '.join([period.condition, *conditions])} {ending}")
+
+        return read
+
+    def _newest_points(self, selection: str, conditions: list[str], period: Period, limit: int) -> list[dict[str, Any]]:
+        """The newest `limit` points of a period, newest first, each by its columns' names."""
+        read = self._reader(selection, conditions, f"ORDER BY time DESC LIMIT {limit:d}")
+        points: list[dict[str, Any]] = []
+        for found in newest_first(read, period):
+            points += (dict(zip(series["columns"], row, strict=True)) for series in found for row in series["values"])
+            if len(points) >= limit:
+                break
+        return points[:limit]
 
 
-def _between(start_ms: int, end_ms: int) -> tuple[str, str]:
-    """The conditions for a range of time. It includes all of its last millisecond, within which transitions lie."""
-    start_ns = _on_influx_clock(start_ms) * NS_PER_MS
-    after_end_ns = (_on_influx_clock(end_ms) + 1) * NS_PER_MS
-    return f"time >= {start_ns:d}", f"time < {after_end_ns:d}"
+def _lines(chosen: ChosenResults) -> Iterator[str]:
+    yield from transition_lines(chosen.transitions)
+    yield from description_lines(chosen.descriptions)
+    for scores in chosen.scores:
+        yield from score_lines(storable(scores))
+    for scores in chosen.sensors:
+        yield from sensor_lines(storable(scores))
+    for scores in late_rows(chosen.sensors):
+        yield from sensor_lines(scores, "late")
 
 
-def _on_influx_clock(time_ms: int) -> int:
-    """Clamp a time to what InfluxDB can count in nanoseconds. Nothing is stored outside that."""
-    return max(-1, min(time_ms, LATEST_MS))
+def _tags_are(**tags: str | None) -> list[str]:
+    """A condition for each tag that is not `None`."""
+    return [_tag_is(tag, name) for tag, name in tags.items() if name is not None]
 
 
-def _where(*conditions: str, **tags: str | None) -> str:
-    """A WHERE clause, with a leading space, for `conditions` and for each tag that is not `None`."""
-    required = list(conditions)
-    for tag, name in tags.items():
-        if name is not None:
-            # A stored name holds no backslash or line break, so only its quotes need escaping.
-            literal = tag_value(name).replace("'", r"\'")
-            required.append(f"{tag} = '{literal}'")
-    return " WHERE " + " AND ".join(required) if required else ""
+def _tag_is(tag: str, name: str) -> str:
+    # A stored name holds no backslash or line break, so only its quotes need escaping.
+    literal = tag_value(name).replace("'", r"\'")
+    return f"{tag} = '{literal}'"
 
 
-def _columns(series: dict[str, Any]) -> dict[str, list[Any]]:
+def _all_series(pages: Iterable[list[Series]]) -> list[Series]:
+    return [series for page in pages for series in page]
+
+
+def _columns(series: Series) -> dict[str, list[Any]]:
     """A series of a query's answer, which comes row by row, as a list for each column."""
     return {name: [row[index] for row in series["values"]] for index, name in enumerate(series["columns"])}

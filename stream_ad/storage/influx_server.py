@@ -4,23 +4,31 @@ import json
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import islice
 from typing import Any
 
 from influxdb_client import InfluxDBClient
 from influxdb_client.rest import ApiException
+from pydantic import SecretStr
 from urllib3.exceptions import HTTPError
 
 from stream_ad.http import retry_after_s, root_cause, tls_context
 from stream_ad.settings.storage import InfluxSettings
+from stream_ad.storage.request_size import RequestSize
 from stream_ad.storage.store import Rejection, StoreUnavailable
 
-_LINES_PER_REQUEST = 5_000
+Series = dict[str, Any]  # of a query's answer: `columns`, `values` row by row, and `tags` if it is grouped by any
 
 # A 400 can also come from a proxy, a wrong scheme or a missing parameter. Only these words blame the points.
 _BAD_POINTS = re.compile(r"pars(e|ing)|line protocol|partial write|type conflict|column type|retention p", re.I)
 _REST_WRITTEN = re.compile(r"partial write.*dropped=(\d+)", re.S)
 _NO_DATABASE = re.compile(r"database not found|bucket .*not found", re.I)
+_NOT_READABLE = re.compile(rf"{_NO_DATABASE.pattern}|default retention policy not set", re.I)
+_BUCKET_ID = re.compile(r"[0-9a-f]{16}")
+_TOO_MANY_FILES = re.compile(r"file limit", re.I)
+
+
+class QueryTooLong(StoreUnavailable):
+    """InfluxDB 3 Core has refused a query for the number of files that it touches. A shorter period touches fewer."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +49,10 @@ class _InfluxReply:
     def error(self) -> str:
         return str(self.body.get("error") or self.body.get("message") or "")
 
+    @property
+    def words(self) -> str:
+        return self.error or self.text
+
 
 class InfluxServer:
     """Writes lines to one database or bucket, and queries it.
@@ -52,20 +64,14 @@ class InfluxServer:
         self._settings = settings
         self._by_bucket = bool(settings.token or settings.bucket)
         self._name = settings.bucket or settings.database
-        self._secret = (settings.token or settings.password).get_secret_value()
-        token = f"{settings.username}:{self._secret}" if settings.username else settings.token and self._secret
-        self._client = InfluxDBClient(
-            settings.url,
-            token=token,
-            auth_basic=bool(settings.username),
-            timeout=settings.timeout_s * 1000,
-            ssl_context=tls_context(settings.ca_file, "influx.ca_file"),
-        )
+        self._client = _client(settings, settings.token)
+        self._reading_client = _client(settings, settings.read_token) if settings.read_token else self._client
+        self._request_size = RequestSize()
 
     def prepare(self) -> str:
         """Prove the address and the right to write by writing no points, and say so in one line."""
-        reply = self._post_lines("")
-        refused_as_empty = reply.status == 400 and re.search("empty|requires points", reply.error or reply.text)
+        reply = self._post_lines(b"")
+        refused_as_empty = reply.status == 400 and re.search("empty|requires points", reply.words)
         if not (reply.ok or refused_as_empty):
             raise self._unavailable(reply, "a write")
         return f"InfluxDB at {self._settings.url} takes writes to {self._name}"
@@ -73,33 +79,69 @@ class InfluxServer:
     def write(self, lines: Iterable[str]) -> list[Rejection]:
         """Store lines of the write protocol, in requests of bounded size, and return what was refused for good."""
         rejections = []
-        remaining = iter(lines)
-        while request := list(islice(remaining, _LINES_PER_REQUEST)):
+        for request in self._request_size.split(lines):
             rejections += self._write_request(request)
         return rejections
 
-    def query(self, statement: str) -> list[dict[str, Any]]:
-        """The series that one InfluxQL statement gives, with times in milliseconds; none if the database is absent."""
-        reply = self._request("GET", "/query", {"db": self._name, "q": statement, "epoch": "ms"})
-        if _NO_DATABASE.search(reply.error or reply.text):
-            return []
-        if not (reply.ok and "results" in reply.body):
+    def query(self, statement: str) -> list[Series]:
+        """The series that one InfluxQL statement gives, with times in milliseconds.
+
+        A database that is not found raises too: InfluxDB 2 says the same of one that the token may not read.
+        """
+        reply = self._ask(statement, db=self._name)
+        database, _, policy = self._name.partition("/")
+        if policy and _NOT_READABLE.search(reply.words):  # as InfluxDB 2 names what it has taken over from 1.x
+            reply = self._ask(statement, db=database, rp=policy)
+        if _TOO_MANY_FILES.search(reply.words):
+            raise QueryTooLong(f"{self._answered(reply, 'a query')}; raise its --query-file-limit")
+        if _NOT_READABLE.search(reply.words) or reply.status in (401, 403):
+            problem = f"InfluxDB at {self._settings.url} does not let {self._name} be read ({self._said(reply)})"
+            raise StoreUnavailable(f"{problem}; {self._how_to_read()}")
+        if reply.error or not (reply.ok and "results" in reply.body):
             raise self._unavailable(reply, "a query")
         result: dict[str, Any] = next(iter(reply.body["results"]), {})
-        if "error" in result and not _NO_DATABASE.search(result["error"]):
-            raise self._unavailable(_InfluxReply(reply.status, result, text=""), "a query")
         return list(result.get("series", ()))
 
     def close(self) -> None:
         self._client.close()
+        self._reading_client.close()
 
-    def _write_request(self, lines: Sequence[str]) -> list[Rejection]:
+    def _ask(self, statement: str, **target: str) -> _InfluxReply:
+        """The reply to a query. An error within a successful one is made the reply's own."""
+        reply = self._request("GET", "/query", {**target, "q": statement, "epoch": "ms"}, client=self._reading_client)
+        failed = [result for result in reply.body.get("results", ()) if "error" in result]
+        return _InfluxReply(reply.status, failed[0], text="") if failed else reply
+
+    def _how_to_read(self) -> str:
+        """The remedy for a database that is not found or not open to queries, by the likeliest cause."""
+        settings = self._settings
+        if settings.username:
+            return (
+                "check influx.username and influx.password, that this user may read it, and that a writer has started"
+            )
+        if not (settings.token or settings.read_token):
+            return "check influx.database, whether the server wants a login or a token, and that a writer has started"
+        if _BUCKET_ID.fullmatch(self._name):
+            return "give influx.bucket the bucket's name, since a query cannot use its id"
+        remedy = "set STREAM_AD_INFLUX__READ_TOKEN to a token of the bucket's organisation that may read it"
+        if "/" in self._name:
+            return f"{remedy}, and make the bucket its database's default with `influx v1 dbrp create --default`"
+        return f"{remedy}. If the token may, check influx.bucket, and that a writer has started"
+
+    def _write_request(self, lines: Sequence[bytes]) -> list[Rejection]:
         """Send lines in one request. If that is refused whole, halve it until the lines to blame are alone."""
-        reply = self._post_lines("\n".join(lines))
+        body = b"\n".join(lines)
+        try:
+            reply = self._post_lines(body)
+        except StoreUnavailable:
+            self._request_size.note_failure(len(body))
+            raise
         if reply.ok:
             return []
         blames_points = reply.status in (400, 422) and _BAD_POINTS.search(reply.error)
         too_large = reply.status == 413
+        if not blames_points:
+            self._request_size.note_failure(len(body))
         if not (blames_points or too_large):
             raise self._unavailable(reply, "a write")
         if partial_write := _REST_WRITTEN.search(reply.error):
@@ -110,7 +152,7 @@ class InfluxServer:
         half = len(lines) // 2
         return self._write_request(lines[:half]) + self._write_request(lines[half:])
 
-    def _post_lines(self, body: str) -> _InfluxReply:
+    def _post_lines(self, body: bytes) -> _InfluxReply:
         """Post to the write endpoint. If the database is absent, create it and post again."""
         if self._by_bucket:
             path = "/api/v2/write"
@@ -118,17 +160,22 @@ class InfluxServer:
         else:
             path = "/write"
             target = {"db": self._name}
-        reply = self._request("POST", path, target, body.encode())
+        reply = self._request("POST", path, target, body)
         if reply.status == 404 and _NO_DATABASE.search(reply.error):
             self._create_database()
-            reply = self._request("POST", path, target, body.encode())
+            reply = self._request("POST", path, target, body)
         return reply
 
     def _create_database(self) -> None:
         """Create the database or bucket. InfluxDB 3 never needs this, since its first write creates it."""
         if self._by_bucket:
             reply = self._request("GET", "/api/v2/orgs", {"org": self._settings.org})
-            if reply.ok and reply.body.get("orgs"):
+            if reply.ok and not reply.body.get("orgs"):
+                raise StoreUnavailable(
+                    f"InfluxDB at {self._settings.url} has no bucket {self._name}, and this token cannot create one; "
+                    "check influx.bucket, or create it"
+                )
+            if reply.ok:
                 bucket = {"orgID": reply.body["orgs"][0]["id"], "name": self._name, "retentionRules": []}
                 reply = self._request("POST", "/api/v2/buckets", {}, bucket)
         else:
@@ -136,10 +183,18 @@ class InfluxServer:
         if not reply.ok and "already exists" not in reply.error:
             raise self._unavailable(reply, f"the creation of {self._name}")
 
-    def _request(self, method: str, path: str, parameters: dict[str, Any], body: object = None) -> _InfluxReply:
+    def _request(
+        self,
+        method: str,
+        path: str,
+        parameters: dict[str, Any],
+        body: object = None,
+        *,
+        client: InfluxDBClient | None = None,
+    ) -> _InfluxReply:
         """Make one request. This raises only if no answer came; an answer that is an error is returned."""
         try:
-            response = self._client.api_client.call_api(
+            response = (client or self._client).api_client.call_api(
                 path,
                 method,
                 query_params=[(key, value) for key, value in parameters.items() if value is not None],
@@ -173,16 +228,35 @@ class InfluxServer:
             advice = "; check influx.url"
         else:
             advice = ""
-        message = f"InfluxDB at {self._settings.url} answered {what} with {self._summary(reply)}{advice}"
-        return StoreUnavailable(message, reply.retry_after_s)
+        return StoreUnavailable(f"{self._answered(reply, what)}{advice}", reply.retry_after_s)
+
+    def _answered(self, reply: _InfluxReply, what: str) -> str:
+        return f"InfluxDB at {self._settings.url} answered {what} with {self._summary(reply)}"
 
     def _summary(self, reply: _InfluxReply) -> str:
-        """An answer's status and words as one short line, without the password or token."""
-        text = reply.error or reply.text
-        if self._secret:
-            text = text.replace(self._secret, "***")
-        one_line = " ".join(text.split())
-        return f"{reply.status} {one_line[:300]}"
+        return f"{reply.status} {self._said(reply)}"
+
+    def _said(self, reply: _InfluxReply) -> str:
+        """An answer's words as one short line, without a password or token."""
+        text = reply.words
+        for secret in filter(None, (self._settings.token, self._settings.read_token, self._settings.password)):
+            text = text.replace(secret.get_secret_value(), "***")
+        return " ".join(text.split())[:300]
+
+
+def _client(settings: InfluxSettings, token: SecretStr | None) -> InfluxDBClient:
+    """A client that sends the user's login if there is one, or else this token."""
+    if settings.username:
+        credentials: str | None = f"{settings.username}:{settings.password.get_secret_value()}"
+    else:
+        credentials = token.get_secret_value() if token else None
+    return InfluxDBClient(
+        settings.url,
+        token=credentials,
+        auth_basic=bool(settings.username),
+        timeout=settings.timeout_s * 1000,
+        ssl_context=tls_context(settings.ca_file, "influx.ca_file"),
+    )
 
 
 def quoted(identifier: str) -> str:

@@ -63,8 +63,8 @@ def score_lines(scores: Scores) -> list[str]:
     return _joined(*columns, repeat('" '), _as_text(scores.times_ms), repeat(_MS_TO_NS))
 
 
-def sensor_lines(scores: Scores) -> list[str]:
-    """One point of the measurement `sensor` for each value that is not missing.
+def sensor_lines(scores: Scores, measurement: str = "sensor") -> list[str]:
+    """One point of the measurement `sensor`, or `late`, for each value that is not missing.
 
     A sensor is a tag and not a field, since InfluxDB 3 allows a table 500 columns.
     """
@@ -75,7 +75,7 @@ def sensor_lines(scores: Scores) -> list[str]:
     sensors = names[layout_of_asset[owners], columns].tolist()
     expected = _rounded(scores.expected[rows, columns], _EXPECTED_DIGITS)
     return _joined(
-        repeat("sensor,asset="),
+        repeat(f"{measurement},asset="),
         map(_key, assets),
         repeat(",sensor="),
         map(_key, sensors),

@@ -1,5 +1,6 @@
 """Chooses the rows of `Scores` that are stored."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -25,3 +26,11 @@ def select_rows(scores: Scores, chosen: NDArray[np.bool_]) -> Scores:
 def storable(scores: Scores) -> Scores:
     """The scores without the rows that were set aside, which would overwrite what is stored for their times."""
     return select_rows(scores, ~_SET_ASIDE[scores.status])
+
+
+def late_rows(batches: Iterable[Scores]) -> Iterator[Scores]:
+    """The late rows of each batch that has any. Their values are stored apart from those of the other rows."""
+    for scores in batches:
+        is_late = scores.status == Status.late.value
+        if is_late.any():
+            yield select_rows(scores, is_late)

@@ -16,10 +16,13 @@ from stream_ad.alarms.commands import Kind
 from stream_ad.alarms.records import Transition
 from stream_ad.errors import StreamAdError
 from stream_ad.results import Scores, Status
-from stream_ad.storage.rows import STATUS_NAMES, storable
+from stream_ad.storage.late_values import with_late_values
+from stream_ad.storage.rows import STATUS_NAMES, late_rows, storable
 from stream_ad.storage.store import (
+    LATEST_MS,
     RECENT_ROWS,
     AssetDescription,
+    ChosenResults,
     LastValues,
     LatestScore,
     Rejection,
@@ -52,9 +55,12 @@ CREATE TABLE alarm (
 CREATE INDEX alarm_by_time ON alarm (time_ms);
 COMMIT;
 """
-# Added within format 1: an older file gains it when it is opened, and an older release passes it over.
-_DESCRIPTIONS = """
-CREATE TABLE IF NOT EXISTS description (asset TEXT, time_ms INTEGER, sensors TEXT, UNIQUE (asset, time_ms))
+# Added within format 1: an older file gains these when it is opened, and an older release passes them over.
+_ADDED_TABLES = """
+CREATE TABLE IF NOT EXISTS description (asset TEXT, time_ms INTEGER, sensors TEXT, UNIQUE (asset, time_ms));
+CREATE TABLE IF NOT EXISTS late (
+    asset TEXT, sensor TEXT, time_ms INTEGER, actual REAL, expected REAL, UNIQUE (asset, sensor, time_ms)
+);
 """
 
 
@@ -75,13 +81,22 @@ class SqliteStore:
             self.close()
             raise
 
+    def write(self, chosen: ChosenResults) -> list[Rejection]:
+        return [
+            *self.write_transitions(chosen.transitions),
+            *self.write_descriptions(chosen.descriptions),
+            *self.write_scores(chosen.scores),
+            *self.write_sensors(chosen.sensors),
+        ]
+
     def write_scores(self, batches: Sequence[Scores]) -> list[Rejection]:
         rows = [row for scores in batches for row in _score_rows(storable(scores))]
         return self._insert("score", rows, keep=self._max_rows)
 
     def write_sensors(self, batches: Sequence[Scores]) -> list[Rejection]:
         rows = [row for scores in batches for row in _sensor_rows(storable(scores))]
-        return self._insert("sensor", rows, keep=self._max_rows)
+        late = [row for scores in late_rows(batches) for row in _sensor_rows(scores)]
+        return self._insert("sensor", rows, keep=self._max_rows) + self._insert("late", late, keep=self._max_rows // 10)
 
     def write_descriptions(self, descriptions: Sequence[AssetDescription]) -> list[Rejection]:
         rows = [(each.asset, each.time_ms, json.dumps(each.sensors, default=asdict)) for each in descriptions]
@@ -123,19 +138,17 @@ class SqliteStore:
     def sensor_trends(
         self, asset: str, sensors: Sequence[str], start_ms: int, end_ms: int, points: int
     ) -> dict[str, SensorTrend]:
-        # The columns are in the order of the fields of `SensorTrend`.
-        query = """SELECT time_ms / ?1 * ?1, avg(actual), avg(expected), min(actual), max(actual) FROM sensor
-            WHERE asset = ?2 AND sensor = ?3 AND time_ms BETWEEN ?4 AND ?5 GROUP BY 1 ORDER BY 1"""
         width_ms = interval_ms(start_ms, end_ms, points)
         trends = {}
         for sensor in sensors:
-            intervals = self._select(query, (width_ms, asset, sensor, start_ms, end_ms))
-            columns = map(list, zip(*intervals, strict=True))
-            trends[sensor] = SensorTrend(*columns)
+            on_time = self._sensor_trend("sensor", asset, sensor, start_ms, end_ms, width_ms)
+            late = self._sensor_trend("late", asset, sensor, start_ms, end_ms, width_ms)
+            trends[sensor] = with_late_values(on_time, late)
         return trends
 
-    def sensor_names(self, asset: str) -> list[str]:
-        return sorted(name for (name,) in self._select("SELECT DISTINCT sensor FROM sensor WHERE asset = ?", (asset,)))
+    def sensor_names(self, asset: str, start_ms: int = 0, end_ms: int = LATEST_MS) -> list[str]:
+        query = "SELECT sensor FROM sensor WHERE asset = ?1 UNION SELECT sensor FROM late WHERE asset = ?1"
+        return sorted(name for (name,) in self._select(query, (asset,)))
 
     def descriptions(self, asset: str, end_ms: int) -> dict[str, SensorDescription]:
         query = "SELECT sensors FROM description WHERE asset = ? AND time_ms <= ? ORDER BY time_ms DESC LIMIT 1"
@@ -143,11 +156,11 @@ class SqliteStore:
         sensors = json.loads(rows[0][0]) if rows else {}
         return {name: SensorDescription(**fields) for name, fields in sensors.items()}
 
-    def latest_scores(self, asset: str | None = None) -> dict[str, LatestScore]:
+    def latest_scores(self, asset: str | None = None, start_ms: int = 0) -> dict[str, LatestScore]:
         rows = self._select(
             """SELECT asset, max(time_ms), status, score, alarm, sensors, mode FROM score
-            WHERE ?1 IS NULL OR asset = ?1 GROUP BY asset""",
-            (asset,),
+            WHERE (?1 IS NULL OR asset = ?1) AND time_ms >= ?2 GROUP BY asset""",
+            (asset, start_ms),
         )
         return {
             name: LatestScore(
@@ -194,6 +207,17 @@ class SqliteStore:
         with self._lock:
             self._database.close()
 
+    def _sensor_trend(
+        self, table: str, asset: str, sensor: str, start_ms: int, end_ms: int, width_ms: int
+    ) -> SensorTrend:
+        # The columns are in the order of the fields of `SensorTrend`.
+        intervals = self._select(
+            f"""SELECT time_ms / ?1 * ?1, avg(actual), avg(expected), min(actual), max(actual) FROM {table}
+            WHERE asset = ?2 AND sensor = ?3 AND time_ms BETWEEN ?4 AND ?5 GROUP BY 1 ORDER BY 1""",
+            (width_ms, asset, sensor, start_ms, end_ms),
+        )
+        return SensorTrend(*map(list, zip(*intervals, strict=True)))
+
     def _create_or_check(self) -> None:
         """Create the tables in an empty file, and refuse a file of another program or format untouched."""
         with self._transaction() as database:
@@ -205,14 +229,14 @@ class SqliteStore:
             if version != VERSION:
                 raise StreamAdError(f"{self._path} has format {version}, and this stream-ad reads format {VERSION}")
             database.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
-            database.execute(_DESCRIPTIONS)
+            database.executescript(_ADDED_TABLES)
 
     def _insert(self, table: str, rows: Sequence[Sequence[Any]], keep: int) -> list[Rejection]:
-        """Add the rows that the table lacks, and delete all but the `keep` written last. SQLite rejects none."""
+        """Add or replace rows, and delete all but the `keep` written last. SQLite rejects none."""
         if rows:
             placeholders = ",".join("?" * len(rows[0]))
             with self._transaction() as database:
-                database.executemany(f"INSERT OR IGNORE INTO {table} VALUES ({placeholders})", rows)
+                database.executemany(f"INSERT OR REPLACE INTO {table} VALUES ({placeholders})", rows)
                 database.execute(f"DELETE FROM {table} WHERE rowid <= (SELECT max(rowid) FROM {table}) - ?", (keep,))
         return []
 
@@ -250,7 +274,7 @@ def _score_rows(scores: Scores) -> Iterable[Sequence[Any]]:
 
 
 def _sensor_rows(scores: Scores) -> Iterable[Sequence[Any]]:
-    """The rows for the table `sensor`: one for each value that is not missing."""
+    """The rows for the table `sensor` or `late`: one for each value that is not missing."""
     rows, columns = np.nonzero(np.isfinite(scores.actual))
     owners = scores.owner[rows].tolist()
     expected = scores.expected[rows, columns]

@@ -99,18 +99,32 @@ class AssetDescription:
     sensors: dict[str, SensorDescription]
 
 
+@dataclass
+class ChosenResults:
+    """All that the writer has chosen to store at one time."""
+
+    transitions: list[Transition] = field(default_factory=list)
+    descriptions: list[AssetDescription] = field(default_factory=list)
+    scores: list[Scores] = field(default_factory=list)  # the rows whose scores to store
+    sensors: list[Scores] = field(default_factory=list)  # the rows whose sensors to store
+
+
 class Store(Protocol):
     """Keeps scores, sensors' values and descriptions, and transitions, and answers questions about the past.
 
     Every call blocks, is safe from any thread, and may raise `StoreUnavailable`.
-    Writing the same results again changes nothing. Rows that the Monitor set aside are never written.
+    Writing the same results again changes nothing, and other results for the same time replace them.
+    Of the rows that the Monitor set aside, only the values of late ones are written, and they replace no other row's.
     """
+
+    def write(self, chosen: ChosenResults) -> list[Rejection]:
+        """Store results of every kind, as the next four methods do, in as few requests as can be."""
 
     def write_scores(self, batches: Sequence[Scores]) -> list[Rejection]:
         """Store each row's status, mode, scores, flags and responsible sensors."""
 
     def write_sensors(self, batches: Sequence[Scores]) -> list[Rejection]:
-        """Store each row's actual and expected values, for the sensors that are not missing."""
+        """Store each row's actual and expected values, for the sensors that are not missing. Late rows count."""
 
     def write_descriptions(self, descriptions: Sequence[AssetDescription]) -> list[Rejection]:
         """Store how assets' sensors are described."""
@@ -124,19 +138,28 @@ class Store(Protocol):
     def sensor_trends(
         self, asset: str, sensors: Sequence[str], start_ms: int, end_ms: int, points: int
     ) -> dict[str, SensorTrend]:
-        """The values of each of `sensors` over a range, in at most `points` intervals, oldest first."""
+        """The values of each of `sensors` over a range, in at most `points` intervals, oldest first.
 
-    def sensor_names(self, asset: str) -> list[str]:
-        """The sensors of which a value is stored, sorted."""
+        The values of late rows fill the gaps between the others.
+        """
+
+    def sensor_names(self, asset: str, start_ms: int = 0, end_ms: int = LATEST_MS) -> list[str]:
+        """The sensors of which a value is stored, sorted.
+
+        A store that cannot search all times at once gives those of this range, and of the day before it.
+        """
 
     def descriptions(self, asset: str, end_ms: int) -> dict[str, SensorDescription]:
         """An asset's described sensors as they were at a time."""
 
-    def latest_scores(self, asset: str | None = None) -> dict[str, LatestScore]:
-        """The newest row of one asset, or of each."""
+    def latest_scores(self, asset: str | None = None, start_ms: int = 0) -> dict[str, LatestScore]:
+        """The newest row of one asset, or of each, if it is from `start_ms` or later."""
 
     def last_values(self, asset: str, end_ms: int) -> LastValues:
-        """The last scores and sensor values that are stored of an asset up to a time."""
+        """The last scores and sensor values that are stored of an asset up to a time, but for those of late rows.
+
+        A store that cannot search all times at once leaves out a value that is over a day older than the last row.
+        """
 
     def first_score_ms(self, start_ms: int, end_ms: int) -> int | None:
         """When any asset first had a score in a range."""

@@ -17,16 +17,19 @@ from stream_ad.learners.relations.design import column_quantiles
 from stream_ad.learners.relations.fitting import fit_curves
 from stream_ad.learners.relations.wrapping import goes_round
 from stream_ad.monitoring.conditioning.counter_finding import find_totalisers
+from stream_ad.monitoring.conditioning.state_finding import MAD
 from stream_ad.settings.monitor import MonitorSettings
 from stream_ad.settings.sensor_names import is_named
+from stream_ad.settings.states import is_state
 from stream_ad.state.slots import Slots
+from stream_ad.texts import without_codes
 from stream_ad.training.history import RunningHistory
+from stream_ad.training.state_levels import StateLevels
 from stream_ad.wording import two_digits
 
 SAMPLE_ROWS = 2048
 FEWEST_STRETCHES, FEWEST_ROWS = 40, 4  # of a history, and of one stretch
 MOST_ROWS = 2000  # of one stretch
-MAD = 1.4826  # standard deviations for each median absolute deviation, of a normal law
 OFF = 6.0  # times the scatter of the stretches' levels, from which one is unhealthy
 LEADS_UP = 0.5  # of that, from which its neighbours belong to it
 LEAST_SCATTER = 0.3  # spreads, so that a level which is off by less than two of them is never unhealthy
@@ -61,9 +64,12 @@ def find_unhealthy(history: RunningHistory, kept: Flags, settings: MonitorSettin
     bounds = np.linspace(0, len(history), len(history) // length + 1).astype(np.int64)
 
     sample = history.read(np.unique(rows[np.linspace(0, len(rows) - 1, SAMPLE_ROWS).astype(np.int64)]))
-    counts_up = find_totalisers(sample.values[None], sample.times_ms[None])[0]
-    curves = _curves(np.where(counts_up, np.nan, sample.values), history.sensors, settings)
-    figures = _figures(history, bounds, kept, curves)
+    counts_up = find_totalisers(without_codes(sample.values)[None], sample.times_ms[None])[0]
+    are_states = np.array([is_state(sensor, settings) for sensor in history.sensors])
+    are_angles = np.array([is_named(sensor, settings.angles) for sensor in history.sensors])
+    states = StateLevels(sample.values, are_states, has_a_level=~(counts_up | are_angles))
+    curves = _curves(np.where(counts_up, np.nan, states.evened(sample.values)), are_angles)
+    figures = _figures(history, bounds, kept, curves, states)
 
     judged = ~counts_up & ~np.array([is_named(sensor, settings.inputs) for sensor in history.sensors])
     matters = ~(np.abs(figures.deviation) < [settings.sensor(name).least_change or 0 for name in history.sensors])
@@ -82,18 +88,19 @@ def find_unhealthy(history: RunningHistory, kept: Flags, settings: MonitorSettin
     ]
 
 
-def _curves(sample: Floats, sensors: tuple[str, ...], settings: MonitorSettings) -> Curves:
-    named = np.array([is_named(sensor, settings.angles) for sensor in sensors])
-    circular = named | [not np.isnan(column).all() and goes_round(column) for column in sample.T]
-    curves = Curves(len(sensors))
+def _curves(sample: Floats, named_angles: Flags) -> Curves:
+    circular = named_angles | [not np.isnan(column).all() and goes_round(column) for column in sample.T]
+    curves = Curves(len(circular))
     curves.store(Slots([curves]).take(), fit_curves(sample, circular))
     return curves
 
 
-def _figures(history: RunningHistory, bounds: Integers, kept: Flags, curves: Curves) -> _StretchFigures:
+def _figures(
+    history: RunningHistory, bounds: Integers, kept: Flags, curves: Curves, states: StateLevels
+) -> _StretchFigures:
     figures = np.full((4, len(bounds) - 1, len(history.sensors)), np.nan)
     for stretch, ((start, end), values) in enumerate(zip(pairwise(bounds), history.read_each(bounds), strict=True)):
-        values = values[kept[start:end]]
+        values = states.evened(values[kept[start:end]])
         if 2 * len(values) >= max(end - start, 2 * FEWEST_ROWS - 1):
             figures[:, stretch] = _of_one_stretch(values, curves.predict(0, values))
     return _StretchFigures(*figures)

@@ -66,10 +66,15 @@ class RunningHistory:
         within: Flags = (self.times_ms >= start_ms) & (self.times_ms <= end_ms)
         return within
 
+    def second_passes(self) -> Flags:
+        """`[row]`: those that go over times again, after the logger's clock was set back."""
+        latest_before_ms = np.maximum.accumulate(self.times_ms)[:-1]
+        return np.concatenate([np.zeros(min(1, len(self)), bool), self.times_ms[1:] <= latest_before_ms])
+
     def stretch(self, rows: Integers, why: str = "") -> HistoryStretch:
-        """From the first of some rows to the last."""
-        start_ms, end_ms = self.times_ms[rows[[0, -1]]].tolist()
-        return HistoryStretch(start_ms=start_ms, end_ms=end_ms, rows=len(rows), why=why)
+        """From the earliest of some rows to the latest."""
+        times_ms = self.times_ms[rows]
+        return HistoryStretch(start_ms=int(times_ms.min()), end_ms=int(times_ms.max()), rows=len(rows), why=why)
 
     def periods(self, kept: Flags) -> list[HistoryStretch]:
         """The kept rows, parted where any is left out and at long gaps."""
@@ -82,11 +87,15 @@ class RunningHistory:
     def _chunks(self) -> Iterator[HistoryRows]:
         """Take the recording through the same stages as live readings, up to where a model would get them."""
         fleet = Fleet(self._settings)
+        last_ms = self._track.spool.start_ms
         for chunk in self._track.chunks(max(CHUNK_VALUES // len(self.sensors), 1)):
+            if chunk.times_ms[0] < last_ms:  # the clock was set back, which screening would take for late rows
+                fleet = Fleet(self._settings)
+            last_ms = chunk.times_ms[-1]
             readings = Readings.of_asset(self.asset, self.sensors, chunk.times_ms, chunk.values)
             [as_sent], _ = take_in(fleet.assets, readings)
             batch = fleet.described.only_valid(fleet.assets, as_sent)
-            heard = fleet.screening.screen(batch, fleet.alarms.ignored_sensors(fleet.assets, batch))
+            heard = fleet.screening.screen(batch, fleet.alarms.ignored_sensors(fleet.assets, batch)).heard
             selected, _ = fleet.stops.withhold(fleet.assets, batch, heard)
             rows = selected.rows[selected.status[selected.rows] == Status.warming_up]
             yield HistoryRows(batch.times_ms[rows], selected.values[rows, : len(self.sensors)])

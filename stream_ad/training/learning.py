@@ -111,7 +111,8 @@ def _choose_rows(
         if within.any():
             chosen.left_out.append(history.stretch(np.flatnonzero(within), exclusion.why))
             chosen.kept[within] = False
-    if (rows_left := int(chosen.kept.sum())) < FEWEST_WARMUP_ROWS:
+    second_passes = history.second_passes()
+    if (rows_left := int((chosen.kept & ~second_passes).sum())) < FEWEST_WARMUP_ROWS:
         raise TooLittleHistory(
             f"{history.asset} has {counted(rows_left, 'row')} to learn from, and needs {FEWEST_WARMUP_ROWS}: it has"
             f" {history.recorded_rows:,} in all, and ran in {len(history):,}"
@@ -119,7 +120,7 @@ def _choose_rows(
 
     found = find_unhealthy(history, chosen.kept, settings)
     unhealthy = [(start + np.flatnonzero(chosen.kept[start:end]), why) for start, end, why in found]
-    share = sum(len(rows) for rows, _ in unhealthy) / rows_left
+    share = sum(len(rows) for rows, _ in unhealthy) / chosen.kept.sum()
     if share > MOST_UNHEALTHY and not keep_unhealthy:
         chosen.notes.append(f"{share:.0%} of the rows look unhealthy, too many to leave out; choose with --exclude.")
     for numbers, why in unhealthy:
@@ -128,9 +129,18 @@ def _choose_rows(
         else:
             chosen.left_out.append(history.stretch(numbers, f"looks unhealthy: {why}"))
             chosen.kept[numbers] = False
+    _leave_out_second_passes(history, chosen, second_passes)
     if months := _months_left_out(history, chosen.kept):
         chosen.notes.append(f"Next to nothing of {listed(months, 12)} is learnt, so that season may alarm.")
     return chosen
+
+
+def _leave_out_second_passes(history: RunningHistory, chosen: _ChosenRows, second_passes: Flags) -> None:
+    """A model is fitted to times that only rise. Until here these rows counted, so that a fault among them is told."""
+    rows = np.flatnonzero(second_passes & chosen.kept)
+    for run in np.split(rows, np.flatnonzero(np.diff(rows) > 1) + 1) if len(rows) else ():
+        chosen.left_out.append(history.stretch(run, "these times came twice, since the clock was set back"))
+    chosen.kept[rows] = False
 
 
 def _months_left_out(history: RunningHistory, kept: Flags) -> list[str]:

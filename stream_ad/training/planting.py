@@ -22,6 +22,7 @@ from stream_ad.training.trials import FirstCall, PlantedTrial, TrialBench
 
 FaultKind = Literal["step", "drift"]
 
+PLANTED_IN = ("watched", "constant", "counter")  # the roles of sensors
 DAY_MS = 86_400_000
 ROUNDS = 5
 RUNGS = 2**ROUNDS - 1
@@ -92,7 +93,7 @@ def with_smallest_faults(
 ) -> ModelCard:
     """The model's card, with the smallest faults of the sensors that match. Only `kept` rows are used."""
     card = model.card
-    wanted = [each for each in card.sensors if each.role not in ("input", "sparse") and is_named(each.name, patterns)]
+    wanted = [each for each in card.sensors if each.role in PLANTED_IN and is_named(each.name, patterns)]
     rows = np.flatnonzero(kept)
     effort = _effort(card, len(wanted), len(rows))
     if not wanted or effort.step_rows < STEP_ROWS[0] // 2:

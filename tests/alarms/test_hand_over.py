@@ -1,7 +1,5 @@
 """An anomaly that goes on as a lasting notice: what the operator's list, the sentence and Alertmanager make of it."""
 
-import json
-
 import pytest
 
 from consumers.notifier.formats import AlertmanagerFormat
@@ -128,10 +126,10 @@ class Pager:
     """Takes the place of Alertmanager."""
 
     def __init__(self):
-        self._format = AlertmanagerFormat(self)
+        self._format = AlertmanagerFormat(self.post)
 
-    def post(self, body, what):
-        self._alerts += json.loads(body)
+    def post(self, alerts):
+        self._alerts += alerts
 
     def told(self, transitions):
         """The labels of the alerts that fire, and of those that are resolved."""
@@ -140,7 +138,7 @@ class Pager:
             for request in self._format.requests([Notice.of(transition)], 0):
                 request()
         firing = [alert.labels for alert in self._format._firing.values()]
-        return firing, [alert["labels"] for alert in self._alerts if alert["labels"] not in firing]
+        return firing, [alert.labels for alert in self._alerts if alert.labels not in firing]
 
 
 def test_the_anomalys_alert_fires_until_the_notice_ends():

@@ -62,10 +62,21 @@ def leave_hanging(broker, outcomes):
 
 @pytest.mark.parametrize(
     ("outcomes", "kept"),
-    [(["commit"], [7]), (["abort"], []), (["commit", "abort"], [7]), (["commit", "open"], [7])],
+    [(["commit"], [7]), (["abort"], []), (["commit", "commit"], [7]), (["commit", "open"], [7])],
     ids=lambda given: "-".join(map(str, given)),
 )
-def test_a_hanging_transaction_ends_as_it_was_decided(broker, caplog, outcomes, kept):
+@pytest.mark.parametrize("skew_ms", [-3_600_000, 3_600_000], ids=["behind", "ahead"])
+def test_a_hanging_transaction_ends_as_it_was_decided_whatever_the_coordinators_clock(
+    broker, caplog, monkeypatch, outcomes, kept, skew_ms
+):
+    def skewed(admin, ids):
+        return {
+            name: each._replace(transaction_start_time_ms=each.transaction_start_time_ms + skew_ms)
+            for name, each in describe(admin, ids).items()
+        }
+
+    describe = KafkaAdminClient.describe_transactions
+    monkeypatch.setattr(KafkaAdminClient, "describe_transactions", skewed)
     sender = leave_hanging(broker, outcomes)
     with broker.read({ALARMS: 0}) as reader:
         assert (reader.poll(0.3), reader.caught_up) == ({}, False)

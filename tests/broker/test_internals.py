@@ -23,6 +23,7 @@ from kafka.future import Future
 from kafka.net.compat import KafkaNetClient
 from kafka.net.connection import KafkaConnection
 from kafka.net.manager import KafkaConnectionManager
+from kafka.net.sasl.oauth import AbstractTokenProvider
 from kafka.net.selector import NetworkSelector
 from kafka.net.transport import KafkaSSLTransport, KafkaTCPTransport
 from kafka.producer.sender import Sender
@@ -55,6 +56,8 @@ SIGNATURES = {
     Future.add_errback: "(self, f, *args, **kwargs)",
     KafkaTCPTransport._sock_recv: "(self)",
     KafkaSSLTransport._sock_recv: "(self)",
+    AbstractTokenProvider.token: "(self)",
+    AbstractTokenProvider.extensions: "(self)",
     KafkaProducer._unregister_cleanup: "(self)",
     Sender.wakeup: "(self)",
     Sender.force_close: "(self)",
@@ -113,6 +116,7 @@ CODE = {
 }
 
 SUBCLASSES = {
+    internals.TokenProvider: {"token", "extensions"},
     internals._WatchedConnections: {"get_connection", "_build_transport"},
     internals._FetchedRecords: {"_unpack_records"},
     internals.KnownPartitionsAssignor: {"assign"},

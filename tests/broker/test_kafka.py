@@ -3,14 +3,17 @@
 import sys
 import threading
 
+import confluent_kafka
 import pytest
 from kafka import KafkaAdminClient, KafkaProducer, TopicPartition
-from kafka.admin import MemberToRemove
+from kafka.admin import ConfigResource, MemberToRemove
 
 from stream_ad import Settings, StreamAdError
 from stream_ad.broker import BrokerError, Message, Partition, Topic
 from stream_ad.broker.kafka import KafkaBroker
 from stream_ad.broker.kafka.python import clients
+from stream_ad.broker.kafka.topic_configs import TopicConfigs
+from stream_ad.cli.commands import check
 from tests.broker.test_contract import FIRST, everything, numbered, owning, take, values
 from tests.servers import CLIENTS, free_port, wait_for
 
@@ -29,15 +32,58 @@ def test_an_unreachable_broker_is_named_in_one_line_and_leaves_no_thread(monkeyp
     assert set(threading.enumerate()) <= before
 
 
-def test_a_topic_that_a_producer_caused_is_adopted_with_the_brokers_clock(kafka, kafka_table, namespace):
+def test_a_topic_that_a_producer_caused_is_adopted_with_the_brokers_clock(kafka, kafka_table, namespace, caplog):
     with KafkaProducer(bootstrap_servers=kafka.address) as early:
         early.send(f"{namespace}.readings", b"1", partition=0).get(60)
         with KafkaBroker(Settings(kafka=kafka_table)) as broker:
             assert broker.partitions == 8  # the broker's default, not the setting
+            assert "readings has 8 partitions, but kafka.partitions is 2" in caplog.text
             wait_for(
                 lambda: early.send(f"{namespace}.readings", b"2", partition=0, timestamp_ms=5).get(60).timestamp > 5
             )
             assert everything(broker, Topic.readings)[-1].time_ms > 5
+
+
+def test_check_warns_of_partitions_that_differ_from_the_setting(kafka_table, monkeypatch, capsys):
+    KafkaBroker(Settings(kafka=kafka_table)).close()
+    monkeypatch.setattr(check, "load_settings", lambda *_, **__: Settings(kafka=kafka_table | {"partitions": 4}))
+    monkeypatch.setattr(check, "check_influx", lambda _: "is not tried")
+    check.command()
+    warning = f"warning kafka     {kafka_table['prefix']}.readings has 2 partitions, but kafka.partitions is 4"
+    assert warning in capsys.readouterr().out
+
+
+def test_a_topic_whose_settings_are_refused_as_a_whole_gets_each_that_is_allowed(admin, kafka_table, monkeypatch):
+    wanted = TopicConfigs.wanted
+    monkeypatch.setattr(TopicConfigs, "wanted", lambda *given: wanted(*given) | {"segment.bytes": "1"})
+    warnings = []
+    with KafkaBroker(Settings(kafka=kafka_table), warn=warnings.append) as broker:
+        name = broker.name(Topic.alarms)
+
+    def configured():
+        found = admin.describe_configs([ConfigResource("topic", name)])["topic"][name]
+        return [found.get(key, {}).get("value") for key in ("message.timestamp.type", "retention.ms", "segment.bytes")]
+
+    wait_for(lambda: configured() == ["LogAppendTime", str(90 * 86_400_000), None])
+    assert warnings == []
+
+
+@pytest.mark.parametrize("clock", ["CreateTime", "LogAppendTime"])
+def test_batches_that_were_stored_in_any_codec_are_read(admin, kafka_table, namespace, clock):
+    name = f"{namespace}.readings"
+    asked = {"num_partitions": 1, "configs": {"message.timestamp.type": clock}}
+    admin.create_topics({name: asked}, wait_for_metadata=True)
+    sent = []
+    for codec in ("gzip", "snappy", "lz4", "zstd"):  # the two libraries frame snappy differently
+        sent += [f"{codec} by {library} ".encode() * 20_000 for library in ("python", "C")]
+        with KafkaProducer(bootstrap_servers=kafka_table["brokers"], compression_type=codec) as producer:
+            producer.send(name, sent[-2]).get(60)
+        other = confluent_kafka.Producer({"bootstrap.servers": kafka_table["brokers"], "compression.type": codec})
+        other.produce(name, sent[-1])
+        assert other.flush(60) == 0
+    for client in CLIENTS:
+        with KafkaBroker(Settings(kafka=kafka_table | {"client": client}), create=False) as broker:
+            assert [record.value for record in everything(broker, Topic.readings)] == sent
 
 
 def test_new_topics_are_served_as_soon_as_the_broker_is_open(admin, kafka_table):
@@ -47,7 +93,10 @@ def test_new_topics_are_served_as_soon_as_the_broker_is_open(admin, kafka_table)
 
 
 def test_topics_with_unequal_partitions_are_refused(admin, kafka_table, namespace):
-    admin.create_topics({f"{namespace}.scores": {"num_partitions": 3}}, wait_for_metadata=True)
+    admin.create_topics(
+        {f"{namespace}.readings": {"num_partitions": 2}, f"{namespace}.scores": {"num_partitions": 3}},
+        wait_for_metadata=True,
+    )
     with pytest.raises(StreamAdError, match="scores has 3 partitions"):
         KafkaBroker(Settings(kafka=kafka_table))
 

@@ -38,7 +38,7 @@ def test_a_reader_whose_client_forgot_every_broker_goes_on_where_it_was(broker):
     broker.send(numbered([1, 2]))
     with broker.read(broker.starts(Topic.readings)) as reader:
         assert values(take(reader, 2)) == [1, 2]
-        cast_adrift(reader)
+        cast_adrift(reader._library_reader)
         broker.send(numbered([3]))
         assert values(take(reader, 1)) == [3]
 

@@ -1,8 +1,9 @@
-"""SASL over TLS, against a real broker."""
+"""Logins and rights, against a real broker that has SASL over TLS, and ACLs."""
 
 import datetime
 import ipaddress
 import logging
+import time
 
 import pytest
 from cryptography import x509
@@ -20,20 +21,30 @@ from kafka.admin import (
     ResourceType,
 )
 
+from consumers.scorer import Scorer
 from stream_ad import Settings, StreamAdError
-from stream_ad.broker import BrokerError, Partition, Topic
+from stream_ad.broker import BrokerError, Message, Partition, Topic
 from stream_ad.broker.kafka import KafkaBroker
 from stream_ad.broker.kafka.python import clients
+from stream_ad.broker.kafka.topic_configs import TopicConfigs
 from tests.broker.test_contract import FIRST, everything, numbered, take, values
 from tests.broker.test_hanging import VERIFY, leave_hanging
+from tests.broker.test_recreated import recreate
+from tests.broker.test_tokens import SECRET, identity_provider, unsigned_token
+from tests.scorer.rig import Rig, scoring
 from tests.servers import CLIENTS, free_port, new_kafka, running, wait_for
 
 PASSWORD = "correct-horse-battery"
-RIGHTS = [  # as docs/running.md gives them
+WITHOUT_ALTERING = [ACLOperation.READ, ACLOperation.WRITE, ACLOperation.CREATE, ACLOperation.DESCRIBE_CONFIGS]
+RIGHTS = [  # those of the plant, and the first of the gateway, are as docs/running.md gives them
     ("plant", ACLOperation.ALL, ResourceType.TOPIC, "stream-ad."),
     ("plant", ACLOperation.READ, ResourceType.GROUP, "stream-ad."),
     ("plant", ACLOperation.WRITE, ResourceType.TRANSACTIONAL_ID, "stream-ad."),
+    *[("tenant", operation, ResourceType.TOPIC, "stream-ad.") for operation in WITHOUT_ALTERING],
+    ("tenant", ACLOperation.READ, ResourceType.GROUP, "stream-ad."),
+    ("tenant", ACLOperation.WRITE, ResourceType.TRANSACTIONAL_ID, "stream-ad."),
     ("gateway", ACLOperation.WRITE, ResourceType.TOPIC, "stream-ad.readings"),
+    ("gateway", ACLOperation.READ, ResourceType.TOPIC, "stream-ad.hidden."),
 ]
 TO_MEND = [
     ("plant", ACLOperation.READ, ResourceType.TOPIC, "__consumer_offsets"),
@@ -85,11 +96,17 @@ def server(tmp_path_factory):
         "super.users": "User:ANONYMOUS",
         "ssl.keystore.type": "PEM",
         "ssl.keystore.location": folder / "server.pem",
-        "sasl.enabled.mechanisms": "PLAIN",
+        "sasl.enabled.mechanisms": "PLAIN,OAUTHBEARER",
         "listener.name.sasl_ssl.plain.sasl.jaas.config": (
             f'org.apache.kafka.common.security.plain.PlainLoginModule required user_plant="{PASSWORD}" '
-            f'user_gateway="{PASSWORD}";'
+            f'user_gateway="{PASSWORD}" user_tenant="{PASSWORD}";'
         ),
+        # Kafka's own validator of unsigned tokens, which holds them to their subject, scope and expiry.
+        "listener.name.sasl_ssl.oauthbearer.sasl.jaas.config": (
+            "org.apache.kafka.common.security.oauthbearer.OAuthBearerLoginModule required "
+            'unsecuredLoginStringClaim_sub="broker" unsecuredValidatorRequiredScope="kafka";'
+        ),
+        "listener.name.sasl_ssl.oauthbearer.connections.max.reauth.ms": 3_600_000,  # or when the token expires
     }
     with running(server):
         grant(server, RIGHTS)
@@ -168,3 +185,82 @@ def test_a_login_that_may_only_send_readings_can_do_that_and_no_more(secured, cl
         with pytest.raises(StreamAdError, match=r"(?i)topic ?authorization ?failed") as refusal:
             gateway.send(numbered([8], Partition(Topic.alarms, 0)))
         assert not isinstance(refusal.value, BrokerError)
+
+
+def with_tokens(secured, **source):
+    return (
+        {key: value for key, value in secured.items() if key not in ("username", "password")}
+        | source
+        | {
+            "sasl": "OAUTHBEARER",
+            "sasl_extensions": {"logicalCluster": "plant-1"},
+        }
+    )
+
+
+@pytest.mark.parametrize("client", CLIENTS)
+def test_every_kind_of_client_outlasts_its_token_and_logs_none(secured, client, caplog, capfd):
+    caplog.set_level(logging.DEBUG)
+    scores = Partition(Topic.scores, 0)
+    with identity_provider(life_s=6) as provider:
+        table = with_tokens(secured, token_url=provider.url, token_scope="kafka", username="plant", password=SECRET)
+        with (
+            KafkaBroker(Settings(kafka=table | {"client": client, "prefix": f"stream-ad.oauth-{client}"})) as broker,
+            broker.consume("scorer", [Topic.readings]) as consumer,
+        ):
+            for number in (1, 2):
+                broker.send(numbered([number]), timeout_s=60)
+                assert values(take(consumer, 1)) == [number]
+                consumer.transact(numbered([number], scores), {FIRST: number})
+                all_expired = time.monotonic() + provider.life_s + 1
+                while number == 1 and time.monotonic() < all_expired:  # the senders are idle meanwhile
+                    consumer.poll(0.2)
+            assert values(everything(broker, Topic.scores)) == [1, 2]
+    logged = caplog.text + capfd.readouterr().err
+    assert len(provider.tokens) > 1
+    assert not [secret for secret in (SECRET, *provider.tokens) if secret in logged]
+
+
+def test_a_token_that_kafka_refuses_is_final(secured, tmp_path):
+    for scope in ("kafka", "mail"):
+        (tmp_path / scope).write_text(unsigned_token("plant", scope, life_s=600))
+    KafkaBroker(Settings(kafka=with_tokens(secured, token_file=tmp_path / "kafka"))).close()
+    with pytest.raises(StreamAdError, match=r"refused the token$") as refusal:
+        KafkaBroker(Settings(kafka=with_tokens(secured, token_file=tmp_path / "mail")))
+    assert not isinstance(refusal.value, BrokerError)
+
+
+@pytest.mark.parametrize("client", CLIENTS)
+def test_a_scorer_works_where_topics_get_none_of_our_settings_and_says_what_follows(secured, client, monkeypatch):
+    wanted = TopicConfigs.wanted
+    monkeypatch.setattr(TopicConfigs, "wanted", lambda *given: wanted(*given) | {"segment.bytes": "1"})  # refused
+    rig = Rig()
+    rig.configure(kafka=secured | {"username": "tenant", "client": client, "prefix": f"stream-ad.tenant-{client}"})
+    warnings = []
+    with KafkaBroker(rig.settings, warn=warnings.append) as rig.broker:
+        rig.broker.send([Message(Topic.readings, None, b"x" * 900_000, 0)])
+        rig.feed(0, 5)
+        with scoring(Scorer(rig.broker, rig.settings)):
+            wait_for(lambda: len(rig.points()) == 20)
+        (letter,) = rig.dead_letters()
+        assert letter.truncated and len(letter.value) > 700_000
+        assert everything(rig.broker, Topic.manifests)
+    clock_of_readings, clock_of_others, size = warnings  # compaction was allowed at creation
+    assert "LogAppendTime on stream-ad.tenant" in clock_of_readings and "no-data alarms" in clock_of_readings
+    assert "the scorers' clocks" in clock_of_others
+    assert "dead-letters, where it is 1048588" in size
+
+
+def test_a_login_that_may_not_add_partitions_says_how_many_are_needed(server, secured):
+    table = secured | {"username": "tenant", "prefix": "stream-ad.narrow", "partitions": 2}
+    KafkaBroker(Settings(kafka=table)).close()
+    recreate(table | {"brokers": server.address}, Topic.readings, partitions=1)
+    with pytest.raises(StreamAdError, match="give it 2, which this login may not"):
+        KafkaBroker(Settings(kafka=table))
+
+
+def test_a_login_that_may_not_see_the_settings_of_topics_says_so(secured):
+    table, warnings = secured | {"prefix": "stream-ad.hidden"}, []
+    KafkaBroker(Settings(kafka=table)).close()
+    KafkaBroker(Settings(kafka=table | {"username": "gateway"}), warn=warnings.append).close()
+    assert [warning.rpartition("; ")[2] for warning in warnings] == ["give it the right DescribeConfigs"]

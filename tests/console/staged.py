@@ -150,6 +150,7 @@ class Stage:
                 clock_ms=now_ms() - 1000 * wanted["behind_s"],
                 lag=0,
                 assets=1,
+                recreations=wanted.get("recreations", ()),
                 takes_commands=wanted["takes_commands"],
             )
             self.broker.send([Message(Topic.heartbeats, None, heartbeat.encode())])

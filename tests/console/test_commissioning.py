@@ -120,7 +120,7 @@ def test_the_page_of_an_asset_that_begins_with_a_deployment(stage, wide_or_narro
     stage.publish(entry(stage, "rollback", "its own model watches") + entry(stage, "export", ""))
     stage.publish(entry(stage, None, "oil has joined the model", changed))
     expect(page.locator(".journal .event")).to_have_text(
-        ["Note on the model", "Model exported", "Model rolled back", "Refused: change settings", "Model deployed"]
+        ["Note", "Model exported", "Model rolled back", "Refused: change settings", "Model deployed"]
     )
     expect(page.locator(".journal")).to_contain_text("Asked for: sensors.oil.high = 90, sensors.oil.low as configured")
     expect(line).to_contain_text("goes on learning. Changed live: sensors.<i>oil_0.high = 90, ")

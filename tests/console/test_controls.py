@@ -42,6 +42,7 @@ def plant(stage):
     stage.score(["wide"], sensors=tuple(f"s{number}" for number in range(13)))
     stage.score([f"fan-{number}" for number in range(230)])
     stage.publish(stage.raised(PUMP, now - 30 * HOUR) + stage.cleared(PUMP, now - 29 * HOUR))
+    stage.alarms_of(PUMP).unwatched_sensors, stage.alarms_of(PUMP).renamed_sensors = ("oil",), {"flow": "FT101"}
     stage.alarms_of(PUMP).ignored_sensors, stage.alarms_of(PUMP).can_undo_accept = ("heat",), True
     stage.publish(stage.raised(PUMP, now - 25 * HOUR, priority="high"))
     for second in range(3):
@@ -106,6 +107,8 @@ def go_through_dialog(page, opener):
             dialog.locator(".choices button").nth(choice).press("Enter")
         if dialog.locator("form").count():
             dialog.locator("input").first.fill("a reason")
+            for number, required in enumerate(dialog.locator("select[required]").all(), 1):
+                required.select_option(index=number)
             if "&at=" in page.url and dialog.get_by_role("checkbox").count():  # an earlier false alarm is taught
                 dialog.get_by_role("checkbox").check()
             dialog.locator("button.primary").press("Enter")

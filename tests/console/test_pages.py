@@ -132,6 +132,8 @@ def test_stale_data_never_looks_healthy(page):
         stage.heartbeat = {"behind_s": 0, "takes_commands": False}
         expect(banner).to_contain_text("Set STREAM_AD_SCORER__COMMAND_SECRET")
         expect(condition).to_have_text("Normal")
+        stage.heartbeat = stage.heartbeat | {"recreations": [{"topic": "readings", "noticed_ms": 0}]}
+        expect(banner).to_contain_text("The topic of readings was deleted and created again")
 
         page.route("**/api/live*", lambda route: None)  # as when a cable is pulled: no answer, and no error
         expect(banner).to_contain_text("Not live: connection lost")

@@ -65,7 +65,6 @@ def test_spellings_of_one_instant(time):
         (b'{"asset":"a","time":NaN,"values":{}}', "format", "milliseconds"),
         (b'{"asset":"a","time":1e30,"values":{}}', "format", "milliseconds"),
         (b'{"asset":"a","time":"2026-03-01T08:00:00","values":{}}', "format", "with a zone"),
-        (b'{"asset":"a","time":1,"values":{"flow":"Bad Input"}}', "format", "'flow' is not a number"),
         (b'{"asset":"a","time":1,"values":{"flow":[1]}}', "format", 'go with "times"'),
         (b'{"asset":"a","times":[1,2],"values":{"flow":[1]}}', "format", "'flow' needs a list of 2"),
         (b'{"asset":"a","times":[],"values":{}}', "format", "empty"),

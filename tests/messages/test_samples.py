@@ -9,6 +9,7 @@ from stream_ad.messages import alarms, scores, snapshots
 from stream_ad.messages.dead_letters import DeadLetter
 from stream_ad.messages.heartbeats import Heartbeat
 from stream_ad.messages.readings import Tick, decode
+from stream_ad.results import Status
 from tests.messages.test_readings import LIMITS, SECRET
 from tests.messages.test_scores import OIL, some_scores
 
@@ -31,6 +32,11 @@ def test_scores():
 def test_scores_with_descriptions():
     sent = replace(some_scores(2, 2), described={"pump-1": {"a": OIL}})
     np.testing.assert_equal(vars(scores.decode(sample("v1-scores-described.bin"))), vars(sent))
+
+
+def test_late_scores():
+    sent = replace(some_scores(2, 2), status=np.full(4, Status.late, np.uint8))
+    np.testing.assert_equal(vars(scores.decode(sample("v1-scores-late.bin"))), vars(sent))
 
 
 def test_transition():
@@ -63,3 +69,10 @@ def test_a_manifest_with_a_change_for_a_class():
     (change,) = manifest.class_changes
     assert (manifest.assets, manifest.handled_commands) == (["pump-7"], ["d1", "c2"])
     assert change.for_asset("pump-8").settings == {"limit_factor": 1.5}
+
+
+def test_a_manifest_of_a_topic_that_was_created_again():
+    manifest = snapshots.Manifest.decode(sample("v1-manifest-with-ids.json"))
+    (recreation,) = manifest.recreations
+    assert (list(manifest.topic_ids), manifest.former_readings) == (["readings"], 1)
+    assert "reached the old topic after 2026-03-01T08:00:00Z may be lost" in recreation.sentence

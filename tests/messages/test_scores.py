@@ -1,3 +1,4 @@
+import json
 from contextlib import suppress
 from dataclasses import fields, replace
 
@@ -52,10 +53,21 @@ def test_scores_survive_and_stay_under_the_size_limit(assets, rows_each, name):
 
 def test_rows_that_were_set_aside_do_not_travel():
     scores = some_scores(2, 2)
-    scores.status[:3] = Status.late, Status.far_future, Status.duplicate
+    scores.status[:3] = Status.far_past, Status.far_future, Status.duplicate
     (received,) = map(wire.decode, wire.encode(scores))
     assert (received.assets, received.times_ms.tolist()) == (["pump-1"], [scores.times_ms[3]])
     assert list(wire.encode(scores, np.arange(3))) == []
+
+
+def test_late_rows_travel_with_their_values_where_a_reader_that_does_not_know_them_finds_no_rows():
+    scores = some_scores(2, 2)
+    scores.status[1:3] = Status.late
+    values = list(wire.encode(scores))
+    on_time, late = map(wire.decode, values)
+    assert (on_time.status.tolist(), late.status.tolist()) == ([Status.watching] * 2, [Status.late] * 2)
+    assert (late.actual.tolist(), late.owner.tolist()) == (scores.actual[1:3].tolist(), [0, 1])
+    headers = [json.loads(value.partition(b"\n")[0]) for value in values]
+    assert [(header["rows"], header.get("late_rows")) for header in headers] == [(2, None), (0, 2)]
 
 
 def test_a_damaged_message_is_refused_or_at_least_safe_to_use():

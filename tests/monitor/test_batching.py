@@ -81,7 +81,8 @@ def test_another_process_agrees(whole):
 def test_later_rows_change_nothing(whole):
     cut = Watch(eventful()[:385], warmup=WARMUP)
     np.testing.assert_allclose(cut.score, whole.score[:385], rtol=1e-3, atol=1e-3)
-    assert journal(cut.transitions) == journal(whole.transitions)[:1]
+    assert journal(cut.transitions) == journal(whole.transitions)[:2]
+    assert [t.event for t in cut.transitions] == ["noted", "raised"]  # the empty sensor, and the fault
 
 
 def test_a_stuck_sensors_onset_does_not_depend_on_rests_later_in_the_window():

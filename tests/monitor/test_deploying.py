@@ -184,8 +184,9 @@ def test_a_new_sensor_is_told_of_once_and_replaces_no_deployed_model():
 
 def test_a_sensor_that_joins_a_model_is_in_the_journal():
     wider = np.column_stack([VALUES[500:1000], plant(500, seed=8)[:, 0]])
-    [noted] = Watch(VALUES[:500]).feed(wider).transitions
+    not_yet, noted = Watch(VALUES[:500]).feed(wider).transitions
 
+    assert (not_yet.time_ms, not_yet.unwatched_sensors, noted.unwatched_sensors) == (time_of(500), ("extra0",), ())
     assert (noted.event, noted.note, noted.announced) == ("noted", "the model now watches extra0 too", False)
     assert noted.time_ms == time_of(500 + WARMUP - 1)
 
@@ -289,8 +290,8 @@ def test_an_undo_of_a_relearning_brings_the_deployment_back():
 @pytest.mark.parametrize("first_window", [300, 500, 690])
 def test_a_frozen_asset_tells_of_a_new_sensor_at_its_row_however_rows_are_batched(first_window):
     wider = np.column_stack([VALUES[:700], np.where(np.arange(700) < 500, np.nan, 1)])
-    [noted] = Watch(wider[:first_window], frozen=True).feed(wider[first_window:]).transitions
-    assert noted.time_ms == time_of(500)
+    empty, noted = Watch(wider[:first_window], frozen=True).feed(wider[first_window:]).transitions
+    assert (empty.time_ms, noted.time_ms) == (time_of(WARMUP - 1), time_of(500))
 
 
 def test_the_limit_of_a_deployment_holds_until_the_configuration_is_edited():

@@ -131,9 +131,10 @@ def test_a_notice_still_ends_when_sensors_that_explained_its_own_are_lost(how):
             life.do("ignore_sensor", sensor=NAMES[sensor])
         else:
             values[day(7) :, sensor] = np.nan
-    assert life.until(day(21)).active() == {NOTICE: ["flow"]}
-    assert life.until().active() == {}
-    assert life.calls() == [FLOW_CALLS]
+    missing = {} if how == "ignored" else {"missing_sensor": ["current", "heat"]}
+    assert life.until(day(21)).active() == {NOTICE: ["flow"]} | missing
+    assert life.until().active() == missing
+    assert life.calls() == [FLOW_CALLS, *((kind, "raised", sensors[0]) for kind, sensors in missing.items())]
 
 
 def test_a_trouble_has_not_grown_when_the_sensors_that_explain_its_own_are_back():
@@ -149,6 +150,6 @@ def test_a_notice_stays_while_its_own_sensor_is_gone(seed):
     values = pump(4, (0, 14, FLOW, 6), seed=seed)
     values[day(7) : day(14), FLOW] = np.nan
     life = Life(values)
-    assert life.until(day(14)).active() == {NOTICE: ["flow"]}
+    assert life.until(day(14)).active() == {NOTICE: ["flow"], "missing_sensor": ["flow"]}
     assert life.until().active() == {}
-    assert life.calls() == [FLOW_CALLS]
+    assert life.calls() == [FLOW_CALLS, ("missing_sensor", "raised", "flow")]

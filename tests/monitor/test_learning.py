@@ -202,7 +202,7 @@ def test_a_sensor_that_seldom_reports_is_left_out_and_holds_nothing_up():
     values[np.arange(2000) % 300 > 0, 5] = np.nan
     watch = Watch(values)
     assert set(watch.statuses()[WARMUP:]) == {"watching"}
-    assert watch.transitions == []
+    assert [(t.event, t.announced, t.unwatched_sensors) for t in watch.transitions] == [("noted", False, ("noise",))]
 
 
 def test_a_single_sensor_is_watched():

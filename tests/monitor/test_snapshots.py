@@ -65,7 +65,7 @@ def snapshot():
         (lambda good: good[:-9] + bytes([good[-9] ^ 1]) + good[-8:], "damaged"),
         (lambda good: good[:10], "not a snapshot"),
         (lambda good: b"\x80\x04" + good, "not a snapshot"),
-        (lambda good: good[:4] + b"\x00\x03" + good[6:], "format 3, newer than this release's 2"),
+        (lambda good: good[:4] + b"\x00\x04" + good[6:], "format 4, newer than this release's 3"),
     ],
 )
 def test_a_spoilt_snapshot_is_named_and_not_loaded(snapshot, spoil, message):

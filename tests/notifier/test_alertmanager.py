@@ -1,50 +1,19 @@
 """Against a real Alertmanager, which passes its notifications on to a receiver of the test's."""
 
-import json
-import shutil
 from datetime import UTC, datetime, timedelta
-from urllib.request import urlopen
 
 import pytest
 
 from consumers.notifier import Notifier, formats
-from deploy.local_servers import HOST, NotInstalled, Server
 from stream_ad.alarms import lifecycle
 from stream_ad.alarms.records import Deviation, Explanation
 from stream_ad.broker.memory import MemoryBroker
 from stream_ad.settings import Settings
-from tests.servers import free_port, running, wait_for
+from tests.notifier.alertmanager import Alertmanager
+from tests.servers import running, wait_for
 from tests.storage.receiver import receiver
 from tests.storage.results import MODEL, T0, commissioned, transition
 from tests.storage.services import journal, serving
-
-
-class Alertmanager(Server):
-    name = "Alertmanager"
-
-    def __init__(self, folder, pager):
-        super().__init__(folder, free_port())
-        self.url = f"http://{HOST}:{self.port}"
-        self._pager = pager
-
-    def _prepare(self):
-        if not (program := shutil.which("prometheus-alertmanager") or shutil.which("alertmanager")):
-            raise NotInstalled("Alertmanager is not installed; on Debian: sudo apt-get install prometheus-alertmanager")
-        route = {"receiver": "pager", "group_by": ["alertname", "asset"], "group_wait": "0s", "group_interval": "1s"}
-        receivers = [{"name": "pager", "webhook_configs": [{"url": self._pager.url}]}]
-        (self.folder / "config.yml").write_text(json.dumps({"route": route, "receivers": receivers}))
-        paths = [f"--config.file={self.folder}/config.yml", f"--storage.path={self.folder}"]
-        return [program, *paths, f"--web.listen-address={HOST}:{self.port}", "--cluster.listen-address="]
-
-    def alerts(self):
-        with urlopen(f"{self.url}/api/v2/alerts") as reply:
-            return json.load(reply)
-
-    def labelled(self, label):
-        return sorted(alert["labels"].get(label, "") for alert in self.alerts())
-
-    def pages(self):
-        return [json.loads(request.body)["status"] for request in self._pager.requests]
 
 
 @pytest.fixture

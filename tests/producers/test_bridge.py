@@ -68,6 +68,21 @@ def test_a_backlog_spread_over_partitions_gives_whole_rows_keyed_by_asset(plant,
     assert {message.key for message in live.messages} == {b"acme.p7"}
 
 
+def test_a_topic_that_is_created_again_is_read_from_its_start(plant, feed, caplog):
+    plant.create()
+    plant.publish(range(5))
+    live = feed(plant.bridge(start="oldest"), aligner={"wait_s": 20})
+    wait_for(lambda: plant.committed() != [None] * 3)
+    with KafkaAdminClient(bootstrap_servers=plant.source["brokers"]) as admin:
+        admin.delete_topics([plant.topic])
+        wait_for(lambda: plant.topic not in admin.list_topics())
+    plant.create()
+    wait_for(lambda: "TOPIC RECREATED" in caplog.text)
+    plant.publish(range(100, 140))
+    wait_for(lambda: rows([110])[0] in live.rows)
+    assert live.stop().rows[-40:] == rows(range(100, 140))
+
+
 def test_offsets_wait_for_their_rows_and_a_new_run_resumes_from_them(plant, feed, caplog):
     plant.create()
     plant.publish(range(5))

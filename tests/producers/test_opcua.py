@@ -86,6 +86,65 @@ def test_variables_the_whole_server_and_an_unknown_node(url, feed, caplog):
         assert not absent.stop().rows
 
 
+def add_members(pump):
+    """A structure within a structure, an array, a number with a member, a loop, and a name that is taken."""
+    motor = pump.add_variable("ns=2;s=Motor", "2:Motor", ua.Range(0, 1))
+    current = motor.add_variable("ns=2;s=Current", "2:Current", 4.0)
+    current.add_property(2, "EngineeringUnits", "A")
+    current.add_variable(2, "EURange", 9.0)
+    current.add_variable(2, "Peak", 5.0).add_reference(motor, ua.ObjectIds.Organizes)
+    motor.add_variable(2, "Bearing", ua.Range(0, 1)).add_variable(2, "Heat", 60.0)
+    motor.add_variable(2, "Speed", 1.0)
+    pump.add_variable(2, "Motor.Speed", 900.0)
+    zones = pump.add_variable(2, "Zones", [20.0, 21.0])
+    for zone in range(2):
+        zones.add_variable(2, str(zone), 20.0 + zone)
+    return current
+
+
+def test_the_members_of_structures_and_arrays_are_sensors_of_the_same_asset(url, feed, caplog):
+    plain = {"Flow": 1.5, "Running": 1, "Motor.Speed": 900}
+    members = {"Motor.Current": 4, "Motor.Current.Peak": 5, "Motor.Bearing.Heat": 60}
+
+    def latest(live):
+        return live.rows and live.rows[-1][::2]
+
+    with plant(url) as flow:
+        current = add_members(flow.get_parent())
+        line = feed(OpcUa(url=url, nodes=[LINE], sampling_s=0))
+        motor = feed(OpcUa(url=url, nodes=["ns=2;s=Motor"]))
+        wait_for(lambda: latest(line) == ("Line1/Pump7", plain | members | {"Zones.0": 20, "Zones.1": 21}))
+        wait_for(lambda: latest(motor) == ("Pump7", members | {"Motor.Speed": 1}))
+        assert "left out 1 members whose names are taken" in caplog.text
+        assert "Motor =" not in caplog.text
+        current.write_value(7.0)
+        wait_for(lambda: 7 in line.values("Line1/Pump7", "Motor.Current"))
+        assert line.stop().units == [("Line1/Pump7", {"Motor.Current": "A"})]
+        motor.stop()
+
+        without = feed(OpcUa(url=url, nodes=[LINE], members=False))
+        named = feed(OpcUa(url=url, nodes=["ns=2;s=Motor", "ns=2;s=Current"]))
+        wait_for(lambda: latest(without) == ("Line1/Pump7", plain) and named.values("Motor", "Current"))
+        assert not named.stop().values("Pump7", "Motor.Current")  # a member that is named itself keeps its name
+        without.stop()
+
+
+def test_a_change_that_was_stamped_ahead_does_not_hold_back_the_later_ones(url, feed):
+    with plant(url) as flow:
+        live = feed(OpcUa(url=url, nodes=["ns=2;s=Flow"], sampling_s=0, repeat_s=600))
+        wait_for(lambda: live.rows)
+        ahead = datetime.now(UTC) + timedelta(hours=2)
+        flow.tloop.post(
+            flow.aio_obj.session.iserver.write_attribute_value(
+                flow.nodeid, ua.DataValue(ua.Variant(2.5), SourceTimestamp=ahead, ServerTimestamp=ahead)
+            )
+        )
+        flow.write_value(3.5)
+        wait_for(lambda: 3.5 in live.values("Pump7", "Flow"))
+        live.stop()
+    assert all(time < ahead.timestamp() * 1000 - 3_600_000 for _, time, row in live.rows if row["Flow"] == 3.5)
+
+
 class OneUser:
     def get_user(self, iserver, username=None, password=None, certificate=None):
         return User(UserRole.User) if (username, password) == ("ad", "secret") else None

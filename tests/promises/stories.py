@@ -110,9 +110,8 @@ def assert_same_story(found, expected, story):
     """
     if story.asset == "one-sensor":  # its autoencoder, fitted after the snapshot, used to be blind
         expected = {name: column for name, column in expected.items() if name not in ("rcae", "score")}
-    if story.asset == "new-sensor" and any(entry["event"] == "noted" for entry in found["journal"]):
-        [joined] = [entry for entry in found["journal"] if entry["event"] == "noted"]  # it used to join unremarked
-        found = found | {"journal": [entry for entry in found["journal"] if entry is not joined]}
+    if story.asset == "new-sensor":  # it used to appear and join unremarked
+        found = found | {"journal": [entry for entry in found["journal"] if entry["event"] != "noted"]}
     undone_ms = [time_of(row) for row, fields in story.commands if fields["action"] == "undo_accept"]
     if not undone_ms:
         assert_same_outcome(found, expected)

@@ -31,7 +31,7 @@ FORMAT_1 = [
         "undo-in-alarm",
     )
 ]
-ALL = [*FORMAT_1, "format-2-undo-in-alarm"]
+ALL = [*FORMAT_1, "format-2-undo-in-alarm", "format-3-undo-in-alarm"]
 
 
 @pytest.fixture(autouse=True)
@@ -63,6 +63,12 @@ def saved_values(monitor, part, key):
     return {asset: model[part].arrays[key].tolist() for asset, model in models.items() if part in model}
 
 
+def in_full(alarm):
+    """An alarm's JSON with the two fields that it leaves out where they are null. One sample spells them out."""
+    fields = alarm.model_dump(mode="json")
+    return fields | {"explanation": {"clock": None, "lost_cover": None} | fields["explanation"]}
+
+
 def holds(whole, part):
     """Whether some JSON has all that another has. Fields may have been added since."""
     if isinstance(part, dict):
@@ -86,7 +92,7 @@ def test_it_opens_whole_and_goes_on_as_it_did(name, saved_again, subtests):
         monitor = restored(name, snapshot)
 
     assert {asset: status.name for asset, status in monitor.statuses().items()} == expected["statuses"]
-    assert holds([alarm.model_dump(mode="json") for alarm in monitor.alarms()], expected["alarms"])
+    assert holds([in_full(alarm) for alarm in monitor.alarms()], expected["alarms"])
 
     # Some state shows in the scores only after a lesson, so each asset must have one once its warm-up or adoption ends.
     start, stop = expected["rows"]

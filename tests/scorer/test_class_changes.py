@@ -51,7 +51,7 @@ def test_changes_between_the_parts_of_a_snapshot_are_read_again_alike(rig, monke
     scorer, step = rig.start().catch_up(), 0
     monkeypatch.setattr(scorer.session, "_start_snapshot", lambda _: None)
     for owned in scorer.partitions.values():
-        for messages in saving.save(owned, scorer.session._monitor, rig.broker):
+        for messages in saving.save(owned, scorer.session._lanes, rig.broker):
             scorer.consumer.transact(messages, {owned.readings: owned.position})
             step += 1
             rig.change_class(["pump-*", "*-[1357]"][step % 2], limit_factor=step)

@@ -90,7 +90,7 @@ def test_a_transfer_may_begin_and_end_between_the_parts_of_a_snapshot(rig, monke
     owned = scorer.partitions[rig.broker.partition_of(PUMP.encode())]
     assert sorted(owned.assets).index(PUMP) >= 2
     command, pieces = in_pieces()
-    for parts, messages in enumerate(saving.save(owned, scorer.session._monitor, rig.broker), 1):
+    for parts, messages in enumerate(saving.save(owned, scorer.session._lanes, rig.broker), 1):
         scorer.consumer.transact(messages, {owned.readings: owned.position})
         rig.broker.send(pieces if parts >= parts_before_the_last_piece else pieces[:-1])
         scorer.catch_up()
@@ -206,7 +206,7 @@ def test_an_export_is_read_from_a_snapshot_that_began_after_it(rig, monkeypatch)
     owned = scorer.partitions[rig.broker.partition_of(PUMP.encode())]
     with monkeypatch.context() as patch:
         patch.setattr(scorer.session, "_start_snapshot", lambda _: None)
-        under_way = saving.save(owned, scorer.session._monitor, rig.broker)
+        under_way = saving.save(owned, scorer.session._lanes, rig.broker)
         scorer.consumer.transact(next(under_way), {})
         rig.feed(200, 290, range(8))
         export = rig.command(PUMP, "export")

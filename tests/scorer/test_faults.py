@@ -7,19 +7,23 @@ import pytest
 
 from benchmarks.faults.harness import Trial, run
 from benchmarks.faults.installation import FAULTS
+from benchmarks.faults.scripts import EARLY_ONSET_S
 from benchmarks.faults.verdict import departures
 from stream_ad.alarms.records import Alarm, Transition
 
 pytestmark = pytest.mark.timeout(1800)
 
+TROUBLES = ["clock_set_back", "jittered_delivery", "renamed_tag_mapped", "backfill"]  # they go on beside the rest
+LEFT_OUT = ("kill_scorer", "freeze_broker", "recreate_topic_unattended")  # each is much like one that is not
 SHORT = Trial(
-    [*FAULTS, "scorer_joins_or_leaves"],
+    [*TROUBLES, *(fault for fault in FAULTS if fault not in LEFT_OUT), "scorer_joins_or_leaves"],
     assets=12,
     rows_per_s=4,
     partitions=3,
     session_timeout_s=6,
     snapshot_s=3,
     tick_s=1,
+    onsets_s=(EARLY_ONSET_S,),
 )
 
 
@@ -29,7 +33,7 @@ def repairs(folder):
     return sorted(line for line in lines if re.search("hanging|restated|LOST|DAMAGED|has failed to", line))
 
 
-def test_nothing_is_lost_or_repeated_through_crashes_freezes_and_outages(tmp_path, kafka, influx, namespace):
+def test_nothing_is_lost_repeated_or_unreported_through_crashes_freezes_and_outages(tmp_path, kafka, influx, namespace):
     verdict, _ = run(SHORT, tmp_path, kafka, influx, namespace)
     assert verdict.passed, "\n".join([verdict.account(), *repairs(tmp_path)])
     assert verdict.points > 1500

@@ -34,6 +34,14 @@ def test_a_scorer_that_is_stuck_turns_unhealthy(rig, monkeypatch):
     thread.join()
 
 
+def test_a_trouble_that_no_restart_would_mend_is_told_and_fails_only_readiness():
+    port = free_port()
+    with serving("127.0.0.1", port, lambda: ["scorer"], bool, lambda: ["the scorer is waiting for Kafka"]):
+        assert status(port, "/readyz") == 503
+        with urllib.request.urlopen(f"http://127.0.0.1:{port}/healthz") as answer:
+            assert answer.read() == b"not ready: scorer\nthe scorer is waiting for Kafka\n"
+
+
 def test_a_port_that_is_taken_is_named():
     port = free_port()
     with serving("127.0.0.1", port, list, bool), pytest.raises(StreamAdError, match=f"127.0.0.1:{port}"):

@@ -6,7 +6,7 @@ import threading
 import pytest
 
 from benchmarks.faults.verdict import everything, values
-from consumers.scorer import Scorer, saving, session
+from consumers.scorer import Scorer, saving
 from stream_ad import Readings, StreamAdError
 from stream_ad.broker import BrokerError, Message, Topic, memory
 from stream_ad.broker.memory import MemoryBroker
@@ -46,7 +46,7 @@ def test_scoring_goes_on_between_the_parts_of_a_snapshot(rig, monkeypatch):
     rig.feed(0, FAULT, range(8))
     scorer, row = rig.start().catch_up(), FAULT
     for owned in scorer.partitions.values():
-        for messages in saving.save(owned, scorer.session._monitor, rig.broker):
+        for messages in saving.save(owned, scorer.session._lanes, rig.broker):
             scorer.consumer.transact(messages, {owned.readings: owned.position})
             rig.feed(row, row + 9, range(9), faulty=range(8))  # the ninth is new since the snapshot began
             rig.command("pump-1", "comment")
@@ -68,7 +68,7 @@ def test_an_interrupted_snapshot_is_ignored_and_later_swept_away(rig):
     rig.feed(FAULT + 60, FAULT + 70)
     scorer.catch_up()
     for owned in scorer.partitions.values():
-        scorer.consumer.transact(next(saving.save(owned, scorer.session._monitor, rig.broker)), {})
+        scorer.consumer.transact(next(saving.save(owned, scorer.session._lanes, rig.broker)), {})
     scorer.crash()
     assert len(values(rig.broker, Topic.state)) > pieces
 
@@ -192,29 +192,6 @@ def test_readings_that_retention_deleted_are_reported(rig, caplog):
     assert lost > 0
     assert f"of which {lost} were never scored" in caplog.text
     assert metric("lost_offsets_total") == before + lost
-
-
-def test_a_fleet_that_warms_up_together_does_so_over_several_polls(rig, monkeypatch):
-    monkeypatch.setattr(session, "_SCORING_S", 0.05)
-    monkeypatch.setattr("consumers.scorer.scoring._BATCH_FITS", 2)
-    rig.feed(0, WARMUP + 5, range(6))
-    scorer = rig.start()
-    process, sizes = scorer.session._monitor.process, []
-    scorer.session._monitor.process = lambda readings: sizes.append(len(readings.assets)) or process(readings)
-    scorer.catch_up()
-    assert sizes == [2, 2, 2]
-
-
-def test_assets_in_the_middle_of_their_warm_up_share_one_batch(rig, monkeypatch):
-    monkeypatch.setattr("consumers.scorer.scoring._BATCH_FITS", 2)
-    rig.feed(0, 10, range(6))
-    scorer = rig.start().catch_up()
-    process, sizes = scorer.session._monitor.process, []
-    scorer.session._monitor.process = lambda readings: sizes.append(len(readings.assets)) or process(readings)
-    for start, stop in [(10, WARMUP - 1), (WARMUP - 1, WARMUP)]:
-        rig.feed(start, stop, range(6))
-        scorer.catch_up()
-    assert sizes == [6, 2, 2, 2]
 
 
 def test_changed_settings_keep_what_is_valid_and_say_what_is_learnt_again(rig, caplog):

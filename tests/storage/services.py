@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 from stream_ad.broker import Message, Topic
-from stream_ad.messages.alarms import encode
+from stream_ad.messages import alarms, scores
 
 
 @contextmanager
@@ -20,5 +20,9 @@ def serving(service):
             running.result()
 
 
+def publish(broker, *batches):
+    broker.send([Message(Topic.scores, b.assets[0].encode(), value) for b in batches for value in scores.encode(b)])
+
+
 def journal(broker, *transitions):
-    broker.send([Message(Topic.alarms, each.alarm.asset.encode(), encode(each)) for each in transitions])
+    broker.send([Message(Topic.alarms, each.alarm.asset.encode(), alarms.encode(each)) for each in transitions])

@@ -16,6 +16,7 @@ from stream_ad.storage.influx import InfluxStore
 from stream_ad.storage.sqlite import SqliteStore
 from stream_ad.storage.store import (
     AssetDescription,
+    ChosenResults,
     LastValues,
     LatestScore,
     ScoreTrend,
@@ -29,12 +30,13 @@ NAN = float("nan")
 END = T0 + 10_000_000
 
 
-@pytest.fixture(params=["sqlite", "influx"])
+@pytest.fixture(params=["sqlite", "influx", "influx_2", "core_3"])
 def store(request, tmp_path):
     if request.param == "sqlite":
         store = SqliteStore(tmp_path / "results.db")
     else:
-        store = InfluxStore(request.getfixturevalue("influx_settings"))
+        store = InfluxStore(request.getfixturevalue(f"{request.param}_settings"))
+        store.prepare()
     with closing(store):
         yield store
 
@@ -89,6 +91,26 @@ def test_a_row_that_was_set_aside_is_not_stored(store, status):
     assert store.write_scores(rows) == store.write_sensors(rows) == []
     assert store.latest_scores() == {"pump": LatestScore(T0, Status.watching, 0.5, False, "flow|current", 1)}
     assert exact_sensor(store).actual == [20]
+
+
+def test_late_values_fill_a_gap_and_replace_nothing(store):
+    on_time = scores([0, 30, 600, 630])
+    late = scores([0, 17, 120, 150, 600], NAN, status=Status.late, actual=99, expected=NAN, sensors=("flow", "oil"))
+    assert store.write(ChosenResults(scores=[late, on_time, late], sensors=[late, on_time, late])) == []
+    values = [20, 20, 99, 99, 20, 20]
+    times_ms = [T0 + 1000 * second for second in (0, 30, 120, 150, 600, 630)]
+    assert exact_sensor(store) == SensorTrend(times_ms, values, [21, 21, None, None, 21, 21], values, values)
+    assert store.sensor_trends("pump", ["flow"], T0, T0 + 10**9, 2)["flow"].highest == [20]
+    assert exact_scores(store).times_ms == [T0, T0 + 30_000, T0 + 600_000, T0 + 630_000]
+    assert store.sensor_names("pump") == ["current", "flow", "oil"]
+    assert exact_sensor(store, "oil").actual == [99] * 5
+    assert store.last_values("pump", T0 + 200_000).sensors["flow"] == SensorValue(T0 + 30_000, 20, 21)
+
+
+def test_rows_of_a_clock_that_was_set_back_replace_those_at_the_same_times(store):
+    for rows in (scores([0, 1, 2]), scores([0, 1], 0.75, actual=5)):
+        assert store.write(ChosenResults(scores=[rows], sensors=[rows])) == []
+    assert (exact_scores(store).score, exact_sensor(store).actual) == ([0.75, 0.75, 0.5], [5, 5, 20])
 
 
 def test_a_whole_number_and_then_a_fraction_are_both_stored(store):
@@ -147,6 +169,7 @@ def test_the_newest_row_of_each_asset_is_found_however_old(store):
     store.write_scores([scores([0, 1], [0.5, 2], alarm=[0, 1]), scores([-(10**9)], assets=["old"])])
     assert store.latest_scores("pump") == {"pump": LatestScore(T0 + 1000, Status.watching, 2, True, "flow|current", 1)}
     assert store.latest_scores()["old"].time_ms == T0 - 10**12
+    assert list(store.latest_scores(start_ms=T0 + 1000)) == ["pump"]
 
 
 AWKWARD = ["time", "a b,c=d", '6" pipe', "it's", "x' OR asset != '", "ends\\", "\\\\pi\\tag", "two\nlines", "%5C", ""]

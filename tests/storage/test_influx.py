@@ -7,6 +7,7 @@ from urllib.request import urlopen
 
 import pytest
 
+from stream_ad.cli.checks.influx import check_influx
 from stream_ad.errors import StreamAdError
 from stream_ad.settings import Settings
 from stream_ad.settings.storage import InfluxSettings
@@ -108,6 +109,11 @@ def test_an_error_inside_a_successful_reply_is_raised(store, server):
         server.query("SELECT * FROM absent.score")
 
 
+def test_a_database_that_is_absent_is_not_taken_for_an_empty_one(store):
+    with pytest.raises(StoreUnavailable, match=r"database not found.*check influx.database"):
+        store.latest_scores()
+
+
 def test_an_unreachable_server_gives_one_line_with_its_address():
     url = f"http://127.0.0.1:{free_port()}"
     assert refusal(url=url) == f"cannot reach InfluxDB at {url}: Connection refused"
@@ -122,12 +128,21 @@ def test_tls_a_login_and_a_small_body_limit(tmp_path):
     plain = new_influx(tmp_path / "influx")
     with running(plain):
         administer(plain.url, "CREATE USER plant WITH PASSWORD 's3:cret é' WITH ALL PRIVILEGES")
+        for statement in (
+            "CREATE DATABASE stream_ad",
+            "CREATE USER pen WITH PASSWORD 'x'",
+            "GRANT WRITE ON stream_ad TO pen",
+        ):
+            administer(plain.url, statement)
     options = f'auth-enabled = true\nhttps-enabled = true\nhttps-certificate = "{pem}"\nmax-body-size = 2000'
     with running(new_influx(tmp_path / "influx", options)) as influx:
         login = {"url": influx.url.replace("http", "https"), "username": "plant", "password": "s3:cret é"}
         with closing(InfluxStore(InfluxSettings(**login, ca_file=pem))) as store:
             assert store.write_scores([scores(range(100))]) == []
             assert len(store.score_trend("pump", T0, T0 + 99_000, 1000).times_ms) == 100
+        assert check_influx(Settings(influx={**login, "ca_file": pem}))
+        with pytest.raises(StoreUnavailable, match="that this user may read it"):
+            check_influx(Settings(influx={**login, "username": "pen", "password": "x", "ca_file": pem}))
         assert "certificate verify failed" in refusal(**login)
         assert influx.url in refusal(**{**login, "url": influx.url})
         wrong = refusal(**{**login, "password": "hunter2"}, ca_file=pem)
@@ -143,6 +158,8 @@ def test_tls_a_login_and_a_small_body_limit(tmp_path):
         ({"url": "http://127.0.0.1:8086?p=hunter2"}, "no query"),
         ({"token": "hunter2\nmore"}, "one line"),
         ({"token": "hunter2", "username": "me"}, "not both"),
+        ({"read_token": "hunter2", "username": "me"}, "not both"),
+        ({"read_token": "hunter2\nmore"}, "one line"),
         ({"password": "hunter2"}, "needs a username"),
         ({"ca_file": "absent.pem"}, "influx.ca_file"),
     ],

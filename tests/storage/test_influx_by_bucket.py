@@ -1,4 +1,4 @@
-"""InfluxDB 2.x and 3, against stand-ins that answer as their documentation and source say. No real one is at hand."""
+"""InfluxDB 2.x and 3, against stand-ins that answer as their documentation and source say. These need no server."""
 
 import json
 import traceback
@@ -6,9 +6,12 @@ from contextlib import closing, contextmanager
 
 import pytest
 
+from stream_ad.cli.checks.influx import check_influx
+from stream_ad.settings import Settings
 from stream_ad.settings.storage import InfluxSettings
 from stream_ad.storage.influx import InfluxStore
 from stream_ad.storage.store import StoreUnavailable
+from tests.console.staged import staged
 from tests.storage.receiver import receiver
 from tests.storage.results import scores
 
@@ -115,6 +118,38 @@ def test_a_reply_that_blames_no_point_keeps_them_all(reply):
         store.write_scores(ROWS)
     assert "\n" not in str(caught.value)
     assert TOKEN not in "".join(traceback.format_exception(caught.value))
+
+
+@pytest.mark.parametrize("error", ["database not found: plant", "default retention policy not set for: plant"])
+def test_a_token_that_only_writes_fails_the_check_and_the_console_says_why(error):
+    def answer(request):
+        if request.path != "/query":
+            return 204, ""
+        reads = request.headers["Authorization"] == "Token reads"
+        return 200, {"results": [{"series": [{}]} if reads else {"error": error}]}
+
+    with receiver(answer) as server:
+        influx = {"url": server.url, "token": TOKEN, "bucket": "plant"}
+        with pytest.raises(StoreUnavailable, match="set STREAM_AD_INFLUX__READ_TOKEN"):
+            check_influx(Settings(influx=influx))
+        assert check_influx(Settings(influx=influx | {"read_token": "reads"})).endswith("lets them be read")
+        assert server.requests[-3].headers["Authorization"] == f"Token {TOKEN}"
+        with closing(InfluxStore(InfluxSettings(**influx))) as store, staged(store=store) as stage:
+            failed = [stage.client.get(f"/api/{path}?asset=pump").json()["detail"] for path in ("trends", "values")]
+            gaps = [stage.get(path)["gap"] for path in ("history", "load")]
+    assert all("READ_TOKEN" in sentence for sentence in failed + gaps)
+
+
+def test_a_proxy_that_takes_less_is_not_sent_too_much_again():
+    with (
+        receiver(lambda request: (413 if len(request.body) > 2**20 else 204, "")) as server,
+        closing(InfluxStore(InfluxSettings(url=server.url))) as store,
+    ):
+        assert store.write_scores([scores(range(15_000))]) == []
+        server.requests.clear()
+        assert store.write_scores([scores(range(15_000))]) == []
+    assert max(len(request.body) for request in server.requests) <= 2**20
+    assert sum(len(request.body.splitlines()) for request in server.requests) == 15_000
 
 
 def test_a_request_to_slow_down_is_passed_on():

@@ -122,16 +122,18 @@ class BucketedTrend:
 
         The sensors that have `called` are among the first to be charted.
         """
-        used = ~np.isnan(self._times_ms)
-        if not used.any():
+        used = np.flatnonzero(~np.isnan(self._times_ms))
+        if not len(used):
             return None
+        # Where a clock was set back, the buckets of both passes share those hours of the chart.
+        used = used[np.argsort(self._times_ms[used], kind="stable")]
         flags = pack_series(np.array([values[used] for values in self._flags.values()]))
         learners = {name: values[used] for name, values in self._learners.items() if not np.isnan(values).all()}
         logarithms = np.log10(np.clip([self._score[used], *learners.values()], 1e-3, 1e12))
         score, *learner_scores = pack_series(logarithms)
         return {
             "rowsPerBucket": self._rows_per_bucket,
-            "times": as_base64(self._times_ms[used].astype("<f8")),
+            "times": as_base64(_kept_apart(self._times_ms[used]).astype("<f8")),
             "flags": dict(zip(self._flags, flags, strict=True)),
             "running": as_base64(self._running[used]),
             "score": score,
@@ -141,18 +143,26 @@ class BucketedTrend:
 
     def _add_sensors(self, rows: _BucketedRows, scores: Scores) -> None:
         (scored_sensors,) = scores.sensors
-        in_same_order = scored_sensors == self._sensors
-        columns = slice(None) if in_same_order else [scored_sensors.index(name) for name in self._sensors]
-        actual = scores.actual[:, columns]
+        actual, expected, shares = (
+            self._in_own_order(scored_sensors, values) for values in (scores.actual, scores.expected, scores.shares)
+        )
         if np.isinf(actual).any():
             actual = np.where(np.isinf(actual), np.nan, actual)
         rows.keep_extreme(np.fmin, self._low, actual)
         rows.keep_extreme(np.fmax, self._high, actual)
-        self._expected.add(rows, scores.expected[:, columns])
-        self._shares.add(rows, scores.shares[:, columns])
-        self._shares_in_alarm += np.nansum(scores.shares[scores.alarm][:, columns], axis=0)
+        self._expected.add(rows, expected)
+        self._shares.add(rows, shares)
+        self._shares_in_alarm += np.nansum(shares[scores.alarm], axis=0)
 
-    def _packed_sensors(self, used: NDArray[np.bool_], called: Collection[str]) -> list[dict[str, Any]]:
+    def _in_own_order(self, scored_sensors: tuple[str, ...], values: NDArray[Any]) -> NDArray[Any]:
+        """`[row, sensor]` for the chart's sensors. A name that has been mapped to an older one has no more values."""
+        if scored_sensors == self._sensors:
+            return values
+        columns = {name: column for column, name in enumerate(scored_sensors)}
+        ending_in_nan = np.pad(values, ((0, 0), (0, 1)), constant_values=np.nan)
+        return ending_in_nan[:, [columns.get(name, -1) for name in self._sensors]]
+
+    def _packed_sensors(self, used: NDArray[np.intp], called: Collection[str]) -> list[dict[str, Any]]:
         """The series of the most responsible sensors, in the buckets that are `used`."""
         # A sensor that leads any one fault is charted. Then rows in alarm decide, and the others break ties.
         leads = self._leading_sensors() | np.array([name in called for name in self._sensors], bool)
@@ -175,3 +185,11 @@ class BucketedTrend:
                 for start, end in stretch_bounds(self._flags[flag] > 0):
                     leads[self._shares.sums[start:end].sum(axis=0).argmax()] = True
         return leads
+
+
+def _kept_apart(times_ms: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Ascending times, of which each that repeats the one before is moved on, part of the way to the next."""
+    is_first = np.diff(times_ms, prepend=-np.inf) > 0
+    places = np.arange(len(times_ms))
+    spread_ms: NDArray[np.float64] = np.interp(places, places[is_first], times_ms[is_first])
+    return spread_ms

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,29 +22,30 @@ class CallCounter:
         self.in_warmup = 0  # such as a limit's. No rate has these, since rates are of the time after it
         self.healthy_in_warmup = 0
         self.quiet_episodes = 0  # raises that an exemption kept from calling
-        self._unlabelled_ms: list[int] = []  # the times of calls whose rows are still to come
+        self._unlabelled: list[tuple[int, bool]] = []  # calls whose rows are still to come: the time, and if it can err
 
     def add(self, transition: Transition) -> None:
         """Take the next transition, before the rows that caused it are given to `label`."""
         if transition.announced:
             self.by_kind[transition.alarm.kind] += 1
-            self._unlabelled_ms.append(transition.time_ms)
+            # Labels tell of the machine, so they cannot show the notice of a wrong clock to be false.
+            self._unlabelled.append((transition.time_ms, transition.alarm.kind != "clock"))
         elif transition.event == "raised" and transition.alarm.exemption:
             self.quiet_episodes += 1
 
     def label(self, times_ms: NDArray[np.int64], truth: NDArray[np.int8], warming: NDArray[np.bool_]) -> None:
         """Take the next rows. A call has the label of the first row at or after its time."""
-        if not self._unlabelled_ms:
+        if not self._unlabelled:
             return
-        calls_ms = np.array(self._unlabelled_ms)
+        calls_ms, can_err = map(np.array, zip(*self._unlabelled, strict=True))
         rows = times_ms.searchsorted(calls_ms)
         has_row = rows < len(times_ms)
-        is_healthy = truth[rows[has_row]] == Truth.healthy
+        is_healthy = (truth[rows[has_row]] == Truth.healthy) & can_err[has_row]
         is_early = warming[rows[has_row]]
         self.on_healthy_rows += int(is_healthy.sum())
         self.in_warmup += int(is_early.sum())
         self.healthy_in_warmup += int((is_healthy & is_early).sum())
-        self._unlabelled_ms = calls_ms[~has_row].tolist()
+        self._unlabelled = list(compress(self._unlabelled, ~has_row))
 
 
 @dataclass

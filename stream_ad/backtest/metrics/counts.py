@@ -48,7 +48,7 @@ class AssetCounts:
     def ends_stuck(self) -> bool:
         """The last alarm never cleared, has lasted for a quarter of the watched time, and is on no labelled fault."""
         alarm = self.alarms.ongoing
-        is_lasting = alarm is not None and alarm.end_ms - alarm.start_ms > self.watched_ms.sum() / 4
+        is_lasting = alarm is not None and alarm.length_ms > self.watched_ms.sum() / 4
         return is_lasting and self.events.ongoing is None
 
     def add(self, scores: Scores, truth: NDArray[np.int8]) -> None:
@@ -101,7 +101,7 @@ class AssetCounts:
         watched: NDArray[np.bool_],
         truth: NDArray[np.int8],
     ) -> None:
-        """A row stands for the time since the one before it. After a gap it stands for one period."""
+        """A row stands for the time since the one before it. After a gap or a clock set back, for one period."""
         if not len(times_ms):
             return
         before_ms = times_ms[0] - self._period_ms if self._last_ms is None else self._last_ms
@@ -109,7 +109,7 @@ class AssetCounts:
         steps_ms = np.diff(times_ms, prepend=before_ms)
         after_gap = steps_ms > GAP_PERIODS * self._period_ms
         self.unwatched_ms[GAP] += int((steps_ms[after_gap] - self._period_ms).sum())
-        steps_ms[after_gap] = self._period_ms
+        steps_ms[after_gap | (steps_ms < 0)] = self._period_ms
         on_call = status != Status.warming_up
         self.on_call_ms += np.bincount(truth[on_call] + 1, weights=steps_ms[on_call], minlength=3)
         self.watched_ms += np.bincount(truth[watched] + 1, weights=steps_ms[watched], minlength=3)

@@ -15,6 +15,11 @@ class Stretch:
     start_ms: int
     end_ms: int  # of its last row
     hit_ms: int | None = None  # of its first row that was hit
+    set_back_ms: int = 0  # by how much the asset's clock went back while it lasted
+
+    @property
+    def length_ms(self) -> int:
+        return self.end_ms + self.set_back_ms - self.start_ms
 
 
 def stretch_bounds(flagged: NDArray[np.bool_]) -> list[tuple[int, int]]:
@@ -41,6 +46,8 @@ class StretchCounter:
         """Take the next rows. A stretch may go on from those of the call before."""
         if not len(times_ms):
             return
+        if self.ongoing and flagged[0]:
+            self.ongoing.set_back_ms += max(0, self.ongoing.end_ms - int(times_ms[0]))
         hit_rows = np.append(np.flatnonzero(hit), len(hit))  # the last is beyond every stretch
         stretch = None
         for start, end in stretch_bounds(flagged):
@@ -59,7 +66,7 @@ class StretchCounter:
 
     def _count_hit(self, stretch: Stretch, hit_ms: int) -> None:
         stretch.hit_ms = hit_ms
-        delay_ms = hit_ms - stretch.start_ms
+        delay_ms = hit_ms + stretch.set_back_ms - stretch.start_ms
         self.hits += 1
         self.total_delay_ms += delay_ms
         self.longest_delay_ms = max(self.longest_delay_ms, delay_ms)

@@ -44,6 +44,12 @@ def _of_trial(plan: BacktestPlan, trial: Trial) -> Iterator[str]:
     if trial.raised["failed_learner"]:
         yield "a learner failed, and had no say on some rows; alarms.csv names it, and the log has the cause"
 
+    if trial.raised["missing_sensor"]:
+        yield "sensors were missing, so a fault of theirs would have gone unseen; alarms.csv says which and when"
+
+    if empty := [asset for asset, counts in assets if _is_often_empty(counts)]:
+        yield f"over a tenth of the rows have no value, and were not watched, on {listed(empty)}"
+
     if learnt_faults := [asset for asset, counts in assets if counts.faults_in_warmup]:
         yield f"rows labelled as faulty were learnt as normal in the warm-up of {listed(learnt_faults)}"
 
@@ -66,6 +72,10 @@ def _of_trial(plan: BacktestPlan, trial: Trial) -> Iterator[str]:
             for asset, counts in assets:
                 if rows := counts.statuses[status.name]:
                     yield f"{asset}: {counted(rows, 'row')} set aside as {status.name}"
+
+
+def _is_often_empty(counts: AssetCounts) -> bool:
+    return 10 * counts.statuses["no_values"] > counts.statuses.total()
 
 
 def _failed_in_warmup(counts: AssetCounts) -> bool:

@@ -1,6 +1,6 @@
 """The log in Apache Kafka.
 
-`broker` assembles it. `cluster`, `sender` and `sources` hold what does not depend on the client library, and the
+`broker` assembles it. The files beside it hold what does not depend on the client library, and the
 folders `python` and `librdkafka` complete them for kafka-python and for the optional librdkafka.
 """
 

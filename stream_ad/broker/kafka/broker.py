@@ -1,7 +1,9 @@
 """The `Broker` for Kafka. Records go through the chosen client library, and administration through kafka-python."""
 
 import importlib.util
-from collections.abc import Callable, Iterable, Mapping, Sequence
+import logging
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from stream_ad.broker.interface import Consumer, Message, Partition, Reader
@@ -10,17 +12,23 @@ from stream_ad.broker.kafka.python.admin import KafkaAdmin
 from stream_ad.broker.kafka.python.member import KafkaPythonMember
 from stream_ad.broker.kafka.python.sender import KafkaPythonSender
 from stream_ad.broker.kafka.python.sources import KafkaPythonReader
+from stream_ad.broker.kafka.reader import KafkaReader, OpenReader
 from stream_ad.broker.kafka.sender import KafkaSender
+from stream_ad.broker.kafka.topic_configs import describe_shortfalls, fit_dead_letters
+from stream_ad.broker.kafka.topic_watch import TopicWatch
 from stream_ad.broker.topics import Topic
 from stream_ad.errors import StreamAdError
 from stream_ad.settings import Settings
+from stream_ad.wording import counted
+
+log = logging.getLogger(__name__)
 
 
 class _ClientLibrary(NamedTuple):
     """The three classes through which one library sends and reads."""
 
     sender: type[KafkaSender]
-    reader: Callable[[KafkaCluster, Mapping[Partition, int]], Reader]
+    reader: OpenReader
     member: Callable[[KafkaCluster, str, Sequence[Topic], bool], Consumer]
 
 
@@ -39,9 +47,12 @@ def _client_library(name: str) -> _ClientLibrary:
 
 
 class KafkaBroker(KafkaCluster):
-    """A connection to Kafka. It connects at once, and creates the topics that are absent unless `create` is off."""
+    """A connection to Kafka. It connects at once, and creates the topics that are absent unless `create` is off.
 
-    def __init__(self, settings: Settings, *, create: bool = True) -> None:
+    `warn` is then given a sentence for each way in which the topics are not as the settings ask.
+    """
+
+    def __init__(self, settings: Settings, *, create: bool = True, warn: Callable[[str], None] = log.warning) -> None:
         super().__init__(settings)
         self._library = _client_library(settings.kafka.client)
         self._admin = KafkaAdmin(self)
@@ -49,10 +60,35 @@ class KafkaBroker(KafkaCluster):
         try:
             topics = self._admin.prepare_topics(create=create)
         except StreamAdError:
-            self.close()
+            self._admin.close()
             raise
         self.partitions = topics.partitions
-        self.absent = topics.absent
+        self._watch = TopicWatch(self, topics, create=create)
+        self._senders_topic_ids = topics.ids
+        if create:
+            for warning in self._warnings():
+                warn(warning)
+
+    def _warnings(self) -> list[str]:
+        warnings = describe_shortfalls(self._watch.prepared.shortfalls, self)
+        hidden = self._watch.prepared.hidden
+        if hidden and not self.absent:  # a login that may only send readings need not know
+            warnings.append(
+                f"this login may not see the configuration of {', '.join(map(self.name, hidden))}, so append time, "
+                "compaction and the size of messages are not checked; give it the right DescribeConfigs"
+            )
+        if self.partitions != self.settings.partitions:
+            warnings.append(
+                f"{self.name(Topic.readings)} has {counted(self.partitions, 'partition')}, but kafka.partitions is "
+                f"{self.settings.partitions}. The topic's number holds, and is the most scorers that can share the "
+                "work. Set kafka.partitions to it, or move to a new kafka.prefix to change it"
+            )
+        return warnings
+
+    @property
+    def absent(self) -> list[Topic]:
+        """The topics that do not exist, or that this login may not see."""
+        return [topic for topic in Topic if topic not in self._watch.prepared.ids]
 
     def require(self, *topics: Topic) -> None:
         """Raise unless these topics exist, and this login may see them."""
@@ -69,6 +105,9 @@ class KafkaBroker(KafkaCluster):
     def send(self, messages: Sequence[Message], timeout_s: float = 10) -> None:
         if not messages:
             return
+        if self._senders_topic_ids != self._watch.prepared.ids:
+            self._senders_topic_ids = self._watch.prepared.ids
+            self._abandon_idle_senders()  # they remember the leaders and sequence numbers of a former topic
         try:
             sender = self._idle_senders.pop()
         except IndexError:
@@ -76,6 +115,24 @@ class KafkaBroker(KafkaCluster):
         with sender.abandoned_on_error():
             sender.deliver(messages, timeout_s)
         self._idle_senders.append(sender)
+
+    def _abandon_idle_senders(self) -> None:
+        with suppress(IndexError):  # other threads may take some meanwhile
+            while True:
+                self._idle_senders.pop().abandon()
+
+    def topic_ids(self) -> dict[Topic, str]:
+        return self._watch.mend(self._admin)
+
+    @property
+    def seen_topic_ids(self) -> dict[Topic, str]:
+        return self._watch.ids
+
+    def ask_topic_ids(self, topics: Collection[Topic]) -> dict[Topic, str]:
+        return self._watch.look(self._admin, topics)
+
+    def fitted(self, messages: Sequence[Message]) -> Sequence[Message]:
+        return fit_dead_letters(messages, self._watch.prepared.shortfalls)
 
     def end_hanging_transactions(self, partitions: Iterable[int]) -> None:
         self._admin.end_hanging_transactions(partitions)
@@ -93,12 +150,14 @@ class KafkaBroker(KafkaCluster):
         return self._admin.end_offsets(topic)
 
     def read(self, offsets: Mapping[Partition, int]) -> Reader:
-        return self._library.reader(self, offsets)
+        self._watch.start()
+        return KafkaReader(self, offsets, self._library.reader)
 
     def consume(self, group: str, topics: Sequence[Topic], *, paused: bool = False) -> Consumer:
+        self._watch.start()
         return self._library.member(self, group, topics, paused)
 
     def close(self) -> None:
-        while self._idle_senders:
-            self._idle_senders.pop().abandon()
+        self._watch.finish()
+        self._abandon_idle_senders()
         self._admin.close()

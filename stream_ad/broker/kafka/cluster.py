@@ -1,9 +1,9 @@
 """What every Kafka client needs to know about the cluster, and how its failures are worded."""
 
 from abc import abstractmethod
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 
-from stream_ad.broker.interface import Broker, BrokerError, Partition
+from stream_ad.broker.interface import Broker, BrokerError, Message, Partition
 from stream_ad.broker.topics import Topic
 from stream_ad.errors import StreamAdError
 from stream_ad.settings import Settings
@@ -20,7 +20,8 @@ class KafkaCluster(Broker):
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings.kafka
-        self.largest_reading_bytes = settings.limits.message_bytes + _ENVELOPE_BYTES
+        self.reading_bytes = settings.limits.message_bytes
+        self.largest_reading_bytes = self.reading_bytes + _ENVELOPE_BYTES
         self.largest_bytes = 2 * max(self.largest_reading_bytes, 1_000_000)  # a dead letter holds a reading in base64
 
     def name(self, topic: Topic) -> str:
@@ -33,6 +34,14 @@ class KafkaCluster(Broker):
         for topic in {partition.topic for partition in partitions}:
             ends |= self.ends(topic)
         return {partition: ends[partition] for partition in partitions}
+
+    @abstractmethod
+    def ask_topic_ids(self, topics: Collection[Topic]) -> dict[Topic, str]:
+        """The ids that these topics have now. One that is gone is left out."""
+
+    @abstractmethod
+    def fitted(self, messages: Sequence[Message]) -> Sequence[Message]:
+        """The messages, with each dead letter cut to the size that the cluster allows its topic."""
 
     @abstractmethod
     def await_markers(self, transactional_id: str, partitions: Iterable[Partition]) -> bool:

@@ -86,7 +86,7 @@ class KafkaSender(ABC):
         self._last_written = set(map(self._cluster.destination, messages))
 
     def _addressed(self, messages: Sequence[Message]) -> Iterable[AddressedMessage]:
-        for message in messages:
+        for message in self._cluster.fitted(messages):
             topic, partition = self._cluster.destination(message)
             yield self._cluster.name(topic), partition, message.key, message.value
 

@@ -75,6 +75,7 @@ def command(
     from stream_ad.monitoring.models.model_file import ModelFile
     from stream_ad.recordings.formats.suffixes import names_a_file
     from stream_ad.recordings.reader import read_recordings
+    from stream_ad.settings.states import all_state_names, state_names, with_more_states
     from stream_ad.wording import parse_duration
 
     flags = {"monitor": {"warmup": warmup}, "recording": {"ignore": ignore or None, "timezone": timezone}}
@@ -89,6 +90,10 @@ def command(
     if (from_asset or frozen is not None) and not model:
         raise StreamAdError("--from-asset, --frozen and --learning say how a model is used; give one with --model")
     model_file = ModelFile.read(model) if model else None
+    cards = [each.card for each in model_file.models.values()] if model_file else []
+    states = [name for card in cards for name in state_names(card.own_settings())]
+    states += [name for _, compared in configurations[1:] for name in all_state_names(compared)]
+    to_read_with = with_more_states(settings, list(dict.fromkeys(states)))
 
     label_file = Path(labels) if labels and names_a_file(labels) else None
     label_column = None if label_file else labels
@@ -105,8 +110,8 @@ def command(
         Progress(console=terminal, transient=True, disable=not terminal.is_terminal) as progress,
     ):
         task = progress.add_task("Reading", total=None)
-        sources = parse_sources(files, settings, start, end, label_column)
-        with read_recordings(sources, settings, label_column, skip=outputs + side_files) as recordings:
+        sources = parse_sources(files, to_read_with, start, end, label_column)
+        with read_recordings(sources, to_read_with, label_column, skip=outputs + side_files) as recordings:
             commands_by_asset = read_commands(commands, recordings) if commands else {}
             truth = Labels(recordings, label_file)
             logged = LoggedFailures(recordings, failures, warning_rule) if failures else None

@@ -80,6 +80,7 @@ def command(
                 port,
                 unready=lambda: [name for name, service in services.items() if not service.ready],
                 stalled=lambda: scorer is not None and scorer.stalled,
+                troubles=lambda: scorer.troubles if scorer else [],
             )
             stack.enter_context(endpoints)
         log.info(

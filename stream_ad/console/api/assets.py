@@ -72,7 +72,7 @@ def trends(console: InjectedState, query: Annotated[TrendQuery, Query()]) -> Ass
     """An asset's scores and sensors from the store, in 400 intervals at most."""
     end_ms = _newest_ms(console, query.asset) if query.end_ms is None else query.end_ms
     start_ms = max(end_ms - query.span_ms, 0)
-    names = console.store.sensor_names(query.asset)
+    names = console.store.sensor_names(query.asset, start_ms, end_ms)
     asked_for = [name for name in query.sensor if name in names]
     shown = list(dict.fromkeys(asked_for + names))[:MOST_SENSORS]
     by_sensor = console.store.sensor_trends(query.asset, shown, start_ms, end_ms, POINTS)
@@ -94,6 +94,8 @@ def values(
     console: InjectedState, asset: str, end_ms: Annotated[int, Query(ge=0, le=LATEST_MS)] = LATEST_MS
 ) -> LastValues:
     """An asset's last stored readings up to a time, as they were read. A trend has only each interval's mean."""
+    if end_ms == LATEST_MS and (summary := console.plant.asset(asset)) and summary.time_ms is not None:
+        end_ms = summary.time_ms  # a clock that was wrong can have left rows with later times
     return console.store.last_values(asset, end_ms)
 
 

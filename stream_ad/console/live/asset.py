@@ -62,7 +62,10 @@ class AssetSummary(BaseModel):
     several_modes: bool = Field(description="The console has seen the asset in a mode other than its first.")
     score: float | None = Field(description="1 is the limit.")
     trend: list[float] = Field(description="Recent scores, oldest first: the highest of each 5 s that had one.")
+    late_rows: int = Field(description="How many readings the console has seen that came too late to be scored.")
     ignored_sensors: tuple[str, ...]
+    unwatched_sensors: tuple[str, ...] = Field(description="Its model lacks them, or their gap is accepted.")
+    renamed_sensors: dict[str, str] = Field(description="The new name that is mapped to each, by its old one.")
     can_undo_accept: bool = Field(description="`undo_accept` would bring back its model before `accept` or `relearn`.")
     exemptions: tuple[Exemption, ...] = Field(description="The episodes that do not call: taught ones, and routines.")
     commissioning: Commissioning = Field(description="Its deployed model, and the settings that were changed live.")
@@ -80,6 +83,7 @@ class LiveAsset:
         self.name_order = _natural_order(name)
         self.alarms: list[Alarm] = []  # current, worst first
         self.retired = False
+        self.late_rows = 0
         self._exists = False  # there is more of it than an engineer's command that was refused
         self._newest: TrendStep | None = None
         self._newest_appended_ms = -1
@@ -186,7 +190,10 @@ class LiveAsset:
             several_modes=self._several_modes,
             score=newest.score if newest else None,
             trend=[round(peak, 2) for peak in self._peaks],
+            late_rows=self.late_rows,
             ignored_sensors=last.ignored_sensors if last else (),
+            unwatched_sensors=last.unwatched_sensors if last else (),
+            renamed_sensors=last.renamed_sensors if last else {},
             can_undo_accept=last.can_undo_accept if last else False,
             exemptions=last.exemptions if last else (),
             commissioning=self.commissioning,

@@ -41,7 +41,10 @@ class ActionRequest(BaseModel):
     alarm_id: str | None = Field(
         None, min_length=1, description="The alarm that was seen. An outage's id acts on all its assets."
     )
-    sensor: str | None = Field(None, min_length=1, description="For `ignore_sensor` and `watch_sensor`.")
+    sensor: str | None = Field(
+        None, min_length=1, description="For the actions on one sensor; a renamed one's old name."
+    )
+    new_name: str | None = Field(None, min_length=1, description="For `map_sensor`.")
     exemption: int | None = Field(None, ge=1, description="For `unteach`: its number. Without it, all are undone.")
     duration_s: float | None = Field(None, gt=0, le=LONGEST_SHELF_S, description="For `shelve`.")
     reason: str = Field("", max_length=2000, description="Why, or the comment.")

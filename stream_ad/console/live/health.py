@@ -7,7 +7,9 @@ from typing import Literal, NamedTuple
 from pydantic import BaseModel
 
 from stream_ad.messages.heartbeats import Heartbeat
-from stream_ad.wording import duration
+from stream_ad.wording import duration, listed
+
+_NAMED_ASSETS = 5
 
 
 class ConsoleHealth(BaseModel):
@@ -15,6 +17,7 @@ class ConsoleHealth(BaseModel):
 
     state: Literal["live", "behind", "no_scorer", "no_broker"]
     message: str = ""
+    losses: list[str] = []  # what may be missing from the last day, even if all is live now
 
 
 class _HeardHeartbeat(NamedTuple):
@@ -22,6 +25,7 @@ class _HeardHeartbeat(NamedTuple):
 
     heard_s: float  # by the console's own clock
     behind_s: float
+    waited_s: float  # by the assets that trail their partition
     heartbeat: Heartbeat
 
 
@@ -41,7 +45,10 @@ class HeartbeatTracker:
     def see(self, heartbeat: Heartbeat, appended_ms: int) -> None:
         """Take a heartbeat, with the time at which it was appended to the log."""
         beat = _HeardHeartbeat(
-            heard_s=self._clock(), behind_s=heartbeat.behind_s(appended_ms) or 0, heartbeat=heartbeat
+            heard_s=self._clock(),
+            behind_s=heartbeat.behind_s(appended_ms) or 0,
+            waited_s=heartbeat.waiting.waited_s(appended_ms),
+            heartbeat=heartbeat,
         )
         self._beats = self._beats | {heartbeat.partition: beat}  # replaced whole, for the threads that read it
         self.broker_problem = None
@@ -57,6 +64,17 @@ class HeartbeatTracker:
         return all(beat.heartbeat.takes_commands for beat in self._fresh())
 
     def health(self) -> ConsoleHealth:
+        """Whether the console is live, and what has been lost lately."""
+        return self._liveness().model_copy(update={"losses": self._losses()})
+
+    def _losses(self) -> list[str]:
+        """A sentence for each topic that was created again, from the partition that may have lost the most."""
+        told = [recreation for beat in self._beats.values() for recreation in beat.heartbeat.recreations]
+        told.sort(key=lambda recreation: recreation.known_until_ms or 0, reverse=True)
+        by_topic = {recreation.topic: recreation.sentence for recreation in told if recreation.loses_anything}
+        return [by_topic[topic] for topic in sorted(by_topic)]
+
+    def _liveness(self) -> ConsoleHealth:
         """Whether the console is live, and if not, the gravest reason."""
         fresh = self._fresh()
         if not fresh and self.broker_problem:
@@ -77,6 +95,8 @@ class HeartbeatTracker:
         if behind_s > self._stale_after_s:
             message = f"Readings wait {_in_words(behind_s)} to be scored, so alarms come late."
             return ConsoleHealth(state="behind", message=message)
+        if waiting := [beat for beat in fresh if beat.waited_s > self._stale_after_s]:
+            return ConsoleHealth(state="behind", message=_who_waits(waiting))
         return ConsoleHealth(state="live")
 
     def _fresh(self) -> list[_HeardHeartbeat]:
@@ -86,6 +106,14 @@ class HeartbeatTracker:
             for beat in self._beats.values()
             if self._clock() - beat.heard_s <= max(self._stale_after_s, 2 * beat.heartbeat.interval_s)
         ]
+
+
+def _who_waits(beats: list[_HeardHeartbeat]) -> str:
+    names = [name for beat in beats for name in beat.heartbeat.waiting.names][:_NAMED_ASSETS]
+    others = sum(beat.heartbeat.waiting.assets for beat in beats) - len(names)
+    assets = listed(names) + (f" and {others:,} more" if others else "")
+    waited = _in_words(max(beat.waited_s for beat in beats))
+    return f"Not watched for now: {assets}, whose readings have waited {waited} for their models. Others are watched."
 
 
 def _in_words(seconds: float) -> str:

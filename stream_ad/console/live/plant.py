@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from operator import attrgetter
 from typing import get_args
 
+import numpy as np
 from pydantic import BaseModel, Field
 
 from stream_ad.alarms.outages import gather
@@ -49,6 +50,13 @@ class PlantView:
             for step in trend_steps(scores):
                 if step.asset in self._assets or len(self._assets) < MOST_ASSETS:
                     self._find_or_add(step.asset).see_step(step, appended_ms)
+
+    def count_late(self, scores: Scores) -> None:
+        """Take a message of late rows, which say nothing of how their assets are now."""
+        with self._lock:
+            for name, rows in zip(scores.assets, np.bincount(scores.owner).tolist(), strict=True):
+                if name in self._assets:
+                    self._assets[name].late_rows += rows
 
     def see_names(self, names: Iterable[str]) -> None:
         """List assets from which no row has come yet."""

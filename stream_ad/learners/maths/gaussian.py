@@ -3,8 +3,11 @@
 import torch
 from torch import Tensor
 
+from stream_ad.abandoning import stop_if_abandoned
+
 FLOOR = 1e-4  # the least variance in any direction, in units of a sensor's own; duplicated sensors have none
 _SOLVE_ELEMENTS = 4_000_000  # bounds the memory that filling takes
+_MANY_GAPS = 650  # in a row, beyond which a system takes longer than looking for rows that can share it
 _CACHED_ELEMENTS = 50_000  # of which moments are taken at a time on the CPU, so that their copies stay in its cache
 
 
@@ -28,14 +31,29 @@ def fill(precision: Tensor, deviations: Tensor, missing: Tensor) -> Tensor:
     pull = filled.double() @ precision.double()
     counts = missing.sum(-1)
     for count in torch.unique(counts).tolist():
-        if count == 0:
+        if not 0 < count <= _MANY_GAPS:
             continue
         for piece in torch.split((counts == count).nonzero(), max(1, _SOLVE_ELEMENTS // count**2)):
+            stop_if_abandoned()
             asset, row = piece[:, :1], piece[:, 1:]
             gaps = missing[piece[:, 0], piece[:, 1]].nonzero()[:, 1].view(-1, count)
             block = precision[asset[..., None], gaps[..., None], gaps[:, None]].double()
             filled[asset, row, gaps] = -torch.linalg.solve(block, pull[asset, row, gaps]).to(filled.dtype)
+    for asset in (counts > _MANY_GAPS).any(1).nonzero()[:, 0].tolist():
+        _fill_many(precision[asset], filled[asset], pull[asset], missing[asset])
     return filled
+
+
+def _fill_many(precision: Tensor, filled: Tensor, pull: Tensor, missing: Tensor) -> None:
+    """Solve one system for all of an asset's `[row, sensor]` with the same gaps, as while sensors are dead."""
+    [with_many] = (missing.sum(-1) > _MANY_GAPS).nonzero(as_tuple=True)
+    patterns, pattern_of_row = torch.unique(missing[with_many], dim=0, return_inverse=True)
+    for number, pattern in enumerate(patterns):
+        stop_if_abandoned()
+        rows = with_many[pattern_of_row == number, None]
+        [gaps] = pattern.nonzero(as_tuple=True)
+        block = precision[gaps[:, None], gaps].double()
+        filled[rows, gaps] = -torch.linalg.solve(block, pull[rows, gaps].T).T.to(filled.dtype)
 
 
 def moments(rows: Tensor, weights: Tensor) -> tuple[Tensor, Tensor]:
@@ -47,6 +65,7 @@ def moments(rows: Tensor, weights: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def _moments(rows: Tensor, weights: Tensor) -> tuple[Tensor, Tensor]:
+    stop_if_abandoned()
     shares = (weights.double() / weights.sum(1, keepdim=True).clamp(min=1e-12))[:, None]
     centred = rows.to(torch.float64, copy=True)
     mean = shares @ centred

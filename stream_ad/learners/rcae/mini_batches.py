@@ -5,6 +5,7 @@ from functools import lru_cache
 import torch
 from torch import Tensor
 
+from stream_ad.abandoning import stop_if_abandoned
 from stream_ad.learners.rcae.robust_training import Network, Trainee, train_step
 
 BATCH = 32  # windows in a mini-batch
@@ -22,6 +23,7 @@ class MiniBatchTrainer:
 
     def step(self, trainee: Trainee, windows: Tensor, noise: Tensor, places: Tensor, rate: float) -> Trainee:
         """One step for each asset, on some of its `windows[place]`. Their N is renewed in `noise`."""
+        stop_if_abandoned()
         drawn = places[:, None], self._draw(trainee.steps, windows.shape[1])
         trainee, renewed = train_step(
             self._network, trainee, windows[drawn].float(), noise[drawn].float(), self.threshold, rate, DECAY

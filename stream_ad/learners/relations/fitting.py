@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from stream_ad.abandoning import stop_if_abandoned
 from stream_ad.arrays import Flags, Floats, Integers
 from stream_ad.learners.relations.curves import (
     KNOTS,
@@ -90,6 +91,7 @@ def _least_spread(centred: Floats) -> Floats:
 
 def _solve(task: Regressions, candidates: Integers) -> FittedLines:
     """Fit the mean and the spread in turns, each time with better weights."""
+    stop_if_abandoned()
     unweighted = task.terms.transpose(0, 2, 1) @ task.terms
     residuals = _fit_mean(task, task.counts.astype(float), task.penalty, unweighted)[1]
     typical = _typical_size(task, residuals)

@@ -11,16 +11,27 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from stream_ad.abandoning import stop_if_abandoned
 from stream_ad.learners.batch import Batch, loop_rows
 from stream_ad.learners.component import BatchVerdict, BuiltIn, LoopVerdict, Shape
 from stream_ad.learners.maths import evidence, gaussian
 from stream_ad.learners.maths.tensors import blend, pick
-from stream_ad.learners.t2.loop import LONG, SHORT, HotellingMemory, HotellingModel, score_rows
+from stream_ad.learners.t2.loop import (
+    LONG,
+    SHORT,
+    HotellingMemory,
+    HotellingModel,
+    centred_lagged_rows,
+    score_lagged_rows,
+    score_rows,
+)
+from stream_ad.learners.t2.wide_gaps import WideGapFiller
 from stream_ad.learners.torch_component import ScaledRows, TorchComponent, Verdict
 from stream_ad.settings.monitor import HotellingSettings
 from stream_ad.state.parts import Arrays, grouped, saved
 
 RIDGE = 1e-3
+WIDE = 200  # sensors, beyond which gaps are filled outside the compiled loop
 FOLDS = 5  # of a warm-up, each of which is scored by what the others teach
 FILLING_ROUNDS = 3  # of expectation and maximisation, for a warm-up with gaps
 
@@ -62,6 +73,7 @@ class Hotelling(TorchComponent, BuiltIn):
 
     def __init__(self, shape: Shape, settings: HotellingSettings) -> None:
         self._lags = settings.lags
+        self._wide_gaps = WideGapFiller()
         super().__init__(shape)
         self.uses_loop = shape.device.type == "cpu"
 
@@ -78,7 +90,13 @@ class Hotelling(TorchComponent, BuiltIn):
         if not self.uses_loop:
             return super().score(batch)
         verdict = LoopVerdict.zeros(batch, self.statistics)
-        score_rows(loop_rows(batch), grouped(self, HotellingModel), grouped(self, HotellingMemory), verdict)
+        rows, model, memory = loop_rows(batch), grouped(self, HotellingModel), grouped(self, HotellingMemory)
+        if self._sensors <= WIDE:
+            score_rows(rows, model, memory, verdict)
+        else:
+            lagged = centred_lagged_rows(rows, model, memory, False)
+            self._wide_gaps.fill(lagged, rows.slots, model)
+            score_lagged_rows(rows, lagged, model, memory, verdict)
         return BatchVerdict(*verdict)
 
     def fit_tensors(self, slots: Tensor, rows: ScaledRows, origin: Tensor) -> Tensor:
@@ -230,6 +248,7 @@ class Hotelling(TorchComponent, BuiltIn):
 
     def _derive_whitener(self, slots: Tensor, covariance: Tensor) -> Tensor:
         """The matrix that takes a centred lagged row to prediction errors of unit covariance."""
+        stop_if_abandoned()
         to_errors = self._predictor(covariance)
         identity = torch.eye(self._sensors, dtype=covariance.dtype, device=covariance.device)
         error_covariance = to_errors.mT @ covariance @ to_errors + gaussian.FLOOR * identity

@@ -37,9 +37,17 @@ class HotellingMemory(NamedTuple):
 @compiled
 def score_rows(rows: LoopRows, model: HotellingModel, memory: HotellingMemory, verdict: LoopVerdict) -> None:
     """Fill in a verdict of zeros, and remember the rows. Padding is 0 in the rows, and stays 0 throughout."""
+    lagged = centred_lagged_rows(rows, model, memory, True)
+    score_lagged_rows(rows, lagged, model, memory, verdict)
+
+
+@compiled
+def score_lagged_rows(
+    rows: LoopRows, lagged: Floats, model: HotellingModel, memory: HotellingMemory, verdict: LoopVerdict
+) -> None:
+    """Fill in a verdict of zeros, given the rows' centred lagged rows without gaps."""
     slots, _, scaled, _ = rows
     sensors = scaled.shape[1]
-    lagged = _centred_lagged_rows(rows, model, memory)
     errors = np.zeros(scaled.shape, np.float32)
     add_products(lagged, model.whitener.reshape(-1, lagged.shape[1], sensors), slots, errors)
     _weigh(slots, errors, memory, verdict.statistics)
@@ -53,8 +61,8 @@ def score_rows(rows: LoopRows, model: HotellingModel, memory: HotellingMemory, v
 
 
 @compiled
-def _centred_lagged_rows(rows: LoopRows, model: HotellingModel, memory: HotellingMemory) -> Floats:
-    """`[row, lag × sensor]`: each lagged row less the mean, with its gaps filled. Remembers the rows."""
+def centred_lagged_rows(rows: LoopRows, model: HotellingModel, memory: HotellingMemory, fills: bool) -> Floats:
+    """`[row, lag × sensor]`: each lagged row less the mean, with its gaps filled or NaN. Remembers the rows."""
     slots, _, scaled, imputed_std = rows
     past, past_imputed_std = memory.past, memory.past_imputed_std
     _, lags, sensors = past.shape
@@ -75,8 +83,13 @@ def _centred_lagged_rows(rows: LoopRows, model: HotellingModel, memory: Hotellin
                 past[slot, age, sensor] = past[slot, age + 1, sensor] if lag > 1 else scaled[row, sensor]
                 next_std = past_imputed_std[slot, age + 1, sensor] if lag > 1 else imputed_std[row, sensor]
                 past_imputed_std[slot, age, sensor] = next_std
-        if imputed:
+        if imputed and fills:
             _fill(lagged[row], lagged_std, model.whitener[slot], model.precision[slot])
+        elif imputed:
+            for lag in range(lags + 1):
+                for sensor in range(sensors):
+                    if lagged_std[lag, sensor] > 0:
+                        lagged[row, lag, sensor] = np.nan
     return lagged.reshape(len(slots), -1)
 
 
@@ -120,6 +133,8 @@ def _fill(lagged: Floats, imputed_std: Floats, whitener: Floats, precision: Floa
                 count += 1
             for sensor in range(sensors):
                 errors[sensor] += np.float64(lagged[lag, source]) * whitener[lag, source, sensor]
+    if count == lagged.size:
+        return  # with nothing to go by, each is its mean
 
     system = np.zeros((count, count + 1))
     for line in range(count):

@@ -8,7 +8,7 @@ import numpy as np
 
 from stream_ad.alarms import quieting
 from stream_ad.alarms.asset_alarms import AssetAlarms
-from stream_ad.alarms.findings import Finding
+from stream_ad.alarms.findings import Finding, SensorRemark
 from stream_ad.alarms.records import Transition
 from stream_ad.arrays import Integers
 from stream_ad.monitoring.alarming.alarm_book import AlarmBook
@@ -18,7 +18,8 @@ from stream_ad.monitoring.input.silence import SilentGap
 
 HEARD = Finding("no_data", "cleared")
 
-Remarks = list[tuple[int, str]]  # for the journal, on an asset's model; each with its row
+Remark = str | SensorRemark
+Remarks = list[tuple[int, Remark]]  # for the journal, on an asset's model; each with its row
 
 
 class RowNews(NamedTuple):
@@ -39,7 +40,7 @@ def announce(book: AlarmBook, batch: RowBatch, heard: RowSelection, news: RowNew
     findings: dict[int, list[Finding]] = defaultdict(list)
     for row, finding in news.findings:
         findings[row].append(finding)
-    remarks: dict[int, list[str]] = defaultdict(list)
+    remarks: dict[int, list[Remark]] = defaultdict(list)
     for row, remark in news.remarks:
         remarks[row].append(remark)
     news_rows: dict[int, list[int]] = {owner: [] for owner in overdue}
@@ -51,9 +52,12 @@ def announce(book: AlarmBook, batch: RowBatch, heard: RowSelection, news: RowNew
         heard_rows = heard.rows[heard.bounds[owner] : heard.bounds[owner + 1]]
         with book.editing(int(batch.asset_ids[owner])) as alarms:
             for row in _rows_to_announce(alarms, batch, heard_rows, news_rows[owner]):
-                transitions += _announce_row(alarms, batch, row, news, findings[row], remarks[row])
-            last_row = heard.rows[heard.bounds[owner + 1] - 1]
-            transitions += alarms.expire_shelves(int(batch.arrived_ms[last_row]))
+                if heard.status[row]:
+                    transitions += _announce_unheard(alarms, batch, row, news.gaps.get(row), findings[row])
+                else:
+                    transitions += _announce_row(alarms, batch, row, news, findings[row], remarks[row])
+            if len(heard_rows):
+                transitions += alarms.expire_shelves(int(batch.arrived_ms[heard_rows[-1]]))
     return transitions
 
 
@@ -83,8 +87,24 @@ def _first_live_rows(batch: RowBatch, heard: RowSelection, waiting: Integers) ->
     return rows
 
 
+def _announce_gap(alarms: AssetAlarms, gap: SilentGap | None) -> list[Transition]:
+    return [*alarms.expire_shelves(gap.due_ms), *alarms.note(no_data(gap.began_ms), gap.due_ms)] if gap else []
+
+
+def _announce_unheard(
+    alarms: AssetAlarms, batch: RowBatch, row: int, gap: SilentGap | None, findings: list[Finding]
+) -> list[Transition]:
+    """For a row that is empty or wrongly dated. News of its clock is entered on arrival, or at the last good row."""
+    transitions = _announce_gap(alarms, gap)
+    for finding in findings:
+        time_ms = int(batch.arrived_ms[row]) if batch.live else finding.explanation.onset_ms or 0
+        transitions += alarms.expire_shelves(time_ms)
+        transitions += alarms.note(finding, time_ms)
+    return transitions
+
+
 def _announce_row(
-    alarms: AssetAlarms, batch: RowBatch, row: int, news: RowNews, findings: list[Finding], remarks: list[str]
+    alarms: AssetAlarms, batch: RowBatch, row: int, news: RowNews, findings: list[Finding], remarks: list[Remark]
 ) -> list[Transition]:
     time_ms = int(batch.times_ms[row])
     arrived_ms = int(batch.arrived_ms[row])
@@ -96,12 +116,10 @@ def _announce_row(
     if batch.history[row]:
         alarms.hold_back(findings)
         return transitions
-    if gap := news.gaps.get(row):
-        transitions += alarms.expire_shelves(gap.due_ms)
-        transitions += alarms.note(no_data(gap.began_ms), gap.due_ms)
+    transitions += _announce_gap(alarms, news.gaps.get(row))
     transitions += alarms.expire_shelves(arrived_ms)
     transitions += alarms.note(HEARD, arrived_ms)  # silence is a matter of the log's clock, at both its ends
     for finding in (*alarms.unannounced.values(), *findings):
-        transitions += alarms.note(finding, time_ms, arrived_ms)
+        transitions += alarms.note(finding, arrived_ms if finding.kind == "clock" else time_ms, arrived_ms)
     alarms.unannounced.clear()
     return transitions + quieting.expire(alarms, time_ms, arrived_ms)

@@ -11,13 +11,15 @@ from stream_ad.monitoring.input.described_sensors import DescribedSensors, Descr
 from stream_ad.monitoring.input.row_batch import RowBatch
 from stream_ad.settings.sensors import UNDESCRIBED
 
+UnitChanges = Mapping[int, Sequence[FormerDescriptions]]  # within one call, by asset id
+
 
 def describe_findings(
     described: DescribedSensors,
     assets: AssetRegistry,
     batch: RowBatch,
     findings: Sequence[tuple[int, Finding]],
-    unit_changes: Mapping[int, Sequence[FormerDescriptions]],
+    unit_changes: UnitChanges,
 ) -> list[tuple[int, Finding]]:
     """A batch's findings, each with the descriptions that held at its row."""
     completed = []

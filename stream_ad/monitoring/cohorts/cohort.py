@@ -21,6 +21,7 @@ from stream_ad.monitoring.alarming.statements import Statements
 from stream_ad.monitoring.alarming.timings import timed_deviation
 from stream_ad.monitoring.cohorts.design import ModelSpec
 from stream_ad.monitoring.conditioning.conditioner import Conditioner
+from stream_ad.monitoring.conditioning.pace import Pace
 from stream_ad.monitoring.input.plant_clocks import PlantClocks
 from stream_ad.monitoring.learning.acceptance import Acceptance
 from stream_ad.monitoring.learning.cover import Cover
@@ -78,8 +79,10 @@ class Cohort:
         self.members = SlotMap[CohortMember]()
 
         self.conditioner = Conditioner(sensors, shape.horizon)
+        self.states = self.conditioner.states
         self.baseline = self.conditioner.baseline
         self.instruments = self.conditioner.instruments
+        self.pace = Pace(self.instruments)
         self.clocks = PlantClocks()
 
         self.ensemble = Ensemble(spec.recipes(patterns), shape, tools.failure_log)
@@ -121,8 +124,10 @@ class Cohort:
             "watched": self.conditioner.watched,
             "instruments": self.instruments,
             "modes": self.conditioner.modes,
+            "states": self.states,
             "baseline": self.baseline,
             "continuity": self.conditioner.continuity,
+            "pace": self.pace,
             "failures": self.ensemble.failures,
             "limits": self.limits,
             "track_record": self.track_record,
@@ -200,11 +205,14 @@ class Cohort:
     def timed(self, batch: AnyBatch, measured: Floats) -> AnyBatch:
         """A batch of rows that are seen for the first time, with what the learners of time and shape need of them."""
         local_ms, holiday = self.clocks.read(batch.slots, batch.times_ms)
+        measured = self.states.without_followers(batch.slots, measured)
         return with_times(batch, TimedRows(local_ms, holiday, measured, self.instruments.period_ms))
 
-    def assess(self, batch: Batch) -> Assessment:
-        """Score a batch with this cohort's components and limits."""
-        return assess(batch, self.ensemble, self.limits, self.baseline, self.new_conditions)
+    def assess(self, batch: Batch, leeway: Floats | None = None) -> Assessment:
+        """Score a batch with this cohort's components and limits. `leeway` is as `Pace` gives it."""
+        if self.states.in_use and self.relations:
+            batch = self.states.for_curves(batch, self.relations.curves.knots)
+        return assess(batch, self.ensemble, self.limits, self.baseline, self.new_conditions, leeway)
 
     def tolerate(self, assessment: Assessment) -> Assessment:
         """Divide the scores of assets whose cover is lowered by their tolerance."""

@@ -148,6 +148,7 @@ def reopen(cohort: Cohort, slot: int, outgoing: SavedModel | None) -> None:
     cohort.change.reset(slot)
     cohort.drift_notice.drifted[slot] = False
     cohort.failure_notice.rows_left[slot] = 0
+    cohort.pace.forget(slot)
     _resume_instruments(cohort, slot, outgoing)
 
     cohort.quarantine.forget_untrusted(slot)

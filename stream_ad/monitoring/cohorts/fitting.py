@@ -18,6 +18,7 @@ from stream_ad.monitoring.cohorts.design import ModelSpec
 from stream_ad.monitoring.cohorts.saved_model import SavedModel, save_model
 from stream_ad.monitoring.conditioning.counter_finding import find_late_starters, find_totalisers
 from stream_ad.monitoring.conditioning.mode_changes import inherit_modes
+from stream_ad.monitoring.conditioning.states import FormerStates
 from stream_ad.settings.monitor import MonitorSettings
 
 
@@ -30,6 +31,7 @@ class FitRequest(NamedTuple):
     times_ms: Integers  # [row]
     values: Floats  # [row, sensor]
     former_modes: Floats | None = None  # [mode, sensor]: those of the model that this one replaces
+    former_states: FormerStates | None = None
     is_history: bool = False  # the model may never have a review, so these rows must show which sensors are angles
 
 
@@ -44,7 +46,8 @@ def fit_models(
         _fit(cohort, together, patterns)
         for slot, request in enumerate(together):
             if request.former_modes is not None:
-                inherit_modes(cohort.baseline, slot, cohort.instruments.as_learnt(slot, request.former_modes))
+                former = cohort.states.renumbered(slot, request.former_modes, request.sensors, request.former_states)
+                inherit_modes(cohort.baseline, slot, cohort.instruments.as_learnt(slot, former))
             yield save_model(cohort, slot)
 
 
@@ -88,7 +91,12 @@ def _fit(cohort: Cohort, requests: Sequence[FitRequest], patterns: Patterns | No
     slots = np.arange(len(requests))
     names = [request.sensors for request in requests]
     times_ms = np.stack([request.times_ms for request in requests])
-    values = np.stack([request.values for request in requests])
+    numbered = values = np.stack([request.values for request in requests])
+    if cohort.states.in_use:
+        for slot, request in enumerate(requests):
+            numbered[slot] = cohort.states.fit(slot, request.values, request.sensors, request.former_states)
+            cohort.conditioner.note_states(slot)
+        values = cohort.states.at_rest(slots[:, None], numbered)
     totalisers = find_totalisers(values, times_ms)
     late_starters = find_late_starters(values, totalisers)
     if patterns:  # they know better than one asset's warm-up
@@ -97,7 +105,8 @@ def _fit(cohort: Cohort, requests: Sequence[FitRequest], patterns: Patterns | No
         late_starters &= ~in_patterns
 
     increments = cohort.instruments.fit(slots, values, times_ms, totalisers, late_starters)
-    batch = cohort.conditioner.fit(times_ms, increments, names)
+    usable = cohort.states.with_states_as(numbered, slots[:, None], increments)
+    batch = cohort.conditioner.fit(times_ms, usable, names)
     measured = np.where(totalisers[:, None], increments, values).reshape(batch.values.shape)
     for slot, request in enumerate(requests):
         if request.is_history and cohort.relations:

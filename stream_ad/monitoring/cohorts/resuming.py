@@ -6,7 +6,7 @@ from stream_ad.arrays import Integers
 from stream_ad.learners.cycles import points
 from stream_ad.learners.cycles.learner import Cycles
 from stream_ad.learners.rhythm import calendar
-from stream_ad.learners.rhythm.days import BINS, DAYS
+from stream_ad.learners.rhythm.days import BIN_MS, BINS, DAYS
 from stream_ad.monitoring.cohorts import corrections
 from stream_ad.monitoring.cohorts.cohort import Cohort, CohortTools
 from stream_ad.monitoring.cohorts.placement import ModelPlace
@@ -29,6 +29,7 @@ def ready_to_resume(place: ModelPlace, settings: MonitorSettings, tools: CohortT
     slot = cohort.admit(place.member, settings)
     load_model(cohort, slot, model)
     resume(cohort, slot)
+    cohort.states.forget_telling(slot)
     return save_model(cohort, slot)
 
 
@@ -48,6 +49,30 @@ def date_before(cohort: Cohort, slot: int, first_ms: int) -> None:
         cohort.rhythm.calendar.marks[slot, :, calendar.ACCEPTING] = 0
 
 
+def shift_times(cohort: Cohort, slot: int, shift_ms: int) -> None:
+    """Move all that a model remembers along with its asset's clock, so that the next row follows on."""
+    for times_ms in _remembered_times(cohort, slot):
+        np.copyto(times_ms, np.maximum(times_ms + shift_ms, 1), where=times_ms > 0)
+    if abs(shift_ms) >= BIN_MS:
+        _restart_calendar(cohort, slot)
+
+
+def recall_stray(cohort: Cohort, slot: int, stray_ms: int, true_ms: int) -> None:
+    """A model has been shown a row that was dated `stray_ms`. Have it remember that row as of `true_ms`."""
+    for times_ms in _remembered_times(cohort, slot):
+        np.minimum(times_ms, true_ms, out=times_ms)
+    local_ms, _ = cohort.clocks.read(np.array([slot, slot]), np.array([true_ms, stray_ms]))
+    if stray_ms - true_ms >= BIN_MS and local_ms[0] // DAY_MS != local_ms[1] // DAY_MS:
+        _restart_calendar(cohort, slot)  # it has closed a day that is not over
+
+
+def _restart_calendar(cohort: Cohort, slot: int) -> None:
+    """As after a change of zone, since every habit would seem to have moved."""
+    if cohort.rhythm:
+        cohort.rhythm.calendar.zone[slot] += 1
+        cohort.keep_zone(slot)
+
+
 def _remembered_times(cohort: Cohort, slot: int) -> list[Integers]:
     """Views of each of a model's arrays of instants. In them, 0 or less stands for none."""
     own = slice(slot, slot + 1)
@@ -56,6 +81,11 @@ def _remembered_times(cohort: Cohort, slot: int) -> list[Integers]:
         cohort.conditioner.continuity.last_ms,
         cohort.quarantine.times_ms,
         cohort.incidents.onset_ms,
+        cohort.incidents.cleared_ms,
+        cohort.schedule.standing_from_ms,
+        cohort.schedule.grown_ms,
+        cohort.pace.last_ms,
+        cohort.pace.since_ms,
         instruments.last_ms,
         instruments.angles.shown_ms,
         instruments.late_counters.ticked_ms,

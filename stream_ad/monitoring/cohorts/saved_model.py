@@ -52,11 +52,19 @@ def load_model(cohort: Cohort, slot: int, model: SavedModel) -> None:
     without_a_say = [member.place for member in lacking if not is_self_reliant(member.component)]
     cohort.ensemble.failures.unfitted[slot, without_a_say] = True
     cohort.conditioner.watched.angles[slot] |= cohort.instruments.angles.fitted[slot]  # even if the setting has gone
+    cohort.conditioner.note_states(slot)
     cohort.limits.renew(np.array([slot]))  # the budget may have changed
     cohort.track_record.renew(slot)
     cohort.keep_zone(slot)
     if cohort.relations:
         cohort.relations.evidence.renew_limits(slot)
+
+
+def with_columns(model: SavedModel, columns: Integers) -> SavedModel:
+    """The model for an asset that reports its sensors in these columns."""
+    watched = model.parts["watched"]
+    moved = SavedPart(watched.version, watched.arrays | {"columns": np.asarray(columns, np.int64)})
+    return SavedModel(model.spec, model.statistics, model.parts | {"watched": moved})
 
 
 def has_state_for(model: SavedModel, cohort: Cohort, component: str) -> bool:

@@ -8,6 +8,7 @@ from stream_ad.monitoring.alarming.expectations import RECENT_ROWS
 from stream_ad.monitoring.alarming.incidents import FILLED_ROWS
 from stream_ad.monitoring.cohorts.cohort import Cohort
 from stream_ad.monitoring.cohorts.replaying import PastRows, fade_evidence, try_without
+from stream_ad.monitoring.conditioning.mode_changes import add_mode, by_state
 from stream_ad.monitoring.scoring.assessment import Assessment
 
 USUAL = 0.95  # the quantile of some rows' scores that counts as their level
@@ -32,11 +33,7 @@ def set_trouble_aside(cohort: Cohort, slot: int, trouble: PastRows) -> bool:
 def tolerate_trouble(cohort: Cohort, slot: int, trouble: PastRows) -> None:
     """Watch all sensors around the level of these rows, allowing for their unrest and for how few they are."""
     drop_provisional_mode(cohort, slot)
-    baseline = cohort.baseline
-    level = np.ma.masked_invalid(trouble.values).mean(0).filled(np.nan)
-    centre = level - baseline.mean[slot] * baseline.scale[slot]
-    baseline.modes.add(slot, np.where(np.isnan(centre), baseline.modes.of(slot)[-1], centre))
-    baseline.measure_modes_apart(slot)
+    add_mode(cohort.baseline, slot, by_state(cohort.baseline, slot, trouble.values)[-1])
     cohort.cover.provisional_mode[slot] = True
     cohort.ensemble.adopt(cohort.conditioner.past_batch(trouble.slots, trouble.times_ms, trouble.values))
 

@@ -3,12 +3,15 @@
 import numpy as np
 
 from stream_ad.arrays import Integers
+from stream_ad.learners.batch import Role
 from stream_ad.learners.catalogue import CYCLES, RELATIONS, RHYTHM
 from stream_ad.learners.cycles.learner import Cycles
 from stream_ad.monitoring.cohorts import promotion
 from stream_ad.monitoring.cohorts.cohort import component_part
 from stream_ad.monitoring.cohorts.placement import ModelPlace
 from stream_ad.monitoring.cohorts.saved_model import SavedModel, save_model
+from stream_ad.monitoring.conditioning.states import numbers_alike
+from stream_ad.monitoring.models.periods import is_same_period
 from stream_ad.monitoring.reference.departures import Trouble
 from stream_ad.state import parts
 from stream_ad.state.parts import Arrays
@@ -21,16 +24,22 @@ def succeed(model: SavedModel, former: ModelPlace) -> SavedModel:
     """A new model with the lifelong parts of the former one, as far as they suit it."""
     old = save_model(*former)
     inherited = {}
-    if old.statistics == model.statistics:
+    has_another_period = not is_same_period(_period_ms(old), _period_ms(model))
+    if old.statistics == model.statistics and not has_another_period:
         inherited["track_record"] = old.parts["track_record"]
     if former.cohort.relations and RELATIONS in model.statistics:
-        if np.array_equal(old.columns, model.columns) and not promotion.late_counters(former).any():
+        has_other_rates = has_another_period and former.cohort.instruments.is_counter(former.slot).any()
+        keeps_its_units = not (has_other_rates or promotion.late_counters(former).any())
+        keeps_its_states = numbers_alike(model.parts["states"].arrays, old.parts["states"].arrays)
+        if np.array_equal(old.columns, model.columns) and keeps_its_states and keeps_its_units:
             inherited |= {name: old.parts[name] for name in LIFELONG_PARTS}
+            if has_another_period:
+                inherited[component_part(RELATIONS)] = _relations_at_the_new_period(model, old)
         else:
             inherited |= _for_other_sensors(model, old, former)
         if former.cohort.schedule.accepted_from[former.slot]:
             inherited["schedule"] = _with(model.parts["schedule"], accepted_from=np.array(1))
-    inherited |= _of_time_and_shape(model, old, former)
+    inherited |= _of_time_and_shape(model, old, former, has_another_period)
     return SavedModel(model.spec, model.statistics, model.parts | inherited)
 
 
@@ -38,22 +47,44 @@ def has_lasting_troubles(model: SavedModel) -> bool:
     return bool(model.parts["departures"].arrays["troubles"].any())
 
 
-def _of_time_and_shape(model: SavedModel, old: SavedModel, former: ModelPlace) -> dict[str, SavedPart]:
-    """`rhythm` goes on for each sensor that keeps its role. A cycle's shape does if its fault was handed over."""
+def _period_ms(model: SavedModel) -> float:
+    return float(model.parts["instruments"].arrays["period_ms"])
+
+
+def _relations_at_the_new_period(model: SavedModel, old: SavedModel) -> SavedPart:
+    """The curves hold at any period. But the spans count rows, and a mean over fewer of those is noisier."""
+    new, learnt = (each.parts[component_part(RELATIONS)] for each in (model, old))
+    yardstick = np.maximum(learnt.arrays["yardstick"], new.arrays["yardstick"])
+    return _with(learnt, period_ms=new.arrays["period_ms"], spans=new.arrays["spans"], yardstick=yardstick)
+
+
+def _of_time_and_shape(
+    model: SavedModel, old: SavedModel, former: ModelPlace, has_another_period: bool
+) -> dict[str, SavedPart]:
+    """`rhythm` goes on for each sensor that keeps its role. A cycle's shape does if its fault was handed over.
+
+    At another period only the calendar goes on, and not for counters, whose increments are then of another size.
+    """
     places = _former_places(model, old)
     roles, old_roles = (each.parts["instruments"].arrays["roles"] for each in (model, old))
     places[roles != old_roles[places]] = -1
+    if has_another_period:
+        places[roles == Role.increment] = -1
     inherited = {}
     rhythm, cycles = component_part(RHYTHM), component_part(CYCLES)
     if former.cohort.rhythm and rhythm in model.parts and places.max() >= 0:
         arrays = parts.rearranged(former.cohort.rhythm, old.parts[rhythm].arrays, {"sensor": places})
         if len(places) > 1:  # the extremes are only for a lone sensor
             arrays |= {key: array for key, array in model.parts[rhythm].arrays.items() if key.startswith("extremes.")}
+        if has_another_period:
+            arrays |= {
+                key: array for key, array in model.parts[rhythm].arrays.items() if not key.startswith("calendar.")
+            }
         inherited[rhythm] = _with(old.parts[rhythm], **arrays)
     learner = former.cohort.parts.get(cycles)
     has_a_fault = isinstance(learner, Cycles) and learner.handed_over(former.slot).any()
     keeps_its_sensors = np.array_equal(places[: len(old.columns)], np.arange(len(old.columns)))
-    if has_a_fault and keeps_its_sensors and cycles in model.parts:
+    if has_a_fault and keeps_its_sensors and cycles in model.parts and not has_another_period:
         inherited[cycles] = old.parts[cycles]
     return inherited
 

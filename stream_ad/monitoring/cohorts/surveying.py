@@ -6,6 +6,7 @@ from stream_ad.arrays import Floats
 from stream_ad.learners.relations.curves import NO_SENSOR, Curves
 from stream_ad.monitoring.cohorts.cohort import Cohort
 from stream_ad.monitoring.conditioning.angles import within_half_a_turn
+from stream_ad.monitoring.conditioning.state_numbers import StateUse
 from stream_ad.monitoring.models.cards import SensorCard, SensorRole
 from stream_ad.settings.monitor import MonitorSettings
 
@@ -28,6 +29,8 @@ def survey_sensors(cohort: Cohort, slot: int, settings: MonitorSettings) -> tupl
     rows = relations.memory.rows(slot, len(cards))
     residuals = relations.curves.predict(slot, rows).residual
     for sensor, card in enumerate(cards):
+        if card.role in ("state", "text"):
+            continue
         values = _around_their_mean(rows[:, sensor]) if relations.curves.circular[slot, sensor] else rows[:, sensor]
         explainers = tuple(cards[other].name for other in _explainers(relations.curves, slot, sensor))
         found = {"spread": spread(values), "unexplained": spread(residuals[:, sensor]), "explained_by": explainers}
@@ -42,6 +45,8 @@ def spread(values: Floats) -> float | None:
 
 
 def _role(cohort: Cohort, slot: int, sensor: int) -> SensorRole:
+    if use := cohort.conditioner.states.uses[slot, sensor]:
+        return "state" if use == StateUse.state else "text"
     if cohort.conditioner.watched.inputs[slot, sensor]:
         return "input"
     if cohort.instruments.is_counter(slot)[sensor]:

@@ -29,7 +29,7 @@ def look_for_rhythms(cohort: Cohort, slot: int) -> None:
     trusted = cohort.quarantine.recent_trust(slot, int(cohort.quarantine.rows[slot]) - 1, len(latest))
     latest[~trusted] = np.nan  # or a fault that recurs would become a rhythm, and its repair a fault
     watched, sensors = cohort.conditioner.watched, latest.shape[1]
-    followed = ~(watched.inputs[slot] | watched.angles[slot])[:sensors]
+    followed = ~(watched.inputs[slot] | watched.angles[slot] | cohort.states.followers[slot])[:sensors]
     known_ms: Floats = np.zeros(sensors)
     if cohort.rhythm and cohort.rhythm.duty.enabled[slot]:
         known_ms = cohort.rhythm.duty.steady_cycles_ms(slot)[:sensors]

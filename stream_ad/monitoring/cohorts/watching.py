@@ -14,6 +14,7 @@ from stream_ad.monitoring.alarming.statements import AlarmRow
 from stream_ad.monitoring.cohorts import adoption
 from stream_ad.monitoring.cohorts.cohort import Cohort
 from stream_ad.monitoring.conditioning.instruments import CorrectedValues
+from stream_ad.monitoring.conditioning.states import StateNews
 from stream_ad.monitoring.input.row_batch import RowBatch, RowSelection
 from stream_ad.monitoring.learning.quarantine import Lesson, ScoredRows
 from stream_ad.monitoring.learning.schedule import RowAndTime
@@ -64,6 +65,8 @@ class Step(NamedTuple):
     gathered: Integers  # and of those among them that were gathered for an adoption
     adopted_share: Floats  # for each of those, how much of the gathering is done
     findings: list[tuple[int, Finding]]  # each with its row in the batch
+    stuck_after: Integers  # [place, sensor]: above 0 where the sensor is stuck
+    on_states: list[StateNews]  # with the rows and columns of the batch
 
 
 def watch(cohort: Cohort, row_batch: RowBatch, selection: RowSelection, stretches: Stretches) -> list[Step]:
@@ -86,13 +89,14 @@ def _step(cohort: Cohort, row_batch: RowBatch, selection: RowSelection, rows: In
     """Scale and score some rows, put them in quarantine, and follow the alarms on them."""
     times_ms = row_batch.times_ms[rows]
     watched = cohort.conditioner.watched.pick(slots, selection.values, rows)
-    corrected = cohort.instruments.correct(slots, watched.values, times_ms)
+    corrected, on_states = cohort.conditioner.correct(slots, watched.values, times_ms)
     gathering = cohort.acceptance.adopt_at[slots] > 0
     lowered = gathering | cohort.cover.lowered[slots]
     [adopting] = lowered.nonzero()
     set_aside = cohort.cover.set_aside[slots] if len(adopting) else None
     batch = cohort.conditioner.next_batch(slots, times_ms, corrected.usable, set_aside)
-    assessment = cohort.assess(cohort.timed(batch, corrected.actual))
+    paced = cohort.pace.follow(slots, times_ms)
+    assessment = cohort.assess(cohort.timed(batch, corrected.actual), paced.leeway if paced.any_off else None)
     if len(adopting):
         assessment = cohort.tolerate(assessment)
     assessment = cohort.least_changes.allow_for(assessment)
@@ -100,7 +104,7 @@ def _step(cohort: Cohort, row_batch: RowBatch, selection: RowSelection, rows: In
 
     anomaly = cohort.anomaly.follow(slots, scores.score)
     changing = cohort.change.follow(slots, scores.change)
-    suspect = anomaly.on | lowered
+    suspect = anomaly.on | lowered | paced.changed
     scored = ScoredRows(
         slots, times_ms, values_as_read(batch), assessment.statistics_for_limits(), scores.score, suspect
     )
@@ -119,20 +123,23 @@ def _step(cohort: Cohort, row_batch: RowBatch, selection: RowSelection, rows: In
     [gathered] = gathering.nonzero()
     adopted_share = _follow_acceptances(cohort, slots[gathered], row_numbers[gathered])
 
+    expected = cohort.instruments.as_read(slots, times_ms, assessment.expected + corrected.counted)
     results = RowResults(
         rows=rows,
         columns=watched.columns,
-        actual=corrected.actual,
+        actual=cohort.states.with_states_as(watched.values, slots, corrected.actual),
         modes=batch.modes,
         learners=scores.learners,
         score=scores.score,
         shares=assessment.shares,
-        expected=cohort.instruments.as_read(slots, times_ms, assessment.expected + corrected.counted),
+        expected=cohort.states.with_states_as(np.nan, slots, expected),
         alarm=anomaly.on,
         change=anomaly.flipped | (changing.on & changing.flipped),
     )
     by_row = [(int(rows[place]), finding) for place, finding in findings]
-    return Step(results, cohort.ensemble.learner_names, adopting, gathered, adopted_share, by_row)
+    on_states = [StateNews(int(rows[at]), watched.columns[at, sensors], kind) for at, sensors, kind in on_states]
+    learner_names = cohort.ensemble.learner_names
+    return Step(results, learner_names, adopting, gathered, adopted_share, by_row, corrected.stuck_after, on_states)
 
 
 def _follow_anomalies(

@@ -12,11 +12,15 @@ from stream_ad.monitoring.conditioning.levels import measure
 from stream_ad.monitoring.conditioning.mode_finding import APART, MODES, find_modes
 from stream_ad.monitoring.conditioning.modes import Modes
 from stream_ad.monitoring.conditioning.scaling import ModeCentres, ScaledValues, SensorScales, scale_rows, unscale_rows
+from stream_ad.monitoring.conditioning.state_finding import doubt_of_levels, find_modes_of_states, held
+from stream_ad.monitoring.conditioning.states import States
 from stream_ad.monitoring.conditioning.watched_sensors import WatchedSensors
 from stream_ad.state.parts import Part, grouped, saved
 
 REACH = 1e4  # scaled values are clipped here, which keeps every later product finite
 CONSTANT_REACH = 12.0  # enough to alarm; how far a constant sensor has moved says nothing, as it has no scale
+NEARER = 4.0  # times, in squared distance, at which values are plainly those of another state
+LEAST_APART = 1e-3  # between two modes, since following a switch divides by that distance
 FILLING_ROUNDS = 8  # of expectation and maximisation, for a warm-up with gaps
 
 
@@ -40,9 +44,10 @@ class Baseline(Part):
     mean: Floats = saved("mean", np.float32, "sensor")  # of the scaled rows learnt lately
     commissioned: Floats = saved("commissioned", np.float32, "sensor")  # what that mean was when it was known good
 
-    def __init__(self, sensors: int, horizon: int, modes: Modes, watched: WatchedSensors) -> None:
+    def __init__(self, sensors: int, horizon: int, modes: Modes, watched: WatchedSensors, states: States) -> None:
         super().__init__(sensors)
         self.modes = modes
+        self.states = states
         self._watched = watched
         self._horizon = horizon
 
@@ -91,7 +96,16 @@ class Baseline(Part):
     def scale_rows(self, slots: Integers, values: Floats) -> ScaledValues:
         """Find the mode of each of `[row, sensor]`, scale it, and fill its gaps. Changes nothing."""
         modes, scales = grouped(self.modes, ModeCentres), grouped(self, SensorScales)
-        return scale_rows(slots, values, self._watched.counts, modes, scales)
+        return scale_rows(slots, values, self._watched.counts, self.states.carrier, modes, scales)
+
+    def of_another_state(self, slots: Integers, values: Floats) -> Flags:
+        """Which of `[row, sensor]` lie far nearer to a mode of another state than to any of their own."""
+        rows = self.scale_rows(slots, values)
+        is_a_mode = np.arange(MODES) < self.modes.added[slots, None]
+        is_a_mode &= ((rows.modes >= 0) & (self.modes.added[slots] > 1))[:, None]
+        distances = np.where(is_a_mode, rows.distances, np.inf)
+        found: Flags = NEARER * distances.min(1) < distances[np.arange(len(slots)), rows.modes]
+        return found
 
     def to_plant_units(self, slots: Integers, modes: Integers, scaled: Floats) -> Floats:
         """Undo the scaling of `[row, sensor]`, given each row's mode."""
@@ -144,14 +158,25 @@ class Baseline(Part):
         """Work out the distances between an asset's modes, after a change to them."""
         centres = self.modes.of(slot) / self.scale[slot]
         ways = (centres[:, None] - centres).clip(-self.reach[slot], self.reach[slot])
-        self.modes.apart[slot, : len(centres), : len(centres)] = (ways @ self.precision[slot] * ways).sum(-1)
+        distances = (ways @ self.precision[slot] * ways).sum(-1)
+        self.modes.apart[slot, : len(centres), : len(centres)] = np.maximum(distances, LEAST_APART)
+        self.states.note_modes(slot, self.modes.of(slot), self.scale[slot])
 
     def _measure(self, slot: int, values: Floats) -> tuple[Floats, Floats, Integers]:
         """Find one asset's modes and scales. Returns its rows cleaned, those scaled, and each row's mode."""
-        labels, switch_rows = find_modes(values)
+        if carrier := self.states.carrier[slot]:
+            states = held(values[:, carrier - 1])
+            labels, switch_rows = find_modes_of_states(values[:, ~self.states.are_states(slot)], states)
+            values = values.copy()
+            values[:, carrier - 1] = states
+        else:
+            labels, switch_rows = find_modes(values)
         levels = measure(values, labels)
+        if carrier:
+            levels = levels._replace(noise_ratio=levels.noise_ratio * doubt_of_levels(labels))
         self.scale[slot] = levels.scale
         self.reach[slot] = np.where(levels.constant, CONSTANT_REACH, REACH)
+        self.reach[slot, self.states.are_states(slot)] = 0
         self.weight[slot] = len(values)
         self.modes.switch_rows[slot] = switch_rows * 3 // 2 + 2 if switch_rows else 0
         self.modes.home[slot] = labels[labels >= 0][-1]

@@ -8,16 +8,15 @@ import numpy as np
 from stream_ad.arrays import Flags, Floats, Integers
 from stream_ad.learners.batch import IN_TRANSIT, Batch, WarmUpBatch
 from stream_ad.monitoring.conditioning import continuity
-from stream_ad.monitoring.conditioning.baseline import Baseline
+from stream_ad.monitoring.conditioning.baseline import LEAST_APART, Baseline
 from stream_ad.monitoring.conditioning.continuity import Continuity, RowContinuity
-from stream_ad.monitoring.conditioning.instruments import Instruments
+from stream_ad.monitoring.conditioning.instruments import CorrectedValues, Instruments
 from stream_ad.monitoring.conditioning.mode_changes import learnt_modes
 from stream_ad.monitoring.conditioning.modes import DEPARTED, Modes
 from stream_ad.monitoring.conditioning.scaling import ScaledValues
+from stream_ad.monitoring.conditioning.states import StateNews, States
 from stream_ad.monitoring.conditioning.watched_sensors import WatchedSensors
 from stream_ad.settings.monitor import MonitorSettings
-
-LEAST_APART = 1e-3  # between two modes, since following a switch divides by that distance
 
 
 class Conditioner:
@@ -27,13 +26,32 @@ class Conditioner:
         self.watched = WatchedSensors(sensors)
         self.instruments = Instruments(sensors)
         self.modes = Modes(sensors)
-        self.baseline = Baseline(sensors, horizon, self.modes, self.watched)
+        self.states = States(sensors)
+        self.baseline = Baseline(sensors, horizon, self.modes, self.watched, self.states)
         self.continuity = Continuity()
 
     def configure(self, slot: int, settings: MonitorSettings, names: Sequence[str]) -> None:
         """Prepare a new slot for a model that watches sensors of these names."""
         self.watched.configure(slot, settings, names)
+        self.states.configure(slot, settings, names)
         self.instruments.configure(slot, settings, self.watched.angles[slot])
+
+    def note_states(self, slot: int) -> None:
+        """Make inputs of the states that a model was fitted with, whatever the settings are now."""
+        if (are_states := self.states.are_states(slot)).any():
+            self.watched.inputs[slot] |= are_states
+            self.states.in_use = True
+
+    def correct(
+        self, slots: Integers, values: Floats, times_ms: Integers
+    ) -> tuple[CorrectedValues, Sequence[StateNews]]:
+        """Number the states of the next `[row, sensor]`, and follow their instruments. Also gives news of states."""
+        if not self.states.in_use:
+            return self.instruments.correct(slots, values, times_ms), ()
+        numbered, news = self.states.number(slots, values)
+        corrected = self.instruments.correct(slots, self.states.at_rest(slots, numbered), times_ms)
+        usable = self.states.put_back(slots, corrected.usable, numbered)
+        return corrected._replace(usable=usable), news
 
     def next_batch(self, slots: Integers, times_ms: Integers, values: Floats, set_aside: Flags | None = None) -> Batch:
         """For `[row, sensor]` that are to be scored now. A row between two modes loses its values in the batch.

@@ -40,6 +40,8 @@ def find_modes(values: Floats) -> FoundModes:
     More than `MODES` groups are not modes but a plant's many switches, and count as one.
     """
     single = FoundModes(np.zeros(len(values), np.int64), 0)
+    if len(values) < 2:
+        return single
     sample = values[np.random.default_rng(0).permutation(len(values))[:_SAMPLE]]
     steps = np.diff(np.sort(sample, axis=0), axis=0)
     resolution = np.where(steps > 0, steps, np.inf).min(0)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stream_ad.arrays import Floats, Integers
-from stream_ad.compiled import compiled
+from stream_ad.compiled import compiled, inlined
 from stream_ad.learners.batch import NO_VALUES
 from stream_ad.learners.maths.loop_steps import add_product, solve
 from stream_ad.monitoring.conditioning.mode_finding import MODES
@@ -40,9 +40,14 @@ class ScaledValues(NamedTuple):
 
 @compiled
 def scale_rows(
-    slots: Integers, values: Floats, sensor_counts: Integers, modes: ModeCentres, scales: SensorScales
+    slots: Integers,
+    values: Floats,
+    sensor_counts: Integers,
+    carriers: Integers,
+    modes: ModeCentres,
+    scales: SensorScales,
 ) -> ScaledValues:
-    """Scale `[row, sensor]` in plant units."""
+    """Scale `[row, sensor]` in plant units. `carriers` is by slot, as `States` has it."""
     added, centres, noise_ratio = modes
     scale, reach, precision, mean = scales
     scaled = np.zeros(values.shape, np.float32)
@@ -82,6 +87,9 @@ def scale_rows(
         best = 0
         for turn in range(candidates + 1):
             last_turn = turn == candidates
+            if last_turn and carriers[slot]:
+                sensor = carriers[slot] - 1
+                best = _nearest_of_state(values[row, sensor], centres[slot, :candidates, sensor], distances[row], best)
             mode = best if last_turn else turn
             for sensor in range(sensors):
                 unit = scale[slot, sensor] * (noise_ratio[slot, mode, sensor] if last_turn else 1)
@@ -103,6 +111,16 @@ def scale_rows(
         for sensor in range(sensors):
             scaled[row, sensor] = centred[sensor] + mean[slot, sensor]
     return ScaledValues(scaled, imputed_std, nearest, distances, several_modes)
+
+
+@inlined
+def _nearest_of_state(state: float, states_of_modes: Floats, distances: Floats, nearest_of_all: int) -> int:
+    """The nearest of a state's own modes. A state that has none, or is missing, may have any."""
+    best = -1
+    for mode in range(len(states_of_modes)):
+        if abs(states_of_modes[mode] - state) < 0.5 and (best < 0 or distances[mode] < distances[best]):
+            best = mode
+    return nearest_of_all if best < 0 else best
 
 
 @compiled

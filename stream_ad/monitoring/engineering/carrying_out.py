@@ -9,6 +9,7 @@ from stream_ad.alarms.records import Transition
 from stream_ad.errors import StreamAdError
 from stream_ad.monitoring.engineering import deploying, exporting, reconfiguring
 from stream_ad.monitoring.fleet import Fleet
+from stream_ad.monitoring.sensors.unwatched import unwatched_sensors
 
 Deed = Callable[[int], str]  # does a checked command's work on the asset of this id, and returns the journal's note
 
@@ -30,6 +31,7 @@ def carry_out(fleet: Fleet, command: Command, clock_ms: int, model_bytes: bytes 
         alarms.is_new(command)
         transitions = alarms.expire_shelves(clock_ms)
         alarms.can_undo_accept = fleet.before_accept.get(asset_id) is not None
+        alarms.unwatched_sensors = unwatched_sensors(fleet, asset_id)
         changed = {command.kind: alarms.alarm(command.kind)}
         if command.action in ("deploy", "rollback"):  # what the former model found ends with it
             last_ms = int(fleet.silence.last_ms[asset_id])

@@ -9,14 +9,14 @@ import numpy as np
 from stream_ad.alarms.commands import Command
 from stream_ad.errors import StreamAdError
 from stream_ad.monitoring.cohorts.resuming import resume
-from stream_ad.monitoring.cohorts.saved_model import SavedModel, save_model
+from stream_ad.monitoring.cohorts.saved_model import SavedModel, save_model, with_columns
 from stream_ad.monitoring.engineering.suitability import check_suits
 from stream_ad.monitoring.fleet import Fleet
 from stream_ad.monitoring.learning.warm_up import WarmUp
 from stream_ad.monitoring.models.deployments import too_large
 from stream_ad.monitoring.models.model_file import AssetModel, ModelFile
 from stream_ad.monitoring.orders import BeforeDeployment, Orders, may_load
-from stream_ad.monitoring.snapshots.packing import unpack_model, with_columns
+from stream_ad.monitoring.snapshots.packing import unpack_model
 from stream_ad.results import Status
 from stream_ad.settings.changes import Changes
 from stream_ad.settings.monitor import MonitorSettings
@@ -119,15 +119,15 @@ def _put_in_place(fleet: Fleet, asset_id: int, orders: Orders, model: SavedModel
     fleet.follow_orders(asset_id, orders)
     fleet.stops.forget_coast_down(asset_id)  # the condition may be another, and a backtest starts so too
     fleet.before_accept[asset_id] = None
-    fleet.orders.sensors_told[asset_id] = fleet.assets.widths[asset_id]
+    fleet.before_loss[asset_id] = fleet.stuck_left_out[asset_id] = None
     fleet.orders.mark_undated(asset_id, model is not None)
     if model is None:
-        fleet.models.remove(asset_id)
+        fleet.uninstall(asset_id)
         fleet.warm_ups[asset_id] = WarmUp()
         fleet.statuses.latest[asset_id] = Status.warming_up
         return
     cohort, slot = fleet.install(asset_id, model)
-    needs_a_successor = cohort.cover.awaits_model[slot] or model.spec.borrowed or fleet.outdated(asset_id, model)
+    needs_a_successor = cohort.cover.awaits_model[slot] or model.spec.borrowed or fleet.outdated(asset_id, model.spec)
     fleet.warm_ups[asset_id] = WarmUp() if needs_a_successor else None
     if fleet.statuses.latest[asset_id] in (Status.warming_up, Status.adopting):
         fleet.statuses.latest[asset_id] = Status.watching

@@ -15,6 +15,7 @@ from stream_ad.settings.changes import LEARNT_WITH, Changes, check_changes, with
 from stream_ad.settings.key_paths import KeyPath, flattened
 from stream_ad.settings.monitor import FITTING_SETTINGS, MonitorSettings
 from stream_ad.settings.sensor_names import is_named
+from stream_ad.settings.states import is_state
 from stream_ad.wording import listed
 
 NOTED_CHANGES = 8
@@ -67,7 +68,7 @@ def configure(fleet: Fleet, asset_id: int, orders: Orders, asked: Changes) -> st
         return "; ".join(remarks)
 
     cohort, slot = fleet.install(asset_id, model)
-    if fleet.outdated(asset_id, model) and not model.spec.borrowed:
+    if fleet.outdated(asset_id, model.spec) and not model.spec.borrowed:
         warm_up = fleet.warm_ups[asset_id] = fleet.warm_ups.get(asset_id) or WarmUp()
         warm_up.required = True
         remarks.append(f"a new model is learnt from {settings.warmup_in_words}, and the present one watches until then")
@@ -86,7 +87,8 @@ def _unknown_sensor(asked: Changes, settings: MonitorSettings, reported: tuple[s
     set_for = [path[1] for path in given if path[0] == "sensors" and path[1:]]
     names = [*set_for, *(asked.get("inputs") or ()), *(asked.get("angles") or ())]
     if asked.get("off_when") and settings.off_when:
-        names += Condition.parse(settings.off_when).sensors
+        # A state is no sensor until a setting names it.
+        names += [name for name in Condition.parse(settings.off_when).sensors if not is_state(name, settings)]
     for name in dict.fromkeys(names):
         if not any(is_named(sensor, [name]) for sensor in reported):
             return f"the asset has no sensor {name!r}{advice_on_absent(name, reported)}"

@@ -14,7 +14,7 @@ def warn_of_absent_sensors(asset: str, sensors: tuple[str, ...], settings: Monit
     """Warn of each name or pattern in the settings that matches nothing that an asset reported in its whole warm-up."""
     in_condition = Condition.parse(settings.off_when).sensors if settings.off_when else ()
     absent = [("off_when", name) for name in in_condition if name not in sensors]
-    for setting, patterns in (("inputs", settings.inputs), ("angles", settings.angles)):
+    for setting, patterns in (("inputs", settings.inputs), ("angles", settings.angles), ("states", settings.states)):
         absent += [(setting, each) for each in patterns if not any(is_named(sensor, [each]) for sensor in sensors)]
     for setting, name in dict.fromkeys(absent):
         log.warning("%s names %r, which %r does not report%s", setting, name, asset, advice_on_absent(name, sensors))

@@ -14,6 +14,7 @@ from stream_ad.settings.monitor import MonitorSettings
 from stream_ad.settings.sensors import LONGEST_UNIT, UNDESCRIBED, SensorSettings
 from stream_ad.state import parts
 from stream_ad.state.parts import unsaved
+from stream_ad.texts import are_codes
 
 Descriptions = Mapping[str, SensorSettings]  # of one asset's described sensors, by name. It is never changed in place
 
@@ -78,6 +79,11 @@ class DescribedSensors(FleetPart):
             self._looked_up[asset_id] = 0
             self._has_tables[asset_id] = self._in_use = True
 
+    def keep_units(self, asset_id: int, sensors: Collection[str]) -> None:
+        """Forget the stated units of all sensors but these."""
+        stated = self._stated_units[asset_id]
+        self._stated_units[asset_id] = {sensor: stated[sensor] for sensor in sensors if sensor in stated}
+
     def take_units(
         self, assets: AssetRegistry, readings: Readings, refused: Collection[int]
     ) -> dict[int, list[FormerDescriptions]]:
@@ -89,8 +95,9 @@ class DescribedSensors(FleetPart):
             asset_id = assets.ids[readings.assets[window]]
             if stated.items() <= self._stated_units[asset_id].items():
                 continue
-            named = set(readings.sensors[window])
-            units = {sensor: unit[:LONGEST_UNIT] for sensor, unit in stated.items() if unit and sensor in named}
+            sent = readings.sensors[window]
+            named = dict(zip(sent, assets.as_known(asset_id, sent), strict=True))
+            units = {named[name]: unit[:LONGEST_UNIT] for name, unit in stated.items() if unit and name in named}
             if not units.items() <= self._stated_units[asset_id].items():
                 changes.setdefault(asset_id, []).append(FormerDescriptions(window, self.of(assets, asset_id)))
                 self.state_units(asset_id, units)
@@ -148,4 +155,7 @@ def _outside(ranges: Floats, has_ranges: Flags, batch: RowBatch, values: Floats)
     by_row = own if len(own) in (1, len(values)) else own[batch.owner]
     outside = np.zeros(values.shape, bool)
     outside[:, :width] = (values[:, :width] < by_row[:, 0]) | (values[:, :width] > by_row[:, 1])
+    if not np.count_nonzero(outside):
+        return None
+    outside &= ~are_codes(values)  # a state's text is no quantity
     return outside if np.count_nonzero(outside) else None

@@ -1,6 +1,7 @@
 """From windows in log order to batches of rows: names become ids and columns, and the input's limits are enforced."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -23,6 +24,27 @@ class WindowRefused(Exception):
     """A window is past a limit. The arguments are the rule's name and the reason in words."""
 
 
+class Crowded(WindowRefused):
+    """A window's new names would take its asset past `limits.sensors`."""
+
+
+class Round(NamedTuple):
+    """Which windows to take. Readings need several rounds only if an asset is short of room for its sensors."""
+
+    done: set[int]  # in earlier rounds
+    given_room: set[int]  # their new names may pass the limit, since old ones no longer count
+    may_find_room: Callable[[int, int], bool]  # given an asset's id and a window: whether that is to wait for it
+
+
+class TakenIn(NamedTuple):
+    """What has become of the windows of one round."""
+
+    batches: list[RowBatch]
+    refusals: list[Refusal]
+    crowded: list[int]  # each asset's first window that waits for room
+    waiting: set[int]  # those, and their assets' later windows
+
+
 class WindowTable(NamedTuple):
     """What is known of each window of the readings."""
 
@@ -43,20 +65,44 @@ class UnpackedRows(NamedTuple):
 
 
 def take_in(assets: AssetRegistry, readings: Readings) -> tuple[list[RowBatch], list[Refusal]]:
-    """Sort the readings into batches. New assets and sensors are added to the registry."""
+    """Sort the readings into batches, in one round that makes no room."""
+    taken = take_in_round(assets, readings, Round(set(), set(), may_find_room=lambda asset_id, window: False))
+    return taken.batches, taken.refusals
+
+
+def take_in_round(assets: AssetRegistry, readings: Readings, this_round: Round) -> TakenIn:
+    """Sort windows into batches. New assets and sensors are added to the registry."""
     windows, unusual = _look_up(assets, readings)
     columns: dict[int, tuple[int, ...]] = {}  # by window, for those that do not name their asset's sensors in order
     refusals = []
+    crowded: dict[str, int] = {}  # by asset
     for window in unusual:
+        name = readings.assets[window]
+        if window in this_round.done or name in crowded:
+            continue
         try:
-            windows.asset_ids[window], columns[window] = _enrol(
-                assets, readings.assets[window], readings.sensors[window]
-            )
+            has_room = window in this_round.given_room
+            windows.asset_ids[window], columns[window] = _enrol(assets, readings, window, has_room=has_room)
         except WindowRefused as refused:
-            refusals.append(Refusal(window, *refused.args))
             windows.asset_ids[window] = NO_ASSET
+            can_wait = isinstance(refused, Crowded) and windows.counts[window]
+            if can_wait and this_round.may_find_room(assets.ids[name], window):
+                crowded[name] = window
+            else:
+                refusals.append(Refusal(window, *refused.args))
+
+    waiting = set()
+    if crowded or this_round.done:
+        waiting = {window for window, name in enumerate(readings.assets) if window >= crowded.get(name, window + 1)}
+        windows.asset_ids[list(waiting | this_round.done)] = NO_ASSET
     batches = [_batch(assets, readings, windows, group, columns) for group in _groups(assets, windows)]
-    return batches, refusals
+    return TakenIn(batches, refusals, list(crowded.values()), waiting)
+
+
+def first_time_ms(readings: Readings, window: int) -> int:
+    """The time of a window's first row, or 0 if it has none."""
+    rows_before = np.sum(readings.counts[:window], dtype=np.int64)
+    return int(readings.times_ms[rows_before]) if readings.counts[window] else 0
 
 
 def believable(values: Floats) -> Floats:
@@ -71,13 +117,13 @@ def _look_up(assets: AssetRegistry, readings: Readings) -> tuple[WindowTable, li
         raise StreamAdError("the readings must have as many assets and lists of sensors as counts of rows")
     asset_ids = assets.look_up(readings.assets)
     all_known = not np.count_nonzero(asset_ids == NO_ASSET)
-    if all_known and assets.sensors[asset_ids].tolist() == list(readings.sensors):  # as it nearly always is
+    if all_known and assets.sent_as[asset_ids].tolist() == list(readings.sensors):  # as it nearly always is
         unusual = []
         widths = assets.widths[asset_ids]
     else:
         given = enumerate(zip(asset_ids.tolist(), readings.sensors, strict=True))
         unusual = [
-            window for window, (known_id, names) in given if known_id == NO_ASSET or assets.sensors[known_id] != names
+            window for window, (known_id, names) in given if known_id == NO_ASSET or assets.sent_as[known_id] != names
         ]
         widths = np.fromiter(map(len, readings.sensors), np.int64, len(counts))
     if _rows_and_values(counts, widths) != (len(readings.times_ms), len(readings.values)):
@@ -97,26 +143,41 @@ def _rows_and_values(counts: Integers, widths: Integers) -> tuple[int, int]:
     return rows, values
 
 
-def _enrol(assets: AssetRegistry, name: str, sensors: tuple[str, ...]) -> tuple[int, tuple[int, ...]]:
-    """The asset's id and the columns of these sensors. Either may be new."""
+def _enrol(assets: AssetRegistry, readings: Readings, window: int, *, has_room: bool) -> tuple[int, tuple[int, ...]]:
+    """The id of a window's asset and the columns of its sensors. Either may be new.
+
+    Where it has a renamed sensor under both names, the old one's column is given as `~column`.
+    """
     limits = assets.configuration.limits
+    name, sent = readings.assets[window], readings.sensors[window]
     asset_id = assets.ids.get(name)
     if asset_id is None and len(assets.ids) >= limits.assets:
         raise WindowRefused("limits.assets", f"there are {limits.assets} assets already (limits.assets)")
     known = () if asset_id is None else assets.sensors[asset_id]
+    sensors = sent if asset_id is None else assets.as_known(asset_id, sent)
+    too_many = "limits.sensors", f"the asset would have over {limits.sensors} sensors (limits.sensors)"
     columns = {sensor: column for column, sensor in enumerate(dict.fromkeys(known + sensors))}
-    if len(columns) > limits.sensors:
-        raise WindowRefused("limits.sensors", f"the asset would have over {limits.sensors} sensors (limits.sensors)")
-    if not sensors or len(set(sensors)) < len(sensors):
+    is_crowded = len(columns) > max(limits.sensors, len(known))
+    if is_crowded and len(set(sensors)) > limits.sensors:
+        raise WindowRefused(*too_many)
+    if not sent or len(set(sent)) < len(sent):
         raise WindowRefused("sensors", "a reading must name at least one sensor, and none twice")
-    if not all(0 < len(each) <= limits.name_length for each in (name, *sensors)):
+    if not all(0 < len(each) <= limits.name_length for each in (name, *sent)):
         reason = f"a name must have 1 to {limits.name_length} characters (limits.name_length)"
         raise WindowRefused("limits.name_length", reason)
+    if is_crowded and not has_room:
+        raise Crowded(*too_many)
+
     if asset_id is None:
         asset_id = assets.admit(name)
     if len(columns) > len(known):
-        assets.set_sensors(asset_id, tuple(columns) if known else sensors)
-    return asset_id, tuple(columns[sensor] for sensor in sensors)
+        named_ms = first_time_ms(readings, window) if known else 0
+        assets.set_sensors(asset_id, tuple(columns) if known else sent, named_ms)
+    if sensors == sent:
+        return asset_id, tuple(columns[sensor] for sensor in sensors)
+    replaced = {sensor for sensor, as_sent in zip(sensors, sent, strict=True) if sensor != as_sent}
+    pairs = zip(sensors, sent, strict=True)
+    return asset_id, tuple(~columns[sensor] if as_sent in replaced else columns[sensor] for sensor, as_sent in pairs)
 
 
 def _groups(assets: AssetRegistry, windows: WindowTable) -> list[Integers]:
@@ -154,9 +215,11 @@ def _batch(
     columns: dict[int, tuple[int, ...]],
 ) -> RowBatch:
     widest = assets.widths[windows.asset_ids[group[-1]]]
-    rows = _unpack(read_only(np.ascontiguousarray(readings.values, np.float64)), windows, group, widest)
+    width = max(widest, windows.widths[group].max()) if columns else widest  # a sensor may come under two names
+    rows = _unpack(read_only(np.ascontiguousarray(readings.values, np.float64)), windows, group, width)
     if columns:
         _move_to_columns(rows.values, group, windows.counts[group], columns)
+        rows = rows._replace(values=np.ascontiguousarray(rows.values[:, :widest]))
     times_ms = np.asarray(readings.times_ms[rows.source], np.int64)
     return RowBatch(
         asset_ids=rows.asset_ids,
@@ -184,7 +247,13 @@ def _move_to_columns(values: Floats, group: Integers, counts: Integers, columns:
         rows = np.concatenate(ranges)
         given = values[rows, : len(targets)]
         values[rows] = np.nan
-        values[rows[:, None], targets] = given
+        if min(targets) >= 0:
+            values[rows[:, None], targets] = given
+            continue
+        to = np.array(targets)
+        values[rows[:, None], to[to >= 0]] = given[:, to >= 0]
+        twice = rows[:, None], ~to[to < 0]  # the old name counts only where the new one has no value
+        values[twice] = np.where(np.isnan(values[twice]), given[:, to < 0], values[twice])
 
 
 @compiled

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from stream_ad.arrays import Floats, Integers
 from stream_ad.compiled import compiled, inlined
 from stream_ad.conditions import Condition
+from stream_ad.texts import HIGHEST_CODE, LOWEST_CODE
 
 UNKNOWN = 0.5  # the truth of a condition that depends on a missing value
 
@@ -89,9 +90,11 @@ def _compare(value: float, relation: int, threshold: float) -> tuple[float, floa
     """The truth of one comparison, and its margin. An equality has no margin until it holds."""
     if np.isnan(value):
         return UNKNOWN, 0.0 if relation == _BELOW + _ABOVE else np.nan
+    side = relation & ~_EQUAL
+    if side in (_BELOW, _ABOVE) and LOWEST_CODE <= value <= HIGHEST_CODE:  # a text is neither high nor low
+        return UNKNOWN, np.nan
     outcome = _BELOW if value < threshold else _ABOVE if value > threshold else _EQUAL
     holds = 1.0 if relation & outcome else 0.0
-    side = relation & ~_EQUAL
     if side == _BELOW:
         return holds, value - threshold
     if side == _ABOVE:

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from stream_ad.arrays import Flags, Floats, Integers
 
 
@@ -11,13 +13,29 @@ class RowBatch(NamedTuple):
     asset_ids: Integers  # [asset]
     bounds: Integers  # [asset + 1]: where each asset's rows begin, and where the last one's end
     owner: Integers  # [row]: its asset's place in `asset_ids`
-    source: Integers  # [row]: its place in the readings
+    source: Integers  # [row]: its place in the readings; -1 if it has waited since an earlier call
     window: Integers  # [row]: the window of the readings that it came in
     times_ms: Integers  # [row]
     arrived_ms: Integers  # [row]: the log's clock when it came; its own time, if the log has no clock
     live: bool  # the log has a clock
     history: Flags  # [row]: it is to be learnt from, but announces nothing
     values: Floats  # [row, sensor]: in each asset's own order of sensors; NaN if missing, and beyond its last sensor
+
+    def take(self, rows: Integers) -> "RowBatch":
+        """The batch of some of its rows, which must still be grouped by asset."""
+        owners, owner, counts = np.unique(self.owner[rows], return_inverse=True, return_counts=True)
+        return RowBatch(
+            asset_ids=self.asset_ids[owners],
+            bounds=np.r_[0, counts.cumsum()],
+            owner=owner,
+            source=self.source[rows],
+            window=self.window[rows],
+            times_ms=self.times_ms[rows],
+            arrived_ms=self.arrived_ms[rows],
+            live=self.live,
+            history=self.history[rows],
+            values=self.values[rows],
+        )
 
 
 class RowSelection(NamedTuple):

@@ -12,6 +12,7 @@ from stream_ad.monitoring.assets import AssetRegistry, FleetPart
 from stream_ad.monitoring.input.off_conditions import ConditionTable, Evaluation
 from stream_ad.monitoring.input.plant_clocks import PlantClocks
 from stream_ad.monitoring.input.row_batch import RowBatch, RowSelection, select
+from stream_ad.monitoring.input.undecided_stops import UndecidedStops
 from stream_ad.results import Status
 from stream_ad.settings.monitor import MonitorSettings
 from stream_ad.state.parts import Declared, grouped, saved, unsaved
@@ -48,7 +49,7 @@ class Stops(FleetPart):
     """Follows whether each asset is running, coasting down, off or settling.
 
     The last rows of the settling still go to the learners, but blank, so that no learner takes a row from before the
-    stop for the latest.
+    stop for the latest. So does a row with news of an undecided stop, for `sensors/in_stops.py`.
     """
 
     # The settings.
@@ -74,6 +75,7 @@ class Stops(FleetPart):
         self._clocks = PlantClocks()
         super().__init__()
         self._conditions = ConditionTable()
+        self.undecided = UndecidedStops()  # a part of its own
 
     def configure(self, asset_id: int, settings: MonitorSettings) -> None:
         self.has_condition[asset_id] = settings.off_when is not None
@@ -101,8 +103,12 @@ class Stops(FleetPart):
         asset_ids = batch.asset_ids[batch.owner[heard.rows]]
         conditions = self._conditions.evaluate(self.condition_lines[asset_ids], batch.values[heard.rows])
         times_ms = batch.times_ms[heard.rows]
-        conditions.truth[self._clocks.shut_down(asset_ids, times_ms)] = 1
+        shut_down = self._clocks.shut_down(asset_ids, times_ms)
+        conditions.truth[shut_down] = 1
         marks = _follow(asset_ids, times_ms, conditions, grouped(self, StopState))
+        is_off = marks.status == _OFF
+        is_off[shut_down] = False
+        marks.blank[self.undecided.follow(asset_ids, times_ms, conditions.truth, is_off)] = True
 
         status = heard.status.copy()
         status[heard.rows] = marks.status

@@ -6,7 +6,7 @@ from stream_ad.alarms.records import FrozenModel
 from stream_ad.settings.changes import changed
 from stream_ad.settings.monitor import MonitorSettings
 
-SensorRole = Literal["watched", "input", "constant", "counter", "sparse"]
+SensorRole = Literal["watched", "input", "constant", "counter", "sparse", "state", "text"]
 
 
 class HistoryStretch(FrozenModel):

@@ -10,12 +10,11 @@ from stream_ad.clock import now_ms
 from stream_ad.errors import StreamAdError
 from stream_ad.monitoring.models.cards import ModelCard
 from stream_ad.monitoring.models.model_file import AssetModel, ModelFile
+from stream_ad.monitoring.models.periods import is_same_period
 from stream_ad.settings import Settings
 from stream_ad.settings.changes import LEARNT_WITH, as_json, changed, spelt_out_for
 from stream_ad.settings.monitor import MonitorSettings
 from stream_ad.wording import duration, listed
-
-PERIODS_APART = 1.9  # times the sampling period, from which a model's dynamics and spans no longer hold
 
 
 class Deployment(NamedTuple):
@@ -90,7 +89,7 @@ def misfit(card: ModelCard, sensors: Collection[str], period_ms: float | None) -
     """Why a model cannot watch an asset that reports these sensors so often, if it cannot."""
     if lacking := [sensor for sensor in card.watched if sensor not in sensors]:
         return f"the model is for other sensors: the asset has no {listed(lacking)}, but has {listed(sensors)}"
-    if period_ms and not 1 / PERIODS_APART < period_ms / card.period_ms < PERIODS_APART:
+    if period_ms and not is_same_period(period_ms, card.period_ms):
         learnt, given = duration(card.period_ms), duration(period_ms)
         return f"the model has learnt a row every {learnt}, but the asset has one every {given}"
     return None

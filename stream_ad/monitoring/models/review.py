@@ -18,7 +18,13 @@ NAMED_EXPLAINERS = 3
 STRETCH_COLUMNS = ("From", "To", "Rows", "Why")
 SENSOR_COLUMNS = ("Sensor", "Smallest step", "Smallest drift", "Explained", "Spread", "Left", "By")
 
-_ROLES = {"input": "an input", "constant": "constant", "sparse": "too few values"}
+_ROLES = {
+    "input": "an input",
+    "constant": "constant",
+    "sparse": "too few values",
+    "state": "a state",
+    "text": "free text",
+}
 
 
 class ReviewTable(NamedTuple):

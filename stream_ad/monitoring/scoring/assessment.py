@@ -14,6 +14,8 @@ from stream_ad.monitoring.scoring.ensemble import Ensemble, Verdicts
 from stream_ad.monitoring.scoring.limits import Limits
 from stream_ad.monitoring.scoring.new_conditions import HOLDS, NewConditions
 
+GROSS = 6.0  # standard deviations from a sensor's learnt level, which no sampling period explains
+
 _NO_ACCOUNT = TimingKind.none.value
 
 
@@ -45,12 +47,27 @@ class Assessment(NamedTuple):
 
 
 def assess(
-    batch: Batch, ensemble: Ensemble, limits: Limits, baseline: Baseline, new_conditions: NewConditions
+    batch: Batch,
+    ensemble: Ensemble,
+    limits: Limits,
+    baseline: Baseline,
+    new_conditions: NewConditions,
+    leeway: Floats | None = None,
 ) -> Assessment:
-    """Score a batch. The components remember its rows, but learn nothing."""
+    """Score a batch. The components remember its rows, but learn nothing.
+
+    On rows that come at another period, the scores of all that look at earlier rows are divided by `leeway`, `[row]`.
+    A row with a gross departure gets none, or a fault that keeps the relations would be learnt by the next model.
+    """
     verdicts = ensemble.score(batch)
     unexcused = limits.scores(batch.slots, verdicts.statistics, ensemble.owners)
     by_component, excused = new_conditions.excuse(batch, verdicts, unexcused)
+    if leeway is not None:
+        departure = np.abs(batch.scaled - baseline.mean[batch.slots]) * ~batch.inputs[batch.slots]
+        leeway = np.where(departure.max(1) > GROSS, np.float32(1), leeway)
+        looks_back = np.arange(by_component.shape[1]) != new_conditions.place
+        by_component[:, looks_back] /= leeway[:, None]
+        excused |= leeway > 1
     learners = len(ensemble.learner_names)
     scores = _combine(by_component, learners, limits.factor[batch.slots], batch.modes, verdicts.expected)
     discount = new_conditions.relations.evidence.discount if new_conditions.relations else np.zeros_like(baseline.mean)

@@ -10,6 +10,7 @@ from stream_ad.learners.batch import Batch
 from stream_ad.learners.relations.curves import NO_SENSOR
 from stream_ad.learners.relations.learner import Relations
 from stream_ad.monitoring.conditioning.baseline import Baseline
+from stream_ad.monitoring.scoring import state_excuses
 from stream_ad.monitoring.scoring.ensemble import Ensemble, Verdicts
 from stream_ad.monitoring.scoring.staleness import Staleness
 from stream_ad.settings.monitor import MonitorSettings
@@ -81,6 +82,8 @@ class NewConditions(Part):
         spread = self.relations.curves.typical_spread if self.relations else scale
         assets = AssetFacts(self.enabled, self.seasoned, self.roams, self._staleness.stale, mean, scale, spread)
         excuses = _excuse(rows, assets, by_component, verdicts.shares, self._learners, self.place)
+        if self._baseline.states.in_use:
+            self._allow_for_states(batch, by_component, excuses)
         if self.relations and verdicts.timing:
             self._excuse_by_rhythms(batch, verdicts, self.relations, excuses)
         return excuses
@@ -96,6 +99,19 @@ class NewConditions(Part):
             return alone
         has_no_predictor: Flags = self.relations.curves.predictors[batch.slots, :, 0] == NO_SENSOR
         return alone | has_no_predictor
+
+    def _allow_for_states(self, batch: Batch, unexcused: Floats, excuses: Excuses) -> None:
+        scores, excused = excuses
+        if self.relations:
+            general = scores[:, : self._learners]
+            cap = scores[:, self.place]
+            highest = np.fmax.reduce(general, axis=1)
+            lingers = state_excuses.lingering(self._baseline, batch, excused, highest) & (cap < PLAINLY_BROKEN)
+            general[lingers] = np.minimum(general[lingers], np.maximum(cap[lingers, None], STARTLED))
+            excused |= lingers
+        at_fault = state_excuses.of_another_state(self._baseline, batch, excused)
+        scores[at_fault] = unexcused[at_fault]
+        excused[at_fault] = False
 
     def _excuse_by_rhythms(self, batch: Batch, verdicts: Verdicts, relations: Relations, excuses: Excuses) -> None:
         """Leave to `rhythm` a sensor that only it explains, and to `relations` one that follows an input closely.

@@ -8,10 +8,11 @@ from pydantic import BaseModel
 from stream_ad.alarms.asset_alarms import AssetAlarms
 from stream_ad.alarms.breaches import Breaches
 from stream_ad.monitoring.cohorts.design import ModelSpec
+from stream_ad.monitoring.input.presence import SavedPresence
 from stream_ad.monitoring.orders import Orders
 from stream_ad.settings.monitor import FITTING_SETTINGS
 
-WARM_UP_PART = "warm_up"
+WARM_UP_PART, WAITING_PART = "warm_up", "waiting_rows"
 
 
 class StackPlace(NamedTuple):
@@ -52,7 +53,9 @@ class AssetEntry(BaseModel):
     sensors: tuple[str, ...]
     at: StackPlace  # its slot of the parts that span the fleet
     units: dict[str, str] = {}  # that its readings have stated, by sensor
+    states: dict[str, list[str]] = {}  # the texts that its states have had, by sensor
     breaches: Breaches | None = None  # of its sensors' plain limits
+    waiting_at: StackPlace | None = None  # the rows that wait for their turn
     warm_up_at: StackPlace | None = None
     warm_up_wanted: bool = False
     warm_up_left_out: int = 0
@@ -60,7 +63,9 @@ class AssetEntry(BaseModel):
     model: ModelEntry | None = None
     before_accept: ModelEntry | None = None  # the model that an undo would bring back
     orders: Orders | None = None
-    undated: bool = False  # these two as in `OrderBook`
-    sensors_told: int = 0
+    undated: bool = False  # as in `OrderBook`
+    presence: SavedPresence = SavedPresence()
+    stuck_left_out: dict[str, float] | None = None  # these two as in `Fleet`
+    before_loss: ModelEntry | None = None
     orders_before_deployment: Orders | None = None  # these two are what a rollback would bring back
     model_before_deployment: ModelEntry | None = None

@@ -3,14 +3,13 @@
 import numpy as np
 from safetensors import SafetensorError
 
-from stream_ad.arrays import Integers
 from stream_ad.errors import StreamAdError
 from stream_ad.monitoring.cohorts.cohort import CohortTools
-from stream_ad.monitoring.cohorts.saved_model import SavedModel
+from stream_ad.monitoring.cohorts.saved_model import SavedModel, with_columns
 from stream_ad.monitoring.snapshots.entries import ModelEntry, StackPlace
 from stream_ad.monitoring.snapshots.upgrading import ModelUpgrader
 from stream_ad.settings.monitor import MonitorSettings
-from stream_ad.state.snapshot_file import SavedPart, SnapshotContents, one_asset, pack, stack_of_one, unpack
+from stream_ad.state.snapshot_file import SnapshotContents, one_asset, pack, stack_of_one, unpack
 
 
 def pack_model(model: SavedModel) -> bytes:
@@ -33,10 +32,3 @@ def unpack_model(packed: bytes, tools: CohortTools, configured: MonitorSettings)
     if lacking := upgrader.lacking(model):
         raise StreamAdError(f"the model has no usable state for {', '.join(lacking)}; train it again")
     return model
-
-
-def with_columns(model: SavedModel, columns: Integers) -> SavedModel:
-    """The model for an asset that reports its sensors in these columns."""
-    watched = model.parts["watched"]
-    moved = SavedPart(watched.version, watched.arrays | {"columns": np.asarray(columns, np.int64)})
-    return SavedModel(model.spec, model.statistics, model.parts | {"watched": moved})

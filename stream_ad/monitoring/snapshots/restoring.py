@@ -8,9 +8,10 @@ from stream_ad.alarms.findings import Finding
 from stream_ad.errors import StreamAdError
 from stream_ad.monitoring.cohorts.saved_model import SavedModel
 from stream_ad.monitoring.fleet import Fleet
+from stream_ad.monitoring.input.reordering import WaitingRows
 from stream_ad.monitoring.learning.warm_up import WarmUp
 from stream_ad.monitoring.orders import NO_ORDERS, BeforeDeployment, Orders, may_load
-from stream_ad.monitoring.snapshots.entries import WARM_UP_PART, AssetEntry, ModelEntry, StackPlace
+from stream_ad.monitoring.snapshots.entries import WAITING_PART, WARM_UP_PART, AssetEntry, ModelEntry, StackPlace
 from stream_ad.monitoring.snapshots.upgrading import ModelUpgrader, upgrade_part
 from stream_ad.results import Status
 from stream_ad.settings.changes import with_changes
@@ -24,9 +25,11 @@ class CheckedAsset(NamedTuple):
 
     entry: AssetEntry
     fleet_parts: Stack
+    waiting: WaitingRows | None
     warm_up: WarmUp | None
     model: SavedModel | None  # None also if the stored one has a plug-in that is no longer named
     before_accept: SavedModel | None
+    before_loss: SavedModel | None
     orders: Orders
     before_deployment: BeforeDeployment | None
     dropped_orders: str | None  # why some are not followed any more
@@ -59,6 +62,7 @@ def _check(fleet: Fleet, entry: AssetEntry, stacks: list[Stack], upgrader: Model
 
     own = stored(entry.at)
     fleet_parts = {name: upgrade_part(name, part, own[name]) for name, part in fleet.saved_parts.items() if name in own}
+    waiting = WaitingRows(**stored(entry.waiting_at)[WAITING_PART].arrays) if entry.waiting_at else None
     warm_up = None
     if entry.warm_up_at:
         gathered = stored(entry.warm_up_at)[WARM_UP_PART].arrays
@@ -73,7 +77,10 @@ def _check(fleet: Fleet, entry: AssetEntry, stacks: list[Stack], upgrader: Model
     watching = model(entry.model)
     if watching is None:
         orders = orders.model_copy(update={"model": ""})
-    return CheckedAsset(entry, fleet_parts, warm_up, watching, model(entry.before_accept), orders, before, dropped)
+    before_accept, before_loss = model(entry.before_accept), model(entry.before_loss)
+    return CheckedAsset(
+        entry, fleet_parts, waiting, warm_up, watching, before_accept, before_loss, orders, before, dropped
+    )
 
 
 def _orders_that_hold(orders: Orders, configured: MonitorSettings) -> tuple[Orders, str | None]:
@@ -111,11 +118,15 @@ def _load(fleet: Fleet, asset: CheckedAsset) -> int:
     fleet.before_deployment[asset_id] = asset.before_deployment
     fleet.follow_orders(asset_id, asset.orders)
     fleet.orders.mark_undated(asset_id, asset.entry.undated)
-    fleet.orders.sensors_told[asset_id] = asset.entry.sensors_told
+    fleet.presence.load(asset_id, asset.entry.presence)
+    fleet.stuck_left_out[asset_id] = asset.entry.stuck_left_out if asset.model else None
+    fleet.before_loss[asset_id] = asset.before_loss
     fleet.described.state_units(asset_id, asset.entry.units)
+    fleet.named_states.load(asset_id, asset.entry.states)
     fleet.plain_limits[asset_id] = asset.entry.breaches
     for part_name, saved in asset.fleet_parts.items():
         parts.load(fleet.saved_parts[part_name], asset_id, saved.arrays)
+    fleet.waiting_rows[asset_id] = asset.waiting
     fleet.warm_ups[asset_id] = asset.warm_up
     fleet.before_accept[asset_id] = asset.before_accept
     if asset.model:
@@ -134,7 +145,7 @@ def _learn_again_if_needed(fleet: Fleet, asset_id: int, asset: CheckedAsset, upg
     if not asset.model or asset.model.spec.borrowed:
         return None
 
-    if changed := fleet.outdated(asset_id, asset.model):
+    if changed := fleet.outdated(asset_id, asset.model.spec):
         cause, meanwhile = f"the setting of {', '.join(changed)} has changed", "the former one watches"
     elif lacking := upgrader.lacking(asset.model):
         cause, meanwhile = f"the snapshot has no usable state for {', '.join(lacking)}", "the other learners watch"

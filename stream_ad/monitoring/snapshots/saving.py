@@ -7,7 +7,7 @@ from stream_ad.monitoring.cohorts.design import ModelSpec
 from stream_ad.monitoring.cohorts.placement import ModelPlace
 from stream_ad.monitoring.cohorts.saved_model import SavedModel
 from stream_ad.monitoring.fleet import Fleet
-from stream_ad.monitoring.snapshots.entries import WARM_UP_PART, AssetEntry, ModelEntry, StackPlace
+from stream_ad.monitoring.snapshots.entries import WAITING_PART, WARM_UP_PART, AssetEntry, ModelEntry, StackPlace
 from stream_ad.state import parts
 from stream_ad.state.parts import Part
 from stream_ad.state.snapshot_file import SavedPart, SnapshotContents, Stack, pack, stack_of_one
@@ -30,7 +30,11 @@ def save_snapshot(fleet: Fleet, asset_ids: Sequence[int]) -> bytes:
         alarms, sensors = fleet.alarms.of(asset_id), fleet.assets.sensors[asset_id]
         entries[asset_id] = entry = AssetEntry(alarms=alarms, sensors=sensors, at=StackPlace(0, position))
         entry.units = fleet.described.stated_units(asset_id)
+        entry.states = fleet.named_states.saved(asset_id)
         entry.breaches = fleet.plain_limits.get(asset_id)
+        if waiting := fleet.waiting_rows.get(asset_id):
+            own = waiting._replace(values=waiting.values[:, : len(sensors)])
+            entry.waiting_at = add_alone({WAITING_PART: SavedPart(1, own._asdict())})
         if warm_up := fleet.warm_ups.get(asset_id):
             gathered = {"times_ms": warm_up.times_ms[: warm_up.rows], "values": warm_up.values[: warm_up.rows]}
             entry.warm_up_at = add_alone({WARM_UP_PART: SavedPart(1, gathered)})
@@ -40,7 +44,9 @@ def save_snapshot(fleet: Fleet, asset_ids: Sequence[int]) -> bytes:
         entry.before_accept = add_model(fleet.before_accept.get(asset_id))
         entry.orders = fleet.orders.get(asset_id)
         entry.undated = bool(fleet.orders.undated[asset_id])
-        entry.sensors_told = int(fleet.orders.sensors_told[asset_id])
+        entry.presence = fleet.presence.save(asset_id)
+        entry.stuck_left_out = fleet.stuck_left_out.get(asset_id)
+        entry.before_loss = add_model(fleet.before_loss.get(asset_id))
         if before := fleet.before_deployment.get(asset_id):
             entry.orders_before_deployment = before.orders
             entry.model_before_deployment = add_model(before.model)

@@ -65,7 +65,7 @@ class TimedValues(NamedTuple):
 
 def draw(track: Track) -> tuple[SampledRows, SampledRows]:
     """Rows from all over the track, and a stretch of consecutive rows from its middle. It takes one pass."""
-    rows = track.spool.rows
+    rows = track.ascending_rows
     sensors = len(track.sensors)
     stride = math.ceil(rows / max(1, min(MOST_ROWS, MOST_CELLS // sensors)))
     # A row at random from each stride, since even steps could keep time with a machine's cycle.
@@ -76,7 +76,7 @@ def draw(track: Track) -> tuple[SampledRows, SampledRows]:
 
     samples = (_room_for(len(spread), sensors), _room_for(len(stretch), sensors))
     first_row = 0
-    for chunk in track.chunks(max(1, BATCH_CELLS // sensors)):
+    for chunk in track.ascending_chunks(max(1, BATCH_CELLS // sensors)):
         for wanted, sample in zip((spread, stretch), samples, strict=True):
             start, stop = np.searchsorted(wanted, [first_row, first_row + len(chunk.times_ms)])
             chosen = wanted[start:stop] - first_row

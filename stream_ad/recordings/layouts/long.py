@@ -13,8 +13,11 @@ from stream_ad.aligning.aligner import Aligner
 from stream_ad.aligning.tags import Tag, TagRules
 from stream_ad.errors import StreamAdError
 from stream_ad.readings import Readings
+from stream_ad.recordings.clocks.findings import stray_warning
+from stream_ad.recordings.clocks.of_tags import TAG_COLUMNS, TagClocks, part_by_clocks
 from stream_ad.recordings.layouts.numbers import NumberReader, count_text
 from stream_ad.recordings.layouts.roles import ColumnRoles
+from stream_ad.recordings.layouts.tag_texts import TagTexts
 from stream_ad.recordings.layouts.timed_rows import timed_rows
 from stream_ad.recordings.names import fold_name
 from stream_ad.recordings.recordings import Recordings, SourceNotes
@@ -23,7 +26,6 @@ from stream_ad.recordings.table import BATCH_CELLS, Table
 from stream_ad.recordings.units import tidy_unit
 from stream_ad.wording import counted, duration, listed
 
-SPOOL_COLUMNS = ("tag code", "value")
 MOST_TAGS = 1 << 18
 ROUND_PERIODS_S = (0.01, 0.02, 0.05, 0.1, 0.2, 0.25, 0.5, 1, 2, 5, 10, 15, 20, 30, 60, 120, 300, 600, 900, 1800, 3600)
 # Besides OPC's 192, the number that means "good" to the systems that give their quality column this name.
@@ -38,20 +40,21 @@ def read_long(
     reader = NumberReader(table, roles.values, settings.recording.decimal_mark)
     spool = Spool(recordings.store)
     tag_codes: dict[Tag, int] = {}
+    tag_texts = TagTexts(recordings, default_asset)
     bad_qualities: Counter[str] = Counter()
     units: dict[int, list[str]] = defaultdict(list)  # by tag code
     for batch in timed_rows(table, roles, settings.recording, notes):
-        values = batch.select(pl.coalesce(reader.read(batch, column) for column in roles.values)).to_series()
+        codes = _encode_tags(batch.select(roles.series_columns), tag_codes)
+        values = tag_texts.read(reader, batch, roles.values, codes, list(tag_codes))
         if roles.quality is not None:
             qualities = batch[str(roles.quality)].cast(pl.String).str.strip_chars().fill_null("")
             is_bad = ~_is_good(qualities, table.names[roles.quality], settings.recording.good_quality)
             for quality, count in qualities.filter(is_bad).value_counts().iter_rows():
                 count_text(bad_qualities, quality, count)
             values = values.set(is_bad, None)
-        codes = _encode_tags(batch.select(roles.series_columns), tag_codes)
         if roles.unit is not None:
             _gather_units(codes, batch[str(roles.unit)], units)
-        spool.add(SPOOL_COLUMNS, batch["time_ms"].to_numpy(), np.column_stack([codes, values.to_numpy()]))
+        spool.add(TAG_COLUMNS, batch["time_ms"].to_numpy(), np.column_stack([codes, values.to_numpy()]))
 
     if bad_qualities:
         problem = f"{counted(bad_qualities.total(), 'value')} of bad quality ({listed(sorted(bad_qualities))})"
@@ -59,10 +62,14 @@ def read_long(
             raise StreamAdError(f"it has only {problem}; list the good codes in recording.good_quality")
         notes.warnings.append(f"{problem} count as missing; recording.good_quality lists the good codes")
 
+    tags = list(tag_codes)
     period_s = settings.aligner.period_s or _usual_period_s(spool)
     aligner = Aligner(settings.aligner, settings.limits, default_asset, period_s, recordings.ignores)
+    clocks = part_by_clocks(spool, recordings.store, len(tags), lambda code: aligner.asset_of(tags[code]))
+    if clocks.strays:
+        notes.warnings.append(stray_warning(clocks.strays, "value"))
     # Rows are chosen only once aligned, since a tag that seldom changes may have its last value before the span.
-    recordings.add_readings(_aligned_rows(spool, list(tag_codes), aligner), notes.within)
+    recordings.add_readings(_aligned_rows(spool, tags, aligner, clocks), notes.within)
     rules = TagRules(settings.aligner.rules, default_asset)
     for tag, code in tag_codes.items():
         if code in units and (target := rules.target(tag)):
@@ -109,7 +116,7 @@ def _gather_units(codes: pl.Series, cells: pl.Series, units: dict[int, list[str]
 
 def _usual_period_s(spool: Spool) -> float:
     """The median step between a tag's values early on, or the round period that is within a tenth of it."""
-    first = next(spool.read(SPOOL_COLUMNS, BATCH_CELLS))
+    first = next(spool.read(TAG_COLUMNS, BATCH_CELLS))
     codes = first.values[:BATCH_CELLS, 0]
     by_tag = np.argsort(codes, kind="stable")
     within_one_tag = np.diff(codes[by_tag]) == 0
@@ -118,9 +125,14 @@ def _usual_period_s(spool: Spool) -> float:
     return next((round_s for round_s in ROUND_PERIODS_S if abs(period_s / round_s - 1) < 0.1), period_s)
 
 
-def _aligned_rows(spool: Spool, tags: list[Tag], aligner: Aligner) -> Iterator[Readings]:
-    for chunk in spool.read(SPOOL_COLUMNS, BATCH_CELLS):
-        codes, values = chunk.values.T
-        aligner.add(tags, codes.astype(np.intp), chunk.times_ms, values)
-        yield from aligner.rows()
+def _aligned_rows(spool: Spool, tags: list[Tag], aligner: Aligner, clocks: TagClocks) -> Iterator[Readings]:
+    """Each asset's rows in the order in which they were logged, so with both passes if its clock was set back."""
+    for number in range(spool.passes):
+        for chunk in spool.read_pass(number, TAG_COLUMNS, BATCH_CELLS):
+            codes, values = chunk.values.T
+            aligner.add(tags, codes.astype(np.intp), chunk.times_ms, values)
+            yield from aligner.rows()
+        for asset, set_backs in clocks.set_backs.items():
+            if number < len(set_backs):
+                yield from aligner.set_back(asset, set_backs[number].to_ms)
     yield from aligner.finish()

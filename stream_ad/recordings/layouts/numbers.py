@@ -2,15 +2,16 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import polars as pl
 
 from stream_ad.errors import StreamAdError
 from stream_ad.recordings.table import Table
+from stream_ad.texts import SWITCH_WORDS
 
-SWITCH_WORDS = {"true": 1.0, "on": 1.0, "yes": 1.0, "false": 0.0, "off": 0.0, "no": 0.0}
 BLANK_WORDS = ["", "null", "none", "na", "n/a", "-"]
+BLANK_STATES = [word for word in BLANK_WORDS if word != "none"]
 KEPT_TEXTS = 100
 _EITHER_MARK = r"^[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}$"  # a decimal mark to some, a thousands mark to others
 _CLEARLY_DECIMAL_POINT = re.compile(r"^-?(0\.\d+|\d+\.(\d\d?|\d{4,}))$", re.MULTILINE)
@@ -48,6 +49,20 @@ class NumberReader:
             return numbers
         rows = is_unusual.arg_true()
         return numbers.scatter(rows, self._read_unusual(cells.gather(rows), column, words))
+
+    def read_states(self, batch: pl.DataFrame, column: int, coded: Callable[[str], float]) -> pl.Series:
+        """Likewise, where text is a state. `coded` gives its code."""
+        cells = batch[str(column)]
+        if cells.dtype != pl.String:
+            return self.read(batch, column)
+        distinct = cells.drop_nulls().unique(maintain_order=True)
+        tidied = _tidy(distinct)
+        numbers = _parse(tidied, self.decimal_mark).fill_null(_parse(tidied, _OTHER_MARK[self.decimal_mark]))
+        values = [
+            None if is_blank else coded(text) if number is None else number
+            for text, number, is_blank in zip(distinct, numbers, tidied.is_in(BLANK_STATES), strict=True)
+        ]
+        return cells.replace_strict(distinct, values, default=None, return_dtype=pl.Float64).fill_nan(None)
 
     def _read_unusual(self, cells: pl.Series, column: int, words: dict[str, float]) -> pl.Series:
         text = _tidy(cells)

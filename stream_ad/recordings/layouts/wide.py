@@ -5,12 +5,15 @@ from collections import Counter
 import polars as pl
 
 from stream_ad.errors import StreamAdError
-from stream_ad.recordings.layouts.numbers import SWITCH_WORDS, NumberReader
+from stream_ad.recordings.layouts.numbers import NumberReader
 from stream_ad.recordings.layouts.roles import ColumnRoles
 from stream_ad.recordings.layouts.timed_rows import timed_rows
 from stream_ad.recordings.recordings import Recordings, SourceNotes
 from stream_ad.recordings.table import Table
 from stream_ad.recordings.units import units_in_headings
+from stream_ad.settings.sensor_names import is_named
+from stream_ad.settings.states import all_state_names
+from stream_ad.texts import SWITCH_WORDS
 from stream_ad.wording import listed
 
 LABEL_WORDS = (
@@ -30,6 +33,8 @@ def read_wide(
     settings = recordings.settings.recording
     names = [table.names[column] for column in roles.values]
     label_columns = {column for column in roles.values if recordings.is_label(table.names[column])}
+    states = all_state_names(recordings.settings)
+    state_columns = {column for column in roles.values if is_named(table.names[column], states)} - label_columns
     reader = NumberReader(table, roles.values, settings.decimal_mark)
     present: Counter[int] = Counter()  # by column: its numbers
     filled_assets: set[str] = set()
@@ -41,7 +46,10 @@ def read_wide(
                 continue
         values = []
         for column in roles.values:
-            numbers = reader.read(batch, column, LABEL_WORDS if column in label_columns else SWITCH_WORDS)
+            if column in state_columns:
+                numbers = reader.read_states(batch, column, recordings.texts.coded)
+            else:
+                numbers = reader.read(batch, column, LABEL_WORDS if column in label_columns else SWITCH_WORDS)
             present[column] += numbers.count()
             values.append(numbers)
         rows = pl.DataFrame([batch["time_ms"], *values])
@@ -58,6 +66,8 @@ def read_wide(
     if not filled_assets:
         return reader
     for column in roles.values:
+        if reader.texts[column] and column not in label_columns:
+            recordings.texts.note_left_out(table.names[column], reader.texts[column].items())
         if not present[column]:
             texts = reader.texts.pop(column)
             roles.left_out[column] = f"it holds only text, such as {next(iter(texts))!r}" if texts else "it is empty"

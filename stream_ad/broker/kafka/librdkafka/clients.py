@@ -10,7 +10,11 @@ from typing import Any
 from confluent_kafka import KafkaError, KafkaException
 
 from stream_ad.broker.kafka.cluster import kafka_error
+from stream_ad.broker.kafka.tokens import tokens_for
+from stream_ad.errors import StreamAdError
 from stream_ad.settings.service import KafkaSettings
+
+log = logging.getLogger(__name__)
 
 _QUIET = {"log_level": 0, "logger": logging.getLogger("kafka")}  # it would write each retry to standard error
 NEVER_VALID = {
@@ -33,15 +37,36 @@ def connection_options(settings: KafkaSettings) -> dict[str, Any]:
         "ssl.certificate.location": settings.cert_file,
         "ssl.key.location": settings.cert_file,
         "sasl.mechanism": settings.sasl,
-        "sasl.username": settings.username,
-        "sasl.password": settings.password and settings.password.get_secret_value(),
         "socket.nagle.disable": "true",
         "reconnect.backoff.max.ms": 1000,
         "retry.backoff.ms": 20,
         "allow.auto.create.topics": "false",
         "enable.metrics.push": "false",
     }
-    return {key: str(value) for key, value in options.items() if value} | _QUIET
+    return {key: str(value) for key, value in options.items() if value} | _login(settings) | _QUIET
+
+
+def _login(settings: KafkaSettings) -> dict[str, Any]:
+    if settings.sasl == "OAUTHBEARER":
+        return {"oauth_cb": _token_callback(settings)}
+    if settings.sasl and settings.password:
+        return {"sasl.username": settings.username, "sasl.password": settings.password.get_secret_value()}
+    return {}
+
+
+def _token_callback(settings: KafkaSettings) -> Callable[[object], tuple[str, float, str, dict[str, str]]]:
+    """What the library calls for each token. It must not raise, so it gives an expired one, and is called again."""
+    tokens = tokens_for(settings)
+
+    def next_token(_: object) -> tuple[str, float, str, dict[str, str]]:
+        try:
+            text, expires_s = tokens.current()
+        except StreamAdError as error:
+            log.warning("%s", error)
+            text, expires_s = "none", 0.0
+        return text, expires_s, settings.username or settings.prefix, settings.sasl_extensions
+
+    return next_token
 
 
 @contextmanager

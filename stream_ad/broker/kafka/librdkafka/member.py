@@ -4,14 +4,14 @@ import itertools
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from confluent_kafka import KafkaException
+from confluent_kafka import KafkaException, TopicPartition
 
 from stream_ad.broker.interface import Partition, Record
 from stream_ad.broker.kafka.cluster import KafkaCluster
 from stream_ad.broker.kafka.librdkafka.clients import explained
 from stream_ad.broker.kafka.librdkafka.sender import LibrdkafkaSender
 from stream_ad.broker.kafka.librdkafka.sources import LibrdkafkaSource
-from stream_ad.broker.kafka.sources import KafkaMember
+from stream_ad.broker.kafka.sources import Commit, KafkaMember
 from stream_ad.broker.topics import Topic
 
 _LEAST_WAIT_S = 0.3  # the library forgets a question that has timed out, so each must have time for its answer
@@ -21,7 +21,7 @@ class LibrdkafkaMember(LibrdkafkaSource, KafkaMember):
     """A `Consumer` through librdkafka."""
 
     def __init__(self, cluster: KafkaCluster, group: str, topics: Sequence[Topic], start_paused: bool) -> None:
-        KafkaMember.__init__(self, cluster, group, LibrdkafkaSender)
+        KafkaMember.__init__(self, cluster, group, LibrdkafkaSender, start_paused)
         options = {
             "group.id": self._group,
             "session.timeout.ms": self._session_ms,
@@ -32,7 +32,6 @@ class LibrdkafkaMember(LibrdkafkaSource, KafkaMember):
         super().__init__(cluster, options)
         self._topic_names = [cluster.name(topic) for topic in topics]
         self._subscribed = False
-        self._start_paused = start_paused
         self._tenures: dict[Partition, int] = {}
         self._next_tenure = itertools.count()
         self._settled = False  # it has its assignment, and no rebalance is under way
@@ -43,7 +42,7 @@ class LibrdkafkaMember(LibrdkafkaSource, KafkaMember):
                 self._topic_names, on_assign=self._on_assigned, on_revoke=self._on_revoked, on_lost=self._on_revoked
             )
             self._subscribed = True
-        return super().poll(timeout_s if self._settled else max(timeout_s, 0.05), max_records)
+        return self._confirmed(super().poll(timeout_s if self._settled else max(timeout_s, 0.05), max_records))
 
     def _replace_client(self) -> None:
         self._on_revoked(self._client, [self._library_partition(partition) for partition in self._tenures])
@@ -84,12 +83,12 @@ class LibrdkafkaMember(LibrdkafkaSource, KafkaMember):
     def assignment(self) -> dict[Partition, int] | None:
         return dict(self._tenures) if self._settled else None
 
-    def committed(self, partition: Partition, timeout_s: float = 10) -> int | None:
+    def _last_commit(self, partition: Partition, timeout_s: float) -> Commit | None:
         with explained(self._settings, "tell the committed offset"):
             (answer,) = self._client.committed([self._library_partition(partition)], max(timeout_s, _LEAST_WAIT_S))
             if answer.error:
                 raise KafkaException(answer.error)
-        return int(answer.offset) if answer.offset >= 0 else None
+        return Commit(answer.offset, answer.metadata or "") if answer.offset >= 0 else None
 
     def seek(self, partition: Partition, offset: int) -> None:
         self._positions[partition] = self._pending_seeks[partition] = offset
@@ -118,7 +117,10 @@ class LibrdkafkaMember(LibrdkafkaSource, KafkaMember):
                     raise KafkaException(answer.error)
 
     def _library_offsets(self, offsets: Mapping[Partition, int]) -> Any:
-        return [self._library_partition(partition, offset) for partition, offset in offsets.items()]
+        return [
+            TopicPartition(self._cluster.name(partition.topic), partition.number, offset, self._topic_id(partition))
+            for partition, offset in offsets.items()
+        ]
 
     def _membership(self) -> Any:
         """The library rejoins by itself, so the generation must be fresh. It gives up no partition before a poll."""

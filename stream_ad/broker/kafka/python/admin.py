@@ -12,7 +12,7 @@ from stream_ad.broker.kafka.cluster import KafkaCluster
 from stream_ad.broker.kafka.python.clients import explained, open_client
 from stream_ad.broker.kafka.python.hanging import end_hanging_transactions
 from stream_ad.broker.kafka.python.markers import TransactionalProducer, await_markers, find_producer
-from stream_ad.broker.kafka.python.topics import FoundTopics, TopicSetup
+from stream_ad.broker.kafka.python.topics import FoundTopics, TopicSetup, topic_ids
 from stream_ad.broker.topics import Topic
 
 
@@ -25,10 +25,15 @@ class KafkaAdmin:
         self._lock = threading.Lock()
         self._producers: dict[str, TransactionalProducer | None] = {}  # by transactional id
 
-    def prepare_topics(self, *, create: bool) -> FoundTopics:
+    def prepare_topics(self, *, create: bool, partitions: int | None = None) -> FoundTopics:
         """Find our topics. With `create`, also make those that are absent, and set the others up as we need them."""
         with self._connected("prepare the topics") as client:
-            return TopicSetup(client, self._cluster).prepare(create=create)
+            return TopicSetup(client, self._cluster).prepare(create=create, partitions=partitions)
+
+    def topic_ids(self, topics: Iterable[Topic]) -> dict[Topic, str]:
+        """The ids of those that exist, and that this login may see."""
+        with self._connected("describe the topics") as client:
+            return topic_ids(client, self._cluster, topics)
 
     def end_hanging_transactions(self, partitions: Iterable[int]) -> None:
         """End the decided transactions that are still open in these partitions of any of our topics."""

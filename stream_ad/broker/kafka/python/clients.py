@@ -11,6 +11,7 @@ from kafka import errors
 from stream_ad.broker.interface import BrokerError
 from stream_ad.broker.kafka.cluster import REQUEST_S, kafka_error, one_line
 from stream_ad.broker.kafka.python import internals
+from stream_ad.broker.kafka.tokens import tokens_for
 from stream_ad.errors import StreamAdError
 from stream_ad.settings.service import KafkaSettings
 
@@ -38,7 +39,8 @@ def open_client(client_class: Callable[..., Any], settings: KafkaSettings, **opt
         return internals.connect(client_class, connection_options(settings) | options)
     except internals.NotConnected as error:
         if isinstance(error.cause, errors.SaslAuthenticationFailedError):
-            raise StreamAdError(f"Kafka at {settings.brokers} refused the login of {settings.username!r}") from error
+            refused = "the token" if settings.sasl == "OAUTHBEARER" else f"the login of {settings.username!r}"
+            raise StreamAdError(f"Kafka at {settings.brokers} refused {refused}") from error
         reason = one_line(error.cause or f"no answer in {CONNECT_S} s")
         raise BrokerError(f"cannot reach Kafka at {settings.brokers}: {reason}") from error
 
@@ -64,7 +66,10 @@ def connection_options(settings: KafkaSettings) -> dict[str, Any]:
     }
     if settings.tls:
         options["ssl_context"] = _tls_context(settings)
-    if settings.sasl and settings.password:
+    if settings.sasl == "OAUTHBEARER":
+        options["sasl_mechanism"] = settings.sasl
+        options["sasl_oauth_token_provider"] = internals.TokenProvider(tokens_for(settings), settings.sasl_extensions)
+    elif settings.sasl and settings.password:
         options["sasl_mechanism"] = settings.sasl
         options["sasl_plain_username"] = settings.username
         options["sasl_plain_password"] = settings.password.get_secret_value()

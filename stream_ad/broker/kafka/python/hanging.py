@@ -4,6 +4,13 @@ A transaction's coordinator records the outcome, and then writes a marker to eac
 that has no leader at that moment (KAFKA-20734), as when a lone broker stops, or starts after a crash. Nothing behind
 the unmarked records can then be read. Kafka's own tool can only abort them, which would undo a part of a committed
 transaction.
+
+The coordinator remembers only a producer's latest transaction. Two habits of our senders make its state enough to judge
+by, so that no clock is read:
+
+- None goes on after an abort. So if the latest is committed, or is under way elsewhere, what hangs was committed.
+- None begins a transaction before its last is marked everywhere (see `markers`). So if the latest is aborted, that is
+  the one that hangs.
 """
 
 import logging
@@ -19,6 +26,14 @@ log = logging.getLogger(__name__)
 
 OFFSETS_TOPIC = "__consumer_offsets"
 
+_AFTER_A_COMMIT = ("Ongoing", "PrepareCommit", "CompleteCommit")
+_AFTER_AN_ABORT = (
+    "PrepareAbort",
+    "CompleteAbort",
+    "Empty",
+)  # an abort that renews the producer's epoch leaves it empty
+_JUDGED = _AFTER_A_COMMIT + _AFTER_AN_ABORT  # any other state passes, and is looked at again
+
 
 def end_hanging_transactions(admin: Any, partitions: Collection[Any], id_prefix: str) -> None:
     """End those whose id starts with `id_prefix`, in `partitions` and in the partitions of the groups' offsets."""
@@ -30,8 +45,8 @@ def end_hanging_transactions(admin: Any, partitions: Collection[Any], id_prefix:
     open_after = open_transactions(admin, [partition for partition, _ in open_before])
     for partition, producer in open_before & open_after:
         transaction = latest.get(producer.producer_id)
-        if transaction and partition not in transaction.topic_partitions:
-            _end(admin, partition, producer, commit=_was_committed(producer, transaction))
+        if transaction and transaction.state in _JUDGED and partition not in transaction.topic_partitions:
+            _end(admin, partition, producer, commit=transaction.state in _AFTER_A_COMMIT)
 
 
 def offsets_partitions(admin: Any) -> list[Any]:
@@ -56,14 +71,6 @@ def _latest_transactions(admin: Any, producer_ids: list[int], id_prefix: str) ->
     ids = [listing.transactional_id for listings in listed_by_broker.values() for listing in listings]
     described = admin.describe_transactions([each for each in ids if each.startswith(id_prefix)])
     return {transaction.producer_id: transaction for transaction in described.values()}
-
-
-def _was_committed(producer: Any, latest: Any) -> bool:
-    """Whether the transaction that a producer left open was committed, given the record of its latest one."""
-    if latest.state in ("PrepareCommit", "CompleteCommit"):
-        return True
-    # None of our producers goes on after an abort, so every transaction before its latest was committed.
-    return bool(producer.last_timestamp < latest.transaction_start_time_ms)
 
 
 def _end(admin: Any, partition: Any, producer: Any, *, commit: bool) -> None:

@@ -5,7 +5,7 @@ requests, and shapes that it does not document. No other file may do any of thes
 `tests/broker/test_internals.py` enforces that, and fails when a release of the library changes what is used here.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from types import SimpleNamespace
 from typing import Any
 
@@ -14,11 +14,14 @@ from kafka.consumer.fetcher import Fetcher
 from kafka.coordinator.assignors.cooperative_sticky import CooperativeStickyAssignor
 from kafka.net.compat import KafkaNetClient
 from kafka.net.manager import KafkaConnectionManager
+from kafka.net.sasl.oauth import AbstractTokenProvider
 from kafka.net.selector import NetworkSelector
 from kafka.structs import MemberState
 
 from stream_ad.broker.interface import Record
 from stream_ad.broker.kafka.python.records import parse_records
+from stream_ad.broker.kafka.tokens import Tokens
+from stream_ad.errors import StreamAdError
 
 # Connecting
 
@@ -38,6 +41,8 @@ def connect(client_class: Callable[..., Any], options: dict[str, Any]) -> Any:
     def open_network(**config: Any) -> Any:
         selector = NetworkSelector(**config)
         connections = _WatchedConnections(selector, **config)
+        # The library overlooks its own option, and so would have the broker create a deleted topic with its defaults.
+        connections.cluster.config["allow_auto_create_topics"] = False
         networks.append(KafkaNetClient(selector, connections, **config))
         return networks[0]
 
@@ -90,6 +95,23 @@ class _WatchedConnections(KafkaConnectionManager):  # type: ignore[misc]
 
         transport._sock_recv = receive_bytes_before_error
         return transport
+
+
+class TokenProvider(AbstractTokenProvider):  # type: ignore[misc]
+    """Gives our tokens to the library, which asks for a subclass of one that it does not export."""
+
+    def __init__(self, tokens: Tokens, extensions: Mapping[str, str]) -> None:
+        self._tokens = tokens
+        self._extensions = dict(extensions)
+
+    def token(self) -> str:
+        try:
+            return self._tokens.current()[0]
+        except StreamAdError as error:  # on the client's own thread, which tries again after errors of its own kind
+            raise errors.KafkaConnectionError(str(error)) from error
+
+    def extensions(self) -> dict[str, str]:
+        return self._extensions
 
 
 # Producing. The library's own calls for transactions wait for ever, so these start one and leave the waiting to us.

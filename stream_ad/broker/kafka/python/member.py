@@ -13,7 +13,7 @@ from stream_ad.broker.kafka.python import internals
 from stream_ad.broker.kafka.python.clients import explained
 from stream_ad.broker.kafka.python.sender import KafkaPythonSender
 from stream_ad.broker.kafka.python.sources import KafkaPythonSource
-from stream_ad.broker.kafka.sources import KafkaMember
+from stream_ad.broker.kafka.sources import Commit, KafkaMember
 from stream_ad.broker.topics import Topic
 
 _JOIN_S = 2
@@ -44,7 +44,7 @@ class KafkaPythonMember(KafkaPythonSource, KafkaMember):
     """A `Consumer` through kafka-python."""
 
     def __init__(self, cluster: KafkaCluster, group: str, topics: Sequence[Topic], start_paused: bool) -> None:
-        KafkaMember.__init__(self, cluster, group, KafkaPythonSender)
+        KafkaMember.__init__(self, cluster, group, KafkaPythonSender, start_paused)
         topic_names = [cluster.name(topic) for topic in topics]
         super().__init__(
             cluster,
@@ -60,7 +60,10 @@ class KafkaPythonMember(KafkaPythonSource, KafkaMember):
         self._client.subscribe(topic_names, listener=self._listener)
 
     def poll(self, timeout_s: float, max_records: int = 5000) -> dict[Partition, list[Record]]:
-        # The client discards a join that completes between two polls, so polls follow each other closely during one.
+        return self._confirmed(self._poll_through_a_join(timeout_s, max_records))
+
+    def _poll_through_a_join(self, timeout_s: float, max_records: int) -> dict[Partition, list[Record]]:
+        """The client discards a join that completes between two polls, so they follow closely during one."""
         polled = super().poll(timeout_s, max_records)
         deadline = time.monotonic() + _JOIN_S
         while not internals.is_stable(membership := self._client.group_metadata()):
@@ -77,10 +80,12 @@ class KafkaPythonMember(KafkaPythonSource, KafkaMember):
             return None
         return {self._our_partition(*partition): tenure for partition, tenure in self._listener.tenures.items()}
 
-    def committed(self, partition: Partition, timeout_s: float = 10) -> int | None:
+    def _last_commit(self, partition: Partition, timeout_s: float) -> Commit | None:
         with explained(self._settings, "tell the committed offset"):
-            offset: int | None = self._client.committed(self._library_partition(partition), timeout_ms=timeout_s * 1000)
-        return offset
+            found = self._client.committed(
+                self._library_partition(partition), metadata=True, timeout_ms=timeout_s * 1000
+            )
+        return Commit(found.offset, found.metadata or "") if found else None
 
     def seek(self, partition: Partition, offset: int) -> None:
         self._client.seek(self._library_partition(partition), offset)
@@ -104,7 +109,10 @@ class KafkaPythonMember(KafkaPythonSource, KafkaMember):
             self._client.commit(self._library_offsets(offsets), timeout_ms=REQUEST_S * 1000)
 
     def _library_offsets(self, offsets: Mapping[Partition, int]) -> Any:
-        return {self._library_partition(partition): OffsetAndMetadata(offset) for partition, offset in offsets.items()}
+        return {
+            self._library_partition(partition): OffsetAndMetadata(offset, self._topic_id(partition))
+            for partition, offset in offsets.items()
+        }
 
     def _membership(self) -> Any:
         return self._last_membership

@@ -52,7 +52,10 @@ class KafkaPythonSender(KafkaSender):
         self._client.begin_transaction()
 
     def _deliver(self, messages: Iterable[AddressedMessage], deadline: float) -> None:
-        sent = [self._client.send(topic, value, key, partition=partition) for topic, partition, key, value in messages]
+        try:
+            sent = [self._client.send(topic, value, key, partition=number) for topic, number, key, value in messages]
+        except ValueError as error:  # a topic that was created again, and does not have all its partitions yet
+            raise errors.UnknownTopicOrPartitionError(error) from error
         self._await(self._flushed_within, deadline)
         for future in sent:
             future.get(REQUEST_S)

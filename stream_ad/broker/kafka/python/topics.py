@@ -1,32 +1,49 @@
 """Finds our topics in Kafka, creates those that are absent, and gives them the configuration that we rely on."""
 
 import logging
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
 
 from kafka import OffsetSpec, TopicPartition, errors
 from kafka.admin import ConfigResource
 
-from stream_ad.broker.kafka.cluster import REQUEST_S, KafkaCluster
-from stream_ad.broker.topics import RETENTION_H, Topic
+from stream_ad.broker.kafka.cluster import REQUEST_S, KafkaCluster, one_line
+from stream_ad.broker.kafka.topic_configs import CLEANUP, RELIED_ON, Shortfall, TopicConfigs
+from stream_ad.broker.topics import Topic
 from stream_ad.errors import StreamAdError
 
 log = logging.getLogger(__name__)
 
-_CLOCK = "message.timestamp.type"
-_SIZE = "max.message.bytes"
-_CLEANUP = "cleanup.policy"
-_CODEC = "compression.type"
-_RELIED_ON = (_CLOCK, _SIZE, _CLEANUP, _CODEC)
-_HOUR_MS = 3_600_000
+_NOT_THERE = (errors.UnknownTopicOrPartitionError, errors.TopicAuthorizationFailedError)
+_CONFIG_REFUSED = (errors.PolicyViolationError, errors.InvalidConfigurationError, errors.InvalidRequestError)
 
 
 class FoundTopics(NamedTuple):
     """How our topics stand in Kafka."""
 
     partitions: int  # of each topic
-    absent: list[Topic]  # those that do not exist, or that this login may not see
+    ids: dict[Topic, str]  # of those that exist, and that this login may see
+    shortfalls: list[Shortfall]  # the settings that Kafka would not correct
+    hidden: list[Topic]  # those whose settings this login may not see
+
+
+def topic_ids(admin: Any, cluster: KafkaCluster, topics: Iterable[Topic]) -> dict[Topic, str]:
+    """The ids of those that exist, and that this login may see. Before Kafka 2.8 they are empty."""
+    return {topic: str(found.get("topic_id") or "") for topic, found in _describe(admin, cluster, topics).items()}
+
+
+def _describe(admin: Any, cluster: KafkaCluster, topics: Iterable[Topic]) -> dict[Topic, Any]:
+    topic_by_name = {cluster.name(topic): topic for topic in topics}
+    described = {}
+    for answer in admin.describe_topics(list(topic_by_name)):
+        error = errors.for_code(answer["error_code"])
+        if error is errors.NoError:
+            described[topic_by_name[answer["name"]]] = answer
+        elif error not in _NOT_THERE:
+            raise error(answer["name"])
+    return described
 
 
 class TopicSetup:
@@ -35,94 +52,140 @@ class TopicSetup:
     def __init__(self, admin: Any, cluster: KafkaCluster) -> None:
         self._admin = admin
         self._cluster = cluster
+        self._configs = TopicConfigs(cluster)
 
-    def prepare(self, *, create: bool) -> FoundTopics:
-        """The topic of readings, if it exists, decides how many partitions all must have."""
+    def prepare(self, *, create: bool, partitions: int | None) -> FoundTopics:
+        """Unless `partitions` is given, all must have as many as most of those that exist."""
         counts = self._partition_counts()
-        partitions = counts.get(Topic.readings, self._cluster.settings.partitions)
+        if create and not partitions and not counts:
+            self._create(list(Topic), self._cluster.settings.partitions)
+            counts = self._partition_counts()  # another service may have been quicker, with another setting
+        partitions = partitions or _usual_count(counts) or self._cluster.settings.partitions
         if create and len(counts) < len(Topic):
             self._create([topic for topic in Topic if topic not in counts], partitions)
             counts = self._partition_counts()
-            partitions = counts[Topic.readings]
-        name = self._cluster.name
+
+        # The ids come before the corrections, so that a topic which is replaced meanwhile is seen to need them again.
+        ids = topic_ids(self._admin, self._cluster, Topic)
         for topic, count in counts.items():
-            if count != partitions:
-                raise StreamAdError(
-                    f"the topic {name(topic)} has {count} partitions but {name(Topic.readings)} has "
-                    f"{partitions}; they must be equal, so move to a new kafka.prefix to change their number"
-                )
-        if create:
-            self._correct_configs()
-        return FoundTopics(partitions, absent=[topic for topic in Topic if topic not in counts])
+            if count < partitions and create:
+                self._add_partitions(topic, count, partitions)
+            elif count != partitions:
+                raise StreamAdError(self._unequal(topic, count, partitions))
+        configs = self._found_configs([topic for topic in Topic if topic in ids]) if create else {}
+        hidden = [topic for topic, config in configs.items() if not config]
+        return FoundTopics(partitions, ids, self._correct_configs(configs), hidden)
 
     def _partition_counts(self) -> dict[Topic, int]:
-        topic_by_name = {self._cluster.name(topic): topic for topic in Topic}
-        present = [name for name in self._admin.list_topics() if name in topic_by_name]
-        if not present:
+        described = _describe(self._admin, self._cluster, Topic)
+        self._admin.wait_for_topics([each["name"] for each in described.values()], REQUEST_S * 1000)
+        return {topic: len(each["partitions"]) for topic, each in described.items()}
+
+    def _unequal(self, topic: Topic, count: int, partitions: int) -> str:
+        remedy = (
+            f"give it {partitions}"
+            if count < partitions
+            else "Kafka cannot take partitions away, so delete it and let stream-ad create it before any producer "
+            "does, or move to a new kafka.prefix to change their number"
+        )
+        name = self._cluster.name(topic)
+        return f"the topic {name} has {count} partitions but the others have {partitions}; they must be equal: {remedy}"
+
+    def _create(self, topics: Collection[Topic], partitions: int) -> None:
+        """Create them with all our settings, or else with the cleanup policy alone, or else with none."""
+        configs = {topic: self._configs.wanted(topic) for topic in topics}
+        refused = self._try_to_create(configs, partitions)
+        still_refused = self._try_to_create(
+            {topic: {CLEANUP: configs[topic][CLEANUP]} for topic in refused}, partitions
+        )
+        for error in self._try_to_create({topic: {} for topic in still_refused}, partitions).values():
+            raise error
+        for topic in refused:
+            for key, value in configs[topic].items():
+                if key not in RELIED_ON:  # those are seen to in every topic
+                    self._set(topic, key, value)
+
+    def _try_to_create(self, configs: Mapping[Topic, dict[str, str]], partitions: int) -> dict[Topic, Exception]:
+        """Returns the error for each topic that may have been refused for its settings."""
+        if not configs:
             return {}
-        self._admin.wait_for_topics(present, REQUEST_S * 1000)
-        described = self._admin.describe_topics(present)
-        return {topic_by_name[each["name"]]: len(each["partitions"]) for each in described}
-
-    def _create(self, topics: Sequence[Topic], partitions: int) -> None:
-        wanted = {
-            self._cluster.name(topic): {"num_partitions": partitions, "configs": self._wanted_config(topic)}
-            for topic in topics
+        topic_by_name = {self._cluster.name(topic): topic for topic in configs}
+        asked = {
+            name: {"num_partitions": partitions, "configs": configs[topic]} for name, topic in topic_by_name.items()
         }
-        for answer in self._admin.create_topics(wanted, raise_errors=False)["topics"]:
+        present = []
+        refused = {}
+        for answer in self._admin.create_topics(asked, raise_errors=False)["topics"]:
             name = answer["name"]
-            error = errors.for_code(answer["error_code"])
-            if error is errors.TopicAuthorizationFailedError and name != self._cluster.name(Topic.readings):
-                del wanted[name]  # a login that may only send readings cannot see the other topics, and needs none
-            elif error not in (errors.NoError, errors.TopicAlreadyExistsError):
-                raise error(f"creating {name}: {answer['error_message']}")
-        self._admin.wait_for_topics(list(wanted), REQUEST_S * 1000)
-        self._wait_for_logs(wanted, partitions)
+            topic = topic_by_name[name]
+            kind = errors.for_code(answer["error_code"])
+            error = kind(f"creating {name}: {answer['error_message']}")
+            if kind in (errors.NoError, errors.TopicAlreadyExistsError):
+                present.append(name)
+            elif kind in _CONFIG_REFUSED:
+                refused[topic] = error
+            elif kind is not errors.TopicAuthorizationFailedError or topic == Topic.readings:
+                raise error  # a login that may only send readings cannot see the other topics, and needs none
+        self._wait_for_logs(present, partitions)
+        return refused
 
-    def _wait_for_logs(self, names: Iterable[str], partitions: int) -> None:
+    def _add_partitions(self, topic: Topic, count: int, partitions: int) -> None:
+        """Widen a topic that was made anew with too few, as the broker does by itself for a producer."""
+        name = self._cluster.name(topic)
+        try:
+            self._admin.create_partitions({name: partitions})
+        except errors.InvalidPartitionsError:  # another service has just done it
+            pass
+        except (errors.AuthorizationError, errors.PolicyViolationError) as error:
+            raise StreamAdError(f"{self._unequal(topic, count, partitions)}, which this login may not") from error
+        else:
+            log.warning(
+                "the topic %s had %d of the %d partitions of the others, and now has all", name, count, partitions
+            )
+        self._wait_for_logs([name], partitions)
+
+    def _wait_for_logs(self, names: Collection[str], partitions: int) -> None:
         """Kafka names a new partition's leader before the leader has opened its log. Listing offsets waits for that."""
+        if not names:
+            return
+        self._admin.wait_for_topics(names, REQUEST_S * 1000)
         asked = [TopicPartition(name, partition) for name in names for partition in range(partitions)]
         with suppress(errors.InvalidMetadataError):  # a leader that is later still is an outage like any other
             self._admin.list_partition_offsets(dict.fromkeys(asked, OffsetSpec.EARLIEST))
 
-    def _wanted_config(self, topic: Topic) -> dict[str, str]:
-        config: dict[str, object] = {_CLOCK: "LogAppendTime", _SIZE: self._cluster.largest_bytes}
-        if topic.compacted:
-            config |= {_CLEANUP: "compact", "segment.ms": _HOUR_MS, "segment.bytes": 128 * 2**20}
-        else:
-            retention_ms = RETENTION_H[topic] * _HOUR_MS
-            config |= {"retention.ms": retention_ms, "segment.ms": retention_ms // 7}
-        if topic == Topic.readings:  # the broker unpacks whatever codec a producer chose, so the scorer needs none
-            config |= {_SIZE: self._cluster.largest_reading_bytes, _CODEC: "uncompressed"}
-        return {key: str(value) for key, value in config.items()}
-
-    def _correct_configs(self) -> None:
-        """Set what the scorer relies on in topics that others made, as the broker does for an early producer."""
-        asked = [ConfigResource("topic", self._cluster.name(topic), list(_RELIED_ON)) for topic in Topic]
+    def _found_configs(self, topics: Collection[Topic]) -> dict[Topic, dict[str, str]]:
+        """Each topic's values for the keys that we rely on. It has none without the right to see them."""
+        if not topics:
+            return {}
+        asked = [ConfigResource("topic", self._cluster.name(topic), list(RELIED_ON)) for topic in topics]
         described = self._admin.describe_configs(asked, config_filter="all")["topic"]
-        for topic in Topic:
-            name = self._cluster.name(topic)
-            found = described[name]  # empty without the right to see it
-            changes = {
-                key: wanted
-                for key, wanted in self._wanted_config(topic).items()
-                if key in found and not _will_do(key, found[key]["value"], wanted)
-            }
-            if changes:
-                self._alter_config(name, changes)
+        return {
+            topic: {key: entry["value"] for key, entry in described[self._cluster.name(topic)].items()}
+            for topic in topics
+        }
 
-    def _alter_config(self, name: str, changes: dict[str, str]) -> None:
-        listed = ", ".join(f"{key}={value}" for key, value in changes.items())
-        answer = self._admin.alter_configs([ConfigResource("topic", name, changes)])["topic"][name]
+    def _correct_configs(self, configs: Mapping[Topic, dict[str, str]]) -> list[Shortfall]:
+        """Set what we rely on in topics that others made, and return what matters of that which Kafka refuses."""
+        shortfalls = []
+        for topic, found in configs.items():
+            for key, value in self._configs.changes(topic, found).items():
+                if self._set(topic, key, value):
+                    log.warning("set %s=%s on the topic %s", key, value, self._cluster.name(topic))
+                elif shortfall := self._configs.shortfall(topic, key, found[key]):
+                    shortfalls.append(shortfall)
+        return shortfalls
+
+    def _set(self, topic: Topic, key: str, value: str) -> bool:
+        """Whether Kafka takes this setting. Each is asked for alone, since a cluster may allow only some."""
+        name = self._cluster.name(topic)
+        change = ConfigResource("topic", name, {key: value})
+        answer = self._admin.alter_configs([change], raise_on_unknown=False)["topic"][name]
         if answer != "OK":
-            raise StreamAdError(f"the topic {name} needs {listed}, and Kafka would not set it: {answer}")
-        log.warning("set %s on the topic %s", listed, name)
+            log.debug("Kafka would not set %s=%s on the topic %s: %s", key, value, name, one_line(answer))
+        return bool(answer == "OK")
 
 
-def _will_do(key: str, found: str, wanted: str) -> bool:
-    """Whether a topic's setting serves as well as the one that we would have chosen."""
-    if key == _SIZE:
-        return int(found) >= int(wanted)
-    if key == _CODEC and found == "gzip":  # the one codec that Python always has
-        return True
-    return found == wanted
+def _usual_count(counts: Mapping[Topic, int]) -> int | None:
+    """The number of partitions that most topics have. The readings decide a tie."""
+    votes = Counter(counts[topic] for topic in Topic if topic in counts)
+    return votes.most_common(1)[0][0] if votes else None

@@ -36,9 +36,7 @@ export const ACTIONS = {
     label: "Accept as normal",
     done: "Accepted as normal",
     needsReason: true,
-    effect: [
-      "Do this after a deliberate change, such as a new set point. If this is a fault, accepting it hides the fault. You can undo it on the asset's page.",
-    ],
+    effect: [],
   },
   undo_accept: {
     label: "Undo accept",
@@ -52,6 +50,16 @@ export const ACTIONS = {
     effect: ["This sensor raises no alarm until somebody watches it again, and an alarm that has no other cause ends. The asset's other sensors are still watched."],
   },
   watch_sensor: { label: "Watch again", done: "Watched sensor again" },
+  map_sensor: {
+    label: "Map new name",
+    done: "Mapped a new name to",
+    effect: ["For a tag that was renamed. Readings under the new name count as this sensor's from now on. It keeps its old name, its limits and all that was learnt of it. You can undo this on the asset's page."],
+  },
+  unmap_sensor: {
+    label: "Undo mapping",
+    done: "Undid the mapping of",
+    effect: ["The new name becomes a sensor of its own again, and this sensor is missing unless readings come under its old name."],
+  },
   relearn: {
     label: "Learn again",
     done: "Started a new warm-up",
@@ -74,10 +82,15 @@ export const ACTIONS = {
   comment: { label: "Comment", done: "Commented", needsReason: true, effect: ["Adds a note to the journal, and changes nothing else."] },
 };
 
+const HIDES_A_FAULT = "Do this after a deliberate change, such as a new set point. If this is a fault, accepting it hides the fault. You can undo it on the asset's page.";
 const ACCEPTING = {
-  anomaly: "This alarm ends, and the same behaviour will not alarm again. The asset learns it from its next readings, and meanwhile watches all but the accepted sensors. Its earlier behaviour stays normal too.",
-  stuck_sensor: "This alarm ends, and these sensors may hold still without being called stuck.",
-  drifted_baseline: "This alarm ends, and lasting changes are measured from the asset's present behaviour from now on.",
+  anomaly: ["This alarm ends, and the same behaviour will not alarm again. The asset learns it from its next readings, and meanwhile watches all but the accepted sensors. Its earlier behaviour stays normal too.", HIDES_A_FAULT],
+  stuck_sensor: ["This alarm ends, and these sensors may hold still without being called stuck.", HIDES_A_FAULT],
+  drifted_baseline: ["This alarm ends, and lasting changes are measured from the asset's present behaviour from now on.", HIDES_A_FAULT],
+  missing_sensor: [
+    "This alarm ends, and these sensors are listed as not watched until they come back. If they have had such a gap before, gaps like it no longer call.",
+    "Do this for a sensor that is gone for good, or that is empty at times. For one that awaits repair, shelve the alarm. If its tag was renamed, map the new name.",
+  ],
 };
 
 const TEACHING =
@@ -87,11 +100,11 @@ const SHELVES = [[900, "15 minutes"], [3600, "1 hour"], [8 * 3600, "8 hours"], [
 
 export const mayAct = () => state.live?.user.role === "operator";
 
-/** The actions that suit an alarm as it stands, most usual first. A `frozen` model accepts nothing. */
+/** The actions that suit an alarm as it stands, most usual first. A `frozen` model accepts nothing but a gap. */
 export function actionsFor(alarm, frozen = alarm.frozen) {
   const shown = ["unacknowledged", "acknowledged", "returned"].includes(alarm.state);
   const judged = alarm.kind === "anomaly" && (shown || alarm.state === "shelved");
-  const learnable = alarm.kind in ACCEPTING && alarm.active && !frozen;
+  const learnable = alarm.kind in ACCEPTING && alarm.active && (!frozen || alarm.kind === "missing_sensor");
   return [
     ["unacknowledged", "returned"].includes(alarm.state) && "acknowledge",
     shown && "shelve",
@@ -153,7 +166,8 @@ async function send(order) {
   if (state.failure) reportFailure(null);
 }
 
-function ask(order, label) {
+/** The dialog of an action. Its `fields` complete the order. */
+export function ask(order, label, fields = []) {
   const { effect, needsReason } = ACTIONS[order.action];
   const shelves = SHELVES.map(([value, text]) => h("option", { value, selected: value === 3600 }, text));
   const reasonLabel = order.action === "comment" ? "Comment" : "Reason";
@@ -175,8 +189,9 @@ function ask(order, label) {
     h(
       "form",
       { onsubmit },
-      order.action === "accept" && h("p", null, ACCEPTING[order.kind]),
+      order.action === "accept" && ACCEPTING[order.kind].map((text) => h("p", null, text)),
       effect.map((text) => h("p", null, text)),
+      fields,
       order.action === "shelve" && field("For", h("select", { name: "duration_s" }, shelves)),
       field(
         needsReason ? reasonLabel : `${reasonLabel} (optional)`,

@@ -22,6 +22,9 @@ export const KINDS = {
   drifted_baseline: "Lasting change",
   failed_learner: "Failed learner",
   limit: "Sensor limit",
+  clock: "Wrong clock",
+  changed_period: "Changed period",
+  missing_sensor: "Missing sensor",
 };
 export const PRIORITIES = { high: "High", medium: "Medium", low: "Low" };
 export const CONDITIONS = {

@@ -19,7 +19,7 @@ export const EVENTS = {
   unsuppressed: "Machine on again",
   stale: "Stale: no readings",
   fresh: "Readings came back",
-  noted: "Note on the model",
+  noted: "Note",
 };
 
 /** Whether an entry is about the alarm that it carries. A verdict on an earlier fault carries the later alarm instead. */
@@ -53,7 +53,7 @@ function event({ event, command, escalated, alarm }) {
   if (!command) return EVENTS[event];
   const { label, done } = ACTIONS[command.action] ?? ENGINEERS_ACTIONS[command.action];
   if (event === "refused") return `Refused: ${label.toLowerCase()}`;
-  return [done, command.duration_s && ` for ${duration(command.duration_s * 1000)}`, command.sensor && ` ${command.sensor}`, command.exemption && ` ${command.exemption}`];
+  return [done, command.duration_s && ` for ${duration(command.duration_s * 1000)}`, command.sensor && ` ${command.sensor}`, command.new_name && `: ${command.new_name}`, command.exemption && ` ${command.exemption}`];
 }
 
 function details({ alarm, command, note, announced, event, together }) {

@@ -19,7 +19,7 @@ export function drawShell(title) {
   document.body.toggleAttribute("data-stale", Boolean(trouble));
   document.title = `${trouble ? "NOT LIVE · " : live?.unacknowledged ? `(${live.unacknowledged}) ` : ""}${title} · stream-ad`;
   patch(document.getElementById("header"), brand(), live && [tabs(), counts(live), status(live)]);
-  patch(document.getElementById("health"), trouble && banner(trouble), live && secretNotice(live));
+  patch(document.getElementById("health"), trouble && banner(trouble), live && secretNotice(live), live?.health.losses.map(lossNotice));
   patch(document.getElementById("tickets"), live?.tickets.slice(-MOST_TICKETS).map(ticket), failure());
   patch(document.getElementById("alarm-bar"), live && alarmBar(live));
 }
@@ -35,6 +35,8 @@ function troubleNow() {
 
 const banner = ([title, text]) =>
   h("div.trouble", null, icon("warning"), h("strong", null, `Not live: ${title.toLowerCase()}`), h("span", null, text));
+
+const lossNotice = (text) => h("div.hint", null, icon("warning"), text);
 
 const secretNotice = (live) => mayAct() && live.cannot_act && h("div.hint", null, icon("warning"), live.cannot_act);
 

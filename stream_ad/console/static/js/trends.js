@@ -47,13 +47,14 @@ export function trendPanels(asset, period, alarm, trends, values) {
   const figure = (size) => (sensor) => sensorFigure(asset, frame, withDescription(sensor), readings, size);
   const unseen = trends.sensor_names.length > trends.sensors.length;
   const picker = unseen && filter("sensor", "Another sensor", [["", "Another sensor…"], ...trends.sensor_names.map((name) => [name, titled(name)])]);
+  const noScores = trends.sensors.some(({ trend }) => trend.times_ms.length) ? "Nothing was scored in this period." : "No reading in this period.";
   const range = h("span.until", null, `${dated(trends.start_ms)} to ${dated(trends.end_ms)}`);
   return [
     h(
       "div.scores",
       null,
       scorePanel(
-        scores.times_ms.length ? scoreChart("The score against its limit", frame, scores.score, "large") : empty("No reading in this period."),
+        scores.times_ms.length ? scoreChart("The score against its limit", frame, scores.score, "large") : empty(noScores),
         h("p.legend", null, key("limit", "limit"), key("alarmed", "in alarm"), frame.onset_ms != null && key("onset", "onset"), range),
       ),
       panel("Learners", "× limit", learners(frame, scores, alarm, values)),

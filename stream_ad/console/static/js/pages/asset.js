@@ -9,6 +9,7 @@ import { CONDITIONS, KINDS, PRIORITIES, STATUSES, duration, exact, quantities, s
 import { isOfItsAlarm, journalTable } from "../journal.js";
 import { breakable, mark, silencedBy, stateLine, tint } from "../marks.js";
 import { shownPeriod } from "../period.js";
+import { sensorPanels, someOf, unwatchedSensors } from "../sensors.js";
 import { isLive, link, now } from "../state.js";
 import { MOST_RESPONSIBLE, trendPanels, trendSource, valueSource } from "../trends.js";
 import { empty, heading, icon, notice, panel } from "../widgets.js";
@@ -65,9 +66,11 @@ export function view(query, data, errors) {
   return [
     heading(breakable(asset.name), lastReading(asset), assetButtons(asset, entries)),
     commissioningLine(asset.commissioning),
+    lateLine(asset),
     notice(errors.asset),
     quietPanel(asset),
     alarms.map((alarm) => alarmPanel(alarm, asset.commissioning.frozen)),
+    sensorPanels(asset, trends?.sensor_names ?? []),
     query.at && lookingBack(query, chartedAlarm(query, data), fault(data)),
     notice(trendError && `Trends are not up to date: ${trendError}`),
     shown && trendPanels(asset, shown, chartedAlarm(query, data), trends, shown.end_ms === null ? data.newest : data.earlier),
@@ -76,7 +79,7 @@ export function view(query, data, errors) {
       "Journal",
       h("a", { href: link("history", { asset: asset.name }) }, "Whole history"),
       notice(errors.journal ?? journal?.gap),
-      entries.length ? journalTable(entries, { withAssets: false }) : empty("Nothing has happened yet."),
+      entries.length ? journalTable(entries, { withAssets: false }) : empty((errors.journal ?? journal?.gap) ? "No entry could be read." : "Nothing has happened yet."),
     ),
   ];
 }
@@ -84,6 +87,11 @@ export function view(query, data, errors) {
 function lastReading({ time_ms, status, mode }) {
   const running = mode ? `Mode ${mode}` : { off: CONDITIONS.off, settling: CONDITIONS.settling }[status];
   return time_ms !== null && h("span.reading", null, running && [h("b", null, running), " · "], `Last reading ${time(time_ms)}`);
+}
+
+function lateLine({ late_rows }) {
+  const readings = late_rows === 1 ? "1 reading" : `${late_rows.toLocaleString("en")} readings`;
+  return late_rows > 0 && h("p.detail.late", null, `${readings} came too late to be scored since the console started. The trends have their values.`);
 }
 
 function assetButtons({ name, alarms, can_undo_accept, commissioning }, entries) {
@@ -118,7 +126,7 @@ function alarmPanel(alarm, frozen) {
 
 /** The responsible sensors by name and description, if any is described. The sentence has all of a single one. */
 function describedSensors({ kind, explanation: { sensors } }) {
-  if (sensors.length < 2 || !sensors.some(({ description, unit }) => description || unit)) return null;
+  if (kind === "missing_sensor" || sensors.length < 2 || !sensors.some(({ description, unit }) => description || unit)) return null;
   const item = (each) => h("li", { key: each.sensor }, h("b", null, breakable(each.sensor)), each.description && ` ${each.description}`, figures(kind, each));
   return h("ul.responsible", null, sensors.slice(0, MOST_RESPONSIBLE).map(item));
 }
@@ -138,9 +146,11 @@ const learning = ({ status }) =>
 
 /** What the asset is doing, unless an alarm's panel says it. */
 function quietPanel(asset) {
+  const unwatched = unwatchedSensors(asset);
+  const behaving = unwatched.length ? ["unknown", `No alarm, but not watched: ${someOf(unwatched)}.`] : ["check", "Behaving normally."];
   const [symbol, words] = {
     normal: isLive()
-      ? ["check", asset.score > 1 ? "No alarm. The score is above its limit, but has not stayed there." : "Behaving normally."]
+      ? asset.score > 1 ? ["check", "No alarm. The score is above its limit, but has not stayed there."] : behaving
       : ["unknown", "Unknown. It was normal when last scored."],
     warming_up: ["rising", learning(asset)],
     not_scored: ["unknown", `${CONDITIONS.not_scored}. ${STATUSES[asset.status]}.`],

@@ -51,7 +51,7 @@ export function view(query, { history, suggested }, errors) {
       download("Labels", address("api/labels.csv", selection(query))),
     ),
     notice(errors.history ?? history?.gap),
-    history && h("section.panel", null, entries.length ? journalTable(entries, { withAssets: true }) : empty("No entry matches.")),
+    history && h("section.panel", null, entries.length ? journalTable(entries, { withAssets: true }) : empty(history.gap ? "No entry could be read." : "No entry matches.")),
     entries.length === limit(query) &&
       h("div.pager", null, limit(query) < LONGEST_LIST ? h("button", { onclick: more }, "Show older") : "For older entries, narrow the filters or take the CSV."),
   ];

@@ -18,7 +18,7 @@ export const sources = ({ hours = 24 }) => ({ load: { url: address("api/load", {
 
 export function view({ hours = 24 }, { load }, errors) {
   const top = [heading("Alarm load", filter("hours", "Period", PERIODS, hours)), notice(errors.load ?? load?.gap)];
-  if (!load) return top;
+  if (!load || (load.gap && !load.alarms)) return top; // zeros would say that the plant was quiet
   const busiest = Math.max(...load.hours.map(([, alarms]) => alarms));
   const legend = h("span.legend", null, h("span.key", { "data-key": "limit" }, `${MANAGEABLE} are manageable, ${MOST} the most`), `times in ${zone(load.end_ms)}`);
   const listed = (title, aside, columns, rows, none) => panel(title, aside, rows.length ? table("plain", columns, rows.map(cells)) : empty(none));

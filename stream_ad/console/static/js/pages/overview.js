@@ -4,6 +4,7 @@ import { address } from "../api.js";
 import { h } from "../dom.js";
 import { CONDITIONS, KINDS, PRIORITIES, STATUSES, count, duration, plural, score, sentence } from "../format.js";
 import { breakable, mark, silencedBy, stateLine, tint } from "../marks.js";
+import { unwatchedSensors } from "../sensors.js";
 import { isLive, link, now, setQuery } from "../state.js";
 import { empty, heading, icon, notice, pageStart, pager, searchBox } from "../widgets.js";
 
@@ -122,15 +123,20 @@ const trend = (asset) => (asset.condition === "warming_up" ? warmUp(asset) : isS
 export const warmUp = ({ progress }) =>
   h("div.warm-up", null, h("progress", { value: progress, "aria-label": "Warm-up" }), `${Math.floor(progress * 100)} %`);
 
-function remark({ condition, status, time_ms, alarms, ignored_sensors }) {
+function remark(asset) {
+  const { condition, status, time_ms, alarms, ignored_sensors } = asset;
   if (condition === "not_scored") return STATUSES[status];
   if (condition === "no_data") return `Silent for ${duration(now() - (alarms[0].explanation.onset_ms ?? alarms[0].raised_ms))}`;
   if (condition === "shelved") return `Shelved for another ${duration(alarms[0].shelved_until_ms - now())} ${silencedBy(alarms[0])}`.trim();
   if (condition === "exempt") return `No call: ${sentence(alarms[0])}`;
   if (alarms[0]?.state === "suppressed") return `Alarm suppressed: ${sentence(alarms[0])}`;
   if (condition === "warming_up" && status === "adopting") return "Learning what was accepted";
-  if (time_ms !== null && now() - time_ms > QUIET_MS) return `Last reading ${duration(now() - time_ms)} ago`;
-  return ignored_sensors.length > 0 && `${plural(ignored_sensors.length, "sensor")} ignored`;
+  const unwatched = unwatchedSensors(asset).length;
+  return [
+    time_ms !== null && now() - time_ms > QUIET_MS && `Last reading ${duration(now() - time_ms)} ago`,
+    unwatched > 0 && `${plural(unwatched, "sensor")} not watched`,
+    ignored_sensors.length > 0 && `${plural(ignored_sensors.length, "sensor")} ignored`,
+  ].filter(Boolean).join(" · ");
 }
 
 /** Recent scores on a logarithmic scale, with the limit as a dashed line. */

@@ -1,5 +1,9 @@
-"""The MQTT producer, which subscribes to a broker and decodes its messages."""
+"""The MQTT producer, which subscribes to a broker and decodes its messages.
 
+A session that the broker has kept may bring a `backlog`, and `subscriptions` that are no longer wanted.
+"""
+
+import socket
 import ssl
 import time
 from collections import deque
@@ -7,18 +11,24 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import Field, SecretStr
+from pydantic import Field, PrivateAttr, SecretStr
 
 from producers.extras import require
 from producers.log import RecurringWarnings, log
 from producers.payloads import MessageProducer
+from producers.runtime.dating import dated
+from stream_ad.clock import now_ms
 from stream_ad.errors import StreamAdError
-from stream_ad.producer import Produced
+from stream_ad.producer import Produced, Row, TagValue
+from stream_ad.settings.aligner import AlignerSettings
 
 require("paho", "mqtt")
 
 from paho.mqtt import client as paho  # noqa: E402
 from paho.mqtt.enums import CallbackAPIVersion  # noqa: E402
+
+from producers.mqtt.backlog import Backlog, QueueProbe  # noqa: E402
+from producers.mqtt.subscriptions import FormerSubscriptions  # noqa: E402
 
 KEEPALIVE_S = 15
 AT_LEAST_ONCE = 1  # MQTT's quality of service
@@ -47,29 +57,76 @@ class Mqtt(MessageProducer):
     """A certificate that identifies this client."""
     key_file: Path | None = None
     """That certificate's key, if it is in a file of its own."""
+    trust_retained: bool = False
+    """Take a retained value without a time for a present one, however old it may be."""
+
+    _aligner: AlignerSettings = PrivateAttr(AlignerSettings())
+    _is_resumed: bool = PrivateAttr(False)  # whether the broker had kept a session, at the latest connection
+    _heard_ms: int | None = PrivateAttr(None)  # when the last message came, also in an earlier connection
 
     def for_dry_run(self) -> Self:
         return self.model_copy(update={"client_id": ""})  # or the broker would hand over the live run's session
 
+    def with_aligner(self, settings: AlignerSettings) -> Self:
+        producer = self.model_copy()
+        producer._aligner = settings
+        return producer
+
     def read(self) -> Iterator[Produced]:
-        warnings = RecurringWarnings()
         messages: deque[paho.MQTTMessage] = deque()  # emptied after each read of the socket
         client = self._new_client()
         client.on_message = lambda _client, _data, message: messages.append(message)
         try:
             self._connect(client)
             deadline_s = time.monotonic() + KEEPALIVE_S
-            while client.loop(0.2) == paho.MQTT_ERR_SUCCESS:
-                if not client.is_connected() and time.monotonic() > deadline_s:
-                    break
-                while messages:
-                    message = messages.popleft()
-                    yield from self.decode(message.topic, bytes(message.payload), warnings)
-                    client.ack(message.mid, message.qos)
+            while not client.is_connected() and time.monotonic() < deadline_s and _read_socket(client):
                 yield None
+            if client.is_connected():
+                yield from self._follow(client, messages)
             raise ConnectionError(f"lost the connection to the MQTT broker at {self._address}")
         finally:
             client.disconnect()
+
+    def _follow(self, client: paho.Client, messages: deque[paho.MQTTMessage]) -> Iterator[Produced]:
+        """Yield what the broker has queued and then what is published, until the connection is lost."""
+        warnings = RecurringWarnings()
+        former = FormerSubscriptions(client, self.topics, warnings) if self._is_resumed else None
+
+        def received() -> Iterator[list[Row | TagValue]]:
+            """The items of each waiting message, which is acknowledged when the next is asked for."""
+            while messages:
+                message = messages.popleft()
+                is_wanted = former is None or former.admits(message.topic)
+                yield self._items(message, warnings) if is_wanted else []
+                client.ack(message.mid, message.qos)
+
+        if self._is_resumed:
+            backlog = Backlog(self._aligner.period_s, self._heard_ms)
+            probe = QueueProbe(client)
+            while not backlog.is_full and not probe.finds_end() and _read_socket(client):
+                for items in received():
+                    probe.note_message()
+                    yield from backlog.pass_on(items)
+            yield from backlog.release()
+            del backlog  # and all that it held
+            self._heard_ms = now_ms()
+        while _read_socket(client):
+            for items in received():
+                self._heard_ms = now_ms()
+                yield from items
+            yield None
+
+    def _items(self, message: paho.MQTTMessage, warnings: RecurringWarnings) -> list[Row | TagValue]:
+        """What a message holds. A retained value may be years old, so its arrival cannot stand for its time."""
+        items = self.decode(message.topic, bytes(message.payload), warnings)
+        if self._aligner.use_arrival_time:
+            items = [dated(item, None) for item in items]
+        if not message.retain or self.trust_retained:
+            return items
+        timed = [item for item in items if item.time is not None]
+        if undatable := len(items) - len(timed):
+            warnings.warn("left out retained values of unknown age; see trust_retained", message.topic, undatable)
+        return timed
 
     @property
     def _encrypted(self) -> bool:
@@ -87,6 +144,7 @@ class Mqtt(MessageProducer):
         client = paho.Client(
             CallbackAPIVersion.VERSION2, self.client_id, clean_session=not self.client_id, manual_ack=True
         )
+        client.on_socket_open = _send_without_delay
         client.on_connect = self._on_connect
         client.on_subscribe = self._on_subscribe
         if self.username:
@@ -110,12 +168,13 @@ class Mqtt(MessageProducer):
         except (OSError, UnicodeError) as error:
             raise ConnectionError(f"cannot reach the MQTT broker at {self._address}: {error}") from error
 
-    def _on_connect(self, client: paho.Client, _data: Any, _flags: Any, reason: Any, _properties: Any) -> None:
+    def _on_connect(self, client: paho.Client, _data: Any, flags: Any, reason: Any, _properties: Any) -> None:
         if reason.is_failure:
             problem = f"the MQTT broker at {self._address} refused the connection: {reason}"
             if reason == "Server unavailable":
                 raise ConnectionError(problem)
             raise StreamAdError(f"{problem}; check username, password and client_id")
+        self._is_resumed = flags.session_present
         try:
             client.subscribe([(topic, AT_LEAST_ONCE) for topic in self.topics])
         except ValueError as error:
@@ -125,3 +184,13 @@ class Mqtt(MessageProducer):
         if refused := [topic for topic, reason in zip(self.topics, reasons, strict=False) if reason.is_failure]:
             raise StreamAdError(f"the MQTT broker at {self._address} refused the topics {', '.join(refused)}")
         log.info("subscribed to %s at %s", ", ".join(self.topics), self._address)
+
+
+def _send_without_delay(_client: Any, _data: Any, connection: Any) -> None:
+    """A broker waits for acknowledgements before it sends more, so they must not wait to fill a packet."""
+    connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+
+
+def _read_socket(client: paho.Client) -> bool:
+    """Wait a moment for a packet, and say whether the connection still stands."""
+    return client.loop(0.2) == paho.MQTT_ERR_SUCCESS

@@ -1,0 +1,1 @@
+"""What `stream-ad check` tries. Each check describes what it found, or raises `StreamAdError`."""
