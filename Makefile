@@ -4,7 +4,12 @@ WORKERS ?= 3
 BIN := .venv/bin
 INFLUXD_2 ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/stream-ad/influxdb-2.7.12/influxd
 
-.PHONY: install demo test test-influxdb-2 lint settings promises
+# Tests start many interpreters, and each would compile the source anew.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: packages install demo test test-influxdb-2 lint settings promises
+
+packages: .venv/packages
 
 install: .venv/installed
 
@@ -21,7 +26,7 @@ test-influxdb-2: install $(INFLUXD_2)
 $(INFLUXD_2):
 	deploy/build-influxdb-2 $(@D)
 
-lint: install
+lint: packages
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -36,10 +41,13 @@ promises: install
 	$(BIN)/python -m tests.promises.surface
 
 # With UV_TORCH_BACKEND=cpu in the environment, torch comes without its CUDA libraries.
-.venv/installed: pyproject.toml
+.venv/packages: pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet "uv>=0.13"
 	$(BIN)/uv pip install --system-certs --compile-bytecode --python $(BIN)/python --editable ".[dev]"
+	touch $@
+
+.venv/installed: .venv/packages
 	@echo "Compiling the Monitor's loops, which takes a minute"
 	$(BIN)/python -c "from stream_ad.monitoring.rehearsal import rehearse; rehearse()"
 	touch $@

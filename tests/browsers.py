@@ -9,6 +9,8 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 PATIENCE_MS = 120_000
+# The headless shell has the same engine. The whole browser also builds a window for each test, at a second or two each.
+PROGRAMS = ("chromium-headless-shell", "chromium", "chromium-browser")
 
 
 class Screen(NamedTuple):
@@ -26,8 +28,10 @@ SCREENS = [Screen(zone, *size) for zone in ("Asia/Kolkata", "America/New_York") 
 
 @contextmanager
 def chromium():
-    if not (program := shutil.which("chromium") or shutil.which("chromium-browser")):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("install Chromium, as in `apt install chromium`")
+    program = next(filter(None, map(shutil.which, PROGRAMS)), None)
+    if not program:
+        give_up = pytest.fail if os.environ.get("CI") else pytest.skip
+        give_up("install Chromium, as in `apt install chromium-headless-shell`")
     expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright, closing(playwright.chromium.launch(executable_path=program)) as browser:
         yield browser

@@ -1,5 +1,6 @@
 """A real console on the in-process broker and SQLite, with the test playing the scorer's part."""
 
+import ssl
 import threading
 from contextlib import closing, contextmanager
 
@@ -28,11 +29,16 @@ HASH = "scrypt1$54b2ac99424be6d46d020e0c1c5b1b93$a43e7a040305f4c22c0d6fa60ec25e1
 USERS = {"ana": {"role": "operator", "password_hash": HASH}, "vic": {"password_hash": HASH}}
 
 
+def console_client(url):
+    """For a console on plain HTTP. It spares the loading of the system's certificates, which outlasts many tests."""
+    return httpx.Client(base_url=url, verify=ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT), trust_env=False, timeout=60)
+
+
 class Stage:
     def __init__(self, broker, store, settings, port):
         self.broker, self.store, self.settings = broker, store, settings
         self.url = f"http://127.0.0.1:{port}"
-        self.client = httpx.Client(base_url=self.url, trust_env=False, timeout=60)
+        self.client = console_client(self.url)
         self.heartbeat = {"behind_s": 0, "takes_commands": True}  # None stops them
         self._alarms = {}
         self._commands = broker.read(broker.starts(Topic.readings))

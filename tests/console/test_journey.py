@@ -7,7 +7,6 @@ import subprocess
 import sys
 import time
 
-import httpx
 import numpy as np
 import pytest
 from playwright.sync_api import expect
@@ -19,7 +18,7 @@ from stream_ad.broker.sending import reading_messages
 from tests.browsers import SCREENS, watched_page
 from tests.console.commands import address, started
 from tests.console.looking import expect_sound_page, visit
-from tests.console.staged import SECRET
+from tests.console.staged import SECRET, console_client
 from tests.plants import plant
 from tests.servers import free_port, wait_for
 
@@ -137,10 +136,9 @@ def test_accept_ignore_and_out_of_service_survive_a_restart_of_scorer_and_consol
         times_ms = start_ms + 1000 * np.arange(start, end)
         for asset in ("accepted", "ignored", "parked"):
             broker.send(reading_messages(Readings.of_asset(asset, names, times_ms, values[start:end]), settings.limits))
-        for asset in ("accepted", "ignored", "parked"):
-            wait_for(
-                lambda asset=asset: httpx.get(f"{url}api/asset?asset={asset}").json().get("time_ms") == times_ms[-1]
-            )
+        with console_client(url) as client:
+            for path in (f"api/asset?asset={asset}" for asset in ("accepted", "ignored", "parked")):
+                wait_for(lambda path=path: client.get(path).json().get("time_ms") == times_ms[-1])
 
     def do(asset, place, label, submit=None):
         visit(page, url, f"asset?name={asset}")
