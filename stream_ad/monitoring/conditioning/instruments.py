@@ -17,6 +17,7 @@ from stream_ad.monitoring.conditioning.angles import Angles, angles_from_range, 
 from stream_ad.monitoring.conditioning.bursts import ABOVE, BurstRows, Bursts, bursts_from_range
 from stream_ad.monitoring.conditioning.counters import STOPPED, Counters, CounterState, counters_from_strides
 from stream_ad.monitoring.conditioning.late_counters import LATE, SLOW, LateCounters, rates_from_ticks
+from stream_ad.monitoring.conditioning.poll_times import PollState, PollTimes, periods_counted, unknown_poll_times
 from stream_ad.monitoring.conditioning.rests import PATIENCE, STOPS, RestState, learn_rest, patience_at, resolutions
 from stream_ad.settings.monitor import MonitorSettings
 from stream_ad.state.parts import Arrays, Declared, Part, grouped, saved
@@ -64,10 +65,10 @@ class InstrumentState(NamedTuple):
 class Instruments(Part):
     """Turns totalisers into increments, and sets aside the values of a sensor that has frozen.
 
-    The arrays of its `angles`, `counters`, `late_counters` and `bursts` are grown and saved as its own.
+    The arrays of its `angles`, `counters`, `poll_times`, `late_counters` and `bursts` are grown and saved as its own.
     """
 
-    version = 3
+    version = 4
 
     period_ms: Floats = saved("period_ms", float)  # the asset's sampling period
     roles: Integers = saved("roles", np.int8, "sensor", padding=Role.padding.value)
@@ -89,6 +90,7 @@ class Instruments(Part):
     def __init__(self, sensors: int) -> None:
         self.angles = Angles(sensors)
         self.counters = Counters(sensors)
+        self.poll_times = PollTimes(sensors)
         self.late_counters = LateCounters(sensors)
         self.bursts = Bursts(sensors, self.counters, self.late_counters)
         super().__init__(sensors)
@@ -114,6 +116,7 @@ class Instruments(Part):
         self.resolution[slots] = resolutions(values)
         self.angles.fit(slots, values)
         self.counters.begin(slots, *counter_finding.strides(values, times_ms, totalisers))
+        self.poll_times.polls[slots] = 0
 
         row_slots = slots.repeat(values.shape[1])
         row_times_ms = times_ms.ravel()
@@ -192,11 +195,13 @@ class Instruments(Part):
         self.stuck[slot, sensor] = False
 
     def migrate(self, version: int, arrays: Arrays) -> Arrays:
-        """Version 1 knew no angles, bursts or stops, and version 2 no strides or rates.
+        """Version 1 knew no angles, bursts or stops, version 2 no strides or rates, and version 3 no poll times.
 
         What can be told of them follows from the warm-up's range, and from the bursts seen.
         """
         low, high = arrays["low"], arrays["high"]
+        if version == 3:
+            return arrays | unknown_poll_times(len(low))
         if version == 2:
             is_totaliser = arrays["roles"] == _INCREMENT
             strides = np.fmax(arrays["burst_seen"][:, ABOVE], np.where(is_totaliser, high, 0))
@@ -219,19 +224,20 @@ class Instruments(Part):
         """Any rest that ends within `longest_rest` rows shows that a sensor may rest so long."""
         state = grouped(self, InstrumentState)
         meters = grouped(self.counters, CounterState)
-        return _follow(slots, values, times_ms, longest_rest, state, grouped(self, RestState), meters)
+        polls = grouped(self.poll_times, PollState)
+        return _follow(slots, values, times_ms, longest_rest, state, grouped(self, RestState), meters, polls)
 
     def _burst_rows(self, slots: Integers, times_ms: Integers, values: Floats) -> BurstRows:
         return BurstRows(slots, times_ms, values, self.roles, self.period_ms)
 
     def _declared(self) -> Iterator[Declared]:
         yield from super()._declared()
-        for part in (self.angles, self.counters, self.late_counters, self.bursts):
+        for part in (self.angles, self.counters, self.poll_times, self.late_counters, self.bursts):
             yield from part._declared()
 
     def _reallocated(self) -> None:
         super()._reallocated()
-        for part in (self.angles, self.counters, self.late_counters, self.bursts):
+        for part in (self.angles, self.counters, self.poll_times, self.late_counters, self.bursts):
             part._reallocated()
 
 
@@ -244,6 +250,7 @@ def _follow(
     state: InstrumentState,
     rests: RestState,
     meters: CounterState,
+    polls: PollState,
 ) -> FollowedValues:
     period_ms, roles, low, high, last, last_ms, repeats, is_stuck = state
     actual = np.empty(values.shape)
@@ -266,7 +273,8 @@ def _follow(
                 repeats[slot, sensor] = rest
                 last[slot, sensor] = value
                 if roles[slot, sensor] == _INCREMENT:
-                    periods = max(times_ms[row] - last_ms[slot, sensor], 1) / period_ms[slot]
+                    stamped = max(times_ms[row] - last_ms[slot, sensor], 1) / period_ms[slot]
+                    periods = periods_counted(polls, slot, sensor, value - before, stamped)
                     value = counters.increment(meters, slot, sensor, before, value, periods)
                     last_ms[slot, sensor] = times_ms[row]
             patience = patience_at(rests, slot, sensor, last[slot, sensor]) if rest else NEVER
