@@ -8,7 +8,7 @@ from stream_ad.broker import BrokerError, Partition, Topic
 from stream_ad.broker.interface import TopicChanged
 from stream_ad.broker.kafka import KafkaBroker, topic_watch
 from tests.broker.test_contract import FIRST, SECOND, everything, numbered, owning, take, values
-from tests.servers import wait_for
+from tests.servers import CLIENTS, wait_for
 
 
 def delete(table, topic):
@@ -139,3 +139,28 @@ def test_a_topic_that_comes_back_takes_the_partitions_of_the_others_and_not_of_t
     recreate(kafka_table, Topic.readings, partitions=3)
     with pytest.raises(StreamAdError, match=r"readings has 3 partitions but the others have 2.*delete it"):
         KafkaBroker(Settings(kafka=kafka_table))
+
+
+@pytest.mark.parametrize(("former", "latter"), [CLIENTS, CLIENTS[::-1]])
+def test_offsets_still_count_after_a_change_of_the_client(kafka_table, former, latter):
+    with (
+        KafkaBroker(Settings(kafka=kafka_table | {"client": former})) as broker,
+        broker.consume("g", [Topic.readings]) as member,
+    ):
+        broker.send(numbered([1, 2, 3]) + numbered([4, 5], SECOND))
+        take(member, 5)
+        member.commit({FIRST: 2})
+        member.transact([], {SECOND: 1})
+        wait_for(lambda: member.committed(SECOND) == 1)
+
+    # confluent-kafka reads on until it meets a NUL, so without one, what it finds is left to chance.
+    with KafkaAdminClient(bootstrap_servers=kafka_table["brokers"]) as admin:
+        [stored] = admin.list_group_offsets(f"{kafka_table['prefix']}.g").values()
+    assert [commit.metadata for commit in stored.values()] == [f"{member.topic_ids[Topic.readings]}\0"] * 2
+
+    with (
+        KafkaBroker(Settings(kafka=kafka_table | {"client": latter})) as broker,
+        broker.consume("g", [Topic.readings]) as successor,
+    ):
+        assert (successor.committed(FIRST), successor.committed(SECOND)) == (2, 1)
+        assert sorted(values(take(successor, 2))) == [3, 5]

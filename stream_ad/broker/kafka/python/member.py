@@ -17,6 +17,8 @@ from stream_ad.broker.kafka.sources import Commit, KafkaMember
 from stream_ad.broker.topics import Topic
 
 _JOIN_S = 2
+# confluent-kafka ends a commit's metadata with this, and reads on until it meets one. Either client may read ours.
+_NUL = "\0"
 
 
 class _RebalanceListener(ConsumerRebalanceListener):  # type: ignore[misc]
@@ -85,7 +87,7 @@ class KafkaPythonMember(KafkaPythonSource, KafkaMember):
             found = self._client.committed(
                 self._library_partition(partition), metadata=True, timeout_ms=timeout_s * 1000
             )
-        return Commit(found.offset, found.metadata or "") if found else None
+        return Commit(found.offset, (found.metadata or "").removesuffix(_NUL)) if found else None
 
     def seek(self, partition: Partition, offset: int) -> None:
         self._client.seek(self._library_partition(partition), offset)
@@ -110,7 +112,7 @@ class KafkaPythonMember(KafkaPythonSource, KafkaMember):
 
     def _library_offsets(self, offsets: Mapping[Partition, int]) -> Any:
         return {
-            self._library_partition(partition): OffsetAndMetadata(offset, self._topic_id(partition))
+            self._library_partition(partition): OffsetAndMetadata(offset, self._topic_id(partition) + _NUL)
             for partition, offset in offsets.items()
         }
 
