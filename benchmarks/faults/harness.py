@@ -84,7 +84,7 @@ def run(trial, folder, kafka, influx, name):
         def recover():
             """Wait until every service is ready, and the results have caught up with the plant."""
             wait_for(installation.ready, _RECOVERY_S)
-            time_ms = plant.start_ms + max(feeder.rows, _WARMUP_ROWS + 4) * plant.period_ms
+            time_ms = plant.start_ms + max(feeder.rows, feeder.rows_due(), _WARMUP_ROWS + 4) * plant.period_ms
             wait_for(lambda: installation.ready() and observer.has_seen(time_ms), _RECOVERY_S)
 
         try:

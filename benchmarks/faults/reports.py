@@ -90,7 +90,11 @@ def _wrong_silences(script, journal, log):
     overdue_ms = readings_ms[-1] + 1000 * script.silence_s
     due_ms = next((record.time_ms for record in log if record.value == tick and record.time_ms > overdue_ms), None)
     if due_ms is not None and not any(readings_ms[-1] < time_ms <= due_ms for time_ms in raised_ms):
-        yield f"no no-data alarm within {script.silence_s} s of its last reading"
+        since_last_s = [(time_ms - readings_ms[-1]) / 1000 for time_ms in (due_ms, *raised_ms)]
+        yield (
+            f"no no-data alarm within {script.silence_s} s of its last reading: it was due {since_last_s[0]} s after "
+            f"that, and came at {since_last_s[1:]} s. Its messages arrived at {len(set(readings_ms))} different times"
+        )
 
 
 def _lost_rows(script, points, held_up_s):

@@ -58,11 +58,17 @@ class Feeder(threading.Thread):
         rows = (times_ms - self.plant.start_ms) // self.plant.period_ms
         return self._began + (rows - self._first_rows) // self._step_rows
 
+    def rows_due(self):
+        """How many rows the plant has produced by now. After an outage or a pause, fewer have been sent."""
+        return self._first_rows + int(max(time.monotonic() - self._began, 0)) * self._step_rows
+
     def play(self, write_script):
         """Have a script written for a start in the next second, and send it. Returns it, and its first step."""
         first_step = math.ceil(time.monotonic() - self._began)
         start_s = time.time() + self._began + first_step - time.monotonic()
         script = write_script(round(1000 * start_s))
+        # Training a model can take long. The script then starts late, where it would else be sent all at once.
+        first_step = max(first_step, int(time.monotonic() - self._began))
         self._scripted.append(deque(enumerate(script.messages(self._settings), first_step)))
         first_pieces = [first_step + order.second for order in script.orders if order.model_bytes]
         self._transfers += [range(step + 1, step + MODEL_PIECES) for step in first_pieces]

@@ -1,6 +1,7 @@
 """The fault harness's troubles without servers: each is reported, and the check notices when one is not."""
 
 import random
+import time
 from dataclasses import replace
 from functools import cache
 
@@ -8,10 +9,13 @@ import pytest
 
 from benchmarks.faults.reports import Evidence, unreported
 from benchmarks.faults.scripts import EARLY_ONSET_S, LATE_ONSET_S, Victim
+from benchmarks.faults.traffic import Feeder
 from benchmarks.faults.troubles import TROUBLES
 from benchmarks.faults.undisturbed import UndisturbedRun
+from producers.simulator import Plant
 from stream_ad import Settings
 from stream_ad.broker import Record
+from stream_ad.broker.memory import MemoryBroker
 from stream_ad.messages.readings import Tick
 
 SETTINGS = Settings(monitor={"warmup": 100}, scorer={"command_secret": "the secret of these tests"})
@@ -74,6 +78,19 @@ def test_so_is_one_that_begins_while_an_outage_holds_the_rows_back(name):
 )
 def test_a_journal_that_lacks_a_kind_of_alarm_is_noticed(name, kind, complaint):
     assert complaint in complaints(name, journal=lambda journal: [each for each in journal if each.alarm.kind != kind])
+
+
+def test_a_script_that_took_long_to_write_is_still_played_from_its_first_second():
+    feeder = Feeder(MemoryBroker(), SETTINGS, Plant(1), first_rows=10, step_rows=1, seed=0)
+    feeder._began = time.monotonic()
+
+    def write_for_a_minute(start_ms):
+        feeder._began -= 60
+        return TROUBLES["text_value"](Victim("victim", 0, start_ms, EARLY_ONSET_S), random.Random(0))
+
+    _, first_step = feeder.play(write_for_a_minute)
+    assert first_step >= 60
+    assert feeder.rows_due() >= 70
 
 
 def test_a_notice_that_comes_twice_is_noticed():
