@@ -11,6 +11,7 @@ from stream_ad.console.live.commands import PendingCommands
 from stream_ad.console.live.health import HeartbeatTracker
 from stream_ad.console.live.plant import PlantView
 from stream_ad.errors import StreamAdError
+from stream_ad.plant_tree import PlantTree
 from stream_ad.settings import Settings
 from stream_ad.storage.store import Store
 
@@ -28,6 +29,8 @@ class ConsoleState:
     def __init__(self, broker: Broker, store: Store, settings: Settings) -> None:
         self.broker = broker
         self.store = store
+        self.settings = settings
+        self.tree = PlantTree(settings.plant)
         self.plant = PlantView()
         self.history = AlarmHistory(store)
         self.commands = PendingCommands(self._send)

@@ -16,6 +16,7 @@ from stream_ad.settings.console import ConsoleSettings
 from stream_ad.settings.limits import LimitSettings
 from stream_ad.settings.monitor import MonitorSettings
 from stream_ad.settings.notifier import NotifierSettings
+from stream_ad.settings.plant import PlantSettings
 from stream_ad.settings.recording import RecordingSettings
 from stream_ad.settings.section import Section
 from stream_ad.settings.service import KafkaSettings, MetricsSettings, ScorerSettings
@@ -32,6 +33,7 @@ class Settings(Section):
     monitor: MonitorSettings = MonitorSettings()
     assets: dict[str, dict[str, Any]] = {}  # noqa: RUF012 - pydantic copies defaults
     """Overrides of `monitor` by a pattern of asset names, such as `[assets."pump-*"]`. The last match wins."""
+    plant: PlantSettings = PlantSettings()
     limits: LimitSettings = LimitSettings()
     recording: RecordingSettings = RecordingSettings()
     aligner: AlignerSettings = AlignerSettings()

@@ -29,6 +29,10 @@ class User(BaseModel):
     role: Role
     through: Literal["loopback", "password", "proxy"]
 
+    def journal_name(self, given: str) -> str:
+        """Whose name goes into the journal. One that was typed counts only where there is no login."""
+        return (given.strip() if self.through == "loopback" else "") or self.name
+
 
 class _LoginSession(NamedTuple):
     user: str
@@ -79,7 +83,8 @@ class Authenticator:
     def identify(self, request: Request) -> User:
         """The user who sent a request, whose session this keeps alive. It raises a 401 if nobody is signed in."""
         if not _has_login(self._settings):
-            return User(name="operator", role="operator", through="loopback")
+            role = self._settings.role_without_login
+            return User(name=role, role=role, through="loopback")
         if self._from_proxy(request) and (name := request.headers.get(self._settings.proxy_user_header)):
             role = self._settings.users.get(name, UserSettings()).role
             return User(name=name[:200], role=role, through="proxy")

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from fastapi import Depends, Request
+from fastapi import Depends, HTTPException, Request
 
 from stream_ad.console.access.users import Authenticator, User
 from stream_ad.console.state import ConsoleState
@@ -28,3 +28,19 @@ async def require_user(request: Request, authenticator: InjectedAuthenticator) -
 
 
 CurrentUser = Annotated[User, Depends(require_user)]
+
+
+async def _require_operator(user: CurrentUser) -> User:
+    if user.role == "viewer":
+        raise HTTPException(403, "Only operators can act on alarms.")
+    return user
+
+
+async def _require_engineer(user: CurrentUser) -> User:
+    if user.role != "engineer":
+        raise HTTPException(403, "Only engineers can change a model or its settings.")
+    return user
+
+
+Operator = Annotated[User, Depends(_require_operator)]  # or an engineer, who may do all that an operator may
+Engineer = Annotated[User, Depends(_require_engineer)]

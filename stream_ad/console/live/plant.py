@@ -102,6 +102,11 @@ class PlantView:
             asset = self._assets.get(name)
             return asset.summary() if asset and asset.listed else None
 
+    def names(self) -> list[str]:
+        """Every asset that is known and not retired."""
+        with self._lock:
+            return [name for name, asset in self._assets.items() if asset.listed]
+
     def overview(self, search: str, condition: AssetCondition | None, offset: int, limit: int) -> PlantOverview:
         """The assets whose names hold `search`: a page of those in `condition`, or else a page of each condition."""
         search = search.strip().casefold()

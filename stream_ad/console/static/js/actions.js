@@ -98,7 +98,9 @@ const TEACHING =
 
 const SHELVES = [[900, "15 minutes"], [3600, "1 hour"], [8 * 3600, "8 hours"], [86_400, "1 day"], [7 * 86_400, "7 days"], [30 * 86_400, "30 days"]];
 
-export const mayAct = () => state.live?.user.role === "operator";
+export const mayAct = () => ["operator", "engineer"].includes(state.live?.user.role);
+
+export const mayEngineer = () => state.live?.user.role === "engineer";
 
 /** The actions that suit an alarm as it stands, most usual first. A `frozen` model accepts nothing but a gap. */
 export function actionsFor(alarm, frozen = alarm.frozen) {

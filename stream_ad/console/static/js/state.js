@@ -43,7 +43,8 @@ export function route() {
   return { page: page || "overview", query: Object.fromEntries(new URLSearchParams(query)) };
 }
 
-export const link = (page, query) => address(`#/${page}`, query);
+/** The address of a page. It keeps the branch to which the console is narrowed, unless `query` names one or null. */
+export const link = (page, query) => address(`#/${page}`, { branch: route().query.branch, ...query });
 
 export function setQuery(changes) {
   const { page, query } = route();
