@@ -9,7 +9,16 @@ import { isLive, link, now, prefer, preference, reportFailure, route, state } fr
 import { userControls } from "./user.js";
 import { icon } from "./widgets.js";
 
-const TABS = { overview: "Overview", alarms: "Alarms", history: "History", load: "Alarm load" };
+const TABS = {
+  overview: "Overview",
+  alarms: "Alarms",
+  shift: "Shift",
+  cases: "Cases",
+  degradation: "Degradation",
+  history: "History",
+  load: "Alarm load",
+  report: "Report",
+};
 const TROUBLES = { behind: "Scorer behind", no_scorer: "Scorer not running", no_broker: "Broker unreachable" };
 const MOST_TICKETS = 4;
 
