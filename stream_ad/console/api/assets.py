@@ -19,12 +19,26 @@ POINTS = 400
 MOST_SENSORS = 12
 
 
-class TrendQuery(BaseModel):
-    """Which asset, period and sensors to chart."""
+class PeriodQuery(BaseModel):
+    """Which asset and period to chart."""
 
     asset: str
     span_ms: int = Field(900_000, ge=1000, le=366 * 86_400_000)
+    start_ms: int | None = Field(None, ge=0, le=LATEST_MS, description="In place of `span_ms`, for any length.")
     end_ms: int | None = Field(None, ge=0, le=LATEST_MS, description="The asset's newest reading if unset.")
+
+    def ends(self, console: ConsoleState) -> tuple[int, int]:
+        """The period's start and end."""
+        end_ms = _newest_ms(console, self.asset) if self.end_ms is None else self.end_ms
+        start_ms = max(end_ms - self.span_ms, 0) if self.start_ms is None else self.start_ms
+        if start_ms > end_ms:
+            raise HTTPException(422, "start_ms: The period must begin before it ends.")
+        return start_ms, end_ms
+
+
+class TrendQuery(PeriodQuery):
+    """Which asset, period and sensors to chart."""
+
     sensor: list[str] = Field([], max_length=MOST_SENSORS, description="These come first; others follow, up to 12.")
 
 
@@ -70,8 +84,7 @@ def asset(console: InjectedState, asset: str) -> AssetSummary:
 @router.get("/trends")
 def trends(console: InjectedState, query: Annotated[TrendQuery, Query()]) -> AssetTrends:
     """An asset's scores and sensors from the store, in 400 intervals at most."""
-    end_ms = _newest_ms(console, query.asset) if query.end_ms is None else query.end_ms
-    start_ms = max(end_ms - query.span_ms, 0)
+    start_ms, end_ms = query.ends(console)
     names = console.store.sensor_names(query.asset, start_ms, end_ms)
     asked_for = [name for name in query.sensor if name in names]
     shown = list(dict.fromkeys(asked_for + names))[:MOST_SENSORS]

@@ -4,10 +4,15 @@ import { h } from "./dom.js";
 import { link, route } from "./state.js";
 
 const VIEWS = { asset: "Now", diagnosis: "Diagnose", health: "Health", model: "Model" };
+const SHARING_THE_PERIOD = ["asset", "diagnosis"]; // the others are about months, whatever is being looked at here
 
-export const assetTabs = (name) =>
-  h(
-    "nav.asset-tabs",
-    { "aria-label": "Views of this asset" },
-    Object.entries(VIEWS).map(([page, label]) => h("a", { href: link(page, { name }), "aria-current": page === route().page && "page" }, label)),
-  );
+export function assetTabs(name) {
+  const { page: current, query } = route();
+  const { span, end, at, entry } = query;
+  function tab([page, label]) {
+    const sharesPeriod = SHARING_THE_PERIOD.includes(page) && SHARING_THE_PERIOD.includes(current);
+    const href = link(page, sharesPeriod ? { name, at, entry, span, end } : { name });
+    return h("a", { href, "aria-current": page === current && "page" }, label);
+  }
+  return h("nav.asset-tabs", { "aria-label": "Views of this asset" }, Object.entries(VIEWS).map(tab));
+}

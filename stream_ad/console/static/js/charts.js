@@ -1,7 +1,8 @@
 // What each chart shows. Plotly reads markup in its labels, so no name of an asset or a sensor is ever given to it,
 // and a unit only through `asText`.
 //
-// A `frame` has the time range, the `source` of the data, and optionally `onset_ms`, the `alarmed` ranges and the `modes`.
+// A `frame` has `start_ms`, `end_ms` and the `source` of the data. It may have `onset_ms`, the `modes`, the ranges that are
+// `alarmed` or `chosen`, each as [start, end], and `onDrag(start_ms, end_ms)`, which is told of a drag across the chart.
 
 import { HOUR, exact, wallClock, withUnit, zone } from "./format.js";
 import { canvas } from "./painting.js";
@@ -14,13 +15,13 @@ const FEW_POINTS = 3; // a line with no more points than this gets a dot at each
 const LABEL_EM = 6; // the room that a label of the time axis needs
 const AXIS_UNIT_LETTERS = 12; // what fits beside the lowest chart
 const LIMIT_REACH = 3; // a limit is drawn if it is within this many times the values' range of them
-const WHEN = "<br>%{customdata}"; // under the pointer; Plotly's own heading there would be the axis's bare number
+export const WHEN = "<br>%{customdata}"; // under the pointer; Plotly's own heading there would be the axis's bare number
 
 const darkTheme = matchMedia("(prefers-color-scheme: dark)");
 
 /** A score against its limit, on a logarithmic axis, since a fault can be a thousand times over it. */
 export const scoreChart = (label, frame, values, size) =>
-  chart(label, size, frame, (colour) => {
+  timeChart(label, size, frame, (colour) => {
     const top = Math.log10(Math.max(2, ...values)) * 1.1 + 0.15;
     const decades = Array.from({ length: Math.ceil(top) + 2 }, (_, index) => 10 ** (index - 1));
     const step = Math.ceil(decades.length / (size === "large" ? 7 : 4));
@@ -46,7 +47,7 @@ const modeStrip = (frame, colour) =>
 
 /** A sensor's actual values, with a band for each interval's extremes, against what was expected of it and its limits. */
 export const sensorChart = (label, frame, sensor, size) =>
-  chart(label, size, frame, (colour) => {
+  timeChart(label, size, frame, (colour) => {
     const { trend, unit } = sensor;
     const reading = withUnit("%{y:,.7~g}", asText(unit));
     const series = (values) => broken(frame, trend.times_ms, values);
@@ -68,9 +69,9 @@ export const sensorChart = (label, frame, sensor, size) =>
   });
 
 /** A user's text, with every sign that Plotly would take for markup, a template or a formula spelt as its number. */
-const asText = (text) => text.replace(/[&<>%$]/g, (sign) => `&#${sign.codePointAt(0)};`);
+export const asText = (text) => text.replace(/[&<>%$]/g, (sign) => `&#${sign.codePointAt(0)};`);
 
-function axisTitle(unit) {
+export function axisTitle(unit) {
   const letters = [...unit];
   const shown = letters.length > AXIS_UNIT_LETTERS ? `${letters.slice(0, AXIS_UNIT_LETTERS - 1).join("")}…` : unit;
   return { text: asText(shown), standoff: 4 };
@@ -95,7 +96,7 @@ function sensorLimits({ trend, high, low }, colour) {
 
 /** Alarms in each hour, against what one operator can handle. */
 export const rateChart = (label, load, guides) =>
-  chart(label, "large", { start_ms: load.hours[0][0], end_ms: load.hours.at(-1)[0] + HOUR, source: load }, (colour) => {
+  timeChart(label, "large", { start_ms: load.hours[0][0], end_ms: load.hours.at(-1)[0] + HOUR, source: load }, (colour) => {
     const x = load.hours.map(([ms]) => ms);
     const y = load.hours.map(([, alarms]) => alarms);
     const most = guides.at(-1);
@@ -112,7 +113,7 @@ export const rateChart = (label, load, guides) =>
   });
 
 /** Plotly's trace for a line. A point with no neighbour would not show, so it gets a dot. */
-function line({ x, y }, hover, color, width, dash) {
+export function line({ x, y }, hover, color, width, dash) {
   const alone = (index) => (y[index - 1] ?? null) === null && (y[index + 1] ?? null) === null;
   const few = y.filter((value) => value !== null).length <= FEW_POINTS;
   const size = y.map((value, index) => (value !== null && (few || alone(index)) ? 5 : 0));
@@ -141,7 +142,8 @@ function stretches(times) {
   return starts.map((start, index) => [start, starts[index + 1] ?? times.length]);
 }
 
-function broken(frame, times, values) {
+/** The points of a line, with a break at each silence. */
+export function broken(frame, times, values) {
   const parts = stretches(times);
   return {
     x: parts.flatMap(([start, end]) => [...within(frame, times.slice(start, end)), null]),
@@ -149,15 +151,16 @@ function broken(frame, times, values) {
   };
 }
 
-function chart(label, size, frame, describe) {
+/** A chart over time. `describe(colour)` gives Plotly's `traces`, and any `yaxis`, `shapes` and `annotations`. */
+export function timeChart(label, size, frame, describe) {
   function figure(element) {
     const style = getComputedStyle(element);
     const colour = (name) => style.getPropertyValue(`--${name}`);
     const { traces, ...details } = describe(colour);
     return [traces, layout(element, size, frame, colour, details)];
   }
-  const look = [frame.onset_ms, zone(frame.end_ms), darkTheme.matches].join();
-  return canvas(`div.chart.${size}`, { key: `${label} ${size}`, role: "figure", "aria-label": label }, { source: frame.source, look, figure });
+  const look = [frame.onset_ms, frame.chosen, zone(frame.end_ms), darkTheme.matches].join();
+  return canvas(`div.chart.${size}`, { key: `${label} ${size}`, role: "figure", "aria-label": label }, { source: frame.source, look, figure, onDrag: frame.onDrag });
 }
 
 function layout(element, size, frame, colour, { yaxis = {}, shapes = [], annotations = [] }) {
@@ -169,6 +172,9 @@ function layout(element, size, frame, colour, { yaxis = {}, shapes = [], annotat
   const axis = { fixedrange: true, gridcolor: colour("grid"), zeroline: false };
   const alarmed = (frame.alarmed ?? []).map(([x0, x1]) => (
     { ...upright, type: "rect", x0, x1, fillcolor: colour("alarmed"), line: { width: 0 }, layer: "below" }
+  ));
+  const chosen = (frame.chosen ?? []).map(([x0, x1]) => (
+    { ...upright, type: "rect", x0, x1, fillcolor: colour("band"), line: { color: colour("ink"), width: 1 }, layer: "below" }
   ));
   const onset = frame.onset_ms >= frame.start_ms && frame.onset_ms <= frame.end_ms && {
     ...upright, type: "line", x0: frame.onset_ms, x1: frame.onset_ms, line: { color: colour("ink"), width: 1.2 },
@@ -182,6 +188,7 @@ function layout(element, size, frame, colour, { yaxis = {}, shapes = [], annotat
     paper_bgcolor: "transparent",
     plot_bgcolor: "transparent",
     showlegend: false,
+    dragmode: false,
     hovermode: "x unified",
     hoverlabel: { bgcolor: colour("surface"), font: { color: colour("ink") } },
     xaxis: {
@@ -189,7 +196,7 @@ function layout(element, size, frame, colour, { yaxis = {}, shapes = [], annotat
       showgrid: false, showticklabels: size !== "tiny", tickangle: 0, unifiedhovertitle: { text: " " },
     },
     yaxis: { ...axis, nticks: 5, ...yaxis, title: { ...yaxis.title, font: { size: em } } },
-    shapes: [...alarmed, ...shapes, onset].filter(Boolean),
+    shapes: [...alarmed, ...chosen, ...shapes, onset].filter(Boolean),
     annotations,
   };
 }

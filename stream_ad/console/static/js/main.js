@@ -14,6 +14,7 @@ import * as load from "./pages/load.js";
 import * as overview from "./pages/overview.js";
 import * as signIn from "./pages/sign-in.js";
 import { paintCharts } from "./painting.js";
+import { differInPeriodOnly } from "./period.js";
 import { guardPointer } from "./pointer.js";
 import { drawShell } from "./shell.js";
 import { route, state } from "./state.js";
@@ -56,7 +57,8 @@ async function refresh({ data, errors, asked }, name, { url, everyMs, restMs = 0
 addEventListener("changed", draw);
 addEventListener("resize", draw);
 addEventListener("scroll", () => paintCharts(main));
-addEventListener("hashchange", () => {
+addEventListener("hashchange", ({ oldURL, newURL }) => {
+  if (differInPeriodOnly(oldURL, newURL)) return draw();
   shown = blank();
   main.replaceChildren();
   main.focus();

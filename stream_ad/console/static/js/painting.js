@@ -1,6 +1,7 @@
 // Gets charts onto the screen: loads Plotly, draws one chart a frame, and shows a chart that fails as a failure.
 
 import { h } from "./dom.js";
+import "./dragging.js";
 import { changed } from "./state.js";
 
 const RELOAD_MS = 5000;
@@ -10,8 +11,10 @@ const drawn = new Set();
 const waiting = new Set();
 
 /** An element that is kept drawn. `figure(element)` gives Plotly's traces and layout, anew when `source` or `look` changes. */
-export function canvas(selector, attributes, { source, look, figure }) {
+export function canvas(selector, attributes, { source, look, figure, onDrag }) {
   function paint(element) {
+    element.onDrag = onDrag;
+    element.toggleAttribute("data-draggable", Boolean(onDrag));
     if (!window.Plotly) return awaitPlotly(element);
     const seen = `${element.clientWidth} ${look}`;
     const { top, bottom } = element.getBoundingClientRect();

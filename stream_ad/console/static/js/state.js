@@ -51,3 +51,11 @@ export function setQuery(changes) {
   history.replaceState(null, "", link(page, { ...query, offset: null, ...changes }));
   changed();
 }
+
+/** Changes the address as `setQuery` does, but as a step that the browser's Back undoes. */
+export function stepTo(changes) {
+  const { page, query } = route();
+  const next = link(page, { ...query, ...changes });
+  if (next !== location.hash) history.pushState(null, "", next);
+  changed();
+}

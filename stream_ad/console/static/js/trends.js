@@ -2,14 +2,14 @@
 
 import { actionButton } from "./actions.js";
 import { address } from "./api.js";
+import { isAgainstReference } from "./asset-period.js";
 import { scoreChart, sensorChart } from "./charts.js";
 import { h } from "./dom.js";
 import { dated, exact, quantities, score, time, withUnit, zone } from "./format.js";
 import { breakable } from "./marks.js";
-import { isAgainstReference, periodButtons } from "./period.js";
-import { empty, filter, icon, panel } from "./widgets.js";
+import { pausedLine, periodButtons, periodParameters, refreshing, zoomOnDrag } from "./period.js";
+import { empty, filter, panel } from "./widgets.js";
 
-const FRESH_MS = 2900;
 export const MOST_RESPONSIBLE = 6;
 const UNDESCRIBED = { description: "", unit: "", high: null, low: null };
 const LEARNERS = {
@@ -23,21 +23,24 @@ const LEARNERS = {
 
 const responsible = (alarm) => alarm?.explanation.sensors.slice(0, MOST_RESPONSIBLE).map(({ sensor }) => sensor) ?? [];
 
-/** The source of an asset's last readings up to `end_ms`, or of its newest if that is unset. */
-export const valueSource = (name, end_ms) => ({ url: address("api/values", { asset: name, end_ms }), everyMs: FRESH_MS, restMs: FRESH_MS / 3 });
-
-export function trendSource(query, { span_ms, end_ms }, alarm) {
+export function trendSource(query, period, alarm) {
   const sensor = [...responsible(alarm), query.sensor];
-  const everyMs = Math.max(FRESH_MS, span_ms / 600);
-  return { url: address("api/trends", { asset: query.name, span_ms, end_ms, sensor }), everyMs, restMs: everyMs };
+  return { url: address("api/trends", { asset: query.name, ...periodParameters(period), sensor }), ...refreshing(period) };
+}
+
+/** The `frame` for charts of an answer of `api/trends`. Dragging across one of them narrows `period`. */
+export function trendFrame(trends, period, alarm) {
+  const { start_ms, end_ms, scores } = trends;
+  const marks = { onset_ms: alarm?.explanation.onset_ms, alarmed: alarmed(scores), modes: modes(scores) };
+  return { start_ms, end_ms, source: trends, times: scores.times_ms, ...marks, onDrag: zoomOnDrag(period) };
 }
 
 /** The panels of charts. `values` are the period's last readings. Without `trends`, only the period's buttons show. */
 export function trendPanels(asset, period, alarm, trends, values) {
-  const scorePanel = (...content) => panel("Score", periodButtons(period), content, period.end_ms !== null && paused(period));
+  const scorePanel = (...content) => panel("Score", periodButtons(period), content, pausedLine(period));
   if (!trends) return h("div.scores", null, scorePanel());
   const { scores } = trends;
-  const frame = { ...trends, source: trends, times: scores.times_ms, onset_ms: alarm?.explanation.onset_ms, alarmed: alarmed(scores), modes: modes(scores) };
+  const frame = trendFrame(trends, period, alarm);
   const isBlamed = ({ name }) => responsible(alarm).includes(name) && !asset.ignored_sensors.includes(name);
   const { blamed, others } = Object.groupBy(trends.sensors, (sensor) => (isBlamed(sensor) ? "blamed" : "others"));
   const readings = readingsIn(trends, values);
@@ -81,8 +84,6 @@ function legend({ end_ms, described }, { newest_ms }) {
 
 const lastingNote = () =>
   h("p.lasting", null, "A lasting change is measured against the asset as it was commissioned. The expected values here may have learnt it, and the score may be under its limit.");
-
-const paused = ({ end_ms }) => h("p.paused", null, icon("pause"), `These charts end at ${time(end_ms)}, and do not follow new readings.`);
 
 function learners(frame, scores, alarm, values) {
   const order = Object.keys(LEARNERS);

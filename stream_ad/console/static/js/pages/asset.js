@@ -2,58 +2,32 @@
 
 import { actionButton, actionsFor, moreButton, target } from "../actions.js";
 import { address } from "../api.js";
+import { VERDICTS, assetPeriod, chartedAlarm, fault, periodSources, valueSource } from "../asset-period.js";
+import { assetTabs } from "../asset-tabs.js";
 import { commissioningLine } from "../commissioning.js";
 import { h } from "../dom.js";
 import { exemptionsPanel } from "../exemptions.js";
 import { CONDITIONS, KINDS, PRIORITIES, STATUSES, duration, exact, quantities, sentence, time, withUnit } from "../format.js";
-import { isOfItsAlarm, journalTable } from "../journal.js";
+import { journalTable } from "../journal.js";
 import { breakable, mark, silencedBy, stateLine, tint } from "../marks.js";
-import { shownPeriod } from "../period.js";
 import { sensorPanels, someOf, unwatchedSensors } from "../sensors.js";
 import { isLive, link, now } from "../state.js";
-import { MOST_RESPONSIBLE, trendPanels, trendSource, valueSource } from "../trends.js";
+import { MOST_RESPONSIBLE, trendPanels, trendSource } from "../trends.js";
 import { empty, heading, icon, notice, panel } from "../widgets.js";
 import { warmUp } from "./overview.js";
-
-const VERDICTS = { confirm: "fault", dismiss: "false_alarm", teach: "false_alarm" };
 
 export const title = ({ name }) => name ?? "Asset";
 
 export function sources(query, data) {
-  const { name, at } = query;
+  const { name } = query;
   const alarm = chartedAlarm(query, data);
-  const shown = period(query, data);
+  const shown = assetPeriod(query, data);
   return {
-    asset: { url: address("api/asset", { asset: name }), everyMs: 900 },
-    newest: valueSource(name),
-    past: at && { url: address("api/history", { asset: name, start_ms: at, end_ms: at }), everyMs: 60_000, restMs: 60_000 },
-    laterEntries: at && alarm && { url: address("api/history", { asset: name, start_ms: at, alarm_id: alarm.id }), everyMs: 60_000, restMs: 2000 },
+    ...periodSources(query, data),
     trends: shown && trendSource(query, shown, alarm),
     earlier: shown?.end_ms && valueSource(name, shown.end_ms),
     journal: { url: address("api/history", { asset: name, limit: 12 }), everyMs: 30_000, restMs: 500 },
   };
-}
-
-/** The alarm that the trends explain: the journal entry's that the address names, or else the current one. */
-function chartedAlarm({ at, entry }, { asset, past }) {
-  if (at) return past?.entries.find(({ sequence }) => sequence === Number(entry))?.alarm;
-  return asset?.alarms.find((alarm) => alarm.explanation.sensors.length);
-}
-
-/** The fault that is looked back at, as it last stood, and with a verdict that came after another had replaced it. */
-function fault({ laterEntries }) {
-  const alarm = laterEntries?.entries.find(isOfItsAlarm)?.alarm;
-  const judged = laterEntries?.entries.find((entry) => entry.event === "applied" && !isOfItsAlarm(entry));
-  return alarm && { ...alarm, verdict: judged ? VERDICTS[judged.command.action] : alarm.verdict };
-}
-
-/** The shown period, or null until every answer that it depends on has come. One that failed is null, not undefined. */
-function period(query, data) {
-  const { asset, newest, past, laterEntries } = data;
-  const alarm = chartedAlarm(query, data);
-  if (!asset || newest === undefined || (query.at && (past === undefined || (alarm && laterEntries === undefined)))) return null;
-  const newest_ms = asset.time_ms ?? newest?.time_ms ?? now();
-  return shownPeriod(query, fault(data) ?? alarm, { newest_ms, recent_ms: newest?.recent_ms ?? 0 });
 }
 
 export function view(query, data, errors) {
@@ -61,10 +35,11 @@ export function view(query, data, errors) {
   if (!asset) return [heading(title(query)), notice(errors.asset)];
   const alarms = asset.alarms.filter((alarm) => alarm.state !== "out_of_service");
   const entries = journal?.entries ?? [];
-  const shown = period(query, data);
+  const shown = assetPeriod(query, data);
   const trendError = errors.trends ?? errors.newest;
   return [
     heading(breakable(asset.name), lastReading(asset), assetButtons(asset, entries)),
+    assetTabs(asset.name),
     commissioningLine(asset.commissioning),
     lateLine(asset),
     notice(errors.asset),
