@@ -1,21 +1,34 @@
 """The plant as a tree: where each asset stands, and which assets are of one class."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import lru_cache
+from typing import TYPE_CHECKING
 
+from stream_ad.branches import branch_from, branches_down_to, is_within, levels_of, tidy_branch
 from stream_ad.settings.plant import PlantSettings
 
+if TYPE_CHECKING:
+    from stream_ad.recordings.asset_table import ListedAsset
+
 _REMEMBERED_ASSETS = 200_000
-_SLASH_WITHIN_A_LEVEL = "\N{DIVISION SLASH}"
 _WORD = re.compile(r"[^\W\d_]+")
 
 
 class PlantTree:
-    """Places any asset's name, known or not. A branch is named by its levels joined with `/`; the root's is empty."""
+    """Places any asset's name, known or not: by the plant's table if that has it, and otherwise by the name itself.
+
+    Making one reads the table, and raises `StreamAdError` if that cannot be done.
+    """
 
     def __init__(self, settings: PlantSettings) -> None:
         self._separator = settings.separator
+        self._by_name: dict[str, ListedAsset] = {}
+        if settings.table:
+            from stream_ad.recordings.asset_table import read_asset_table  # its libraries are slow to load
+
+            self._by_name = read_asset_table(settings.table, settings.levels)
+        self._by_folded_name = {name.casefold(): listed for name, listed in self._by_name.items()}
         self.branch_of = lru_cache(_REMEMBERED_ASSETS)(self._find_branch)
         self.class_of = lru_cache(_REMEMBERED_ASSETS)(self._find_class)
 
@@ -38,46 +51,33 @@ class PlantTree:
         alike = [other for other in among if other != asset and self.class_of(other) == its_class]
         return sorted(alike, key=lambda other: (-shared_branches(other), other))
 
+    def only_in_table(self, known: Iterable[str]) -> list[str]:
+        """The assets of the table that are none of `known`: mistyped there, or not connected."""
+        if not self._by_name:
+            return []
+        found = {listed.name for listed in map(self._listed, known) if listed}
+        return [name for name in self._by_name if name not in found]
+
+    def _listed(self, asset: str) -> "ListedAsset | None":
+        return self._by_name.get(asset) or self._by_folded_name.get(asset.casefold())
+
     def _find_branch(self, asset: str) -> str:
         """The branch in which an asset stands directly."""
+        if (listed := self._listed(asset)) and listed.branch:
+            return listed.branch
         *above, _ = asset.split(self._separator)
         return branch_from(above)
 
     def _find_class(self, asset: str) -> str:
-        """What kind of machine an asset is: the words of its own name, without what tells it from its like.
+        """What kind of machine an asset is. Without a word from the table, it is the words of its own name.
 
         `P-101A` and `21-P-7` are both of the class `p`. A name that is only a number takes the words of its branch.
         """
-        for name in reversed(asset.split(self._separator)):
+        if (listed := self._listed(asset)) and listed.asset_class:
+            return listed.asset_class
+        own_name = asset.split(self._separator)[-1]
+        for name in (own_name, *reversed(self.levels(asset))):
             if words := _WORD.findall(name.casefold()):
                 ends_in_a_letter = len(words) > 1 and len(words[-1]) == 1 and words[-1].isascii()
                 return " ".join(words[:-1] if ends_in_a_letter else words)
         return ""
-
-
-def branch_from(levels: Iterable[str]) -> str:
-    """The name of the branch with these levels. A `/` within one becomes a sign that only looks like it."""
-    stripped = (level.strip() for level in levels)
-    return "/".join(level.replace("/", _SLASH_WITHIN_A_LEVEL) for level in stripped if level)
-
-
-def levels_of(branch: str) -> tuple[str, ...]:
-    return tuple(branch.split("/")) if branch else ()
-
-
-@lru_cache(1000)
-def tidy_branch(typed: str) -> str:
-    """A branch as a person may write it, such as `/north/ line-1/`, as it is named here."""
-    return branch_from(typed.split("/"))
-
-
-def is_within(inner: str, outer: str) -> bool:
-    """Whether a branch is another, or lies below it."""
-    return not outer or inner == outer or inner.startswith(f"{outer}/")
-
-
-def branches_down_to(branch: str) -> Iterator[str]:
-    """The root, each branch on the way down from it, and the branch itself."""
-    levels = levels_of(branch)
-    for depth in range(len(levels) + 1):
-        yield "/".join(levels[:depth])

@@ -31,8 +31,8 @@ class ConsoleState:
         self.store = store
         self.settings = settings
         self.tree = PlantTree(settings.plant)
-        self.plant = PlantView()
-        self.history = AlarmHistory(store)
+        self.plant = PlantView(self.tree)
+        self.history = AlarmHistory(store, self.tree)
         self.commands = PendingCommands(self._send)
         self.heartbeats = HeartbeatTracker(broker.partitions, settings.console.stale_after_s)
         self._secret = settings.scorer.command_secret

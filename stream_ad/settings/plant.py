@@ -1,5 +1,7 @@
 """How the plant's assets are arranged."""
 
+from pathlib import Path
+
 from pydantic import Field
 
 from stream_ad.settings.section import Section
@@ -10,3 +12,7 @@ class PlantSettings(Section):
 
     separator: str = Field("/", min_length=1)
     """What parts the levels of a name such as `site/area/asset`."""
+    table: Path | None = None
+    """A CSV file or workbook that gives assets their branches and classes. Others are placed by their names."""
+    levels: tuple[str, ...] = ()
+    """The table's columns of levels, from the top down, if they are not called `site`, `area`, `line` or the like."""

@@ -8,10 +8,10 @@ from pydantic import BaseModel, Field
 from stream_ad.alarms.commands import Kind
 from stream_ad.alarms.records import Priority, State
 from stream_ad.console.api.csv_response import CsvResponse
-from stream_ad.console.api.dependencies import InjectedState
+from stream_ad.console.api.dependencies import Branch, InjectedState
 from stream_ad.console.exports import alarms_csv
 from stream_ad.console.history.filters import searched_words
-from stream_ad.console.live.plant import ShownAlarm
+from stream_ad.console.live.alarm_list import ShownAlarm
 
 router = APIRouter()
 
@@ -23,6 +23,7 @@ class AlarmFilter(BaseModel):
     state: State | None = None
     priority: Priority | None = None
     kind: Kind | None = None
+    branch: Branch = ""
 
 
 @router.get("/alarms")
@@ -31,7 +32,7 @@ def alarms(console: InjectedState, wanted: Annotated[AlarmFilter, Query()]) -> l
     search = wanted.search.strip().casefold()
     return [
         alarm
-        for alarm in console.plant.alarms()
+        for alarm in console.plant.alarms(wanted.branch)
         if wanted.state in (None, alarm.state)
         and wanted.priority in (None, alarm.priority)
         and wanted.kind in (None, alarm.kind)

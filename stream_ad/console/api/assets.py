@@ -7,7 +7,7 @@ from fastapi import APIRouter, HTTPException, Query
 from pydantic import BaseModel, Field
 
 from stream_ad.clock import now_ms
-from stream_ad.console.api.dependencies import InjectedState
+from stream_ad.console.api.dependencies import Branch, InjectedState
 from stream_ad.console.live.asset import AssetCondition, AssetSummary
 from stream_ad.console.live.plant import PlantOverview
 from stream_ad.console.state import ConsoleState
@@ -68,9 +68,10 @@ def overview(
     condition: AssetCondition | None = None,
     offset: Annotated[int, Query(ge=0)] = 0,
     limit: Annotated[int, Query(ge=1, le=1000)] = 100,
+    branch: Branch = "",
 ) -> PlantOverview:
     """The assets whose names hold `search`, worst first. `offset` and `limit` apply within each condition."""
-    return console.plant.overview(search, condition, offset, limit)
+    return console.plant.overview(search, condition, offset, limit, branch)
 
 
 @router.get("/asset")

@@ -5,6 +5,7 @@ from typing import Annotated
 from fastapi import Depends, HTTPException, Request
 
 from stream_ad.console.access.users import Authenticator, User
+from stream_ad.console.branch_parameter import Branch as Branch
 from stream_ad.console.state import ConsoleState
 
 

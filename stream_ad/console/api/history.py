@@ -8,7 +8,7 @@ from pydantic import Field
 from stream_ad.alarms.records import Transition, on_an_earlier_fault
 from stream_ad.clock import now_ms
 from stream_ad.console.api.csv_response import CsvResponse
-from stream_ad.console.api.dependencies import InjectedState
+from stream_ad.console.api.dependencies import Branch, InjectedState
 from stream_ad.console.exports import journal_csv, labels_csv
 from stream_ad.console.history.filters import JournalFilter
 from stream_ad.console.history.journal import AlarmHistory, HistoryPage
@@ -43,7 +43,7 @@ def labels_file(console: InjectedState, wanted: Annotated[JournalFilter, Query()
 
     A fault is given whole if the history has any entry of it under these filters.
     """
-    anomalies = JournalFilter(start_ms=wanted.start_ms, asset=wanted.asset, kind="anomaly")
+    anomalies = JournalFilter(start_ms=wanted.start_ms, asset=wanted.asset, branch=wanted.branch, kind="anomaly")
     journal = _read_all(console.history, anomalies)
     if wanted.start_ms:  # a fault that was judged in the period may lie before it
         for asset in {transition.alarm.asset for transition in journal if on_an_earlier_fault(transition)}:
@@ -53,18 +53,20 @@ def labels_file(console: InjectedState, wanted: Annotated[JournalFilter, Query()
 
 
 @router.get("/load")
-def load(console: InjectedState, hours: Annotated[int, Query(ge=1, le=90 * 24)] = 24) -> AlarmLoad:
+def load(console: InjectedState, hours: Annotated[int, Query(ge=1, le=90 * 24)] = 24, branch: Branch = "") -> AlarmLoad:
     """The rate of alarms, floods, chattering, stale alarms and the worst assets, over the last `hours`."""
     end_ms = now_ms()
     start_ms = end_ms - hours * HOUR_MS
-    journal, gap = console.history.read(JournalFilter(start_ms=start_ms, end_ms=end_ms))
+    journal, gap = console.history.read(JournalFilter(start_ms=start_ms, end_ms=end_ms, branch=branch))
     try:
         first_score_ms = console.store.first_score_ms(start_ms, end_ms)
     except StoreUnavailable:  # `gap` says so
         first_score_ms = None
     first_transition_ms = journal[-1].time_ms if journal else end_ms
     watched_since_ms = min(first_score_ms or end_ms, first_transition_ms)
-    return measure_load(journal, console.plant.alarms(), start_ms, end_ms, watched_since_ms=watched_since_ms, gap=gap)
+    return measure_load(
+        journal, console.plant.alarms(branch), start_ms, end_ms, watched_since_ms=watched_since_ms, gap=gap
+    )
 
 
 def _read_all(history: AlarmHistory, wanted: JournalFilter) -> list[Transition]:

@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field
 from stream_ad.alarms.commands import Kind
 from stream_ad.alarms.entries import concerns_an_alarm, is_commissioning
 from stream_ad.alarms.records import Alarm, Event, Priority, Transition, fault_id, on_an_earlier_fault
+from stream_ad.console.branch_parameter import Branch
 from stream_ad.console.operators_actions import OperatorsAction
 from stream_ad.storage.store import LATEST_MS
 
@@ -24,6 +25,7 @@ class JournalFilter(BaseModel):
     start_ms: int = Field(0, ge=0, le=LATEST_MS)
     end_ms: int = Field(LATEST_MS, ge=0, le=LATEST_MS)
     asset: str | None = Field(None, description="An exact name.")
+    branch: Branch = ""
     search: str = Field(
         "", description="Part of an asset's name, an alarm's sentence or first sensor, a user, a reason or a note."
     )
@@ -38,6 +40,7 @@ class JournalFilter(BaseModel):
     alarm_id: str | None = Field(None, description="One fault.")
 
     def matches(self, transition: Transition) -> bool:
+        """Whether it matches all but `branch`, which whoever reads the journal applies, knowing the plant's tree."""
         alarm = transition.alarm
         concerns_alarm = concerns_an_alarm(transition)
         kind = alarm.kind if concerns_alarm else None

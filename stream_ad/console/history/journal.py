@@ -1,7 +1,7 @@
 """Reads the journal of alarms and actions: the store's, completed by what the console has just read from the log."""
 
 import threading
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -9,8 +9,10 @@ from pydantic import BaseModel, Field
 
 from stream_ad.alarms.outages import LONGEST_GAP_MS
 from stream_ad.alarms.records import Transition
+from stream_ad.branches import branches_down_to
 from stream_ad.console.history.events import group_into_events, journal_order
 from stream_ad.console.history.filters import JournalFilter
+from stream_ad.plant_tree import PlantTree
 from stream_ad.storage.store import Store, StoreUnavailable
 
 MOST_READ = 100_000  # stored transitions that one request may read
@@ -40,10 +42,11 @@ class HistoryPage(BaseModel):
 class AlarmHistory:
     """Answers questions about the journal, even while the store is behind or down."""
 
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, tree: PlantTree) -> None:
         self.version = 0  # counts the transitions seen in the log
-        self.announcements = 0  # counts those of them that call for attention anew
+        self.announcements: Counter[str] = Counter()  # by branch: those of them that call for attention anew
         self._store = store
+        self._tree = tree
         self._lock = threading.Lock()
         self._recent: deque[Transition] = deque(maxlen=MOST_RECENT)
 
@@ -51,7 +54,9 @@ class AlarmHistory:
         """Take transitions from the log, which the writer may not have stored yet."""
         with self._lock:
             self._recent.extend(transitions)
-            self.announcements += sum(transition.announced for transition in transitions)
+            for transition in transitions:
+                if transition.announced:
+                    self.announcements.update(branches_down_to(self._tree.branch_of(transition.alarm.asset)))
             self.version += len(transitions)
 
     def read(self, wanted: JournalFilter, depth: int = MOST_READ) -> JournalExcerpt:
@@ -69,7 +74,8 @@ class AlarmHistory:
         if len(stored) == depth:
             recent = [transition for transition in recent if transition.time_ms >= stored[-1].time_ms]
             gap = _cut_short_notice(depth)
-        unique = {journal_order(each): each for each in (*stored, *recent) if wanted.matches(each)}
+        in_branch = (each for each in (*stored, *recent) if self._tree.holds(wanted.branch, each.alarm.asset))
+        unique = {journal_order(each): each for each in in_branch if wanted.matches(each)}
         return JournalExcerpt([unique[key] for key in sorted(unique, reverse=True)], gap)
 
     def newest(self, wanted: JournalFilter, count: int) -> HistoryPage:

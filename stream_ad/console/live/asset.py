@@ -78,9 +78,10 @@ class LiveAsset:
     at which they were appended to the log tell which came first.
     """
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, branch: str) -> None:
         self.name = name
-        self.name_order = _natural_order(name)
+        self.branch = branch  # in which it stands directly
+        self.name_order = natural_order(name)
         self.alarms: list[Alarm] = []  # current, worst first
         self.retired = False
         self.late_rows = 0
@@ -224,7 +225,7 @@ class LiveAsset:
             del self._peaks[:]
 
 
-def _natural_order(name: str) -> str:
+def natural_order(name: str) -> str:
     """A key that sorts pump-2 before pump-10."""
     return re.sub(r"\d+", lambda digits: digits[0].zfill(12), name.casefold())
 

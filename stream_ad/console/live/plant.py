@@ -8,21 +8,17 @@ from typing import get_args
 import numpy as np
 from pydantic import BaseModel, Field
 
-from stream_ad.alarms.outages import gather
 from stream_ad.alarms.records import Alarm, Transition
+from stream_ad.branches import is_within
+from stream_ad.console.live.alarm_list import AlarmList, ShownAlarm, branch_of_outage, list_alarms
 from stream_ad.console.live.asset import AssetCondition, AssetSummary, LiveAsset
-from stream_ad.console.live.ranking import urgency
+from stream_ad.console.live.branches import PlacedAsset
 from stream_ad.console.live.trend import trend_steps
+from stream_ad.plant_tree import PlantTree
 from stream_ad.results import Scores
 
 MOST_ASSETS = 200_000  # past this, only assets with alarms are added
-
-
-class ShownAlarm(Alarm):
-    """An alarm, or an outage: the one alarm for many assets that fell silent together."""
-
-    members: int = Field(0, description="An outage's number of assets; 0 for an alarm of one asset.")
-    frozen: bool = Field(False, description="The asset's model learns nothing, so `accept` would be refused.")
+MOST_ALARM_LISTS = 100  # branches whose alarms are kept ready
 
 
 class PlantOverview(BaseModel):
@@ -35,14 +31,15 @@ class PlantOverview(BaseModel):
 class PlantView:
     """Every asset that the console knows of, and the list of their current alarms. It is safe from any thread."""
 
-    def __init__(self) -> None:
+    def __init__(self, tree: PlantTree) -> None:
         self.version = 0  # grows whenever an alarm changes
+        self.has_branches = False  # whether any asset stands in one
+        self._tree = tree
         self._lock = threading.Lock()
         self._assets: dict[str, LiveAsset] = {}
         # These are worked out from the assets when they are asked for, and kept until they are out of date.
         self._sorted_assets: list[LiveAsset] = []
-        self._shown_alarms: list[ShownAlarm] | None = None
-        self._outages: dict[str, tuple[Alarm, ...]] = {}  # the members of each, by its id
+        self._alarm_lists: dict[str, AlarmList] = {}  # by branch
 
     def see_scores(self, scores: Scores, appended_ms: int) -> None:
         """Take a message of scores, with the time at which it was appended to the log."""
@@ -70,31 +67,33 @@ class PlantView:
         with self._lock:
             for transition, appended_ms in transitions:
                 self._find_or_add(transition.alarm.asset).see_transition(transition, appended_ms)
-                self._shown_alarms = None
+                self._alarm_lists.clear()
                 self.version += 1
 
-    def alarms(self) -> list[ShownAlarm]:
-        """The current alarms, most urgent first, with one for each outage in place of its members."""
+    def alarms(self, branch: str = "") -> list[ShownAlarm]:
+        """The current alarms of a branch, most urgent first, with one for each outage in place of its members."""
         with self._lock:
-            if self._shown_alarms is None:
-                outages, alone = gather(alarm for asset in self._assets.values() for alarm in asset.alarms)
-                shown = [
-                    ShownAlarm.model_construct(**vars(alarm), frozen=self._assets[alarm.asset].commissioning.frozen)
-                    for alarm in alone
-                ]
-                self._outages = {}
-                for outage in outages:
-                    alarm = ShownAlarm(**vars(outage.alarm), members=len(outage.members))
-                    shown.append(alarm)
-                    self._outages[alarm.id] = outage.members
-                self._shown_alarms = sorted(shown, key=urgency)
-            return self._shown_alarms
+            return self._alarm_list(branch).shown
+
+    def alarms_outside(self, branch: str) -> list[ShownAlarm]:
+        """The current alarms of the rest of the plant. An outage is among them if any of its assets is."""
+        if not branch:
+            return []
+        with self._lock:
+            shown, outages = self._alarm_list("")
+
+        def is_outside(alarm: ShownAlarm) -> bool:
+            members = outages[alarm.id] if alarm.members else (alarm,)
+            return not all(self._tree.holds(branch, member.asset) for member in members)
+
+        return list(filter(is_outside, shown))
 
     def outage_members(self, alarm_id: str | None) -> tuple[Alarm, ...]:
         """The members of the current outage with this id; none for any other alarm."""
-        self.alarms()  # brings the outages up to date
+        if not alarm_id:
+            return ()
         with self._lock:
-            return self._outages.get(alarm_id or "", ())
+            return self._alarm_list(branch_of_outage(alarm_id)).outages.get(alarm_id, ())
 
     def asset(self, name: str) -> AssetSummary | None:
         """One asset, or `None` if it is unknown or retired."""
@@ -102,20 +101,42 @@ class PlantView:
             asset = self._assets.get(name)
             return asset.summary() if asset and asset.listed else None
 
-    def names(self) -> list[str]:
-        """Every asset that is known and not retired."""
+    def names(self, branch: str = "") -> list[str]:
+        """Every asset of a branch that is known and not retired."""
         with self._lock:
-            return [name for name, asset in self._assets.items() if asset.listed]
+            return [asset.name for asset in self._within(branch) if asset.listed]
 
-    def overview(self, search: str, condition: AssetCondition | None, offset: int, limit: int) -> PlantOverview:
-        """The assets whose names hold `search`: a page of those in `condition`, or else a page of each condition."""
+    def only_in_table(self) -> list[str]:
+        """The assets of the plant's table of which nothing has been heard, not even that they are retired."""
+        with self._lock:
+            known = [name for name, asset in self._assets.items() if asset.listed or asset.retired]
+        return self._tree.only_in_table(known)
+
+    def placed_assets(self, branch: str) -> list[PlacedAsset]:
+        """Where each asset of a branch stands, and in what condition."""
+        with self._lock:
+            return [
+                PlacedAsset(asset.branch, asset.condition, asset.alarms[0] if asset.alarms else None)
+                for asset in self._within(branch)
+                if asset.listed
+            ]
+
+    def has_branch(self, branch: str) -> bool:
+        """Whether any asset that is known and not retired is in a branch."""
+        with self._lock:
+            return any(asset.listed for asset in self._within(branch))
+
+    def overview(
+        self, search: str, condition: AssetCondition | None, offset: int, limit: int, branch: str = ""
+    ) -> PlantOverview:
+        """A branch's assets whose names hold `search`: a page of those in `condition`, or else a page of each."""
         search = search.strip().casefold()
         groups: dict[AssetCondition, list[LiveAsset]] = {each: [] for each in get_args(AssetCondition)}
         with self._lock:
             if len(self._sorted_assets) != len(self._assets):  # assets are never removed
                 self._sorted_assets = sorted(self._assets.values(), key=attrgetter("name_order"))
             for asset in self._sorted_assets:
-                if asset.listed and search in asset.name.casefold():
+                if asset.listed and is_within(asset.branch, branch) and search in asset.name.casefold():
                     groups[asset.condition].append(asset)
             groups["alarm"].sort(key=attrgetter("alarm_order"))
             groups["returned"].sort(key=attrgetter("alarm_order"))
@@ -125,7 +146,19 @@ class PlantView:
                 assets=[asset.summary() for group in chosen for asset in group[offset : offset + limit]],
             )
 
+    def _within(self, branch: str) -> Iterable[LiveAsset]:
+        return (asset for asset in self._assets.values() if is_within(asset.branch, branch))
+
+    def _alarm_list(self, branch: str) -> AlarmList:
+        if branch not in self._alarm_lists:
+            whole_plant = self._alarm_list("") if branch else None
+            if len(self._alarm_lists) >= MOST_ALARM_LISTS:
+                self._alarm_lists.clear()
+            self._alarm_lists[branch] = list_alarms(self._within(branch), branch, whole_plant)
+        return self._alarm_lists[branch]
+
     def _find_or_add(self, name: str) -> LiveAsset:
         if name not in self._assets:
-            self._assets[name] = LiveAsset(name)
+            self._assets[name] = LiveAsset(name, self._tree.branch_of(name))
+            self.has_branches |= bool(self._assets[name].branch)
         return self._assets[name]

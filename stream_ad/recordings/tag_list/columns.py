@@ -1,11 +1,10 @@
 """Works out what each column of a tag list is for, from the headings that plants use."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from stream_ad.recordings.layouts.roles import ASSET_NAMES
-from stream_ad.recordings.names import fold_name
+from stream_ad.recordings.names import fold_heading, fold_name
 from stream_ad.recordings.table import Table
 from stream_ad.recordings.units import UNIT_COLUMN_NAMES, holds_units
 
@@ -51,13 +50,13 @@ class TagColumns:
 
 def is_header(cells: Sequence[str]) -> bool:
     """Whether a row names the column of tags, and another that a tag list has."""
-    folded = {_fold_heading(cell) for cell in cells}
+    folded = {fold_heading(cell) for cell in cells}
     return bool(folded & _folded("tag")) and len(folded & _folded(*HEADINGS)) > 1
 
 
 def find_columns(table: Table) -> TagColumns:
     """Give each field the first free column that has one of its headings."""
-    free = {_fold_heading(name): column for column, name in reversed(list(enumerate(table.names)))}
+    free = {fold_heading(name): column for column, name in reversed(list(enumerate(table.names)))}
     for name in UNIT_COLUMN_NAMES:
         column = free.get(fold_name(name))
         if column is not None and not holds_units(name, table.sample[column]):
@@ -84,8 +83,3 @@ def _claim(headings: Mapping[str, Sequence[str]], free: dict[str, int], by_field
 
 def _folded(*fields: str) -> set[str]:
     return {fold_name(name) for field in fields for name in HEADINGS[field]}
-
-
-def _fold_heading(heading: str) -> str:
-    """The heading without punctuation or a remark in brackets, so that `Min. change (EU)` equals `min change`."""
-    return fold_name(re.sub(r"(?<=.)[(\[][^(\[]*[)\]]\s*$|[.:*]", "", heading))

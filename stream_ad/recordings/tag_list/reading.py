@@ -15,13 +15,13 @@ from pydantic import ValidationError
 from stream_ad.errors import StreamAdError
 from stream_ad.recordings.formats.opening import errors_naming, open_list
 from stream_ad.recordings.layouts.numbers import BLANK_WORDS, NumberReader
+from stream_ad.recordings.names import tidy_cell
 from stream_ad.recordings.survey import ABSURD
 from stream_ad.recordings.table import LINE, Table
 from stream_ad.recordings.tag_list.columns import TagColumns, find_columns, is_header
 from stream_ad.recordings.units import tidy_unit
 from stream_ad.settings import describe_validation_error
 from stream_ad.settings.sensors import LONGEST_DESCRIPTION, SensorSettings
-from stream_ad.spreadsheet import from_cell
 
 MOST_LINES = 100_000
 NUMBER_FIELDS = ("high", "low", "valid min", "valid max", "least change")
@@ -88,7 +88,7 @@ def _rows(table: Table, columns: TagColumns) -> Iterator[_TagRow]:
         if len(batch) and batch[LINE][-1] > MOST_LINES:
             raise StreamAdError(f"it has more than {MOST_LINES:,} lines")
         for line, *row in batch.select(LINE, pl.exclude(LINE).cast(pl.String)).iter_rows():
-            cells = {name: _tidy(row[column]) for name, column in columns.by_field.items()}
+            cells = {name: tidy_cell(row[column]) for name, column in columns.by_field.items()}
             cells = {name: cell for name, cell in cells.items() if cell and (name == "tag" or not _is_blank(cell))}
             if cells.keys() <= {"tag", "asset"} or row[: len(table.names)] == list(table.names):
                 continue
@@ -96,12 +96,6 @@ def _rows(table: Table, columns: TagColumns) -> Iterator[_TagRow]:
                 yield _TagRow(line, _with_plain_bounds(line, cells))
             elif any(re.search("[0-9]", cells.get(name, "")) for name in (*NUMBER_FIELDS, "range")):
                 raise StreamAdError(f"line {line}: it has a limit, but no tag")
-
-
-def _tidy(cell: str | None) -> str:
-    """A cell as a recording's heading would be: on one line, and without spaces around it."""
-    on_one_line = " ".join(filter(None, map(str.strip, (cell or "").splitlines())))
-    return from_cell(unicodedata.normalize("NFC", on_one_line))
 
 
 def _is_blank(cell: str) -> bool:
