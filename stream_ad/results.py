@@ -34,6 +34,31 @@ class Status(IntEnum):
 
 
 @dataclass(frozen=True)
+class SensorHealth:
+    """One sensor against the reference, over the rows of a review. All but `distance` is in plant units."""
+
+    distance: float  # of the median reading, in spreads; about 0.67 in health
+    deviation: float  # the mean of actual less expected
+    expected: float  # the mean of what the reference expects
+    spread: float  # by how much healthy readings scatter around that
+    highest: float | None  # reading, which is what a plain limit applies to; None for an angle or a counter
+    lowest: float | None
+    wanders: bool = False  # it has always moved by itself, so that its drift is not taken for wear
+    counter: bool = False  # its figures are increments from one row to the next
+
+
+@dataclass(frozen=True)
+class HealthReview:
+    """How far an asset's latest rows were from its reference. There is one about twice a day."""
+
+    asset: str
+    time_ms: int  # of the last of those rows
+    reference: int  # tells one reference from another: it changes when an acceptance or a model moves the reference
+    alarm: bool  # an anomaly stood
+    sensors: dict[str, SensorHealth]  # those that can wear, and that ran in conditions that the reference knows
+
+
+@dataclass(frozen=True)
 class Scores:
     """The results of assets that have the same number of sensors and the same learners' columns.
 
@@ -58,6 +83,7 @@ class Scores:
     actual: NDArray[np.float64]  # [row, sensor]: in plant units; a totaliser's or late counter's is its increment
     expected: NDArray[np.float64]  # [row, sensor]: likewise
     described: Mapping[str, Mapping[str, SensorSettings]] = field(default_factory=dict)  # by asset, and by sensor
+    reviews: Sequence[HealthReview] = ()  # those that were made at one of these rows, in order within each asset
 
     def responsible(self) -> list[str]:
         """For each row, the names of its responsible sensors joined by `|`; empty if it was not scored."""

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from stream_ad.results import Scores, Status
 
-_NOT_BY_ROW = ("described", "assets", "sensors", "learner_names")
+_NOT_BY_ROW = ("described", "reviews", "assets", "sensors", "learner_names")
 _ROW_ARRAYS = [field.name for field in fields(Scores) if field.name not in _NOT_BY_ROW]
 _IS_TAKEN = np.array([not status.set_aside for status in sorted(Status)])  # [status]
 
@@ -21,7 +21,9 @@ def split_by_asset(scores: Scores) -> Iterator[Scores]:
         owner = scores.owner[start]
         arrays = {name: getattr(scores, name)[start:end] for name in _ROW_ARRAYS}
         arrays["owner"] = np.zeros(end - start, np.intp)
-        yield replace(scores, assets=[scores.assets[owner]], sensors=[scores.sensors[owner]], **arrays)
+        asset = scores.assets[owner]
+        reviews = tuple(review for review in scores.reviews if review.asset == asset)
+        yield replace(scores, assets=[asset], sensors=[scores.sensors[owner]], reviews=reviews, **arrays)
 
 
 def watched_rows(scores: Scores) -> NDArray[np.bool_]:

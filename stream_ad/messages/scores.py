@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from stream_ad.messages import descriptions
 from stream_ad.messages.envelope import Unreadable, Versioned
-from stream_ad.results import Scores, Status
+from stream_ad.results import HealthReview, Scores, Status
 
 MESSAGE_BYTES = 900_000
 
@@ -45,11 +45,14 @@ class _ScoresHeader(Versioned):
     layout: list[int]  # [asset]: index into `layouts`
     descriptions: tuple[str, ...] = ()  # the distinct tables, as JSON; absent if no sensor is described
     description: tuple[int, ...] = ()  # [asset]: index into `descriptions`
+    reviews: tuple[HealthReview, ...] = ()  # those made at one of the rows; absent if there are none
 
     def encode(self) -> bytes:
         absent = set() if self.descriptions else {"descriptions", "description"}
         if not self.late_rows:
             absent.add("late_rows")
+        if not self.reviews:
+            absent.add("reviews")
         return self.model_dump_json(exclude=absent).encode()
 
     @property
@@ -99,6 +102,7 @@ def _encode_rows(scores: Scores, rows: NDArray[np.intp]) -> Iterator[bytes]:
         layout=layout,
         descriptions=tables,
         description=table_of_asset,
+        reviews=() if are_late else _reviews_at(scores, rows),
     ).encode()
     padding = b" " * (-(len(header) + 1) % 8)  # keeps the columns aligned
     columns = (
@@ -115,6 +119,16 @@ def _encode_rows(scores: Scores, rows: NDArray[np.intp]) -> Iterator[bytes]:
         yield from _encode_rows(replace(scores, described={}), rows)
     else:
         yield value
+
+
+def _reviews_at(scores: Scores, rows: NDArray[np.intp]) -> tuple[HealthReview, ...]:
+    """The reviews that were made at one of these rows. Each travels with its row, and so just as often."""
+    if not scores.reviews:
+        return ()
+    rows = rows[np.isin(scores.times_ms[rows], [review.time_ms for review in scores.reviews])]
+    assets = [scores.assets[owner] for owner in scores.owner[rows].tolist()]
+    present = set(zip(assets, scores.times_ms[rows].tolist(), strict=True))
+    return tuple(review for review in scores.reviews if (review.asset, review.time_ms) in present)
 
 
 def decode(value: bytes | None) -> Scores:
@@ -134,7 +148,9 @@ def decode(value: bytes | None) -> Scores:
     except (ValueError, IndexError, OverflowError) as error:
         raise Unreadable("format", f"a damaged message of scores: {error}") from error
     source = np.arange(header.row_count)
-    return Scores(header.assets, sensors, header.learners, source=source, described=described, **columns)
+    return Scores(
+        header.assets, sensors, header.learners, source=source, described=described, reviews=header.reviews, **columns
+    )
 
 
 def _read_columns(value: bytes, start: int, header: _ScoresHeader) -> dict[str, NDArray[Any]]:

@@ -22,6 +22,7 @@ from stream_ad.monitoring.input.presence import PassRows
 from stream_ad.monitoring.input.row_batch import RowBatch, RowSelection
 from stream_ad.monitoring.sensors.following import follow_sensors
 from stream_ad.monitoring.sensors.left_out import with_left_out
+from stream_ad.results import HealthReview
 
 LOOK_AHEAD = 4096  # rows, among which one pass looks for the end of a warm-up that is a duration
 
@@ -37,6 +38,7 @@ class Dispatched:
     progress: list[tuple[Integers, Floats]] = field(default_factory=list)  # rows, and how far their warm-up is
     findings: list[tuple[int, Finding]] = field(default_factory=list)  # each with its row
     remarks: Remarks = field(default_factory=list)
+    reviews: list[HealthReview] = field(default_factory=list)
 
 
 class PendingRows(NamedTuple):
@@ -83,8 +85,12 @@ def dispatch(fleet: Fleet, batch: RowBatch, selection: RowSelection) -> Dispatch
             (row, with_left_out(fleet, batch, row, each)) for step in steps for row, each in step.findings
         ]
 
-        reviewed, findings = _review_those_due(fleet, selection, pending, counts, cohorts)
-        done.findings += findings
+        reviewed = _review_those_due(fleet, selection, pending, counts, cohorts)
+        for asset_id, row, (on_wear, health) in reviewed:
+            if on_wear:
+                done.findings.append((row, on_wear))
+            if health:
+                done.reviews.append(HealthReview(fleet.assets.names[asset_id], int(batch.times_ms[row]), *health))
 
         to_gather = {
             int(asset_ids[place]): selection.rows[starts[place] : starts[place] + counts[place]]
@@ -97,7 +103,7 @@ def dispatch(fleet: Fleet, batch: RowBatch, selection: RowSelection) -> Dispatch
             done.findings += commissioned.findings
             done.remarks += commissioned.remarks
         # Only now, so that a warm-up begins with the next row.
-        for asset_id in reviewed:
+        for asset_id, _, _ in reviewed:
             gathering.begin_for_a_late_counter(fleet, asset_id)
         for place, finding in changed_periods.follow(fleet, asset_ids, cohorts):
             done.findings.append((int(selection.rows[starts[place] + counts[place] - 1]), finding))
@@ -126,18 +132,16 @@ def _anomaly_conditions(fleet: Fleet, asset_ids: Integers) -> Flags:
 
 def _review_those_due(
     fleet: Fleet, selection: RowSelection, pending: PendingRows, counts: Integers, cohorts: CohortMembers
-) -> tuple[list[int], list[tuple[int, Finding]]]:
-    """Review the assets whose pass has ended at a review. Returns their ids, and the findings at their last rows."""
+) -> list[tuple[int, int, reviewing.Reviewed]]:
+    """Review the assets whose pass has ended at a review. Returns each one's id, its last row, and what was found."""
     reviewed = []
-    findings = []
     for cohort, members in cohorts:
         slots = fleet.models.slots[pending.asset_ids[members]]
         for place in (cohort.schedule.due[slots] == cohort.quarantine.rows[slots]).nonzero()[0].tolist():
-            reviewed.append(int(pending.asset_ids[members[place]]))
-            if finding := reviewing.review(cohort, int(slots[place])):
-                last = pending.starts[members[place]] + counts[members[place]] - 1
-                findings.append((int(selection.rows[last]), finding))
-    return reviewed, findings
+            member = members[place]
+            last_row = int(selection.rows[pending.starts[member] + counts[member] - 1])
+            reviewed.append((int(pending.asset_ids[member]), last_row, reviewing.review(cohort, int(slots[place]))))
+    return reviewed
 
 
 def _prepare_pass(

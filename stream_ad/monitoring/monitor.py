@@ -1,6 +1,7 @@
 """The Monitor: readings, commands and ticks in; scores and alarm transitions out."""
 
 from collections.abc import Collection, Iterable
+from dataclasses import replace
 
 from stream_ad.alarms.commands import ENGINEERS_ACTIONS, NO_SUCH_ASSET, Command
 from stream_ad.alarms.records import Alarm, Transition
@@ -26,7 +27,7 @@ from stream_ad.monitoring.set_clocks import by_clock, follow_clocks
 from stream_ad.monitoring.snapshots.restoring import restore_snapshot
 from stream_ad.monitoring.snapshots.saving import save_snapshot
 from stream_ad.readings import Readings
-from stream_ad.results import Refusal, Results, Status
+from stream_ad.results import HealthReview, Refusal, Results, Scores, Status
 from stream_ad.settings import Settings
 
 
@@ -99,7 +100,8 @@ class Monitor:
         table = tabulate(fleet.assets, batch, selected, dispatched)
         fleet.named_states.blank_text(table.actual)
         fleet.statuses.note(batch, heard, table.status)
-        results.scores.extend(split_by_width(fleet.assets, fleet.described, batch, table))
+        for scores in split_by_width(fleet.assets, fleet.described, batch, table):
+            results.scores.append(_with_reviews(scores, dispatched.reviews) if dispatched.reviews else scores)
 
     def expect_earlier_clock(self, asset: str) -> None:
         """Say that a recorded asset's clock was set back after its last row, so that none is spent on finding out."""
@@ -197,3 +199,9 @@ class Monitor:
         asset_ids = registry.look_up(list(registry.ids if assets is None else assets))
         known: Integers = asset_ids[asset_ids != NO_ASSET]
         return known
+
+
+def _with_reviews(scores: Scores, reviews: Iterable[HealthReview]) -> Scores:
+    """The scores, with those of a batch's reviews that are of their assets."""
+    assets = set(scores.assets)
+    return replace(scores, reviews=tuple(review for review in reviews if review.asset in assets))

@@ -46,7 +46,7 @@ def test_scores_survive_and_stay_under_the_size_limit(assets, rows_each, name):
     assert max(map(len, values)) <= wire.MESSAGE_BYTES
     assert [part.assets[owner] for part in parts for owner in part.owner] == [sent.assets[n] for n in sent.owner]
     assert [names for part in parts for names in part.responsible()] == sent.responsible()
-    for field in fields(Scores)[5:-1]:
+    for field in fields(Scores)[5:-2]:
         received = np.concatenate([getattr(part, field.name) for part in parts])
         np.testing.assert_array_equal(received, getattr(sent, field.name), strict=True)
 

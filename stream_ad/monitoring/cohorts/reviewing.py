@@ -5,6 +5,7 @@ one, the question is whether it has stood steady for long enough to be handed ov
 """
 
 import zlib
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,10 +16,12 @@ from stream_ad.learners.relations.learner import FEWEST_ROWS, Relations
 from stream_ad.learners.timing import ACTUAL, EXPECTED, WATCHED
 from stream_ad.monitoring.cohorts import corrections, timing_reviews
 from stream_ad.monitoring.cohorts.cohort import Cohort
+from stream_ad.monitoring.cohorts.health import MeasuredHealth, measured_health
 from stream_ad.monitoring.cohorts.replaying import latest_values
 from stream_ad.monitoring.learning.schedule import RowAndTime
 from stream_ad.monitoring.reference.commissioned import Comparison
 from stream_ad.monitoring.reference.departures import TimingNews, Trouble
+from stream_ad.state import parts
 
 SEASONED_ROWS, SEASONED_MS = 300, 2 * 86_400_000
 WANDER_MS = 12 * 3_600_000  # in which a sensor shows whether it wanders
@@ -27,6 +30,13 @@ WANDERED = 1.15  # the healthy spread of a sensor that did so in the warm-up, in
 OFFSET_ROWS = 256  # the latest, on which old and new curves are compared
 MAJOR = 0.5  # of the leading sensor's distance, from which another is handed over with it
 OFF = 3.0  # spreads, likewise
+
+
+class Reviewed(NamedTuple):
+    """What a review has found."""
+
+    finding: Finding | None = None  # news for the lasting notice
+    health: MeasuredHealth | None = None  # if the asset was held against its reference
 
 
 def begin(cohort: Cohort, slot: int, warm_up: Floats) -> None:
@@ -45,8 +55,8 @@ def schedule_first(cohort: Cohort, slot: int) -> None:
     cohort.schedule.begin(slot, cohort.quarantine.rows[slot], cohort.instruments.period_ms[slot], phase)
 
 
-def review(cohort: Cohort, slot: int) -> Finding | None:
-    """Review an asset whose time has come, and return any news for its lasting notice."""
+def review(cohort: Cohort, slot: int) -> Reviewed:
+    """Review an asset whose time has come."""
     cohort.schedule.advance(slot, cohort.instruments.period_ms[slot])
     relations = cohort.relations
     if cohort.schedule.frozen[slot]:
@@ -54,24 +64,30 @@ def review(cohort: Cohort, slot: int) -> Finding | None:
     if relations:
         _note_roaming(cohort, relations, slot)
     if cohort.anomaly.on[slot]:
-        return _review_anomaly(cohort, relations, slot) if relations and cohort.reference.exists(slot) else None
+        return _review_anomaly(cohort, relations, slot) if relations and cohort.reference.exists(slot) else Reviewed()
     cohort.schedule.note_calm(slot)
     cohort.track_record.close_stretch(slot, cohort.limits.limit[slot])
     timing_reviews.look_for_rhythms(cohort, slot)
     if relations is None:
-        return None
+        return Reviewed()
     cohort.staleness.close_stretch(slot, cohort.instruments.period_ms[slot], _has_seasons(cohort, relations, slot))
     _teach_relations(cohort, relations, slot)
     if cohort.new_conditions.seasoned[slot] or cohort.departures.stands(slot):
         return _hold_against_reference(cohort, relations, slot)
-    return None
+    return Reviewed()
 
 
-def _review_frozen(cohort: Cohort, slot: int) -> Finding | None:
+def _review_frozen(cohort: Cohort, slot: int) -> Reviewed:
     """A frozen model is only held against its reference. Its limits stay, and no anomaly is handed over."""
-    if cohort.anomaly.on[slot] or cohort.relations is None or not cohort.new_conditions.seasoned[slot]:
-        return None
-    return _hold_against_reference(cohort, cohort.relations, slot)
+    if cohort.relations is None or not cohort.new_conditions.seasoned[slot]:
+        return Reviewed()
+    if not cohort.anomaly.on[slot]:
+        return _hold_against_reference(cohort, cohort.relations, slot)
+    if not cohort.reference.exists(slot):
+        return Reviewed()
+    rows = _stretch(cohort, slot)
+    with parts.undoing([cohort.reference], [slot], always=True):  # this is only for the record, and may refit it
+        return Reviewed(health=measured_health(cohort, slot, rows, compare(cohort, slot, rows)))
 
 
 def _season(cohort: Cohort, slot: int) -> None:
@@ -118,14 +134,15 @@ def _teach_relations(cohort: Cohort, relations: Relations, slot: int) -> None:
     _season(cohort, slot)
 
 
-def _hold_against_reference(cohort: Cohort, relations: Relations, slot: int) -> Finding | None:
+def _hold_against_reference(cohort: Cohort, relations: Relations, slot: int) -> Reviewed:
     departures, names = cohort.departures, cohort.sensor_names(slot)
     if cohort.schedule.accepted_from[slot]:
         corrections.move_reference(cohort, slot)
-        return None
+        return Reviewed()
     rows = _stretch(cohort, slot)
     now = compare(cohort, slot, rows)
     wanders = departures.wandering(slot, relations.wanders(slot, len(names)))
+    health = measured_health(cohort, slot, rows, now)
     has_curve = cohort.reference.curves.typical_spread[slot, : len(names)] > 0
     may_wear = _can_be_blamed(cohort, slot) & has_curve & ~wanders & cohort.reports_wear(slot)
     listed_before = np.isin(departures.troubles[slot], (Trouble.wear, Trouble.handed_over))
@@ -142,7 +159,7 @@ def _hold_against_reference(cohort: Cohort, relations: Relations, slot: int) -> 
     if event == "raised" and cohort.drift_notice.drifted[slot]:
         event = "updated"
     cohort.drift_notice.drifted[slot] &= not departures.stands(slot)
-    return _notice(cohort, slot, event, leading) if event else None
+    return Reviewed(_notice(cohort, slot, event, leading) if event else None, health)
 
 
 def _recurring_faults(cohort: Cohort, slot: int) -> Flags:
@@ -157,25 +174,26 @@ def _recurring_faults(cohort: Cohort, slot: int) -> Flags:
     return recurring
 
 
-def _review_anomaly(cohort: Cohort, relations: Relations, slot: int) -> Finding | None:
+def _review_anomaly(cohort: Cohort, relations: Relations, slot: int) -> Reviewed:
     """Hand the anomaly over if it is ripe: the working model takes it on, and the reference goes on measuring it."""
     newest, raised = int(cohort.quarantine.rows[slot]) - 1, int(cohort.incidents.raised[slot])
     rows = _stretch(cohort, slot)
     if not cohort.schedule.distance[slot]:
         rows = rows[-(newest - raised + 1) :]
     now = compare(cohort, slot, rows)
+    health = measured_health(cohort, slot, rows, now)
     distances = np.nan_to_num(now.distance) * _can_be_blamed(cohort, slot)
     since = RowAndTime(raised, int(cohort.incidents.onset_ms[slot]))
     until = RowAndTime(newest, cohort.quarantine.time_ms(slot, newest))
     if not cohort.schedule.is_ripe(slot, since, until, distances.max()):
-        return None
+        return Reviewed(health=health)
 
     leading = int(cohort.statements.sensor[slot])
     if corrections.is_of_timing_alone(cohort, slot):
         timing_reviews.hand_over_faults(cohort, slot)
         corrections.end_anomaly(cohort, slot)
         cohort.drift_notice.drifted[slot] = False
-        return _notice(cohort, slot, "handed_over", leading)
+        return Reviewed(_notice(cohort, slot, "handed_over", leading), health)
 
     # What the leading sensor has done to the others' residuals is not theirs.
     cohort.departures.hand_over(slot, np.array([leading]), now)
@@ -186,7 +204,7 @@ def _review_anomaly(cohort: Cohort, relations: Relations, slot: int) -> Finding 
     cohort.drift_notice.drifted[slot] = False
     timing_reviews.hand_over_faults(cohort, slot)
     corrections.hand_over(cohort, slot)
-    return _notice(cohort, slot, "handed_over")
+    return Reviewed(_notice(cohort, slot, "handed_over"), health)
 
 
 def _notice(cohort: Cohort, slot: int, event: FindingEvent, leading: int | None = None) -> Finding:

@@ -31,6 +31,7 @@ class Comparison(NamedTuple):
     deviation: Floats  # the mean residual, in plant units
     expected: Floats
     swing: Floats  # the residuals' standard deviation, in plant units
+    spread: Floats  # the mean spread, in plant units
 
 
 class Reference(PackedRows):
@@ -162,4 +163,5 @@ def _summarised(rows: Floats, residuals: Floats, spreads: Floats) -> Comparison:
         deviation=deviation,
         expected=mean(rows - residuals),
         swing=np.sqrt(mean((tame - deviation) ** 2)),
+        spread=mean(spreads),
     )
