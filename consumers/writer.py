@@ -129,6 +129,7 @@ class Writer:
             tenure = assignment.get(partition) if assignment else None
             followed = self._follow(partition, records, tenure, stop)
             for batch in decoded(scores.decode, partition, records):
+                chosen.reviews += batch.reviews
                 chosen.descriptions += followed.descriptions.choose(batch)
                 for_scores, for_sensors = followed.thinning.choose(batch)
                 chosen.scores += for_scores

@@ -24,7 +24,7 @@ FIGURES = (
 
 
 class SensorReviews(NamedTuple):
-    """One sensor at each review that measured it, oldest first. `SensorHealth` and `HealthReview` explain the fields."""
+    """One sensor at each review that measured it, oldest first. The fields are explained in `results.py`."""
 
     times_ms: Integers
     distance: Floats

@@ -10,14 +10,16 @@ from stream_ad.clock import now_ms
 from stream_ad.results import Scores, Status
 from stream_ad.settings.storage import InfluxSettings
 from stream_ad.storage import influx_trends
+from stream_ad.storage.influx_health import InfluxHealth
 from stream_ad.storage.influx_server import InfluxServer, Series
 from stream_ad.storage.late_values import with_late_values
 from stream_ad.storage.line_protocol import (
     NS_PER_MS,
     description_lines,
+    review_lines,
     score_lines,
     sensor_lines,
-    tag_value,
+    tag_is,
     transition_lines,
     unescape,
 )
@@ -51,6 +53,7 @@ class InfluxStore:
 
     def __init__(self, settings: InfluxSettings) -> None:
         self._server = InfluxServer(settings)
+        self.health = InfluxHealth(self._reader)
 
     def prepare(self) -> str:
         """Prove the address and the right to write, create the database if absent, and say so in one line."""
@@ -104,8 +107,8 @@ class InfluxStore:
     ) -> dict[str, SensorTrend]:
         if not sensors:
             return {}
-        any_sensor = " OR ".join(_tag_is("sensor", sensor) for sensor in sensors)
-        conditions = [_tag_is("asset", asset), f"({any_sensor})"]
+        any_sensor = " OR ".join(tag_is("sensor", sensor) for sensor in sensors)
+        conditions = [tag_is("asset", asset), f"({any_sensor})"]
         grouping = f"GROUP BY time({interval_ms(start_ms, end_ms, points):d}ms), sensor fill(none)"
 
         def aggregated(selection: str) -> list[Series]:
@@ -209,17 +212,12 @@ def _lines(chosen: ChosenResults) -> Iterator[str]:
         yield from sensor_lines(storable(scores))
     for scores in late_rows(chosen.sensors):
         yield from sensor_lines(scores, "late")
+    yield from review_lines(chosen.reviews)
 
 
 def _tags_are(**tags: str | None) -> list[str]:
     """A condition for each tag that is not `None`."""
-    return [_tag_is(tag, name) for tag, name in tags.items() if name is not None]
-
-
-def _tag_is(tag: str, name: str) -> str:
-    # A stored name holds no backslash or line break, so only its quotes need escaping.
-    literal = tag_value(name).replace("'", r"\'")
-    return f"{tag} = '{literal}'"
+    return [tag_is(tag, name) for tag, name in tags.items() if name is not None]
 
 
 def _all_series(pages: Iterable[list[Series]]) -> list[Series]:

@@ -15,7 +15,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stream_ad.alarms.records import Transition
-from stream_ad.results import Scores
+from stream_ad.results import HealthReview, Scores
+from stream_ad.storage.health import FIGURES, figures_of, furthest_distance
 from stream_ad.storage.rows import STATUS_NAMES
 from stream_ad.storage.store import AssetDescription
 
@@ -49,6 +50,13 @@ def unescape(stored: str) -> str:
 def tag_value(name: str) -> str:
     """A name as queries see it in a tag."""
     return escape(name) or _EMPTY_NAME
+
+
+def tag_is(tag: str, name: str) -> str:
+    """The condition of a query that a tag holds a name."""
+    # A stored name holds no backslash or line break, so only its quotes need escaping.
+    literal = tag_value(name).replace("'", r"\'")
+    return f"{tag} = '{literal}'"
 
 
 def score_lines(scores: Scores) -> list[str]:
@@ -120,6 +128,18 @@ def transition_lines(transitions: Sequence[Transition]) -> Iterator[str]:
             f'state="{alarm.state}",active={alarm.active:d},priority="{alarm.priority}",'
             f'message="{escape(alarm.explanation.message)}",record="{record}" {time_ns}'
         )
+
+
+def review_lines(reviews: Sequence[HealthReview]) -> Iterator[str]:
+    """One point of the measurement `health` for each sensor of a review, and then one of `review`."""
+    for review in reviews:
+        asset = _key(review.asset)
+        time_ns = review.time_ms * NS_PER_MS
+        for name, sensor in review.sensors.items():
+            figures = zip(FIGURES, figures_of(review, sensor), strict=True)
+            fields = ",".join(f"{figure}={value}" for figure, value in figures if value is not None)
+            yield f"health,asset={asset},sensor={_key(name)} {fields} {time_ns}"
+        yield f"review,asset={asset} distance={furthest_distance(review)} {time_ns}"
 
 
 @lru_cache(maxsize=1 << 18)

@@ -16,6 +16,7 @@ from stream_ad.alarms.commands import Kind
 from stream_ad.alarms.records import Transition
 from stream_ad.errors import StreamAdError
 from stream_ad.results import Scores, Status
+from stream_ad.storage import sqlite_health
 from stream_ad.storage.late_values import with_late_values
 from stream_ad.storage.rows import STATUS_NAMES, late_rows, storable
 from stream_ad.storage.store import (
@@ -71,6 +72,7 @@ class SqliteStore:
         self._path = path
         self._max_rows = max_rows
         self._lock = threading.Lock()
+        self.health = sqlite_health.SqliteHealth(self._select)
         try:
             self._database = sqlite3.connect(path, check_same_thread=False)
         except sqlite3.Error as error:
@@ -87,6 +89,8 @@ class SqliteStore:
             *self.write_descriptions(chosen.descriptions),
             *self.write_scores(chosen.scores),
             *self.write_sensors(chosen.sensors),
+            *self._insert("health", list(sqlite_health.health_rows(chosen.reviews)), keep=4 * self._max_rows),
+            *self._insert("review", list(sqlite_health.review_rows(chosen.reviews)), keep=self._max_rows),
         ]
 
     def write_scores(self, batches: Sequence[Scores]) -> list[Rejection]:
@@ -229,7 +233,7 @@ class SqliteStore:
             if version != VERSION:
                 raise StreamAdError(f"{self._path} has format {version}, and this stream-ad reads format {VERSION}")
             database.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
-            database.executescript(_ADDED_TABLES)
+            database.executescript(_ADDED_TABLES + sqlite_health.TABLES)
 
     def _insert(self, table: str, rows: Sequence[Sequence[Any]], keep: int) -> list[Rejection]:
         """Add or replace rows, and delete all but the `keep` written last. SQLite rejects none."""

@@ -9,7 +9,8 @@ from typing import Protocol
 from stream_ad.alarms.commands import Kind
 from stream_ad.alarms.records import Transition
 from stream_ad.errors import TryLater
-from stream_ad.results import Scores, Status
+from stream_ad.results import HealthReview, Scores, Status
+from stream_ad.storage.health import HealthRecords
 
 LATEST_MS = 9_000_000_000_000  # in the year 2255, shortly before InfluxDB's clock ends
 RECENT_ROWS = 60  # this many rows are enough to show a trend
@@ -107,6 +108,7 @@ class ChosenResults:
     descriptions: list[AssetDescription] = field(default_factory=list)
     scores: list[Scores] = field(default_factory=list)  # the rows whose scores to store
     sensors: list[Scores] = field(default_factory=list)  # the rows whose sensors to store
+    reviews: list[HealthReview] = field(default_factory=list)
 
 
 class Store(Protocol):
@@ -116,6 +118,10 @@ class Store(Protocol):
     Writing the same results again changes nothing, and other results for the same time replace them.
     Of the rows that the Monitor set aside, only the values of late ones are written, and they replace no other row's.
     """
+
+    @property
+    def health(self) -> HealthRecords:
+        """The reviews that `write` has stored."""
 
     def write(self, chosen: ChosenResults) -> list[Rejection]:
         """Store results of every kind, as the next four methods do, in as few requests as can be."""

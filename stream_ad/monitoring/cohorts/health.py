@@ -32,7 +32,9 @@ def measured_health(cohort: Cohort, slot: int, rows: Floats, found: Comparison) 
     figures = np.array([found.distance, found.deviation, found.expected, found.spread])  # [figure, sensor]
     can_wear = (cohort.reference.curves.typical_spread[own] > 0) & ~cohort.conditioner.watched.inputs[own]
     can_wear &= ~cohort.states.are_states(slot)[: len(names)]
-    can_wear &= ~instruments.late_counters.are_late(slot, time_ms)[: len(names)]  # its model's units are not the plant's
+    can_wear &= ~instruments.late_counters.are_late(slot, time_ms)[
+        : len(names)
+    ]  # its model's units are not the plant's
     counters = instruments.is_counter(slot)
     angles = cohort.reference.curves.circular[own]
     highest, lowest = np.fmax.reduce(rows), np.fmin.reduce(rows)
