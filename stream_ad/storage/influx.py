@@ -9,7 +9,7 @@ from stream_ad.alarms.records import Transition
 from stream_ad.clock import now_ms
 from stream_ad.results import Scores, Status
 from stream_ad.settings.storage import InfluxSettings
-from stream_ad.storage import influx_trends
+from stream_ad.storage import from_trends, influx_trends
 from stream_ad.storage.influx_health import InfluxHealth
 from stream_ad.storage.influx_server import InfluxServer, Series
 from stream_ad.storage.late_values import with_late_values
@@ -32,12 +32,14 @@ from stream_ad.storage.store import (
     ChosenResults,
     LastValues,
     LatestScore,
+    PairedSamples,
     Rejection,
     ScoreTrend,
     SensorDescription,
     SensorTrend,
     SensorValue,
     StoreUnavailable,
+    TimeInStatus,
     interval_ms,
     recent_ms,
 )
@@ -120,6 +122,12 @@ class InfluxStore:
             name: with_late_values(influx_trends.sensor_trend(on_time, name), influx_trends.sensor_trend(late, name))
             for name in sensors
         }
+
+    def paired_samples(self, asset: str, x: str, y: str, start_ms: int, end_ms: int, limit: int) -> PairedSamples:
+        return from_trends.paired_samples(self, asset, x, y, start_ms, end_ms, limit)
+
+    def time_in_status(self, start_ms: int, end_ms: int) -> dict[str, TimeInStatus]:
+        return from_trends.time_in_status(self, start_ms, end_ms)
 
     def sensor_names(self, asset: str, start_ms: int = 0, end_ms: int = LATEST_MS) -> list[str]:
         read = self._reader("SHOW TAG VALUES FROM sensor, late WITH KEY = sensor", _tags_are(asset=asset))

@@ -51,6 +51,7 @@ def sensor_trend(found: Iterable[Series], sensor: str) -> SensorTrend:
         expected=[_mean(parts, "expected", "expecteds") for parts in intervals.values()],
         lowest=[min(part["lowest"] for part in parts) for parts in intervals.values()],
         highest=[max(part["highest"] for part in parts) for parts in intervals.values()],
+        tolerance=[None] * len(intervals),
     )
 
 

@@ -16,7 +16,7 @@ from stream_ad.alarms.commands import Kind
 from stream_ad.alarms.records import Transition
 from stream_ad.errors import StreamAdError
 from stream_ad.results import Scores, Status
-from stream_ad.storage import sqlite_health
+from stream_ad.storage import from_trends, sqlite_health
 from stream_ad.storage.late_values import with_late_values
 from stream_ad.storage.rows import STATUS_NAMES, late_rows, storable
 from stream_ad.storage.store import (
@@ -26,12 +26,14 @@ from stream_ad.storage.store import (
     ChosenResults,
     LastValues,
     LatestScore,
+    PairedSamples,
     Rejection,
     ScoreTrend,
     SensorDescription,
     SensorTrend,
     SensorValue,
     StoreUnavailable,
+    TimeInStatus,
     interval_ms,
     recent_ms,
 )
@@ -150,6 +152,12 @@ class SqliteStore:
             trends[sensor] = with_late_values(on_time, late)
         return trends
 
+    def paired_samples(self, asset: str, x: str, y: str, start_ms: int, end_ms: int, limit: int) -> PairedSamples:
+        return from_trends.paired_samples(self, asset, x, y, start_ms, end_ms, limit)
+
+    def time_in_status(self, start_ms: int, end_ms: int) -> dict[str, TimeInStatus]:
+        return from_trends.time_in_status(self, start_ms, end_ms)
+
     def sensor_names(self, asset: str, start_ms: int = 0, end_ms: int = LATEST_MS) -> list[str]:
         query = "SELECT sensor FROM sensor WHERE asset = ?1 UNION SELECT sensor FROM late WHERE asset = ?1"
         return sorted(name for (name,) in self._select(query, (asset,)))
@@ -216,7 +224,7 @@ class SqliteStore:
     ) -> SensorTrend:
         # The columns are in the order of the fields of `SensorTrend`.
         intervals = self._select(
-            f"""SELECT time_ms / ?1 * ?1, avg(actual), avg(expected), min(actual), max(actual) FROM {table}
+            f"""SELECT time_ms / ?1 * ?1, avg(actual), avg(expected), min(actual), max(actual), NULL FROM {table}
             WHERE asset = ?2 AND sensor = ?3 AND time_ms BETWEEN ?4 AND ?5 GROUP BY 1 ORDER BY 1""",
             (width_ms, asset, sensor, start_ms, end_ms),
         )

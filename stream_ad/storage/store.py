@@ -48,6 +48,27 @@ class SensorTrend:
     expected: list[float | None] = field(default_factory=list)
     lowest: list[float] = field(default_factory=list)  # of the actual values
     highest: list[float] = field(default_factory=list)
+    tolerance: list[float | None] = field(default_factory=list)  # how far from `expected` healthy readings lie
+
+
+@dataclass(frozen=True)
+class PairedSamples:
+    """Readings of two sensors from the same rows, oldest first. They are as they were read, and no means."""
+
+    times_ms: list[int] = field(default_factory=list)
+    x: list[float] = field(default_factory=list)
+    y: list[float] = field(default_factory=list)
+    healthy: list[bool] = field(default_factory=list)  # in that minute the asset was watched, and within its limit
+    alarm: list[bool] = field(default_factory=list)  # in that minute it was in alarm
+
+
+@dataclass(frozen=True)
+class TimeInStatus:
+    """How an asset spent a period, to the minute. `status_ms` and `without_rows_ms` add up to the period."""
+
+    status_ms: dict[Status, int]  # only the statuses that it had
+    alarm_ms: int  # of the time in any status
+    without_rows_ms: int
 
 
 @dataclass(frozen=True)
@@ -148,6 +169,12 @@ class Store(Protocol):
 
         The values of late rows fill the gaps between the others.
         """
+
+    def paired_samples(self, asset: str, x: str, y: str, start_ms: int, end_ms: int, limit: int) -> PairedSamples:
+        """At most `limit` rows that have both sensors, spread over a range."""
+
+    def time_in_status(self, start_ms: int, end_ms: int) -> dict[str, TimeInStatus]:
+        """How each asset spent a range. One that has no row in it is left out."""
 
     def sensor_names(self, asset: str, start_ms: int = 0, end_ms: int = LATEST_MS) -> list[str]:
         """The sensors of which a value is stored, sorted.
