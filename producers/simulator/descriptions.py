@@ -16,4 +16,7 @@ SENSORS: dict[str, dict[str, Any]] = {
     "tension_kn": {"description": "Belt tension", "unit": "kN", "low": 12},
     "oil_temp_c": {"description": "Oil temperature", "unit": "°C", "high": 80},
     "force_kn": {"description": "Ram force", "unit": "kN", "high": 500},
+    "air_temp_c": {"description": "Air temperature", "unit": "°C"},
+    "air_flow_m3_s": {"description": "Air flow", "unit": "m³/s"},
+    "power_kw": {"description": "Motor power", "unit": "kW"},
 }
