@@ -32,6 +32,10 @@ class PlantTree:
         self.branch_of = lru_cache(_REMEMBERED_ASSETS)(self._find_branch)
         self.class_of = lru_cache(_REMEMBERED_ASSETS)(self._find_class)
 
+    @property
+    def has_table(self) -> bool:
+        return bool(self._by_name)
+
     def levels(self, asset: str) -> tuple[str, ...]:
         """The branches above an asset, from the root down."""
         return levels_of(self.branch_of(asset))

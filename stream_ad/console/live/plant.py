@@ -33,7 +33,7 @@ class PlantView:
 
     def __init__(self, tree: PlantTree) -> None:
         self.version = 0  # grows whenever an alarm changes
-        self.has_branches = False  # whether any asset stands in one
+        self.has_branches = tree.has_table  # or any asset stands in a branch by its name
         self._tree = tree
         self._lock = threading.Lock()
         self._assets: dict[str, LiveAsset] = {}

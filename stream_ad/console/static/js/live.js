@@ -3,22 +3,37 @@
 
 import { address, request } from "./api.js";
 import { chime } from "./sound.js";
-import { changed, isLive, state } from "./state.js";
+import { changed, isLive, route, state } from "./state.js";
 
 const PATIENCE_MS = 3500;
 const RETRY_MS = 1000;
 
-const ask = (after) => request(address("api/live", { after }), { timeoutMs: PATIENCE_MS });
+const ask = (branch, after) => request(address("api/live", { branch, after }), { timeoutMs: PATIENCE_MS });
+
+/** The next answer for the branch in the address. If another is chosen meanwhile, it asks for that one at once. */
+function nextAnswer(after) {
+  const { branch } = route().query;
+  const answered = new AbortController();
+  return new Promise((resolve, reject) => {
+    const askAnew = () => {
+      if (route().query.branch === branch) return;
+      answered.abort();
+      resolve(nextAnswer());
+    };
+    addEventListener("hashchange", askAnew, { signal: answered.signal });
+    // A busy browser can miss one deadline, so the connection counts as lost only if a second request fails too.
+    ask(branch, after).catch(() => ask(branch)).then(resolve, reject).finally(() => answered.abort());
+  });
+}
 
 export async function follow() {
   for (;;) {
     const before = state.live;
     const wasLive = isLive();
     try {
-      // A busy browser can miss one deadline, so the connection counts as lost only if a second request fails too.
-      const live = await ask(before?.version).catch(() => ask());
+      const live = await nextAnswer(before?.version);
       Object.assign(state, { live, receivedMs: Date.now(), lost: false, signedOut: false });
-      if (before && live.announcements > before.announcements) chime(live.first?.priority ?? "medium");
+      if (before?.branch === live.branch && live.announcements > before.announcements) chime(live.first?.priority ?? "medium");
     } catch (error) {
       Object.assign(state, { lost: true, signedOut: error.status === 401 });
     }

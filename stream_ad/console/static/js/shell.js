@@ -1,6 +1,8 @@
 // What surrounds every page: navigation, alarm counts, whether the data is live, and the state of actions.
 
 import { ACTIONS, actionButton, mayAct, inWords, target } from "./actions.js";
+import { branchBar, unacknowledgedElsewhere } from "./branch-bar.js";
+import { branchInWords } from "./branch-tree.js";
 import { h, patch } from "./dom.js";
 import { PRIORITIES, count, duration, localised, sentence, time } from "./format.js";
 import { assetLink, mark, tint } from "./marks.js";
@@ -26,9 +28,11 @@ export function drawShell(title) {
   const live = state.signedOut ? null : state.live;
   const trouble = troubleNow();
   document.body.toggleAttribute("data-stale", Boolean(trouble));
-  document.title = `${trouble ? "NOT LIVE · " : live?.unacknowledged ? `(${live.unacknowledged}) ` : ""}${title} · stream-ad`;
+  const place = live?.branch ? `${branchInWords(live.branch)} · ` : "";
+  document.title = `${trouble ? "NOT LIVE · " : live?.unacknowledged ? `(${live.unacknowledged}) ` : ""}${title} · ${place}stream-ad`;
   patch(document.getElementById("header"), brand(), live && [tabs(), counts(live), status(live)]);
-  patch(document.getElementById("health"), trouble && banner(trouble), live && secretNotice(live), live?.health.losses.map(lossNotice));
+  patch(document.getElementById("branch"), live && branchBar(live));
+  patch(document.getElementById("health"), trouble && banner(trouble), live && unknownBranchNotice(live), live && secretNotice(live), live?.health.losses.map(lossNotice));
   patch(document.getElementById("tickets"), live?.tickets.slice(-MOST_TICKETS).map(ticket), failure());
   patch(document.getElementById("alarm-bar"), live && alarmBar(live));
 }
@@ -46,6 +50,9 @@ const banner = ([title, text]) =>
   h("div.trouble", null, icon("warning"), h("strong", null, `Not live: ${title.toLowerCase()}`), h("span", null, text));
 
 const lossNotice = (text) => h("div.hint", null, icon("warning"), text);
+
+const unknownBranchNotice = ({ branch, branch_known }) =>
+  !branch_known && h("div.hint", null, icon("warning"), `No asset is known in ${branchInWords(branch)}, so nothing there is watched.`);
 
 const secretNotice = (live) => mayAct() && live.cannot_act && h("div.hint", null, icon("warning"), live.cannot_act);
 
@@ -65,7 +72,7 @@ const counts = (live) =>
     Object.entries(PRIORITIES).map(([priority, word]) => {
       const { standing, unacknowledged } = live.priorities[priority];
       const look = unacknowledged ? "unacknowledged" : standing ? "acknowledged" : "normal";
-      const title = `${word} priority: ${standing} standing, ${unacknowledged} unacknowledged`;
+      const title = `${word} priority${live.branch && " in this branch"}: ${standing} standing, ${unacknowledged} unacknowledged`;
       return h("a", { href: link("alarms", { priority }), title, "aria-label": title }, mark({ priority, state: look }), count(standing));
     }),
   );
@@ -97,11 +104,18 @@ function failure() {
   return state.failure && h("div.ticket.refused", { key: "failure" }, icon("warning"), h("span", null, state.failure), close);
 }
 
-function alarmBar({ first, unacknowledged }) {
-  if (!first) {
-    const text = isLive() ? "No unacknowledged alarms" : "New alarms cannot be shown";
-    return h("div.calm", null, icon(isLive() ? "check" : "unknown"), text, h("a", { href: link("api") }, "API"));
-  }
+function calmBar(live) {
+  const place = live.branch && ` in ${branchInWords(live.branch)}`;
+  const isWatched = isLive() && live.branch_known;
+  const text = isWatched ? `No unacknowledged alarms${place}` : isLive() ? `No asset is known${place}` : "New alarms cannot be shown";
+  const waiting = unacknowledgedElsewhere(live);
+  const others = waiting > 0 && h("a.others", { href: link("alarms", { branch: null }) }, `${count(waiting)} unacknowledged elsewhere`);
+  return h("div.calm", null, icon(isWatched ? "check" : "unknown"), text, others, h("a", { href: link("api") }, "API"));
+}
+
+function alarmBar(live) {
+  const { first, unacknowledged } = live;
+  if (!first) return calmBar(live);
   return h(
     "div.first",
     { key: `${first.id} ${first.asset}`, ...tint(first) },

@@ -3,7 +3,7 @@
 import { actionButton, actionsFor, mayAct, moreButton, sendNow, target } from "../actions.js";
 import { address } from "../api.js";
 import { h } from "../dom.js";
-import { KINDS, PRIORITIES, STATES, duration, sentence, time } from "../format.js";
+import { KINDS, PRIORITIES, STATES, duration, plural, sentence, time } from "../format.js";
 import { assetLink, mark, stateLine, tint } from "../marks.js";
 import { isLive, now, state } from "../state.js";
 import { anyOf, download, empty, filter, heading, notice, pageStart, pager, searchBox, table } from "../widgets.js";
@@ -12,15 +12,16 @@ const PAGE_SIZE = 100;
 const IN_THE_ROW = ["acknowledge", "shelve", "unshelve", "return_to_service"];
 
 const filters = ({ search, state, priority, kind }) => ({ search, state, priority, kind });
+const selection = (query) => ({ ...filters(query), branch: query.branch });
 
 export const title = () => "Alarms";
 
-export const sources = (query) => ({ alarms: { url: address("api/alarms", filters(query)), everyMs: 30_000 } });
+export const sources = (query) => ({ alarms: { url: address("api/alarms", selection(query)), everyMs: 30_000 } });
 
 export function view(query, { alarms }, errors) {
   const offset = pageStart(query.offset, PAGE_SIZE, alarms?.length ?? 0);
   const page = alarms?.slice(offset, offset + PAGE_SIZE) ?? [];
-  const nothing = Object.values(filters(query)).some(Boolean) ? "No alarm matches." : isLive() ? "No current alarms." : "No alarm is known.";
+  const nothing = Object.values(filters(query)).some(Boolean) ? "No alarm matches." : isLive() ? `No current alarms${query.branch ? " in this branch" : ""}.` : "No alarm is known.";
   return [
     heading(
       "Alarms",
@@ -28,7 +29,7 @@ export function view(query, { alarms }, errors) {
       filter("state", "State", anyOf("Any state", STATES).filter(([value]) => value !== "normal")),
       filter("priority", "Priority", anyOf("Any priority", PRIORITIES)),
       filter("kind", "Kind", anyOf("Any kind", KINDS)),
-      download("CSV", address("api/alarms.csv", filters(query))),
+      download("CSV", address("api/alarms.csv", selection(query))),
       acknowledgeAll(page),
     ),
     notice(errors.alarms),
@@ -50,9 +51,12 @@ function row(alarm) {
     "tr",
     { key: `${alarm.kind} ${alarm.id} ${alarm.asset}`, ...tint(alarm) },
     h("td.asset", null, h("span.marked", null, mark(alarm), h("span", null, assetLink(alarm), h("span.detail", null, alarm.members ? "Link silent" : KINDS[alarm.kind])))),
-    h("td.sentence", null, idle ? h("span.detail", null, "Nothing abnormal") : sentence(alarm)),
+    h("td.sentence", null, idle ? h("span.detail", null, "Nothing abnormal") : [sentence(alarm), silentElsewhere(alarm)]),
     h("td.states", null, stateLine(alarm)),
     h("td.when", null, !idle && alarm.raised_ms && [time(alarm.raised_ms), h("span.detail", null, `${duration(now() - alarm.raised_ms)} ago`)]),
     h("td.acts", null, h("div.buttons", null, actions.usual?.map((action) => actionButton(action, target(alarm))), moreButton(actions.other, target(alarm)))),
   );
 }
+
+const silentElsewhere = ({ members_elsewhere }) =>
+  members_elsewhere > 0 && h("span.detail", null, `${plural(members_elsewhere, "asset")} outside this branch fell silent at the same time.`);

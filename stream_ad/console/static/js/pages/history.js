@@ -20,9 +20,9 @@ const ANY_EVENT = {
 };
 const SUGGESTED_ASSETS = 20; // of each condition
 
-function selection({ search, asset, kind, priority, entries, event, period }) {
+function selection({ branch, search, asset, kind, priority, entries, event, period }) {
   const start_ms = period && Math.floor((now() - period) / MINUTE) * MINUTE;
-  return { search, asset, kind, priority, entries, event, start_ms };
+  return { branch, search, asset, kind, priority, entries, event, start_ms };
 }
 
 const limit = (query) => Number(query.limit ?? PAGE_SIZE);
@@ -31,7 +31,7 @@ export const title = () => "History";
 
 export const sources = (query) => ({
   history: { url: address("api/history", { ...selection(query), limit: limit(query) }), everyMs: 30_000, restMs: 1000 },
-  suggested: { url: address("api/assets", { search: query.asset, limit: SUGGESTED_ASSETS }), everyMs: 60_000, restMs: 60_000 },
+  suggested: { url: address("api/assets", { branch: query.branch, search: query.asset, limit: SUGGESTED_ASSETS }), everyMs: 60_000, restMs: 60_000 },
 });
 
 export function view(query, { history, suggested }, errors) {

@@ -14,7 +14,7 @@ const AIM = { high: 5, medium: 15, low: 80 }; // per cent of alarms
 
 export const title = () => "Alarm load";
 
-export const sources = ({ hours = 24 }) => ({ load: { url: address("api/load", { hours }), everyMs: 30_000, restMs: 5000 } });
+export const sources = ({ branch, hours = 24 }) => ({ load: { url: address("api/load", { branch, hours }), everyMs: 30_000, restMs: 5000 } });
 
 export function view({ hours = 24 }, { load }, errors) {
   const top = [heading("Alarm load", filter("hours", "Period", PERIODS, hours)), notice(errors.load ?? load?.gap)];

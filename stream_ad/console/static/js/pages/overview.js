@@ -1,43 +1,46 @@
 // Every asset at a glance, worst first. The server sorts and pages, so a large fleet costs the browser nothing.
 
 import { address } from "../api.js";
+import { branchPanel } from "../branch-tree.js";
+import { conditionSymbol, conditionWord } from "../conditions.js";
 import { h } from "../dom.js";
-import { CONDITIONS, KINDS, PRIORITIES, STATUSES, count, duration, plural, score, sentence } from "../format.js";
-import { breakable, mark, silencedBy, stateLine, tint } from "../marks.js";
+import { KINDS, PRIORITIES, STATUSES, count, duration, plural, score, sentence } from "../format.js";
+import { breakable, silencedBy, stateLine, tint } from "../marks.js";
 import { unwatchedSensors } from "../sensors.js";
-import { isLive, link, now, setQuery } from "../state.js";
-import { empty, heading, icon, notice, pageStart, pager, searchBox } from "../widgets.js";
+import { link, now, setQuery, state } from "../state.js";
+import { empty, heading, notice, pageStart, pager, searchBox } from "../widgets.js";
 
 const PAGE_SIZE = 120;
 const MOST_CARDS = 24; // more than this are shown as tiles
 const MOST_TILES_ABOVE = 14; // the most tiles of a group that has others below it, so that a large outage hides nothing
 const OWN_GROUP = ["alarm", "no_data", "returned", "normal"];
 const QUIET_MS = 60_000; // an older reading shows its age
-const ICONS = { not_scored: "unknown", exempt: "muted", shelved: "clock", out_of_service: "barred", unheard: "unknown", off: "pause", settling: "rising", warming_up: "rising" };
 const ALWAYS_COUNTED = ["alarm", "no_data", "shelved", "warming_up", "normal"];
 
 export const title = () => "Overview";
 
 export const sources = (query, { overview }) => ({
-  overview: { url: address("api/assets", { search: query.search, condition: query.condition, offset: offset(query, overview), limit: PAGE_SIZE }), everyMs: 900 },
+  overview: { url: address("api/assets", { branch: query.branch, search: query.search, condition: query.condition, offset: offset(query, overview), limit: PAGE_SIZE }), everyMs: 900 },
+  tree: state.live.has_branches && { url: address("api/branches", { branch: query.branch }), everyMs: 2000, restMs: 300 },
 });
 
 /** Where the shown page begins. The overview has pages only while it is filtered to one condition. */
 const offset = (query, overview) => (query.condition ? pageStart(query.offset, PAGE_SIZE, overview?.counts[query.condition] ?? Number(query.offset ?? 0) + 1) : 0);
 
-export function view(query, { overview }, errors) {
-  const top = [heading("Overview", searchBox("Search assets")), notice(errors.overview)];
-  if (!overview) return top;
+export function view(query, { overview, tree }, errors) {
+  const top = [heading("Overview", searchBox("Search assets")), notice(errors.overview ?? errors.tree)];
+  const awaitsTree = state.live.has_branches && !tree && !errors.tree; // which would move the assets aside as it comes
+  if (!overview || awaitsTree) return top;
   const { counts, assets } = overview;
-  const nothing = query.search || query.condition ? "No asset matches." : "No readings yet. Each asset appears with its first reading.";
+  const nothing = query.search || query.condition || query.branch ? "No asset matches." : "No readings yet. Each asset appears with its first reading.";
   const few = !offset(query, overview) && assets.length <= MOST_CARDS;
-  return [
-    top,
-    fleet(overview, query.condition),
+  const branches = tree && branchPanel(query.branch, tree);
+  const list = [
     few ? h("div.cards", null, assets.map(card)) : groups(query, overview),
     !assets.length && !counts[query.condition] && empty(nothing),
     query.condition && pager(offset(query, overview), PAGE_SIZE, counts[query.condition]),
   ];
+  return [top, fleet(overview, query.condition), branches ? h("div.with-branches", null, branches, h("div.assets", null, list)) : list];
 }
 
 function groups(query, { counts, assets }) {
@@ -51,17 +54,15 @@ function groups(query, { counts, assets }) {
     const showAll = ([condition]) =>
       !query.condition &&
       counts[condition] > room &&
-      h("a", { href: link("overview", { ...query, condition }) }, parts.length > 1 ? `${word(condition)}: show all` : "Show all");
+      h("a", { href: link("overview", { ...query, condition }) }, parts.length > 1 ? `${conditionWord(condition)}: show all` : "Show all");
     return h(
       "section.group",
       { key: first },
-      h("h2", null, parts.length > 1 ? "Silenced or not watched" : word(first), h("span", null, count(total)), parts.map(showAll)),
+      h("h2", null, parts.length > 1 ? "Silenced or not watched" : conditionWord(first), h("span", null, count(total)), parts.map(showAll)),
       first === "alarm" && total <= MOST_CARDS ? h("div.cards", null, shown.map(card)) : h("div.tiles", null, shown.map(tile)),
     );
   });
 }
-
-const word = (condition) => (condition === "normal" && !isLive() ? "Unknown, was normal" : CONDITIONS[condition]);
 
 function fleet({ counts, assets }, chosen = "") {
   const present = assets.filter((asset) => asset.condition === "alarm").map((asset) => asset.alarms[0].priority);
@@ -78,7 +79,7 @@ function fleet({ counts, assets }, chosen = "") {
   return h(
     "section.fleet.panel",
     { "aria-label": plural(total, "asset"), "data-priority": worst },
-    h("div.figures", null, figure("", total, "All assets"), listed.map(([condition, number]) => figure(condition, number, word(condition)))),
+    h("div.figures", null, figure("", total, "All assets"), listed.map(([condition, number]) => figure(condition, number, conditionWord(condition)))),
     h("div.shares", null, listed.map(([condition, number]) => number > 0 && h("i", { "data-condition": condition, style: `flex-grow: ${number}` }))),
   );
 }
@@ -97,7 +98,7 @@ function card(asset) {
     h(
       "footer",
       null,
-      alarm ? h("span.states", null, stateLine(alarm), others) : h("span.condition", null, word(condition)),
+      alarm ? h("span.states", null, stateLine(alarm), others) : h("span.condition", null, conditionWord(condition)),
       isScored(asset) && h("span.score", null, asset.several_modes && `Mode ${asset.mode} · `, h("b", null, score(asset.score)), " × limit"),
     ),
   );
@@ -111,12 +112,12 @@ function tile(asset) {
     { key: name, href: link("asset", { name }), title: name, ...(alarm && tint(alarm)) },
     h("header", null, symbol(asset), h("span.name", null, breakable(name))),
     trend(asset) && h("footer", null, trend(asset), isScored(asset) && h("span.score", null, score(asset.score))),
-    h("small", null, remark(asset) || (OWN_GROUP.includes(condition) ? isScored(asset) && asset.several_modes && `Mode ${asset.mode}` : word(condition))),
+    h("small", null, remark(asset) || (OWN_GROUP.includes(condition) ? isScored(asset) && asset.several_modes && `Mode ${asset.mode}` : conditionWord(condition))),
   );
 }
 
 const shownAlarm = ({ condition, alarms }) => ["alarm", "no_data", "returned"].includes(condition) && alarms[0];
-const symbol = (asset) => (shownAlarm(asset) ? mark(shownAlarm(asset)) : ICONS[asset.condition] && icon(ICONS[asset.condition]));
+const symbol = (asset) => conditionSymbol(asset.condition, shownAlarm(asset));
 const isScored = (asset) => asset.condition !== "no_data" && asset.score !== null;
 const trend = (asset) => (asset.condition === "warming_up" ? warmUp(asset) : isScored(asset) && sparkline(asset.trend));
 
