@@ -1,0 +1,1 @@
+"""Cases: alarms that somebody has taken on, with an owner, a state, a work order and a finding."""
