@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from fnmatch import fnmatchcase
 
+from consumers.scorer.cases import enter_case_change
 from consumers.scorer.class_changes import with_class_change
 from consumers.scorer.lanes.keeper import LaneKeeper
 from consumers.scorer.outbox import Outbox
@@ -39,6 +40,9 @@ class CommandExecutor:
 
     def execute(self, owned: OwnedPartition, record: Record, signed: SignedCommand, outbox: Outbox) -> None:
         """Act on one record. One that is unsigned or unreadable becomes a dead letter, and nothing of it is kept."""
+        if signed.of_case:
+            enter_case_change(owned, record, signed, self._secret, outbox)
+            return
         asset = command_id = None  # a dead letter names as much of these as could be read
         try:
             command = signed.claimed()

@@ -13,7 +13,8 @@ from consumers.scorer import metrics
 from consumers.scorer.partitions import OwnedPartition
 from stream_ad.alarms.records import Transition
 from stream_ad.broker import Message, Record, Topic
-from stream_ad.messages import alarms, scores
+from stream_ad.cases.records import CaseChange
+from stream_ad.messages import alarms, cases, scores
 from stream_ad.messages.dead_letters import DeadLetter
 from stream_ad.messages.envelope import Unreadable
 from stream_ad.results import LeftOutText, Scores, Status
@@ -90,6 +91,9 @@ class Outbox:
         self._counts[metrics.TRANSITIONS.labels(transition.event)] += 1
         if transition.alarm.kind == "failed_learner" and transition.event in ("raised", "worsened"):
             self._counts.update(map(metrics.LEARNER_FAILURES.labels, transition.alarm.explanation.learners))
+
+    def add_case_change(self, change: CaseChange) -> None:
+        self._add(Message(Topic.cases, cases.key_of(change), cases.encode(change)))
 
     def add_dead_letter(
         self,

@@ -7,6 +7,8 @@ from pydantic import SecretStr
 from stream_ad.alarms.commands import Command
 from stream_ad.broker.interface import Message
 from stream_ad.broker.topics import Topic
+from stream_ad.cases.records import CaseChange
+from stream_ad.messages import cases
 from stream_ad.messages.commands import SignedCommand, sign_in_pieces
 from stream_ad.messages.readings import encode
 from stream_ad.readings import Readings
@@ -24,6 +26,11 @@ def command_messages(commands: Iterable[Command], secret: SecretStr) -> list[Mes
         Message(Topic.readings, command.asset.encode(), SignedCommand.sign(command, secret).encode())
         for command in commands
     ]
+
+
+def case_messages(changes: Iterable[CaseChange], secret: SecretStr) -> list[Message]:
+    """One signed message for each change of a case. A scorer verifies it, and enters it in the topic of cases."""
+    return [Message(Topic.readings, change.case_id.encode(), cases.sign(change, secret).encode()) for change in changes]
 
 
 def deployment_messages(command: Command, model: bytes, secret: SecretStr, limits: LimitSettings) -> Iterator[Message]:

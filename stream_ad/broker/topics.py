@@ -14,6 +14,7 @@ class Topic(StrEnum):
     dead_letters = "dead-letters"
     state = "state"  # the pieces of snapshots
     manifests = "manifests"  # which pieces make up each partition's snapshot
+    cases = "cases"  # every change of every case, however old
 
     @property
     def compacted(self) -> bool:

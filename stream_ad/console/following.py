@@ -57,6 +57,8 @@ class LogFollower:
                 self._poll_alarms(reader)
             alarms_thread = self._keep_trying(lambda: self._poll_alarms(reader))
             scores_thread = self._keep_trying(self._follow_scores)
+            cases_thread = self._keep_trying(lambda: self._state.cases.follow(self._stop))
+            self._state.cases.tried.wait(RETRY_S)
             self._keep_trying(self._list_stored_assets, once=True)
             self._keep_trying(self._check_for_silence)
             try:
@@ -65,6 +67,7 @@ class LogFollower:
                 self._stop.set()
                 alarms_thread.join(RETRY_S)
                 scores_thread.join(RETRY_S)
+                cases_thread.join(RETRY_S)
 
     def _keep_trying(self, job: Callable[[], None], *, once: bool = False) -> threading.Thread:
         """Start a thread that repeats `job` through any outage until following ends, or until it succeeds `once`."""

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from stream_ad.alarms.commands import Command
 from stream_ad.broker.interface import Broker
 from stream_ad.broker.sending import command_messages
+from stream_ad.console.cases.log import CaseLog
 from stream_ad.console.history.journal import AlarmHistory
 from stream_ad.console.live.commands import PendingCommands
 from stream_ad.console.live.health import HeartbeatTracker
@@ -33,6 +34,7 @@ class ConsoleState:
         self.tree = PlantTree(settings.plant)
         self.plant = PlantView(self.tree)
         self.history = AlarmHistory(store, self.tree)
+        self.cases = CaseLog(broker)
         self.commands = PendingCommands(self._send)
         self.heartbeats = HeartbeatTracker(broker.partitions, settings.console.stale_after_s)
         self._secret = settings.scorer.command_secret

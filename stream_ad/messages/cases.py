@@ -3,7 +3,7 @@
 from pydantic import SecretStr, ValidationError
 
 from stream_ad.cases.records import CaseChange
-from stream_ad.messages.commands import SignedCommand, signature
+from stream_ad.messages.commands import SignedCommand, signature_of
 from stream_ad.messages.envelope import Unreadable
 
 
@@ -30,4 +30,4 @@ def case_id_in(key: bytes | None) -> str:
 def sign(change: CaseChange, secret: SecretStr) -> SignedCommand:
     """The change as a command, which a scorer verifies before it enters the change in the topic of cases."""
     text = encode(change).decode()
-    return SignedCommand(command=text, signature=signature(text, None, secret), of_case=True)
+    return SignedCommand(command=text, signature=signature_of(text, None, secret), of_case=True)

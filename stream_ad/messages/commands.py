@@ -2,6 +2,7 @@
 
 import hmac
 from collections.abc import Iterator
+from operator import not_
 from typing import Self
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt, SecretStr, ValidationError, model_validator
@@ -37,11 +38,12 @@ class SignedCommand(Versioned):
     command: str  # the JSON text of a `Command`, so that the signature covers exact bytes
     signature: str = ""  # HMAC-SHA256 of that text and of the piece, in hex
     piece: ModelPiece | None = None  # a deployment's command comes once with each piece of its model
+    of_case: bool = Field(False, exclude_if=not_)  # `command` is a `CaseChange` instead, and the key is its case
 
     @classmethod
     def sign(cls, command: Command, secret: SecretStr, piece: ModelPiece | None = None) -> "SignedCommand":
         text = command.model_dump_json()
-        return cls(command=text, signature=_signature(text, piece, secret), piece=piece)
+        return cls(command=text, signature=signature_of(text, piece, secret), piece=piece)
 
     def encode(self) -> bytes:
         return self.model_dump_json(exclude_none=True).encode()
@@ -60,7 +62,7 @@ class SignedCommand(Versioned):
         """Raise `Unreadable` unless it was signed with this secret. Without a secret, no command passes."""
         if secret is None:
             raise Unreadable("signature", "commands are refused, because STREAM_AD_SCORER__COMMAND_SECRET is not set")
-        if not hmac.compare_digest(self.signature.encode(), _signature(self.command, self.piece, secret).encode()):
+        if not hmac.compare_digest(self.signature.encode(), signature_of(self.command, self.piece, secret).encode()):
             raise Unreadable("signature", "the command is not signed with the scorer's command secret")
 
 
@@ -77,7 +79,7 @@ def sign_in_pieces(command: Command, model: bytes, secret: SecretStr, message_by
         yield SignedCommand.sign(command, secret, piece)
 
 
-def _signature(text: str, piece: ModelPiece | None, secret: SecretStr) -> str:
+def signature_of(text: str, piece: ModelPiece | None, secret: SecretStr) -> str:
     """One signature covers both, so that a piece can be neither moved to another command nor taken off its own."""
     signed = text.encode()
     if piece:

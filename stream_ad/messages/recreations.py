@@ -13,6 +13,7 @@ _LOSSES = {
         "The last entry of each standing alarm is written again."
     ),
     "current-alarms": "It is filled again from the journal.",
+    "cases": "Cases and their journal are lost, unless a console was running, which writes them again.",
     "heartbeats": "Nothing is lost.",
     "dead-letters": "The refused messages that it held cannot be sent again.",
 }

@@ -99,6 +99,8 @@ def _without_append_time(topic: Topic) -> str:
 def _with_another_cleanup(topic: Topic) -> str:
     if topic == Topic.current_alarms:
         return "an alarm that does not change within the topic's retention is missing from a console that starts later"
+    if topic == Topic.cases:
+        return "a case that was opened before the topic's retention is missing from a console that starts later"
     if topic.compacted:
         return "old snapshots fill the disk, and models are lost if no scorer runs for as long as the topic's retention"
     return "Kafka refuses records without a key, and discards all but the last of each key, so that rows are lost"
