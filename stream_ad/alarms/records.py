@@ -160,6 +160,7 @@ class Transition(FrozenModel):
     can_undo_accept: bool = False  # likewise
     exemptions: tuple[Exemption, ...] = ()  # likewise
     commissioning: Commissioning = Commissioning()  # likewise
+    card: dict[str, Any] | None = Field(None, exclude_if=not_)  # of the model, on the first entry of a deployment
 
 
 def fault_id(entry: Transition) -> str:

@@ -51,11 +51,17 @@ class ActionRequest(BaseModel):
     user: str = Field("", max_length=200, description="Who. Counts only on a console without a login.")
 
 
+class EngineersOrder(ActionRequest):
+    """What an engineer has asked for through `/api/model`. It is only shown, with the fields of any other order."""
+
+    action: Action
+
+
 class SentAction(BaseModel):
     """An action that has been sent, and what became of it. `order` is what was asked for."""
 
     id: str = Field(default_factory=lambda: uuid4().hex)
-    order: ActionRequest
+    order: ActionRequest | EngineersOrder
     state: Literal["pending", "applied", "refused"] = "pending"
     note: str = Field("", description="Why it was refused.")
 
@@ -84,7 +90,10 @@ class PendingCommands:
     def submit(self, request: ActionRequest, outage: Sequence[Alarm] = ()) -> SentAction:
         """Send an action, to the members of `outage` if there are any. One that makes no sense raises `ValueError`."""
         commands = self._commands_for(request, outage)
-        action = SentAction(order=request)
+        return self.follow(SentAction(order=request), commands, lambda: self._send(commands))
+
+    def follow(self, action: SentAction, commands: Sequence[Command], send: Callable[[], None]) -> SentAction:
+        """Have `send` append an action's commands to the log. The action is changed in place once they are answered."""
         with self._lock:
             if len(self._pending) >= MOST_PENDING:
                 raise StreamAdError(f"{MOST_PENDING} actions already wait for a scorer; start one first")
@@ -93,7 +102,7 @@ class PendingCommands:
             self._pending[action.id] = _PendingAction(action, command_ids, self._clock())
             self.version += 1
         try:
-            self._send(commands)
+            send()
         except Exception:
             with self._lock:
                 self._pending.pop(action.id, None)

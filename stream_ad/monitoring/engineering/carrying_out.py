@@ -1,6 +1,7 @@
 """Carries out or refuses an engineer's command, and enters it in the journal."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 from stream_ad.alarms import lifecycle
 from stream_ad.alarms.asset_alarms import AssetAlarms
@@ -9,9 +10,16 @@ from stream_ad.alarms.records import Transition
 from stream_ad.errors import StreamAdError
 from stream_ad.monitoring.engineering import deploying, exporting, reconfiguring
 from stream_ad.monitoring.fleet import Fleet
+from stream_ad.monitoring.models.cards import ModelCard
+from stream_ad.monitoring.models.journalled_cards import journalled_card
 from stream_ad.monitoring.sensors.unwatched import unwatched_sensors
 
-Deed = Callable[[int], str]  # does a checked command's work on the asset of this id, and returns the journal's note
+
+class Deed(NamedTuple):
+    """A command that has been checked."""
+
+    do: Callable[[int], str]  # does its work on the asset of this id, and returns the journal's note
+    card: ModelCard | None = None  # of the model that it deploys
 
 
 def carry_out(fleet: Fleet, command: Command, clock_ms: int, model_bytes: bytes | None) -> list[Transition]:
@@ -23,7 +31,7 @@ def carry_out(fleet: Fleet, command: Command, clock_ms: int, model_bytes: bytes 
         deed = _check(fleet, asset_id, command, model_bytes)
         if asset_id is None:
             asset_id = fleet.assets.admit(command.asset)
-        note = deed(asset_id)
+        note = deed.do(asset_id)
     except StreamAdError as reason:
         return refuse(fleet, command, clock_ms, str(reason))
 
@@ -38,7 +46,10 @@ def carry_out(fleet: Fleet, command: Command, clock_ms: int, model_bytes: bytes 
             standing = [alarms.alarm(kind) for kind in MODEL_KINDS if alarms.alarm(kind).active]
             changed |= {alarm.kind: lifecycle.ended(alarm, last_ms) for alarm in standing}
             alarms.unannounced = {kind: each for kind, each in alarms.unannounced.items() if kind not in MODEL_KINDS}
-        return transitions + [alarms.record(alarm, "applied", clock_ms, command, note) for alarm in changed.values()]
+        entries = [alarms.record(alarm, "applied", clock_ms, command, note) for alarm in changed.values()]
+    if deed.card:
+        entries[0] = entries[0].model_copy(update={"card": journalled_card(deed.card)})
+    return transitions + entries
 
 
 def refuse(fleet: Fleet, command: Command, clock_ms: int, reason: str) -> list[Transition]:
@@ -58,15 +69,15 @@ def _check(fleet: Fleet, asset_id: int | None, command: Command, model_bytes: by
     match command.action:
         case "deploy":
             checked = deploying.check_deployment(fleet, command, model_bytes)
-            return lambda asset_id: deploying.deploy(fleet, asset_id, checked)
+            return Deed(lambda asset_id: deploying.deploy(fleet, asset_id, checked), checked.card)
         case "configure":
             orders = reconfiguring.check_configuration(fleet, command)
-            return lambda asset_id: reconfiguring.configure(fleet, asset_id, orders, command.settings or {})
+            return Deed(lambda asset_id: reconfiguring.configure(fleet, asset_id, orders, command.settings or {}))
         case "rollback":
-            return lambda asset_id: deploying.roll_back(fleet, asset_id)
+            return Deed(lambda asset_id: deploying.roll_back(fleet, asset_id))
     assert asset_id is not None
     exporting.check_export(fleet, asset_id)
-    return lambda _: "a copy of its model is taken"
+    return Deed(lambda _: "a copy of its model is taken")
 
 
 def _check_admission(fleet: Fleet, command: Command) -> None:

@@ -13,6 +13,7 @@ from stream_ad.monitoring.cohorts.saved_model import SavedModel, save_model, wit
 from stream_ad.monitoring.engineering.suitability import check_suits
 from stream_ad.monitoring.fleet import Fleet
 from stream_ad.monitoring.learning.warm_up import WarmUp
+from stream_ad.monitoring.models.cards import ModelCard
 from stream_ad.monitoring.models.deployments import too_large
 from stream_ad.monitoring.models.model_file import AssetModel, ModelFile
 from stream_ad.monitoring.orders import BeforeDeployment, Orders, may_load
@@ -29,6 +30,7 @@ class CheckedModel(NamedTuple):
 
     model: SavedModel
     orders: Orders
+    card: ModelCard  # whole; the orders keep only a part
 
 
 def check_deployment(fleet: Fleet, command: Command, model_bytes: bytes | None) -> CheckedModel:
@@ -54,12 +56,12 @@ def check_deployment(fleet: Fleet, command: Command, model_bytes: bytes | None) 
     in_both = {name: table for name, table in configured.sensors.items() if name in card.settings.get("sensors", ())}
     orders = Orders(model=deployed.id, unchecked=unchecked, card=brief, configured_sensors=in_both, changes=changes)
     orders.settings(configured)  # which raises if they contradict each other
-    return CheckedModel(model, orders)
+    return CheckedModel(model, orders, card)
 
 
 def deploy(fleet: Fleet, asset_id: int, checked: CheckedModel) -> str:
     """Have a checked model watch an asset from its next reading. Returns the journal's note."""
-    model, orders = checked
+    model, orders, _ = checked
     assert orders.card
     before = fleet.orders.of(asset_id)
     place = fleet.models.find(asset_id)
