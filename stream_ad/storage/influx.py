@@ -11,6 +11,7 @@ from stream_ad.results import Scores, Status
 from stream_ad.settings.storage import InfluxSettings
 from stream_ad.storage import from_trends, influx_trends
 from stream_ad.storage.influx_health import InfluxHealth
+from stream_ad.storage.influx_journal import transitions_of_some
 from stream_ad.storage.influx_server import InfluxServer, Series
 from stream_ad.storage.late_values import with_late_values
 from stream_ad.storage.line_protocol import (
@@ -183,9 +184,18 @@ class InfluxStore:
         return int(_columns(found[0])["time"][0]) if found else None
 
     def transitions(
-        self, start_ms: int, end_ms: int, *, asset: str | None = None, kind: Kind | None = None, limit: int
+        self,
+        start_ms: int,
+        end_ms: int,
+        *,
+        asset: str | None = None,
+        kind: Kind | None = None,
+        holds: Callable[[str], bool] | None = None,
+        limit: int,
     ) -> list[Transition]:
         conditions = _tags_are(asset=asset, kind=kind)
+        if holds:
+            return transitions_of_some(self._reader, conditions, holds, Period(start_ms, end_ms), limit)
         points = self._newest_points("SELECT record FROM alarm", conditions, Period(start_ms, end_ms), limit)
         return [Transition.model_validate_json(point["record"]) for point in points]
 

@@ -4,7 +4,7 @@ import json
 import math
 import sqlite3
 import threading
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
@@ -206,12 +206,24 @@ class SqliteStore:
         return first_ms
 
     def transitions(
-        self, start_ms: int, end_ms: int, *, asset: str | None = None, kind: Kind | None = None, limit: int
+        self,
+        start_ms: int,
+        end_ms: int,
+        *,
+        asset: str | None = None,
+        kind: Kind | None = None,
+        holds: Callable[[str], bool] | None = None,
+        limit: int,
     ) -> list[Transition]:
+        chosen = None
+        if holds:
+            named = self._select("SELECT DISTINCT asset FROM alarm WHERE time_ms BETWEEN ? AND ?", (start_ms, end_ms))
+            chosen = json.dumps([name for (name,) in named if holds(name)])
         rows = self._select(
             """SELECT record FROM alarm WHERE time_ms BETWEEN ?1 AND ?2 AND (?3 IS NULL OR asset = ?3)
-            AND (?4 IS NULL OR kind = ?4) ORDER BY time_ms DESC, sequence DESC LIMIT ?5""",
-            (start_ms, end_ms, asset, kind, limit),
+            AND (?4 IS NULL OR kind = ?4) AND (?6 IS NULL OR asset IN (SELECT value FROM json_each(?6)))
+            ORDER BY time_ms DESC, sequence DESC LIMIT ?5""",
+            (start_ms, end_ms, asset, kind, limit, chosen),
         )
         return [Transition.model_validate_json(record) for (record,) in rows]
 

@@ -1,6 +1,6 @@
 """What every store promises. Times are milliseconds since 1970 in UTC, and a range includes both its ends."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from statistics import median_low
@@ -198,9 +198,16 @@ class Store(Protocol):
         """When any asset first had a score in a range."""
 
     def transitions(
-        self, start_ms: int, end_ms: int, *, asset: str | None = None, kind: Kind | None = None, limit: int
+        self,
+        start_ms: int,
+        end_ms: int,
+        *,
+        asset: str | None = None,
+        kind: Kind | None = None,
+        holds: Callable[[str], bool] | None = None,
+        limit: int,
     ) -> list[Transition]:
-        """The newest `limit` transitions that match, newest first."""
+        """The newest `limit` transitions that match, newest first. `holds` chooses assets by their names."""
 
     def close(self) -> None: ...
 

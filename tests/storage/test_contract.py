@@ -167,6 +167,13 @@ def test_transitions_are_filtered_and_the_newest_kept(store):
     assert store.transitions(0, END, asset="pump", kind="anomaly", limit=9) == [written[3], written[0]]
 
 
+def test_the_entries_of_some_assets_are_found_behind_any_number_of_others(store):
+    quiet = [transition(1, second, asset=f"it's/{second}\\") for second in range(60)]
+    store.write_transitions(quiet + [transition(second, second) for second in range(100, 200)])
+    assert store.transitions(0, END, holds=lambda asset: asset.startswith("it's/"), limit=55) == quiet[:4:-1]
+    assert store.transitions(0, END, holds=lambda asset: asset == "pump", kind="limit", limit=9) == []
+
+
 def test_the_newest_row_of_each_asset_is_found_however_old(store):
     store.write_scores([scores([0, 1], [0.5, 2], alarm=[0, 1]), scores([-(10**9)], assets=["old"])])
     assert store.latest_scores("pump") == {"pump": LatestScore(T0 + 1000, Status.watching, 2, True, "flow|current", 1)}

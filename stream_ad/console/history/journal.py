@@ -3,6 +3,7 @@
 import threading
 from collections import Counter, deque
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 from pydantic import BaseModel, Field
@@ -64,9 +65,10 @@ class AlarmHistory:
         with self._lock:
             recent = list(self._recent)
         gap = None
+        holds = partial(self._tree.holds, wanted.branch) if wanted.branch else None
         try:
             stored = self._store.transitions(
-                wanted.start_ms, wanted.end_ms, asset=wanted.asset, kind=wanted.kind, limit=depth
+                wanted.start_ms, wanted.end_ms, asset=wanted.asset, kind=wanted.kind, holds=holds, limit=depth
             )
         except StoreUnavailable as error:
             stored = []

@@ -112,7 +112,7 @@ def measure_load(
 
 def _counted_alarms(journal: Sequence[Transition]) -> list[_CountedAlarm]:
     """The announcements that the history shows, oldest first."""
-    reached = _priorities_reached(journal)
+    reached = priorities_reached(journal)
     announcements = [transition for transition in journal if transition.announced]
     alarms = []
     for event in group_into_events(announcements):
@@ -122,7 +122,7 @@ def _counted_alarms(journal: Sequence[Transition]) -> list[_CountedAlarm]:
     return sorted(alarms, key=lambda alarm: alarm.time_ms)
 
 
-def _priorities_reached(journal: Sequence[Transition]) -> dict[JournalKey, Priority]:
+def priorities_reached(journal: Sequence[Transition]) -> dict[JournalKey, Priority]:
     """The priority that each announcement reached. An unacknowledged alarm rises in priority without a new one."""
     reached: dict[JournalKey, Priority] = {}
     last_announcement: dict[tuple[str, str], JournalKey] = {}  # by asset and fault
