@@ -1,4 +1,4 @@
-"""How the writer waits for its store, and the notifier for its webhook: for as long as an outage lasts."""
+"""How the writer waits for its store, and the notifier for a receiver: for as long as an outage lasts."""
 
 import logging
 import threading
@@ -20,16 +20,17 @@ _LONGEST_PAUSE_S = 5
 _REMINDER_S = 60
 
 _WAITING = Gauge(
-    "stream_ad_waiting", "1 while the writer waits for its store, or the notifier for its webhook", ["service"]
+    "stream_ad_waiting", "1 while the writer waits for its store, or the notifier for a receiver", ["service"]
 )
 
 
 class OutageWaiter:
     """Retries one service's requests, and shows an outage in the log, in a metric and in `waiting`."""
 
-    def __init__(self, service: str) -> None:
+    def __init__(self, service: str, longest_pause_s: float = _LONGEST_PAUSE_S) -> None:
         self.waiting = False
         self._service = service
+        self._longest_pause_s = longest_pause_s
         self._remind_at_s = 0.0
         _WAITING.labels(service).set_function(lambda: self.waiting)
 
@@ -37,7 +38,7 @@ class OutageWaiter:
         """Repeat `request` while it raises `TryLater`. Raises `Stopped` if `stop` is set while it fails."""
         began_s = time.monotonic()
         self._remind_at_s = began_s
-        backoff = Backoff(_FIRST_PAUSE_S, _LONGEST_PAUSE_S)
+        backoff = Backoff(_FIRST_PAUSE_S, self._longest_pause_s)
         result = retry(request, on=TryLater, backoff=backoff, stop=stop, report=self._report)
         if self.waiting:
             log.info("the %s goes on after %.0f s", self._service, time.monotonic() - began_s)

@@ -15,6 +15,7 @@ from consumers.notifier.alerts import post_alerts
 from consumers.notifier.formats import AlertmanagerFormat, NoticeFormat, PlainFormat
 from consumers.notifier.no_data import NoDataNotices
 from consumers.notifier.notices import Notice
+from consumers.notifier.people.routing import in_branches
 from consumers.notifier.replicas import Replicas
 from consumers.notifier.webhook import Webhook
 from consumers.outages import OutageWaiter
@@ -22,6 +23,7 @@ from stream_ad.alarms.records import Transition
 from stream_ad.broker import Broker, BrokerError, Consumer, Partition, Record, Topic
 from stream_ad.errors import StreamAdError
 from stream_ad.messages import alarms
+from stream_ad.plant_tree import PlantTree
 from stream_ad.retrying import Stopped
 from stream_ad.settings import Settings
 
@@ -47,6 +49,7 @@ class Notifier:
             raise StreamAdError("the notifier needs notifier.url, or STREAM_AD_NOTIFIER__URL")
         self._broker = broker
         self._settings = settings.notifier
+        self._tree = PlantTree(settings.plant)
         self._webhooks = [Webhook(url, settings.notifier) for url in settings.notifier.addresses]
         self._replicas = Replicas(self._webhooks) if len(self._webhooks) > 1 else None
         self._outages = OutageWaiter(GROUP)
@@ -129,7 +132,7 @@ class Notifier:
                 for partition, records in reader.poll(0.2).items():
                     sent = (record for record in records if record.offset < ends[partition])
                     for transition in decoded(alarms.decode, partition, sent):
-                        if transition.event == "refused":
+                        if not self._is_wanted(transition):
                             continue
                         if transition.alarm.kind == "no_data":
                             latest_no_data[transition.alarm.asset] = transition
@@ -142,7 +145,7 @@ class Notifier:
         notices = []
         for record in records:
             for transition in decoded(alarms.decode, partition, [record]):
-                if transition.event == "refused":
+                if not self._is_wanted(transition):
                     continue
                 if transition.alarm.kind != "no_data":
                     notices.append(Notice.of(transition))
@@ -152,6 +155,10 @@ class Notifier:
                 self._held.append((record.time_ms, transition))
         self._uncommitted[partition] = records[-1].offset + 1
         return notices
+
+    def _is_wanted(self, transition: Transition) -> bool:
+        covered = in_branches(self._tree, self._settings.branches, transition.alarm.asset)
+        return covered and transition.event != "refused"
 
     def _release_held(self) -> list[Notice]:
         """The notices of the held no-data transitions, which are put in the log's order across partitions."""

@@ -13,7 +13,7 @@ def check_webhook(settings: Settings) -> str:
     from stream_ad.http import root_cause
 
     if settings.notifier.url is None:
-        return "none is set, so nobody is notified"
+        return "none is set" if settings.notifier.routes else "none is set, so nobody is notified"
     problems = []
     successes = []
     for address in settings.notifier.addresses:

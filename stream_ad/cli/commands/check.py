@@ -2,12 +2,14 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import Annotated
 
 import typer
 
 from stream_ad.cli.answers import printable
 from stream_ad.cli.checks.influx import check_influx
 from stream_ad.cli.checks.kafka import check_kafka, unmatched_patterns
+from stream_ad.cli.checks.routes import check_routes, empty_branches, send_test_notice
 from stream_ad.cli.checks.webhook import check_webhook
 from stream_ad.cli.loading import load_settings
 from stream_ad.cli.options import Brokers, Config, InfluxUrl
@@ -15,7 +17,15 @@ from stream_ad.errors import StreamAdError
 from stream_ad.settings import Settings
 
 
-def command(brokers: Brokers = None, influx_url: InfluxUrl = None, config: Config = None) -> None:
+def command(
+    brokers: Brokers = None,
+    influx_url: InfluxUrl = None,
+    config: Config = None,
+    test_notice: Annotated[
+        list[str] | None,
+        typer.Option(metavar="RECIPIENT", help="Send a test message to one of notifier.recipients. Repeatable."),
+    ] = None,
+) -> None:
     """Validate the settings and try each connection. Topics and the database are created if absent."""
     settings = load_settings(config, kafka={"brokers": brokers}, influx={"url": influx_url})
     topic_warnings: list[str] = []
@@ -26,6 +36,9 @@ def command(brokers: Brokers = None, influx_url: InfluxUrl = None, config: Confi
         "commands": _check_commands,
         "learners": _check_learners,
     }
+    if settings.notifier.routes or settings.notifier.recipients:
+        checks["routes"] = check_routes
+    checks |= {f"to {recipient}": partial(send_test_notice, recipient) for recipient in test_notice or ()}
     typer.echo(f"ok      settings  {config or 'no file'}, and the environment")
     failed = []
     for name, check in checks.items():
@@ -37,7 +50,7 @@ def command(brokers: Brokers = None, influx_url: InfluxUrl = None, config: Confi
     for warning in topic_warnings:
         typer.echo(printable(f"warning kafka     {warning}"))
     if "kafka" not in failed:
-        for warning in unmatched_patterns(settings):
+        for warning in unmatched_patterns(settings) + empty_branches(settings):
             typer.echo(printable(f"warning assets    {warning}"))
     if failed:
         raise typer.Exit(1)

@@ -37,7 +37,7 @@ def command(
     ] = None,
     config: Config = None,
 ) -> None:
-    """Score the readings in Kafka, write the results to InfluxDB, and send alarms to a webhook if one is set."""
+    """Score the readings in Kafka, write the results to InfluxDB, and send alarms by any routes or webhook."""
     from consumers.health import serving
     from consumers.running import Service, run_together
     from stream_ad.broker import Topic
@@ -50,9 +50,9 @@ def command(
         monitor={"warmup": warmup},
         metrics={"port": metrics_port},
     )
-    chosen = only or [name for name in ServiceName if name != ServiceName.notifier or settings.notifier.url]
-    if ServiceName.notifier in chosen and not settings.notifier.url:
-        raise StreamAdError("the notifier needs a webhook: set notifier.url")
+    chosen = only or [name for name in ServiceName if name != ServiceName.notifier or settings.notifier.is_set]
+    if ServiceName.notifier in chosen and not settings.notifier.is_set:
+        raise StreamAdError("the notifier needs a webhook: set notifier.url; or routes to e-mail, chat or push")
 
     services: dict[str, Service] = {}
     with until_stopped() as stop, ExitStack() as stack:
@@ -65,9 +65,9 @@ def command(
             _prepare_store(store, broker)
             services[ServiceName.writer] = Writer(broker, store, settings)
         if ServiceName.notifier in chosen:
-            from consumers.notifier import Notifier
+            from consumers.notifier import notifiers
 
-            services[ServiceName.notifier] = Notifier(broker, settings)
+            services |= notifiers(broker, settings)
         scorer = None
         if ServiceName.scorer in chosen:
             from consumers.scorer import Scorer
