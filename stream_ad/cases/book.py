@@ -18,6 +18,7 @@ class CaseBook:
         self._changes: defaultdict[str, dict[str, CaseChange]] = defaultdict(dict)  # by case, and then by their own id
         self._journals: dict[str, list[CaseEntry]] = {}  # by case
         self._cases_of_fault: defaultdict[AlarmKey, set[str]] = defaultdict(set)
+        self._entries: list[CaseEntry] | None = None  # of all cases; worked out when they are asked for
         self.see(changes)
 
     def see(self, changes: Iterable[CaseChange]) -> None:
@@ -35,6 +36,10 @@ class CaseBook:
         with self._lock:
             self._changes.pop(case_id, None)
             self._work_out(case_id)
+
+    def has(self, change: CaseChange) -> bool:
+        with self._lock:
+            return change.id in self._changes.get(change.case_id, {})
 
     def case(self, case_id: str) -> Case | None:
         """One case as it stands."""
@@ -75,6 +80,14 @@ class CaseBook:
         with self._lock:
             return list(self._journals.values())
 
+    def entries(self) -> list[CaseEntry]:
+        """The entries of all cases, newest first."""
+        with self._lock:
+            if self._entries is None:
+                entries = [entry for journal in self._journals.values() for entry in journal]
+                self._entries = sorted(entries, key=lambda entry: (entry.change.time_ms, entry.change.id), reverse=True)
+            return self._entries
+
     def _work_out(self, case_id: str) -> None:
         """Bring a case's journal, and the index of its faults, in line with its changes."""
         for fault in _faults_in(self._journals.pop(case_id, [])):
@@ -86,6 +99,7 @@ class CaseBook:
             self._journals[case_id] = journal
         for fault in _faults_in(journal):
             self._cases_of_fault[fault].add(case_id)
+        self._entries = None
         self.version += 1
 
 

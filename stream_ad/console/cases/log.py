@@ -53,13 +53,13 @@ class CaseLog:
             self.tried.set()
             raise
 
-    def make_room(self, new_cases: int) -> bool:
-        """Delete the cases that were closed longest ago, until the rest are within the bounds. Says if they are."""
+    def make_room(self, *, for_a_new_case: bool, sparing: str) -> bool:
+        """Delete the closed cases that changed longest ago, until the rest are within the bounds. Says if they are."""
         with self._lock:
             sizes = {case_id: sum(records.values()) for case_id, records in self._sizes.items()}
         all_cases = self.book.cases()
-        closed = [case for case in all_cases if not case.is_open]
-        count = len(all_cases) + new_cases
+        closed = [case for case in all_cases if not case.is_open and case.id != sparing]
+        count = len(all_cases) + for_a_new_case
         size = sum(sizes.get(case.id, 0) for case in all_cases)
         while count > MOST_CASES or size > MOST_BYTES:
             if not closed:
