@@ -1,23 +1,14 @@
-"""CSV files of alarms, of the journal, and of operators' verdicts as labels for a backtest."""
+"""The text of a CSV file, and the file of operators' verdicts as labels for a backtest."""
 
 import csv
 import io
 from collections.abc import Iterable, Sequence
 
-from stream_ad.alarm_tables import ALARM_COLUMNS, JOURNAL_COLUMNS, alarm_row, journal_row
-from stream_ad.alarms.records import Alarm, Transition
+from stream_ad.alarms.records import Transition
 from stream_ad.console.history.faults import faults_in
 from stream_ad.console.history.filters import JournalFilter
 from stream_ad.spreadsheet import as_cell
 from stream_ad.wording import instant
-
-
-def alarms_csv(alarms: Iterable[Alarm]) -> str:
-    return _csv_text(ALARM_COLUMNS, map(alarm_row, alarms))
-
-
-def journal_csv(journal: Iterable[Transition]) -> str:
-    return _csv_text(JOURNAL_COLUMNS, map(journal_row, journal))
 
 
 def labels_csv(journal: Iterable[Transition], wanted: JournalFilter, now_ms: int) -> str:
@@ -28,10 +19,10 @@ def labels_csv(journal: Iterable[Transition], wanted: JournalFilter, now_ms: int
             end_ms = max(fault.began_ms, fault.alarm.cleared_ms or now_ms)
             label = "1" if fault.verdict == "fault" else "0"
             rows.append((as_cell(fault.alarm.asset), instant(fault.began_ms), instant(end_ms), label))
-    return _csv_text(("asset", "start", "end", "label"), sorted(rows))
+    return csv_text(("asset", "start", "end", "label"), sorted(rows))
 
 
-def _csv_text(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+def csv_text(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     """The text of a CSV file. It starts with a byte-order mark, which tells Excel that it is UTF-8."""
     text = io.StringIO()
     writer = csv.writer(text)

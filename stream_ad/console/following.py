@@ -116,7 +116,9 @@ class LogFollower:
         if self._stop.wait(CHECK_EVERY_S):
             return
         heartbeats = self._state.heartbeats
-        self._state.commands.expire_unanswered(scorers_live=heartbeats.health().state == "live")
+        scorers_live = heartbeats.health().state == "live"
+        self._state.commands.expire_unanswered(scorers_live)
+        self._state.case_changes.expire_unanswered(scorers_live)
         if heartbeats.silent:  # a dead broker is as silent as a dead scorer, but calls for different people
             try:
                 self._state.broker.ends(Topic.heartbeats)
@@ -147,6 +149,7 @@ class LogFollower:
                 letters = [letter for letter, _ in self._decoded(topic, records, DeadLetter.decode)]
                 refusals = [(letter.command_id, letter.reason) for letter in letters if letter.command_id]
                 state.commands.see_answers(refusals)
+                state.case_changes.see_refusals(refusals)
 
     def _decoded(
         self, topic: Topic, records: list[Record], decode: Callable[[bytes | None], Decoded]

@@ -3,10 +3,14 @@
 import secrets
 from collections.abc import Sequence
 
+from pydantic import SecretStr
+
 from stream_ad.alarms.commands import Command
 from stream_ad.broker.interface import Broker
-from stream_ad.broker.sending import command_messages
+from stream_ad.broker.sending import case_messages, command_messages
+from stream_ad.cases.records import CaseChange
 from stream_ad.console.cases.log import CaseLog
+from stream_ad.console.cases.pending import PendingCaseChanges
 from stream_ad.console.history.journal import AlarmHistory
 from stream_ad.console.live.commands import PendingCommands
 from stream_ad.console.live.health import HeartbeatTracker
@@ -35,6 +39,7 @@ class ConsoleState:
         self.plant = PlantView(self.tree)
         self.history = AlarmHistory(store, self.tree)
         self.cases = CaseLog(broker)
+        self.case_changes = PendingCaseChanges(self.cases.book, self._send_case_change)
         self.commands = PendingCommands(self._send)
         self.heartbeats = HeartbeatTracker(broker.partitions, settings.console.stale_after_s)
         self._secret = settings.scorer.command_secret
@@ -42,8 +47,9 @@ class ConsoleState:
 
     @property
     def version(self) -> str:
-        """A text that changes whenever an alarm or an action does, and when the console restarts."""
-        return f"{self._run_id}.{self.plant.version}.{self.history.version}.{self.commands.version}"
+        """A text that changes whenever an alarm, an action or a case does, and when the console restarts."""
+        parts = (self.plant, self.history, self.commands, self.cases.book, self.case_changes)
+        return ".".join([self._run_id, *(str(part.version) for part in parts)])
 
     @property
     def cannot_act(self) -> str | None:
@@ -53,6 +59,12 @@ class ConsoleState:
         return None if self.heartbeats.takes_commands else SCORER_HAS_NO_SECRET
 
     def _send(self, commands: Sequence[Command]) -> None:
+        self.broker.send(command_messages(commands, self._require_secret()))
+
+    def _send_case_change(self, change: CaseChange) -> None:
+        self.broker.send(case_messages([change], self._require_secret()))
+
+    def _require_secret(self) -> SecretStr:
         if self._secret is None:
             raise StreamAdError(CONSOLE_HAS_NO_SECRET)
-        self.broker.send(command_messages(commands, self._secret))
+        return self._secret

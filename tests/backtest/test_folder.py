@@ -10,8 +10,9 @@ import polars as pl
 import pytest
 
 from stream_ad import Settings, StreamAdError
+from stream_ad.alarm_tables import JOURNAL_COLUMNS
 from stream_ad.cli.running import unwinding_on_sigterm
-from stream_ad.console.exports import journal_csv
+from stream_ad.console.exports import csv_text
 from tests.backtest.backtesting import backtest_of
 from tests.servers import wait_for
 
@@ -41,7 +42,10 @@ def contents(folder):
 
 @pytest.mark.parametrize(
     ("name", "text"),
-    [*((name, "tag,limit\n") for name in [*sorted(RESULTS), "compared/scores.csv"]), ("alarms.csv", journal_csv([]))],
+    [
+        *((name, "tag,limit\n") for name in [*sorted(RESULTS), "compared/scores.csv"]),
+        ("alarms.csv", csv_text(JOURNAL_COLUMNS, [])),
+    ],
 )
 def test_a_users_file_with_a_results_name_stops_the_run(run, out, name, text):
     (out / name).parent.mkdir(exist_ok=True)

@@ -5,11 +5,14 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
 
+from stream_ad.alarm_tables import ALARM_COLUMNS, alarm_row
 from stream_ad.alarms.commands import Kind
 from stream_ad.alarms.records import Priority, State
 from stream_ad.console.api.csv_response import CsvResponse
 from stream_ad.console.api.dependencies import Branch, InjectedState
-from stream_ad.console.exports import alarms_csv
+from stream_ad.console.cases.exports import CASE_COLUMNS, case_cells
+from stream_ad.console.cases.views import case_of_shown
+from stream_ad.console.exports import csv_text
 from stream_ad.console.history.filters import searched_words
 from stream_ad.console.live.alarm_list import ShownAlarm
 
@@ -42,5 +45,7 @@ def alarms(console: InjectedState, wanted: Annotated[AlarmFilter, Query()]) -> l
 
 @router.get("/alarms.csv", response_class=CsvResponse)
 def alarms_file(console: InjectedState, wanted: Annotated[AlarmFilter, Query()]) -> CsvResponse:
-    """The list of `/api/alarms` as a file."""
-    return CsvResponse(alarms_csv(alarms(console, wanted)), "alarms")
+    """The list of `/api/alarms` as a file, with each alarm's case."""
+    book = console.cases.book
+    rows = [alarm_row(each) + case_cells(case_of_shown(each, book, console.plant)) for each in alarms(console, wanted)]
+    return CsvResponse(csv_text((*ALARM_COLUMNS, *CASE_COLUMNS), rows), "alarms")

@@ -9,7 +9,8 @@ from stream_ad.alarms.records import Transition, on_an_earlier_fault
 from stream_ad.clock import now_ms
 from stream_ad.console.api.csv_response import CsvResponse
 from stream_ad.console.api.dependencies import Branch, InjectedState
-from stream_ad.console.exports import journal_csv, labels_csv
+from stream_ad.console.cases.history import history_csv, with_cases
+from stream_ad.console.exports import labels_csv
 from stream_ad.console.history.filters import JournalFilter
 from stream_ad.console.history.journal import AlarmHistory, HistoryPage
 from stream_ad.console.history.load import HOUR_MS, AlarmLoad, measure_load
@@ -27,14 +28,16 @@ class HistoryQuery(JournalFilter):
 
 @router.get("/history")
 def history(console: InjectedState, query: Annotated[HistoryQuery, Query()]) -> HistoryPage:
-    """The journal of alarms, actions and comments, newest first."""
-    return console.history.newest(query, query.limit)
+    """The journal of alarms, actions, comments and cases, newest first."""
+    page = console.history.newest(query, query.limit)
+    return with_cases(page, query, query.limit, console.cases, console.tree)
 
 
 @router.get("/history.csv", response_class=CsvResponse)
 def history_file(console: InjectedState, wanted: Annotated[JournalFilter, Query()]) -> CsvResponse:
     """The journal as a file, with a row for each asset of an outage. Answers 503 rather than leave entries out."""
-    return CsvResponse(journal_csv(_read_all(console.history, wanted)), "history")
+    journal = _read_all(console.history, wanted)
+    return CsvResponse(history_csv(journal, wanted, console.cases.whole(), console.tree), "history")
 
 
 @router.get("/labels.csv", response_class=CsvResponse)

@@ -39,7 +39,7 @@ def is_in_branch(case: Case, branch: str, tree: PlantTree) -> bool:
 
 def matching_entries(book: CaseBook, wanted: JournalFilter, tree: PlantTree) -> Iterator[CaseEntry]:
     """The changes of cases that belong in a view of the history, newest first."""
-    if wanted.entries not in (None, "cases", "actions", "comments") or wanted.event not in (None, "comment"):
+    if wanted.entries not in (None, "cases", "comments") or wanted.event not in (None, "comment"):
         return
     only_comments = wanted.entries == "comments" or wanted.event == "comment"
     for entry in book.entries():
@@ -55,7 +55,9 @@ def matching_alarms(entry: CaseEntry, wanted: JournalFilter, tree: PlantTree) ->
     """Those of an entry's alarms that match the filter's asset, branch, kind, priority and fault."""
 
     def is_wanted(asset: str, alarm_id: str) -> bool:
-        return wanted.asset in (None, asset) and wanted.alarm_id in (None, alarm_id) and tree.holds(wanted.branch, asset)
+        return (
+            wanted.asset in (None, asset) and wanted.alarm_id in (None, alarm_id) and tree.holds(wanted.branch, asset)
+        )
 
     for alarm in entry.alarms:
         is_of_the_sort = wanted.kind in (None, alarm.kind) and wanted.priority in (None, alarm.priority)

@@ -11,12 +11,12 @@ from stream_ad.cases.records import Case
 from stream_ad.console.cases.exports import CASE_COLUMNS, case_cells, case_entry_rows
 from stream_ad.console.cases.filters import matching_alarms, matching_entries
 from stream_ad.console.cases.log import CaseLog
+from stream_ad.console.cases.views import ShownCaseEntry
 from stream_ad.console.exports import csv_text
 from stream_ad.console.history.filters import JournalFilter
 from stream_ad.console.history.journal import MOST_READ, HistoryPage
 from stream_ad.errors import StreamAdError
 from stream_ad.plant_tree import PlantTree
-from stream_ad.console.cases.views import ShownCaseEntry
 
 
 def with_cases(page: HistoryPage, wanted: JournalFilter, count: int, cases: CaseLog, tree: PlantTree) -> HistoryPage:
@@ -28,7 +28,9 @@ def with_cases(page: HistoryPage, wanted: JournalFilter, count: int, cases: Case
     for entry in page.entries:
         case = _case_of_entry(entry, cases.book)
         entries.append(entry.model_copy(update={"case": case.brief}) if case else entry)
-    return HistoryPage(entries=entries, case_entries=list(map(ShownCaseEntry.of, case_entries)), gap=page.gap or cases.gap)
+    return HistoryPage(
+        entries=entries, case_entries=list(map(ShownCaseEntry.of, case_entries)), gap=page.gap or cases.gap
+    )
 
 
 def history_csv(journal: Iterable[Transition], wanted: JournalFilter, book: CaseBook, tree: PlantTree) -> str:

@@ -91,5 +91,7 @@ def standing_alarms(in_case: CaseAlarm, plant: PlantView) -> list[Alarm]:
     standing = []
     for name, alarm_id in in_case.faults:
         asset = plant.asset(name)
-        standing += [alarm for alarm in (asset.alarms if asset else ()) if alarm_id in (alarm.id, alarm.handed_over_from)]
+        standing += [
+            alarm for alarm in (asset.alarms if asset else ()) if alarm_id in (alarm.id, alarm.handed_over_from)
+        ]
     return standing

@@ -31,7 +31,7 @@ class JournalFilter(BaseModel):
     )
     kind: Kind | None = None
     priority: Priority | None = None
-    entries: Literal["announcements", "actions", "comments", "commissioning"] | None = Field(
+    entries: Literal["announcements", "actions", "comments", "commissioning", "cases"] | None = Field(
         None, description="`actions` are operators'. `commissioning` is engineers' commands, and notes on a model."
     )
     event: Event | OperatorsAction | Literal["escalated"] | None = Field(
@@ -70,7 +70,7 @@ class JournalFilter(BaseModel):
             return is_commissioning(transition.event, command)
         if self.entries == "comments":
             return command is not None and command.action == "comment"
-        return True
+        return self.entries != "cases"
 
     def _matches_event(self, transition: Transition) -> bool:
         if self.event in (None, transition.event):

@@ -11,6 +11,8 @@ from pydantic import BaseModel, Field
 from stream_ad.alarms.outages import LONGEST_GAP_MS
 from stream_ad.alarms.records import Transition
 from stream_ad.branches import branches_down_to
+from stream_ad.cases.records import CaseBrief
+from stream_ad.console.cases.views import ShownCaseEntry
 from stream_ad.console.history.events import group_into_events, journal_order
 from stream_ad.console.history.filters import JournalFilter
 from stream_ad.plant_tree import PlantTree
@@ -31,12 +33,14 @@ class HistoryEntry(Transition):
     """A line of the history: the newest transition of one event."""
 
     together: int = Field(1, description="More than 1 if it stands for the same event on each asset of an outage.")
+    case: CaseBrief | None = Field(None, description="The case that has its fault now.")
 
 
 class HistoryPage(BaseModel):
     """The newest events that match a filter."""
 
     entries: list[HistoryEntry]
+    case_entries: list[ShownCaseEntry] = Field([], description="The changes of cases that lie among them.")
     gap: str | None = Field(description="Why entries may be missing.")
 
 
@@ -62,6 +66,8 @@ class AlarmHistory:
 
     def read(self, wanted: JournalFilter, depth: int = MOST_READ) -> JournalExcerpt:
         """The transitions that match, among the newest `depth` stored ones and those just read from the log."""
+        if wanted.entries == "cases":  # which are not in this journal
+            return JournalExcerpt([], None)
         with self._lock:
             recent = list(self._recent)
         gap = None
