@@ -1,6 +1,6 @@
 """What an entry of the journal is about. Each carries an alarm, also one that tells only of the asset's model."""
 
-from stream_ad.alarms.commands import ENGINEERS_ACTIONS, Command
+from stream_ad.alarms.commands import ENGINEERS_ACTIONS, NO_SUCH_ASSET, Command
 from stream_ad.alarms.records import Event, Transition
 
 
@@ -18,3 +18,9 @@ def concerns_an_alarm(entry: Transition) -> bool:
         return True
     applied = entry.command.action if entry.command and entry.event == "applied" else None
     return applied in ("deploy", "rollback") and entry.alarm.cleared_ms is not None
+
+
+def ends_its_asset(entry: Transition) -> bool:
+    """Whether there is no such asset after an entry: it has been retired, or has never reported."""
+    retired = entry.event == "applied" and entry.command is not None and entry.command.action == "retire"
+    return retired or entry.note == NO_SUCH_ASSET

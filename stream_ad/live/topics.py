@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
-from stream_ad.alarms.commands import NO_SUCH_ASSET
+from stream_ad.alarms.entries import ends_its_asset
 from stream_ad.alarms.records import Transition
 from stream_ad.broker import Broker, Partition, Record, Topic
 from stream_ad.errors import StreamAdError
@@ -54,9 +54,4 @@ def latest_entries(broker: Broker, deadline: float) -> dict[str, Transition]:
         with suppress(Unreadable):
             entry = alarms.decode(record.value)
             latest[entry.alarm.asset] = entry
-    return {asset: entry for asset, entry in latest.items() if not _is_gone(entry)}
-
-
-def _is_gone(entry: Transition) -> bool:
-    retired = entry.event == "applied" and entry.command is not None and entry.command.action == "retire"
-    return retired or entry.note == NO_SUCH_ASSET
+    return {asset: entry for asset, entry in latest.items() if not ends_its_asset(entry)}

@@ -7,9 +7,10 @@ export function address(path, query = {}) {
   return text ? `${path}?${text}` : path;
 }
 
-/** Makes a request and gives its JSON, or null if the answer has no content. */
+/** Makes a request and gives its JSON, or null if the answer has no content. An .html file comes as {url, html}. */
 export async function request(url, options) {
   const response = await answer(url, options);
+  if (url.split("?")[0].endsWith(".html")) return { url, html: await response.text() };
   return response.status === 204 ? null : response.json();
 }
 

@@ -12,6 +12,7 @@ import * as asset from "./pages/asset.js";
 import * as history from "./pages/history.js";
 import * as load from "./pages/load.js";
 import * as overview from "./pages/overview.js";
+import * as report from "./pages/report.js";
 import * as signIn from "./pages/sign-in.js";
 import { paintCharts } from "./painting.js";
 import { differInPeriodOnly } from "./period.js";
@@ -19,7 +20,7 @@ import { guardPointer } from "./pointer.js";
 import { drawShell } from "./shell.js";
 import { route, state } from "./state.js";
 
-const PAGES = new Map(Object.entries({ overview, alarms, history, asset, load, api }));
+const PAGES = new Map(Object.entries({ overview, alarms, history, asset, load, report, api }));
 const main = document.getElementById("page");
 
 let shown = blank();

@@ -32,15 +32,19 @@ export const notice = (text) => text && h("p.notice", null, icon("warning"), h("
 
 export const empty = (text) => h("p.empty", null, text);
 
+export function saveFile(blob, name) {
+  const file = URL.createObjectURL(blob);
+  h("a", { href: file, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(file), EXPORT_PATIENCE_MS);
+}
+
 /** A link to a file. It is fetched here, because a browser that is refused a download tells nobody why. */
 export function download(label, href) {
   const name = href.split("?")[0].split("/").at(-1);
   async function onclick(event) {
     event.preventDefault();
     try {
-      const file = URL.createObjectURL(await (await answer(href, { timeoutMs: EXPORT_PATIENCE_MS })).blob());
-      h("a", { href: file, download: name }).click();
-      setTimeout(() => URL.revokeObjectURL(file), EXPORT_PATIENCE_MS);
+      saveFile(await (await answer(href, { timeoutMs: EXPORT_PATIENCE_MS })).blob(), name);
     } catch (error) {
       reportFailure(`Not exported: ${name}. ${error.message}`);
     }
