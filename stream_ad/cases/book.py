@@ -51,14 +51,17 @@ class CaseBook:
         cases = [journal[-1].case for journal in self.journals()]
         return sorted(cases, key=lambda case: (case.changed_ms, case.id), reverse=True)
 
-    def open_at(self, time_ms: int) -> list[Case]:
-        """The cases that were open at a time, as they stood then, the oldest first."""
+    def cases_at(self, time_ms: int) -> list[Case]:
+        """The cases that had been opened by a time, as they stood then, the oldest first."""
         cases = []
         for journal in self.journals():
-            then = next((entry.case for entry in reversed(journal) if entry.change.time_ms <= time_ms), None)
-            if then and then.is_open:
+            if then := next((entry.case for entry in reversed(journal) if entry.change.time_ms <= time_ms), None):
                 cases.append(then)
         return sorted(cases, key=lambda case: (case.opened_ms, case.id))
+
+    def open_at(self, time_ms: int) -> list[Case]:
+        """Those of them that were open then."""
+        return [case for case in self.cases_at(time_ms) if case.is_open]
 
     def case_of(self, asset: str, alarm_id: str) -> Case | None:
         """The case that has a fault. Of several, an open one comes first, and then the last changed."""
@@ -69,6 +72,10 @@ class CaseBook:
     def case_of_alarm(self, alarm: Alarm) -> Case | None:
         """Likewise. A lasting change stays in the case of the anomaly that was handed over to it."""
         return self.case_of(alarm.asset, alarm.id) or self.case_of(alarm.asset, alarm.handed_over_from)
+
+    def case_of_any(self, alarms: Iterable[Alarm]) -> Case | None:
+        """The case of the first of these alarms that has one, which is that of their outage."""
+        return next(filter(None, map(self.case_of_alarm, alarms)), None)
 
     def journal(self, case_id: str) -> list[CaseEntry]:
         """The entries of one case, oldest first; none if there is no such case."""

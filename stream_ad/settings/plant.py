@@ -4,6 +4,7 @@ from pathlib import Path
 
 from pydantic import Field
 
+from stream_ad.settings.plant_days import TimeOfDay
 from stream_ad.settings.section import Section
 
 
@@ -16,3 +17,5 @@ class PlantSettings(Section):
     """A CSV file or workbook that gives assets their branches and classes. Others are placed by their names."""
     levels: tuple[str, ...] = ()
     """The table's columns of levels, from the top down, if they are not called `site`, `area`, `line` or the like."""
+    shift_starts: tuple[TimeOfDay, ...] = Field(("06:00", "14:00", "22:00"), min_length=1, max_length=24)
+    """The times of day at which shifts begin, on the clocks of `monitor.timezone`."""

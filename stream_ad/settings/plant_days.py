@@ -1,7 +1,7 @@
 """Time zones, holidays and shutdowns as a configuration spells them. Their times are those of the plant's clocks."""
 
 import re
-from datetime import date, datetime, timedelta
+from datetime import date, datetime, time, timedelta
 from functools import cache
 from typing import Annotated, Any, NamedTuple
 from zoneinfo import available_timezones
@@ -41,13 +41,21 @@ def parse_stretch(text: str) -> ListedTime:
 
 
 def _as_text(given: Any) -> Any:
-    """TOML makes a date of one that has no quotes."""
-    return given.isoformat() if isinstance(given, date) else given
+    """TOML makes a date or a time of one that has no quotes."""
+    return given.isoformat() if isinstance(given, date | time) else given
 
 
 def _valid_stretch(text: str) -> str:
     parse_stretch(text)
     return text
+
+
+def _valid_time_of_day(text: str) -> str:
+    """The time as `06:00`, also if it was given as `6:00` or `06:00:00`."""
+    found = re.fullmatch(r"([01]?\d|2[0-3]):([0-5]\d)(?::00)?", text.strip(), re.ASCII)
+    if not found:
+        raise ValueError(f'{text!r} is no time of day; write "06:00" or "22:30", from 00:00 to 23:59')
+    return f"{found[1]:0>2}:{found[2]}"
 
 
 @cache
@@ -63,3 +71,4 @@ def _known_zone(given: str) -> str:
 
 StretchText = Annotated[str, BeforeValidator(_as_text), AfterValidator(_valid_stretch)]
 ZoneName = Annotated[str, AfterValidator(_known_zone)]
+TimeOfDay = Annotated[str, BeforeValidator(_as_text), AfterValidator(_valid_time_of_day)]

@@ -71,9 +71,8 @@ class HeldAlarm(BaseModel):
 
 
 def case_of_shown(alarm: ShownAlarm, book: CaseBook, plant: PlantView) -> Case | None:
-    """The case of a listed alarm. An outage is in the case of the first of its members that has one."""
-    members = plant.outage_members(alarm.id) if alarm.members else (alarm,)
-    return next(filter(None, map(book.case_of_alarm, members)), None)
+    """The case of a listed alarm or outage."""
+    return book.case_of_any(plant.outage_members(alarm.id) if alarm.members else (alarm,))
 
 
 def held_alarms(book: CaseBook, plant: PlantView, branch: str) -> list[HeldAlarm]:

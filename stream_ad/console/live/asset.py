@@ -6,7 +6,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from stream_ad.alarms.commands import NO_SUCH_ASSET
+from stream_ad.alarms.commands import NO_SUCH_ASSET, Kind
 from stream_ad.alarms.entries import is_commissioning
 from stream_ad.alarms.records import Alarm, Commissioning, Exemption, State, Transition
 from stream_ad.console.live.ranking import Severity, Urgency, severity, urgency
@@ -91,6 +91,7 @@ class LiveAsset:
         self._peaks = array("f")  # the highest score of each recent step, oldest first
         self._several_modes = False
         self._last_transition: Transition | None = None
+        self._entries_of_alarms: dict[Kind, Transition] = {}  # the last of each current alarm
         self._model_changed_ms = -1  # rows appended to the log until then were scored by a model that it no longer has
         self._warm_up_commanded = False  # a command has restarted its warm-up, and no row has shown that yet
 
@@ -125,6 +126,8 @@ class LiveAsset:
         other_kinds = [other for other in self.alarms if other.kind != alarm.kind]
         listed = filter(_is_listed, [*other_kinds, alarm])
         self.alarms = sorted(listed, key=lambda each: (severity(each), urgency(each)))
+        entries = self._entries_of_alarms | {alarm.kind: transition}
+        self._entries_of_alarms = {each.kind: entries[each.kind] for each in self.alarms}
 
         is_engineers_refusal = transition.event == "refused" and is_commissioning(transition.event, transition.command)
         if self.alarms or self.commissioning != _UNTOUCHED or not is_engineers_refusal:
@@ -143,6 +146,11 @@ class LiveAsset:
     def listed(self) -> bool:
         """Whether the console shows it. A refused deployment to a mistyped name makes no asset."""
         return self._exists and not self.retired
+
+    @property
+    def standing_entries(self) -> list[Transition]:
+        """The entries that still tell how it stands: the last of each current alarm, and its last of all."""
+        return [*self._entries_of_alarms.values(), *filter(None, [self._last_transition])]
 
     @property
     def commissioning(self) -> Commissioning:

@@ -106,6 +106,16 @@ class PlantView:
         with self._lock:
             return [asset.name for asset in self._within(branch) if asset.listed]
 
+    def summaries(self, branch: str) -> list[AssetSummary]:
+        """How each of those assets stands."""
+        with self._lock:
+            return [asset.summary() for asset in self._within(branch) if asset.listed]
+
+    def standing_entries(self, branch: str) -> list[Transition]:
+        """The entries of the journal, however old, that still tell how the assets of a branch stand."""
+        with self._lock:
+            return [entry for asset in self._within(branch) for entry in asset.standing_entries]
+
     def only_in_table(self) -> list[str]:
         """The assets of the plant's table of which nothing has been heard, not even that they are retired."""
         with self._lock:
