@@ -166,6 +166,9 @@ class Broker(Closing):
         """The ids as they were last seen, without those of topics that were gone. It neither waits nor fails."""
         return self.topic_ids()
 
+    def require(self, *topics: Topic) -> None:
+        """Raise unless these topics exist, and this login may see them. Only Kafka can lack one."""
+
     def end_hanging_transactions(self, partitions: Iterable[int]) -> None:
         """End the transactions that the log has decided, but left open in these partitions of any topic."""
 

@@ -9,6 +9,7 @@ import typer
 from pydantic import ValidationError
 
 from stream_ad.alarms.commands import Action, Command
+from stream_ad.cli.connections import open_log
 from stream_ad.clock import now_ms
 from stream_ad.errors import StreamAdError
 from stream_ad.settings import Settings, describe_validation_error
@@ -58,9 +59,8 @@ def refusing_bad_fields() -> Iterator[None]:
 def reaching_scorers(settings: Settings) -> Iterator["Broker"]:
     """A connection for sending commands. It warns if no scorer is there to take them."""
     from stream_ad.broker import Topic
-    from stream_ad.broker.kafka import KafkaBroker
 
-    with KafkaBroker(settings, create=False) as broker:
+    with open_log(settings, create=False) as broker:
         try:
             broker.require(*Topic)
         except StreamAdError as error:

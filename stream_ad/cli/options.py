@@ -10,6 +10,10 @@ RowsOrDuration = TypeAliasType("RowsOrDuration", int | str)  # typer takes no pl
 
 Config = Annotated[Path | None, typer.Option(metavar="FILE", help="A TOML file of settings.")]
 Brokers = Annotated[str | None, typer.Option(metavar="HOST:PORT", help="Kafka's brokers, separated by commas.")]
+Data = Annotated[
+    Path | None,
+    typer.Option(metavar="FOLDER", resolve_path=True, help="The folder of `stream-ad standalone`, instead of servers."),
+]
 InfluxUrl = Annotated[str | None, typer.Option(metavar="URL", help="InfluxDB's address.")]
 Warmup = Annotated[
     RowsOrDuration | None,

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
 
+from stream_ad.cli.connections import open_log
 from stream_ad.errors import StreamAdError
 from stream_ad.readings import Readings
 from stream_ad.recordings.spans import FileSpan
@@ -43,8 +44,8 @@ def _read_topic(span: TimeSpan, settings: Settings) -> Iterator[Readings]:
     from stream_ad.broker.topics import Topic
     from stream_ad.messages.readings import to_readings
 
-    with KafkaBroker(settings, create=False) as broker:
-        if Topic.readings in broker.absent:
+    with open_log(settings, create=False) as broker:
+        if isinstance(broker, KafkaBroker) and Topic.readings in broker.absent:
             raise StreamAdError(f"Kafka at {settings.kafka.brokers} has no topic {broker.name(Topic.readings)}")
         with TopicReader(broker, span, settings.limits) as reader:
             heard_s = time.monotonic()

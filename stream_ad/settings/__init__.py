@@ -20,6 +20,7 @@ from stream_ad.settings.plant import PlantSettings
 from stream_ad.settings.recording import RecordingSettings
 from stream_ad.settings.section import Section
 from stream_ad.settings.service import KafkaSettings, MetricsSettings, ScorerSettings
+from stream_ad.settings.standalone import StandaloneSettings
 from stream_ad.settings.storage import InfluxSettings, WriterSettings
 
 
@@ -46,6 +47,7 @@ class Settings(Section):
     writer: WriterSettings = WriterSettings()
     notifier: NotifierSettings = NotifierSettings()
     console: ConsoleSettings = ConsoleSettings()
+    standalone: StandaloneSettings = StandaloneSettings()
 
     @classmethod
     def load(cls, config: Path | str | None = None, **flags: Any) -> Self:

@@ -8,6 +8,7 @@ import pytest
 
 from stream_ad import Settings
 from stream_ad.broker import BrokerError, Message, Partition, Topic
+from stream_ad.broker.embedded import EmbeddedBroker
 from stream_ad.broker.kafka import KafkaBroker
 from stream_ad.broker.memory import MemoryBroker
 from tests.servers import CLIENTS, wait_for
@@ -15,10 +16,12 @@ from tests.servers import CLIENTS, wait_for
 FIRST, SECOND = Partition(Topic.readings, 0), Partition(Topic.readings, 1)
 
 
-@pytest.fixture(params=["memory", *CLIENTS])
-def broker(request):
+@pytest.fixture(params=["memory", "embedded", *CLIENTS])
+def broker(request, tmp_path):
     if request.param == "memory":
         opened = MemoryBroker(partitions=2)
+    elif request.param == "embedded":
+        opened = EmbeddedBroker(tmp_path / "log.sqlite", partitions=2)
     else:
         table = request.getfixturevalue("kafka_table") | {"session_timeout_s": 60, "client": request.param}
         opened = KafkaBroker(Settings(kafka=table))

@@ -8,7 +8,8 @@ import pytest
 from benchmarks.faults.verdict import everything, values
 from consumers.scorer import Scorer, saving
 from stream_ad import Readings, StreamAdError
-from stream_ad.broker import BrokerError, Message, Topic, memory
+from stream_ad.broker import BrokerError, Message, Topic
+from stream_ad.broker.in_process import InProcessConsumer
 from stream_ad.broker.memory import MemoryBroker
 from stream_ad.messages.snapshots import Manifest
 from tests.scorer.rig import FAULT, WARMUP, metric, scoring
@@ -106,7 +107,7 @@ def test_a_second_scorer_takes_a_share_and_the_first_cannot_publish_for_it(rig):
 
 @pytest.mark.parametrize("committed", [False, True])
 def test_a_transaction_whose_fate_is_unknown_is_neither_lost_nor_repeated(rig, monkeypatch, committed):
-    honest, failures = memory._MemoryConsumer.transact, []
+    honest, failures = InProcessConsumer.transact, []
 
     def flaky(consumer, messages, offsets):
         if failures or not any(message.topic == Topic.alarms for message in messages):
@@ -114,7 +115,7 @@ def test_a_transaction_whose_fate_is_unknown_is_neither_lost_nor_repeated(rig, m
         failures.append(committed and honest(consumer, messages, offsets))
         raise BrokerError("no answer")
 
-    monkeypatch.setattr(memory._MemoryConsumer, "transact", flaky)
+    monkeypatch.setattr(InProcessConsumer, "transact", flaky)
     rig.feed(0, FAULT + 60, faulty=[0])
     with scoring(Scorer(rig.broker, rig.settings)) as scorer:
         wait_for(lambda: failures and scorer.ready and len(rig.points()) >= 4 * (FAULT + 60))

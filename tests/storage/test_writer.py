@@ -7,7 +7,8 @@ import pytest
 from consumers.describing import DescriptionChanges
 from consumers.writer import GROUP, Writer
 from stream_ad import Monitor, Readings
-from stream_ad.broker import Message, Topic, memory
+from stream_ad.broker import Message, Topic
+from stream_ad.broker.in_process import InProcessConsumer
 from stream_ad.broker.kafka import KafkaBroker
 from stream_ad.broker.memory import MemoryBroker
 from stream_ad.results import Status
@@ -78,8 +79,8 @@ def test_an_offset_is_committed_only_after_its_points_are_stored(sqlite):
 
 def test_a_backlog_that_comes_in_many_polls_is_written_in_few_large_parts(sqlite, monkeypatch):
     broker, written = MemoryBroker(), []
-    take = memory._MemoryConsumer._take
-    monkeypatch.setattr(memory._MemoryConsumer, "_take", lambda consumer, _: take(consumer, 1))  # a message a poll
+    take = InProcessConsumer._take
+    monkeypatch.setattr(InProcessConsumer, "_take", lambda consumer, _: take(consumer, 1))  # a message a poll
     sqlite.write = lambda chosen: written.append(sum(len(batch.owner) for batch in chosen.scores)) or []
     publish(broker, *(scores(range(start, start + 10_000)) for start in range(0, 150_000, 10_000)))
     with serving(Writer(broker, sqlite, Settings())):

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 
+from stream_ad.cli.connections import open_log
 from stream_ad.errors import StreamAdError
 from stream_ad.settings import Settings
 
@@ -28,12 +29,11 @@ def check_kafka(settings: Settings, warn: Callable[[str], None]) -> str:
 
 def unmatched_patterns(settings: Settings) -> list[str]:
     """A warning for each table of `assets`, and each live change for a class, that matches no known asset."""
-    from stream_ad.broker.kafka import KafkaBroker
     from stream_ad.live.known_assets import known_assets, matches_any, unmatched_warning
     from stream_ad.live.topics import kept_class_changes, latest_manifests
 
     try:
-        with KafkaBroker(settings, create=False) as broker:
+        with open_log(settings, create=False) as broker:
             manifests = latest_manifests(broker, time.monotonic() + _MANIFESTS_S)
             patterns = [("the table for", pattern) for pattern in settings.assets]
             patterns += [("the live change for", change.pattern) for change in kept_class_changes(manifests)]

@@ -2,6 +2,7 @@
 
 import time
 
+from stream_ad.cli.connections import open_log
 from stream_ad.errors import StreamAdError
 from stream_ad.settings import Settings
 from stream_ad.wording import counted, did_you_mean, listed
@@ -37,14 +38,13 @@ def send_test_notice(name: str, settings: Settings) -> str:
 
 def empty_branches(settings: Settings) -> list[str]:
     """A warning for each branch of the notifier's that holds no known asset, since a mistyped one tells nobody."""
-    from stream_ad.broker.kafka import KafkaBroker
     from stream_ad.live.known_assets import known_assets
     from stream_ad.live.topics import latest_manifests
 
     if not _named_branches(settings):
         return []
     try:
-        with KafkaBroker(settings, create=False) as broker:
+        with open_log(settings, create=False) as broker:
             assets = known_assets(broker, latest_manifests(broker, time.monotonic() + _MANIFESTS_S), settings.limits)
         return branch_warnings(settings, assets)
     except StreamAdError as error:

@@ -7,18 +7,20 @@ from typing import Annotated
 import typer
 
 from stream_ad.cli.answers import printable
+from stream_ad.cli.checks.folder import check_folder, check_producers, has_log
 from stream_ad.cli.checks.influx import check_influx
 from stream_ad.cli.checks.kafka import check_kafka, unmatched_patterns
 from stream_ad.cli.checks.routes import check_routes, empty_branches, send_test_notice
 from stream_ad.cli.checks.webhook import check_webhook
 from stream_ad.cli.loading import load_settings
-from stream_ad.cli.options import Brokers, Config, InfluxUrl
+from stream_ad.cli.options import Brokers, Config, Data, InfluxUrl
 from stream_ad.errors import StreamAdError
 from stream_ad.settings import Settings
 
 
 def command(
     brokers: Brokers = None,
+    data: Data = None,
     influx_url: InfluxUrl = None,
     config: Config = None,
     test_notice: Annotated[
@@ -27,11 +29,14 @@ def command(
     ] = None,
 ) -> None:
     """Validate the settings and try each connection. Topics and the database are created if absent."""
-    settings = load_settings(config, kafka={"brokers": brokers}, influx={"url": influx_url})
+    settings = load_settings(config, kafka={"brokers": brokers}, standalone={"data": data}, influx={"url": influx_url})
     topic_warnings: list[str] = []
-    checks: dict[str, Callable[[Settings], str]] = {
-        "kafka": partial(check_kafka, warn=topic_warnings.append),
-        "influxdb": check_influx,
+    checks: dict[str, Callable[[Settings], str]]
+    if settings.standalone.data:
+        checks = {"folder": check_folder, "producers": check_producers}
+    else:
+        checks = {"kafka": partial(check_kafka, warn=topic_warnings.append), "influxdb": check_influx}
+    checks |= {
         "webhook": check_webhook,
         "commands": _check_commands,
         "learners": _check_learners,
@@ -49,7 +54,7 @@ def command(
             failed.append(name)
     for warning in topic_warnings:
         typer.echo(printable(f"warning kafka     {warning}"))
-    if "kafka" not in failed:
+    if "kafka" not in failed and "folder" not in failed and has_log(settings):
         for warning in unmatched_patterns(settings) + empty_branches(settings):
             typer.echo(printable(f"warning assets    {warning}"))
     if failed:
@@ -57,6 +62,8 @@ def command(
 
 
 def _check_commands(settings: Settings) -> str:
+    if settings.scorer.command_secret is None and not has_log(settings):
+        return "will be signed with a secret that the first start makes"
     if settings.scorer.command_secret is None:
         return "will be refused, because STREAM_AD_SCORER__COMMAND_SECRET is not set"
     return "are taken if signed with the secret"

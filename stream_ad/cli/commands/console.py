@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from stream_ad.cli.connections import open_log, open_store
 from stream_ad.cli.loading import load_settings
 from stream_ad.cli.options import Brokers, Config, InfluxUrl
 from stream_ad.cli.running import until_stopped
@@ -31,17 +32,15 @@ def serve(
     """Serve the operator's console from Kafka and InfluxDB."""
     if context.invoked_subcommand:
         return
-    from stream_ad.broker.kafka import KafkaBroker
     from stream_ad.console.server import address, listen, serving
-    from stream_ad.storage.influx import InfluxStore
 
     settings = load_settings(
         config, kafka={"brokers": brokers}, influx={"url": influx_url}, console={"host": host, "port": port}
     )
     with (
         listen(settings.console) as listener,
-        KafkaBroker(settings) as broker,
-        closing(InfluxStore(settings.influx)) as store,
+        open_log(settings) as broker,
+        closing(open_store(settings)) as store,
         until_stopped() as stop,
         serving(listener, broker, store, settings) as state,
     ):

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from stream_ad.cli.answers import printable
+from stream_ad.cli.connections import open_log
 from stream_ad.cli.loading import load_settings
-from stream_ad.cli.options import Brokers, Config
+from stream_ad.cli.options import Brokers, Config, Data
 from stream_ad.errors import StreamAdError
 
 if TYPE_CHECKING:
@@ -33,16 +34,16 @@ def list_letters(
     hours: Hours = None,
     as_json: Annotated[bool, typer.Option("--json", help="A JSON object a line, with the whole message.")] = False,
     brokers: Brokers = None,
+    data: Data = None,
     config: Config = None,
 ) -> None:
     """Show each dead letter's ID, time, rule and reason, and the start of its message."""
     from consumers.dead_letters import LetterSelection, find
     from stream_ad.broker import Topic
-    from stream_ad.broker.kafka import KafkaBroker
 
     selection = LetterSelection(ids=ids or (), rule=rule, asset=asset, since_ms=_since_ms(hours))
     count = 0
-    with KafkaBroker(load_settings(config, kafka={"brokers": brokers}), create=False) as broker:
+    with open_log(load_settings(config, kafka={"brokers": brokers}, standalone={"data": data}), create=False) as broker:
         broker.require(Topic.dead_letters)
         for letter in find(broker, selection):
             count += 1
@@ -58,17 +59,17 @@ def resend_letters(
     hours: Hours = None,
     everything: Annotated[bool, typer.Option("--all", help="Every dead letter.")] = False,
     brokers: Brokers = None,
+    data: Data = None,
     config: Config = None,
 ) -> None:
     """Append dead letters to the readings again, as after raising a limit. The letters themselves stay."""
     from consumers.dead_letters import LetterSelection, resend
     from stream_ad.broker import Topic
-    from stream_ad.broker.kafka import KafkaBroker
 
     if not (ids or rule or asset or hours or everything):
         raise StreamAdError("say which dead letters to send again: IDs, --rule, --asset, --hours or --all")
     selection = LetterSelection(ids=ids or (), rule=rule, asset=asset, since_ms=_since_ms(hours))
-    with KafkaBroker(load_settings(config, kafka={"brokers": brokers}), create=False) as broker:
+    with open_log(load_settings(config, kafka={"brokers": brokers}, standalone={"data": data}), create=False) as broker:
         broker.require(Topic.dead_letters)
         outcomes = resend(broker, selection)
     if not outcomes:

@@ -8,7 +8,7 @@ import typer
 from stream_ad.cli import answers
 from stream_ad.cli.answers import WAIT_S, Reason, User, Wait
 from stream_ad.cli.loading import load_settings
-from stream_ad.cli.options import AssetPatterns, Brokers, Config, Frozen
+from stream_ad.cli.options import AssetPatterns, Brokers, Config, Data, Frozen
 from stream_ad.errors import StreamAdError
 from stream_ad.settings.sensor_names import is_named
 from stream_ad.wording import listed
@@ -53,12 +53,13 @@ def deploy_model(
     user: User = None,
     wait: Wait = WAIT_S,
     brokers: Brokers = None,
+    data: Data = None,
     config: Config = None,
 ) -> None:
     """Send a model to the running scorers. It watches its asset from the next reading."""
     from stream_ad.live.requests import command_secret
 
-    settings = load_settings(config, kafka={"brokers": brokers})
+    settings = load_settings(config, kafka={"brokers": brokers}, standalone={"data": data})
     command_secret(settings)
     answers.check_reason(reason)
 
@@ -91,12 +92,13 @@ def roll_back_model(
     user: User = None,
     wait: Wait = WAIT_S,
     brokers: Brokers = None,
+    data: Data = None,
     config: Config = None,
 ) -> None:
     """Return an asset to the model that watched it before the latest deployment."""
     from stream_ad.live.requests import ask, command_secret
 
-    settings = load_settings(config, kafka={"brokers": brokers})
+    settings = load_settings(config, kafka={"brokers": brokers}, standalone={"data": data})
     secret = command_secret(settings)
     rollback = answers.new_command(asset, "rollback", user, reason)
     with answers.reaching_scorers(settings) as broker:
@@ -111,12 +113,13 @@ def export_model(
     user: User = None,
     wait: Wait = WAIT_S,
     brokers: Brokers = None,
+    data: Data = None,
     config: Config = None,
 ) -> None:
     """Write the model that watches an asset now to a file. Give it the scorers' configuration."""
     from stream_ad.live.requests import command_secret
 
-    settings = load_settings(config, kafka={"brokers": brokers})
+    settings = load_settings(config, kafka={"brokers": brokers}, standalone={"data": data})
     secret = command_secret(settings)
     export = answers.new_command(asset, "export", user, f"to {out.name}")
 

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from stream_ad.cli.connections import open_log
 from stream_ad.cli.loading import load_settings
-from stream_ad.cli.options import Brokers, Config, Timezone
+from stream_ad.cli.options import Brokers, Config, Data, Timezone
 from stream_ad.cli.running import until_stopped
 from stream_ad.errors import StreamAdError
 
@@ -23,6 +24,7 @@ def command(
     show: Annotated[bool, typer.Option("--list", help="List the producers, or the settings of NAME.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Print the messages instead of sending them.")] = False,
     brokers: Brokers = None,
+    data: Data = None,
     timezone: Timezone = None,
     config: Config = None,
 ) -> None:
@@ -30,21 +32,22 @@ def command(
     from producers import catalogue
     from producers.runtime.delivery import deliver_with_retries
     from producers.runtime.runner import ProducerRunner
-    from stream_ad.broker.kafka import KafkaBroker
     from stream_ad.wording import counted
 
     if show:
         return _list_settings(name) if name else _list_producers()
     if name is None:
         raise StreamAdError("name a producer; `stream-ad produce --list` shows them")
-    settings = load_settings(config, kafka={"brokers": brokers}, recording={"timezone": timezone})
+    settings = load_settings(
+        config, kafka={"brokers": brokers}, standalone={"data": data}, recording={"timezone": timezone}
+    )
     table, kind = catalogue.find(name)
     producer = catalogue.configure(table, kind, settings, pairs or ())
     with until_stopped() as stop, ExitStack() as connections:
         if dry_run:
             runner = ProducerRunner(producer.for_dry_run(), _print_messages, settings, confirm=False)
         else:
-            broker = connections.enter_context(KafkaBroker(settings))
+            broker = connections.enter_context(open_log(settings))
             runner = ProducerRunner(producer, deliver_with_retries(broker, stop), settings)
         runner.run(stop)
     typer.echo(f"{'Printed' if dry_run else 'Sent'} {counted(runner.rows_sent, 'row')}.", err=True)

@@ -9,8 +9,9 @@ from typing import Annotated
 
 import typer
 
+from stream_ad.cli.connections import open_log
 from stream_ad.cli.loading import load_settings
-from stream_ad.cli.options import AssetPatterns, Brokers, Config, End, Start, Timezone
+from stream_ad.cli.options import AssetPatterns, Brokers, Config, Data, End, Start, Timezone
 from stream_ad.cli.running import until_stopped
 from stream_ad.errors import StreamAdError
 from stream_ad.time_span import TimeSpan
@@ -19,6 +20,7 @@ from stream_ad.time_span import TimeSpan
 def command(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="A new file that ends in .jsonl or .jsonl.gz.")],
     brokers: Brokers = None,
+    data: Data = None,
     asset: AssetPatterns = None,
     seconds: Annotated[float | None, typer.Option(min=0, help="Stop after this long, instead of at Ctrl-C.")] = None,
     start: Start = None,
@@ -28,20 +30,21 @@ def command(
 ) -> None:
     """Save live readings to a file, for a later backtest or replay."""
     from producers.history.topic import TopicReader, write_lines
-    from stream_ad.broker.kafka import KafkaBroker
     from stream_ad.wording import counted
 
     if not file.name.lower().endswith((".jsonl", ".jsonl.gz")):
         raise StreamAdError(f"a recording is JSON Lines, so end its name in .jsonl or .jsonl.gz, unlike {file}")
     if file.exists():
         raise StreamAdError(f"{file} exists already; choose another name")
-    settings = load_settings(config, kafka={"brokers": brokers}, recording={"timezone": timezone})
+    settings = load_settings(
+        config, kafka={"brokers": brokers}, standalone={"data": data}, recording={"timezone": timezone}
+    )
     span = TimeSpan.parse(start, end, settings.recording.timezone)
     opener = gzip.open if file.suffix.lower() == ".gz" else open
     rows = 0
     try:
         with (
-            KafkaBroker(settings) as broker,
+            open_log(settings) as broker,
             TopicReader(broker, span, settings.limits, past=bool(start or end)) as reader,
             until_stopped() as stop,
             opener(file, "xt", encoding="utf-8") as lines,

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from stream_ad.cli.connections import log_name, open_log
 from stream_ad.cli.loading import load_settings
-from stream_ad.cli.options import Brokers, Config, End, Ignore, InfluxUrl, Start, Timezone
+from stream_ad.cli.options import Brokers, Config, Data, End, Ignore, InfluxUrl, Start, Timezone
 from stream_ad.cli.running import until_stopped
 from stream_ad.cli.sources import parse_sources
 from stream_ad.clock import now_ms
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 def command(
     files: Annotated[list[str], typer.Argument(metavar="FILE...", help="Files, folders, kafka: or influx:DB/NAME.")],
     brokers: Brokers = None,
+    data: Data = None,
     speed: Annotated[
         str | None, typer.Option(metavar="FACTOR|max", help="Times real time; 1 if unset, or max with --history.")
     ] = None,
@@ -43,7 +45,6 @@ def command(
 ) -> None:
     """Send recordings to Kafka as if they were live."""
     from producers.history.replay import Replay
-    from stream_ad.broker.kafka import KafkaBroker
     from stream_ad.recordings.reader import read_recordings
 
     if history and history_until:
@@ -52,6 +53,7 @@ def command(
     settings = load_settings(
         config,
         kafka={"brokers": brokers},
+        standalone={"data": data},
         influx={"url": influx_url},
         recording={"ignore": ignore or None, "timezone": timezone},
     )
@@ -65,7 +67,7 @@ def command(
             rows = f"they are from {instant(recordings.start_ms)} to {instant(recordings.end_ms)}"
             raise StreamAdError(f"--history-until {instant(until_ms)} does not part the rows: {rows}")
         replay = Replay(recordings, factor, shift_to_now, loop, history, until_ms)
-        with KafkaBroker(settings) as broker:
+        with open_log(settings) as broker:
             _send(replay, broker)
 
 
@@ -107,7 +109,7 @@ def _send(replay: "Replay", broker: "Broker") -> None:
             sent += len(readings.times_ms)
             set_aside.add(readings, now_ms())
             progress.update(task, completed=sent)
-    typer.echo(f"Sent {counted(sent, 'row')} to Kafka at {settings.kafka.brokers}.")
+    typer.echo(f"Sent {counted(sent, 'row')} to {log_name(settings)}.")
     if set_aside.in_words:
         typer.echo(f"Of those, the scorer sets aside {set_aside.in_words}.")
 

@@ -38,10 +38,10 @@ def command(
     config: Config = None,
 ) -> None:
     """Score the readings in Kafka, write the results to InfluxDB, and send alarms by any routes or webhook."""
-    from consumers.health import serving
     from consumers.running import Service, run_together
     from stream_ad.broker import Topic
     from stream_ad.broker.kafka import KafkaBroker
+    from stream_ad.cli.probes import serving_probes
 
     settings = load_settings(
         config,
@@ -50,6 +50,10 @@ def command(
         monitor={"warmup": warmup},
         metrics={"port": metrics_port},
     )
+    if settings.standalone.data:
+        raise StreamAdError(
+            "`run` is for Kafka; use `stream-ad standalone`, or take standalone.data out of the settings"
+        )
     chosen = only or [name for name in ServiceName if name != ServiceName.notifier or settings.notifier.is_set]
     if ServiceName.notifier in chosen and not settings.notifier.is_set:
         raise StreamAdError("the notifier needs a webhook: set notifier.url; or routes to e-mail, chat or push")
@@ -74,15 +78,7 @@ def command(
 
             broker.require(*Topic)
             services[ServiceName.scorer] = scorer = Scorer(broker, settings)
-        if (port := settings.metrics.port) is not None:
-            endpoints = serving(
-                settings.metrics.host,
-                port,
-                unready=lambda: [name for name, service in services.items() if not service.ready],
-                stalled=lambda: scorer is not None and scorer.stalled,
-                troubles=lambda: scorer.troubles if scorer else [],
-            )
-            stack.enter_context(endpoints)
+        stack.enter_context(serving_probes(services, scorer, settings.metrics))
         log.info(
             "running %s on %s at %s", ", ".join(sorted(services)), broker.name(Topic.readings), settings.kafka.brokers
         )

@@ -7,8 +7,9 @@ import typer
 
 from stream_ad.cli import answers
 from stream_ad.cli.answers import WAIT_S, Reason, User, Wait
+from stream_ad.cli.connections import open_log
 from stream_ad.cli.loading import load_settings
-from stream_ad.cli.options import Brokers, Config
+from stream_ad.cli.options import Brokers, Config, Data
 from stream_ad.errors import StreamAdError
 from stream_ad.settings import Settings
 from stream_ad.settings.monitor import MonitorSettings
@@ -34,6 +35,7 @@ def set_settings(
     user: User = None,
     wait: Wait = WAIT_S,
     brokers: Brokers = None,
+    data: Data = None,
     config: Config = None,
 ) -> None:
     """Change settings of one asset, or of all that match a pattern, now and when they first report."""
@@ -44,7 +46,7 @@ def set_settings(
     if equals and key.split(".")[0] in MonitorSettings.model_fields:
         raise StreamAdError(f"name an asset or a pattern before {target}; '*' is every asset")
     changes = parse_changes(assignments or (), unset or ())
-    settings = load_settings(config, kafka={"brokers": brokers})
+    settings = load_settings(config, kafka={"brokers": brokers}, standalone={"data": data})
     secret = command_secret(settings)
     with answers.reaching_scorers(settings) as broker:
         pattern = target if _is_pattern(target, broker, settings, wait) else None
@@ -56,16 +58,15 @@ def set_settings(
 
 
 @command.command("export")
-def export_changes(wait: Wait = WAIT_S, brokers: Brokers = None, config: Config = None) -> None:
+def export_changes(wait: Wait = WAIT_S, brokers: Brokers = None, data: Data = None, config: Config = None) -> None:
     """Print the live changes as TOML tables, which mean the same at the end of the configuration."""
     from stream_ad.broker import Topic
-    from stream_ad.broker.kafka import KafkaBroker
     from stream_ad.live.exported_settings import export_settings
     from stream_ad.live.topics import kept_class_changes, latest_entries, latest_manifests
 
-    settings = load_settings(config, kafka={"brokers": brokers})
+    settings = load_settings(config, kafka={"brokers": brokers}, standalone={"data": data})
     deadline = time.monotonic() + wait
-    with KafkaBroker(settings, create=False) as broker:
+    with open_log(settings, create=False) as broker:
         broker.require(Topic.manifests, Topic.current_alarms)
         manifests = latest_manifests(broker, deadline)
         entries = latest_entries(broker, deadline)
