@@ -1,11 +1,13 @@
-"""How soon an alarm is on screen over Kafka and InfluxDB, and how quick the overview is with 5,000 assets.
+"""How soon an alarm is on screen over Kafka and InfluxDB, and how quick the pages are with 5,000 assets.
 
-Run `python -m benchmarks.console`. It starts its own servers, and needs Chromium.
+Run `python -m benchmarks.console`. It starts its own servers, and needs Chromium. With `--pages` it measures only the
+pages, for which it needs no server.
 """
 
 import os
 import shutil
 import statistics
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -17,6 +19,7 @@ from producers.simulator import Plant
 from stream_ad import Readings, Settings
 from stream_ad.broker.kafka import KafkaBroker
 from stream_ad.broker.sending import reading_messages
+from stream_ad.clock import now_ms
 from tests.console.commands import address, started
 from tests.console.staged import staged
 from tests.servers import new_influx, new_kafka, running, wait_for
@@ -62,10 +65,10 @@ def alarm_delays(page, folder):
                 values = plant.values(past + second, past + second + 1)
                 failed = max((second - CALM_S) // BETWEEN_FAULTS_S + 1, 0)
                 values[:failed, :, 0] *= 2
-                now_ms = time.time_ns() // 1_000_000
-                rows = map(Readings.of_asset, plant.assets, plant.sensors, [[now_ms]] * ASSETS, values)
+                time_ms = now_ms()
+                rows = map(Readings.of_asset, plant.assets, plant.sensors, [[time_ms]] * ASSETS, values)
                 broker.send(reading_messages(Readings.join(list(rows)), settings.limits))
-                sent_ms = dict.fromkeys(plant.assets[:failed], now_ms) | sent_ms
+                sent_ms = dict.fromkeys(plant.assets[:failed], time_ms) | sent_ms
                 time.sleep(1 - time.time() % 1)
             seen_ms = page.evaluate("seen")
             return [(seen_ms[asset] - sent_ms[asset]) / 1000 for asset in plant.assets]
@@ -75,12 +78,40 @@ def overview_times(page):
     """The seconds that it takes to open the overview of a large fleet, ten times over."""
     with staged() as stage:
         stage.score([f"pump-{index}" for index in range(FLEET)])
-        for _ in range(10):
-            page.goto("about:blank")
-            start = time.perf_counter()
-            page.goto(stage.url)
-            page.wait_for_selector(".tile")
-            yield time.perf_counter() - start
+        yield from opening_times(page, stage.url, ".tile")
+
+
+def tree_times(page):
+    """By page, the seconds that it takes to open, ten times over, with the fleet in 5 sites, 50 areas and 250 lines.
+
+    One asset in ten is in alarm. The last line's only entry lies behind 50,000 of the others in the journal.
+    """
+    assets = [f"site-{n // 1000}/area-{n // 100 % 10}/line-{n // 20 % 5}/pump-{n % 20}" for n in range(FLEET)]
+    quiet_line = assets[-1].rpartition("/")[0]
+    noisy = assets[:-20:10]
+    with staged() as stage:
+        stage.score(assets)
+        start_ms = now_ms() - 86_400_000
+        stage.store.write_transitions(stage.raised(assets[-1], start_ms))
+        for hiccup_ms in range(start_ms + 1000, start_ms + 51_000, 1000):
+            hiccups = (stage.raised(asset, hiccup_ms) + stage.cleared(asset, hiccup_ms + 1) for asset in noisy)
+            stage.store.write_transitions([entry for hiccup in hiccups for entry in hiccup])
+        stage.publish([entry for asset in noisy for entry in stage.raised(asset)])
+        for what, place, awaited in (
+            ("the overview with its tree", "overview", ".branches .branch"),
+            ("the overview of one site", "overview?branch=site-2", ".branches .branch"),
+            ("the history of a quiet line", f"history?branch={quiet_line}", ".journal"),
+        ):
+            yield what, list(opening_times(page, f"{stage.url}/#/{place}", awaited))
+
+
+def opening_times(page, url, awaited):
+    for _ in range(10):
+        page.goto("about:blank")
+        start = time.perf_counter()
+        page.goto(url)
+        page.wait_for_selector(awaited)
+        yield time.perf_counter() - start
 
 
 def report(what, seconds):
@@ -92,7 +123,10 @@ def main():
     with sync_playwright() as playwright, tempfile.TemporaryDirectory() as folder:
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
         report(f"opening the overview of {FLEET:,} assets", list(overview_times(page)))
-        report("from sending a faulty reading to its alarm on screen", alarm_delays(page, Path(folder)))
+        for what, seconds in tree_times(page):
+            report(f"opening {what}", seconds)
+        if "--pages" not in sys.argv:
+            report("from sending a faulty reading to its alarm on screen", alarm_delays(page, Path(folder)))
     print(f"load average over the last minute: {os.getloadavg()[0]:.1f} on {os.cpu_count()} cores")
 
 

@@ -163,8 +163,8 @@ class Stage:
 
 
 @contextmanager
-def staged(secret=SECRET, broker=None, store=None, **console):
-    settings = Settings(console={"port": 0, **console}, scorer={"command_secret": secret})
+def staged(secret=SECRET, broker=None, store=None, plant=None, **console):
+    settings = Settings(console={"port": 0, **console}, scorer={"command_secret": secret}, plant=plant or {})
     broker, store, over = broker or MemoryBroker(), store or SqliteStore(":memory:"), threading.Event()
 
     def keep_beating():

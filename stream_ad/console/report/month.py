@@ -15,7 +15,7 @@ _MONTH = re.compile(r"([0-9]{4})-(0?[1-9]|1[0-2])")
 
 @dataclass(frozen=True)
 class Month:
-    """It runs from midnight to midnight in its zone, so one with a change of the clocks is an hour longer or shorter."""
+    """It runs from midnight to midnight in its zone, so a change of the clocks makes it longer or shorter."""
 
     year: int
     number: int  # from 1
