@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 _SEND_TIMEOUT_S = 5
 _HANGING_SEARCH_S = 10
 _STALLED_S = 300  # by then the group has given the partitions to others
-_GRACE_TICKS = 5  # left out after an outage, so that producers can deliver what they held before silence is judged
+_GRACE_TICKS = 5
 
 
 class HeartbeatThread(threading.Thread):
@@ -49,6 +49,10 @@ class HeartbeatThread(threading.Thread):
     def note_progress(self) -> None:
         self._progress_at = time.monotonic()
 
+    def hold_ticks(self) -> None:
+        """Leave out the next few ticks, so that producers can deliver what they held before silence is judged."""
+        self._grace_ticks = _GRACE_TICKS
+
     def finish(self) -> None:
         """End the thread, and wait for it."""
         self._finished.set()
@@ -62,7 +66,7 @@ class HeartbeatThread(threading.Thread):
                 if self.broker_answers:
                     log.error("%s; trying again", error)
                 self.broker_answers = False
-                self._grace_ticks = _GRACE_TICKS
+                self.hold_ticks()
             except StreamAdError as error:
                 self.failure = error
                 return

@@ -55,6 +55,10 @@ class Scorer:
         outage = [] if self._heartbeats.broker_answers else ["the scorer is waiting for Kafka"]
         return outage + self._vitals.troubles
 
+    def await_producers(self) -> None:
+        """Before `run`: the producers start only now too, so silence is judged as it is after an outage."""
+        self._heartbeats.hold_ticks()
+
     def run(self, stop: threading.Event) -> None:
         """Score until `stop` is set. Call it once. It raises only what trying again cannot mend."""
         if self._settings.scorer.command_secret is None:

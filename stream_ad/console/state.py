@@ -42,6 +42,8 @@ class ConsoleState:
         self.case_changes = PendingCaseChanges(self.cases.book, self._send_case_change)
         self.commands = PendingCommands(self._send)
         self.heartbeats = HeartbeatTracker(broker.partitions, settings.console.stale_after_s)
+        if settings.standalone.data:
+            self.heartbeats.remedy = "After a start, that can take a minute."
         self._secret = settings.scorer.command_secret
         self._run_id = secrets.token_hex(4)
 

@@ -14,13 +14,13 @@ _SNAPSHOT_S = 120  # to read one partition's
 def snapshot_with(broker: Broker, manifest: Manifest, asset: str) -> bytes:
     """The Monitor's snapshot of this asset and of those that were saved together with it."""
     state = Partition(Topic.state, broker.partition_of(asset.encode()))
-    for assets, snapshot in _parts(broker, state, manifest):
+    for assets, snapshot in snapshot_parts(broker, state, manifest):
         if asset in assets:
             return snapshot
     raise StreamAdError(f"the snapshot no longer has {asset!r}; export it again")
 
 
-def _parts(broker: Broker, state: Partition, manifest: Manifest) -> Iterator[tuple[list[str], bytes]]:
+def snapshot_parts(broker: Broker, state: Partition, manifest: Manifest) -> Iterator[tuple[list[str], bytes]]:
     """The assets and the bytes of each part of a snapshot, one at a time. Their pieces lie in order in the topic."""
     part_of_key = {
         key: part for index, part in enumerate(manifest.parts) for key in piece_keys(manifest.generation, index, part)

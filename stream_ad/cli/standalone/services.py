@@ -41,6 +41,7 @@ class Standalone:
         services |= notifiers(broker, settings)
         for name, producer in configured_producers(settings).items():
             services[f"producer {name}"] = ProducerService(name, producer, broker, settings)
+            scorer.await_producers()
         services |= extra or {}
         with serving(listener, broker, self.store, settings), serving_probes(services, scorer, settings.metrics):
             log.info("running %s on %s", ", ".join(sorted(services)), settings.standalone.data)

@@ -37,6 +37,7 @@ class HeartbeatTracker:
 
     def __init__(self, partitions: int, stale_after_s: float, clock: Callable[[], float] = time.monotonic) -> None:
         self.broker_problem: str | None = None  # set by whoever finds the broker out of reach
+        self.remedy = "Start `stream-ad run`."  # for the lack of any scorer
         self._partitions = partitions
         self._stale_after_s = stale_after_s
         self._clock = clock
@@ -82,7 +83,7 @@ class HeartbeatTracker:
         if not fresh:
             last_heard_s = max((beat.heard_s for beat in self._beats.values()), default=None)
             silence = "yet" if last_heard_s is None else f"for {_in_words(self._clock() - last_heard_s)}"
-            message = f"No scorer has reported {silence}, so nothing is being watched. Start `stream-ad run`."
+            message = f"No scorer has reported {silence}, so nothing is being watched. {self.remedy}"
             return ConsoleHealth(state="no_scorer", message=message)
         if len(fresh) < self._partitions:
             unwatched = f"{self._partitions - len(fresh)} of {self._partitions} partitions"
