@@ -49,6 +49,7 @@ class ShiftSummary(BaseModel):
     open_cases: ShiftCases
     closed_cases: ShiftCases = Field(description="Those that were closed in the shift.")
     unwatched: list[UnwatchedGroup]
+    unwatched_assets: int = Field(description="How many assets are in any of those groups.")
     gaps: list[str] = Field(description="Why something may be missing.")
 
 
@@ -67,7 +68,7 @@ def summarise_shift(shift: Shift, branch: str, console: ConsoleState, now_ms: in
         by_rows = [*chain.from_iterable(map(unwatched.by_newest_row, assets)), *_never_heard(branch, console)]
     else:
         by_rows, rows_gap = _unwatched_in(shift, branch, console)
-    by_journal = chain.from_iterable(map(unwatched.by_journal, assets))
+    not_watched = [*chain.from_iterable(map(unwatched.by_journal, assets)), *by_rows]
 
     cases = [case for case in book.cases_at(last_ms) if is_in_branch(case, branch, console.tree)]
     return ShiftSummary(
@@ -82,7 +83,8 @@ def summarise_shift(shift: Shift, branch: str, console: ConsoleState, now_ms: in
         out_of_service=listed_alarms(_one_for_each_asset_out_of_service(alarms), book, plant),
         open_cases=ShiftCases.of([case for case in cases if case.is_open]),
         closed_cases=ShiftCases.of([case for case in cases if (case.closed_ms or -1) >= shift.start_ms]),
-        unwatched=unwatched.group_by_reason(chain(by_journal, by_rows)),
+        unwatched=unwatched.group_by_reason(not_watched),
+        unwatched_assets=len({each.asset for _, each in not_watched}),
         gaps=[gap for gap in (journal_gap, plant_gap, rows_gap, console.cases.gap) if gap],
     )
 
