@@ -141,9 +141,9 @@ export function actionButton(action, on, label = ACTIONS[action].label) {
   );
 }
 
-/** A button that offers `actions` in a dialog. */
-export function moreButton(actions, on) {
-  const offer = () => openDialog(on.asset, h("div.choices", null, actions.map((action) => actionButton(action, on))), dialogButtons());
+/** A button that offers `actions` in a dialog, and after them the button that `last` makes. */
+export function moreButton(actions, on, last) {
+  const offer = () => openDialog(on.asset, h("div.choices", null, actions.map((action) => actionButton(action, on)), last?.()), dialogButtons());
   return mayAct() && h("button", { key: "more", "data-order": JSON.stringify(on), "aria-label": `More actions for ${on.asset}`, onclick: offer }, "More…");
 }
 

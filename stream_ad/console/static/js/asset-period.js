@@ -28,9 +28,9 @@ export function periodSources(query, data) {
   };
 }
 
-/** The alarm that the trends explain: the journal entry's that the address names, or else the current one. */
-export function chartedAlarm({ at, entry }, { asset, past }) {
-  if (at) return past?.entries.find(({ sequence }) => sequence === Number(entry))?.alarm;
+/** The alarm that the trends explain: the one that the address names by its `entry` or its `fault`, or else the current one. */
+export function chartedAlarm({ at, entry, fault }, { asset, past }) {
+  if (at) return past?.entries.find(({ sequence, alarm }) => sequence === Number(entry) || alarm.id === fault)?.alarm;
   return asset?.alarms.find((alarm) => alarm.explanation.sensors.length);
 }
 

@@ -1,6 +1,9 @@
 // The journal as a table: what happened, when, and who did it and why.
 
 import { ACTIONS } from "./actions.js";
+import { addToCaseButton } from "./case-adding.js";
+import { caseEntryRow } from "./case-lists.js";
+import { caseTag } from "./case-tags.js";
 import { ENGINEERS_ACTIONS, isCommissioning, settingsInWords } from "./commissioning.js";
 import { h } from "./dom.js";
 import { KINDS, PRIORITIES, count, duration, localised, sentence, time } from "./format.js";
@@ -25,8 +28,11 @@ export const EVENTS = {
 /** Whether an entry is about the alarm that it carries. A verdict on an earlier fault carries the later alarm instead. */
 export const isOfItsAlarm = ({ alarm, command }) => command?.kind !== alarm.kind || (command.alarm_id ?? alarm.id) === alarm.id;
 
+/** The newest `limit` entries of a page of the history, of alarms and of cases alike. */
+export const journalEntries = (page, limit) => (page ? [...page.case_entries, ...page.entries].sort((a, b) => b.time_ms - a.time_ms).slice(0, limit) : []);
+
 export const journalTable = (entries, { withAssets }) =>
-  table("journal", ["Time", withAssets && "Asset", "Event", "Alarm", "Details", "By"].filter(Boolean), entries.map((entry) => row(entry, withAssets)));
+  table("journal", ["Time", withAssets && "Asset", "Event", "Alarm", "Details", "By"].filter(Boolean), entries.map((entry) => (entry.alarm ? row(entry, withAssets) : caseEntryRow(entry, { withAssets }))));
 
 function row(entry, withAssets) {
   const { alarm, command, together } = entry;
@@ -40,9 +46,16 @@ function row(entry, withAssets) {
     withAssets && h("td.asset", null, together > 1 ? h("b", null, `${count(together)} assets`) : h("a.name", { href }, breakable(alarm.asset))),
     h("td.event", null, h("span.marked", null, event(entry), (entry.announced || entry.escalated) && mark({ ...alarm, state: "announced" }))),
     h("td.kind", null, namesKind && KINDS[alarm.kind]),
-    h("td.details", null, isCommissioning(entry) ? commissioningDetails(entry) : details(entry)),
+    h("td.details", null, isCommissioning(entry) ? commissioningDetails(entry) : [details(entry), caseLine(entry)]),
     h("td.by", null, command?.user),
   );
+}
+
+/** On an entry that raises a fault or calls for it: its case, or the way to put it in one. */
+function caseLine({ alarm, announced, event, case: itsCase, time_ms, together }) {
+  if (!announced && event !== "raised") return null;
+  const fault = { ...alarm, case: itsCase, at_ms: time_ms, whole_outage: together > 1 };
+  return h("p.case-line", null, caseTag(itsCase), !itsCase && addToCaseButton(fault));
 }
 
 function event({ event, command, escalated, alarm }) {

@@ -4,15 +4,18 @@
 // It is fetched again at that interval and whenever an alarm changes, but never sooner than its `restMs`.
 
 import { request } from "./api.js";
+import { currentCasesSource } from "./case-tags.js";
 import { patch } from "./dom.js";
 import { follow } from "./live.js";
 import * as alarms from "./pages/alarms.js";
 import * as api from "./pages/api.js";
 import * as asset from "./pages/asset.js";
+import * as cases from "./pages/cases.js";
 import * as history from "./pages/history.js";
 import * as load from "./pages/load.js";
 import * as overview from "./pages/overview.js";
 import * as report from "./pages/report.js";
+import * as shift from "./pages/shift.js";
 import * as signIn from "./pages/sign-in.js";
 import { paintCharts } from "./painting.js";
 import { differInPeriodOnly } from "./period.js";
@@ -20,10 +23,11 @@ import { guardPointer } from "./pointer.js";
 import { drawShell } from "./shell.js";
 import { route, state } from "./state.js";
 
-const PAGES = new Map(Object.entries({ overview, alarms, history, asset, load, report, api }));
+const PAGES = new Map(Object.entries({ overview, alarms, cases, shift, history, asset, load, report, api }));
 const main = document.getElementById("page");
 
 let shown = blank();
+const onEveryPage = { ...blank(), data: state };
 
 function blank() {
   return { data: {}, errors: {}, asked: {} };
@@ -34,6 +38,7 @@ function draw() {
   const page = state.signedOut ? signIn : (PAGES.get(name) ?? overview);
   drawShell(page.title(query));
   if (!state.live && !state.signedOut) return;
+  if (!state.lost) refresh(onEveryPage, "cases", currentCasesSource(query));
   if (!state.lost) for (const [name, source] of Object.entries(page.sources(query, shown.data))) if (source) refresh(shown, name, source);
   patch(main, page.view(query, shown.data, shown.errors));
   paintCharts(main);
@@ -67,7 +72,7 @@ addEventListener("hashchange", ({ oldURL, newURL }) => {
   draw();
 });
 addEventListener("keydown", (event) => {
-  if (event.key !== "/" || event.target.matches("input, select")) return;
+  if (event.key !== "/" || event.target.matches("input, select, textarea")) return;
   event.preventDefault();
   main.querySelector(".search")?.focus();
 });

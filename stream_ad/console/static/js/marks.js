@@ -1,5 +1,6 @@
 // How an alarm looks everywhere. Shape and letter repeat the priority's colour; fill and words repeat the state.
 
+import { caseOf, caseTag } from "./case-tags.js";
 import { h } from "./dom.js";
 import { PRIORITIES, STATES, time } from "./format.js";
 import { link } from "./state.js";
@@ -27,7 +28,8 @@ export function mark(alarm) {
 /** The attributes from which an element takes an alarm's colour. */
 export const tint = (alarm) => ({ "data-priority": alarm.priority, "data-state": isExempt(alarm) ? "exempt" : alarm.state });
 
-export function stateLine(alarm) {
+/** An alarm's state, and who has it. Within a link, its case is not `linked`. */
+export function stateLine(alarm, { linked = true } = {}) {
   const details = [
     alarm.state === "shelved" && alarm.shelved_until_ms && `until ${time(alarm.shelved_until_ms)}`,
     alarm.state === "shelved" && !alarm.active && "condition has ended",
@@ -36,7 +38,7 @@ export function stateLine(alarm) {
     alarm.stale && "stale: no readings confirm it",
     { fault: "confirmed fault", false_alarm: "false alarm" }[alarm.verdict],
   ];
-  return [h("span.state", null, isExempt(alarm) ? "No call" : STATES[alarm.state]), details.map((text) => text && h("span.detail", null, text))];
+  return [h("span.state", null, isExempt(alarm) ? "No call" : STATES[alarm.state]), details.map((text) => text && h("span.detail", null, text)), caseTag(caseOf(alarm), { linked })];
 }
 
 /** Who shelved an alarm or took it out of service, and why. */

@@ -3,6 +3,7 @@
 import { ACTIONS, actionButton, mayAct, inWords, target } from "./actions.js";
 import { branchBar, unacknowledgedElsewhere } from "./branch-bar.js";
 import { branchInWords } from "./branch-tree.js";
+import { caseOf, caseTag } from "./case-tags.js";
 import { h, patch } from "./dom.js";
 import { PRIORITIES, count, duration, localised, sentence, time } from "./format.js";
 import { assetLink, mark, tint } from "./marks.js";
@@ -33,7 +34,7 @@ export function drawShell(title) {
   patch(document.getElementById("header"), brand(), live && [tabs(), counts(live), status(live)]);
   patch(document.getElementById("branch"), live && branchBar(live));
   patch(document.getElementById("health"), trouble && banner(trouble), live && unknownBranchNotice(live), live && secretNotice(live), live?.health.losses.map(lossNotice));
-  patch(document.getElementById("tickets"), live?.tickets.slice(-MOST_TICKETS).map(ticket), failure());
+  patch(document.getElementById("tickets"), live?.tickets.slice(-MOST_TICKETS).map(ticket), live && state.cases?.sent.slice(-MOST_TICKETS).map(caseTicket), failure());
   patch(document.getElementById("alarm-bar"), live && alarmBar(live));
 }
 
@@ -99,6 +100,11 @@ function ticket({ id, order, state: outcome, note }) {
   return h(`div.ticket.${outcome}`, { key: id }, icon(symbol), h("span", null, text));
 }
 
+function caseTicket({ id, case_id, state: outcome, note }) {
+  const [symbol, text] = outcome === "pending" ? ["clock", `Pending: case ${case_id}. Waiting for the scorer.`] : ["warning", `Refused: case ${case_id}: ${note}`];
+  return h(`div.ticket.${outcome}`, { key: id }, icon(symbol), h("span", null, text));
+}
+
 function failure() {
   const close = h("button", { onclick: () => reportFailure(null) }, "Close");
   return state.failure && h("div.ticket.refused", { key: "failure" }, icon("warning"), h("span", null, state.failure), close);
@@ -122,6 +128,7 @@ function alarmBar(live) {
     mark(first),
     assetLink(first),
     h("span.sentence", { role: "alert" }, sentence(first)),
+    caseTag(caseOf(first)),
     h("span.age", null, `${duration(now() - first.raised_ms)} ago`),
     unacknowledged > 1 && h("a.rest", { href: link("alarms") }, `${count(unacknowledged - 1)} more`),
     actionButton("acknowledge", target(first)),

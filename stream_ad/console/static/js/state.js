@@ -6,7 +6,8 @@ const FAILURE_SHOWN_MS = 20_000;
 
 export const state = {
   live: null, // the newest answer of api/live
-  receivedMs: 0, // when it came, by this browser's clock
+  cases: null, // and of api/cases/current
+  receivedMs: 0, // when `live` came, by this browser's clock
   lost: false,
   signedOut: false,
   failure: null, // what the operator last asked for in vain, and why

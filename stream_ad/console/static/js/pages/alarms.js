@@ -2,6 +2,7 @@
 
 import { actionButton, actionsFor, mayAct, moreButton, sendNow, target } from "../actions.js";
 import { address } from "../api.js";
+import { addToCaseButton, selectionBar, selectionBox } from "../case-adding.js";
 import { h } from "../dom.js";
 import { KINDS, PRIORITIES, STATES, duration, plural, sentence, time } from "../format.js";
 import { assetLink, mark, stateLine, tint } from "../marks.js";
@@ -35,6 +36,7 @@ export function view(query, { alarms }, errors) {
     notice(errors.alarms),
     alarms && h("section.panel", null, page.length ? table("alarms", ["Asset", "What is wrong", "State", "Raised", ""], page.map(row)) : empty(nothing)),
     alarms && pager(offset, PAGE_SIZE, alarms.length),
+    selectionBar(),
   ];
 }
 
@@ -50,11 +52,11 @@ function row(alarm) {
   return h(
     "tr",
     { key: `${alarm.kind} ${alarm.id} ${alarm.asset}`, ...tint(alarm) },
-    h("td.asset", null, h("span.marked", null, mark(alarm), h("span", null, assetLink(alarm), h("span.detail", null, alarm.members ? "Link silent" : KINDS[alarm.kind])))),
+    h("td.asset", null, h("span.marked", null, selectionBox(alarm), mark(alarm), h("span", null, assetLink(alarm), h("span.detail", null, alarm.members ? "Link silent" : KINDS[alarm.kind])))),
     h("td.sentence", null, idle ? h("span.detail", null, "Nothing abnormal") : [sentence(alarm), silentElsewhere(alarm)]),
     h("td.states", null, stateLine(alarm)),
     h("td.when", null, !idle && alarm.raised_ms && [time(alarm.raised_ms), h("span.detail", null, `${duration(now() - alarm.raised_ms)} ago`)]),
-    h("td.acts", null, h("div.buttons", null, actions.usual?.map((action) => actionButton(action, target(alarm))), moreButton(actions.other, target(alarm)))),
+    h("td.acts", null, h("div.buttons", null, actions.usual?.map((action) => actionButton(action, target(alarm))), moreButton(actions.other, target(alarm), () => addToCaseButton(alarm)))),
   );
 }
 

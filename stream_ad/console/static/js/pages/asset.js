@@ -4,17 +4,21 @@ import { actionButton, actionsFor, moreButton, target } from "../actions.js";
 import { address } from "../api.js";
 import { VERDICTS, assetPeriod, chartedAlarm, fault, periodSources, valueSource } from "../asset-period.js";
 import { assetTabs } from "../asset-tabs.js";
+import { addToCaseButton } from "../case-adding.js";
+import { caseTag } from "../case-tags.js";
 import { commissioningLine } from "../commissioning.js";
 import { h } from "../dom.js";
 import { exemptionsPanel } from "../exemptions.js";
 import { CONDITIONS, KINDS, PRIORITIES, STATUSES, duration, exact, quantities, sentence, time, withUnit } from "../format.js";
-import { journalTable } from "../journal.js";
+import { journalEntries, journalTable } from "../journal.js";
 import { breakable, mark, silencedBy, stateLine, tint } from "../marks.js";
 import { sensorPanels, someOf, unwatchedSensors } from "../sensors.js";
 import { isLive, link, now } from "../state.js";
 import { MOST_RESPONSIBLE, trendPanels, trendSource } from "../trends.js";
 import { empty, heading, icon, notice, panel } from "../widgets.js";
 import { warmUp } from "./overview.js";
+
+const JOURNAL_LINES = 12;
 
 export const title = ({ name }) => name ?? "Asset";
 
@@ -26,7 +30,7 @@ export function sources(query, data) {
     ...periodSources(query, data),
     trends: shown && trendSource(query, shown, alarm),
     earlier: shown?.end_ms && valueSource(name, shown.end_ms),
-    journal: { url: address("api/history", { asset: name, limit: 12 }), everyMs: 30_000, restMs: 500 },
+    journal: { url: address("api/history", { asset: name, limit: JOURNAL_LINES }), everyMs: 30_000, restMs: 500 },
   };
 }
 
@@ -34,11 +38,11 @@ export function view(query, data, errors) {
   const { asset, trends, journal } = data;
   if (!asset) return [heading(title(query)), notice(errors.asset)];
   const alarms = asset.alarms.filter((alarm) => alarm.state !== "out_of_service");
-  const entries = journal?.entries ?? [];
+  const entries = journalEntries(journal, JOURNAL_LINES);
   const shown = assetPeriod(query, data);
   const trendError = errors.trends ?? errors.newest;
   return [
-    heading(breakable(asset.name), lastReading(asset), assetButtons(asset, entries)),
+    heading(breakable(asset.name), lastReading(asset), assetButtons(asset, journal?.entries ?? [])),
     assetTabs(asset.name),
     commissioningLine(asset.commissioning),
     lateLine(asset),
@@ -46,7 +50,7 @@ export function view(query, data, errors) {
     quietPanel(asset),
     alarms.map((alarm) => alarmPanel(alarm, asset.commissioning.frozen)),
     sensorPanels(asset, trends?.sensor_names ?? []),
-    query.at && lookingBack(query, chartedAlarm(query, data), fault(data)),
+    query.at && lookingBack(query, chartedAlarm(query, data), fault(data), data.laterEntries?.entries[0]?.case),
     notice(trendError && `Trends are not up to date: ${trendError}`),
     shown && trendPanels(asset, shown, chartedAlarm(query, data), trends, shown.end_ms === null ? data.newest : data.earlier),
     exemptionsPanel(asset),
@@ -95,7 +99,7 @@ function alarmPanel(alarm, frozen) {
       h("p.states", null, stateLine(alarm), facts.map((fact) => fact && h("span.detail", null, fact))),
       describedSensors(alarm),
     ),
-    h("div.buttons", null, actionsFor(alarm, frozen).map((action) => action !== "comment" && actionButton(action, target(alarm)))),
+    h("div.buttons", null, actionsFor(alarm, frozen).map((action) => action !== "comment" && actionButton(action, target(alarm))), addToCaseButton(alarm)),
   );
 }
 
@@ -143,16 +147,17 @@ function quietPanel(asset) {
   return h("section.verdict.panel", null, icon(symbol), h("div.words", null, h("p.sentence", null, words), asset.condition === "warming_up" && warmUp(asset), unannounced));
 }
 
-function lookingBack({ name, at }, alarm, latest) {
+function lookingBack({ name, at }, alarm, latest, itsCase) {
   const verdict = { fault: "Confirmed as a fault.", false_alarm: "Marked as a false alarm." }[latest?.verdict];
   const judgements = ["confirm", "dismiss"].filter((action) => alarm?.kind === "anomaly" && VERDICTS[action] !== latest?.verdict);
-  const words = [h("b", null, `Looking back at ${time(Number(at))}. `), alarm && `${sentence(latest ?? alarm)}. `, verdict];
+  const words = [h("b", null, `Looking back at ${time(Number(at))}. `), alarm && `${sentence(latest ?? alarm)}. `, verdict && `${verdict} `, caseTag(itsCase)];
   return h(
     "p.looking-back",
     null,
     icon("clock"),
     h("span", null, words),
     judgements.map((action) => actionButton(action, target(alarm))),
+    latest && addToCaseButton({ ...latest, case: itsCase, at_ms: Number(at) }),
     h("a", { href: link("asset", { name }) }, "Back to now"),
   );
 }

@@ -4,14 +4,14 @@ import { ACTIONS } from "../actions.js";
 import { address } from "../api.js";
 import { h } from "../dom.js";
 import { DAY, HOUR, KINDS, MINUTE, PRIORITIES } from "../format.js";
-import { EVENTS, journalTable } from "../journal.js";
+import { EVENTS, journalEntries, journalTable } from "../journal.js";
 import { now, setQuery } from "../state.js";
 import { anyOf, download, empty, filter, heading, notice, searchBox } from "../widgets.js";
 
 const PAGE_SIZE = 100;
 const LONGEST_LIST = 1000;
 const PERIODS = [["", "Any time"], [HOUR, "Last hour"], [8 * HOUR, "Last 8 hours"], [DAY, "Last 24 hours"], [7 * DAY, "Last 7 days"], [30 * DAY, "Last 30 days"]];
-const ENTRIES = { announcements: "Announcements", actions: "Operators' actions", comments: "Comments", commissioning: "Models and settings" };
+const ENTRIES = { announcements: "Announcements", actions: "Operators' actions", comments: "Comments", cases: "Cases", commissioning: "Models and settings" };
 const ANY_EVENT = {
   ...EVENTS,
   escalated: "Priority rose",
@@ -35,7 +35,7 @@ export const sources = (query) => ({
 });
 
 export function view(query, { history, suggested }, errors) {
-  const entries = history?.entries ?? [];
+  const entries = journalEntries(history, limit(query));
   const more = () => setQuery({ limit: limit(query) + PAGE_SIZE });
   return [
     heading(

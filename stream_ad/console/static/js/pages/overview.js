@@ -2,6 +2,7 @@
 
 import { address } from "../api.js";
 import { branchPanel } from "../branch-tree.js";
+import { caseOf, caseTag } from "../case-tags.js";
 import { conditionSymbol, conditionWord } from "../conditions.js";
 import { h } from "../dom.js";
 import { KINDS, PRIORITIES, STATUSES, count, duration, plural, score, sentence } from "../format.js";
@@ -98,7 +99,7 @@ function card(asset) {
     h(
       "footer",
       null,
-      alarm ? h("span.states", null, stateLine(alarm), others) : h("span.condition", null, conditionWord(condition)),
+      alarm ? h("span.states", null, stateLine(alarm, { linked: false }), others) : h("span.condition", null, conditionWord(condition)),
       isScored(asset) && h("span.score", null, asset.several_modes && `Mode ${asset.mode} · `, h("b", null, score(asset.score)), " × limit"),
     ),
   );
@@ -113,6 +114,7 @@ function tile(asset) {
     h("header", null, symbol(asset), h("span.name", null, breakable(name))),
     trend(asset) && h("footer", null, trend(asset), isScored(asset) && h("span.score", null, score(asset.score))),
     h("small", null, remark(asset) || (OWN_GROUP.includes(condition) ? isScored(asset) && asset.several_modes && `Mode ${asset.mode}` : conditionWord(condition))),
+    asset.alarms.length > 0 && h("small", { key: "case" }, caseTag(caseOf(asset.alarms[0]), { linked: false })),
   );
 }
 
