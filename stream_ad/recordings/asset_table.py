@@ -1,7 +1,7 @@
 """Reads the plant's table of assets, which gives each its branch and its class, from a CSV file or a workbook."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -59,7 +59,7 @@ def read_asset_table(path: Path, level_headings: Sequence[str] = ()) -> dict[str
         table = open_list(path, is_header, wanted)
         assets = _read_assets(table, _find_columns(table, level_headings))
         if not assets:
-            raise StreamAdError("it has a header but no assets")
+            raise StreamAdError("it has a header but gives no asset a branch or a class")
     return assets
 
 
@@ -83,30 +83,38 @@ def _find_columns(table: Table, level_headings: Sequence[str]) -> _Columns:
 
 
 def _read_assets(table: Table, columns: _Columns) -> dict[str, ListedAsset]:
-    """Rows that name no asset, such as sub-headings, are passed over, and so is the header if it comes again."""
+    """An asset may come on several lines, as long as they agree."""
+    rows = list(_rows(table, columns))
+    levels = [column for column in columns.levels if any(_cell(row, column) for _, row in rows)]
     assets: dict[str, ListedAsset] = {}
     first_lines: dict[str, int] = {}
     spellings: dict[tuple[str, ...], str] = {}
-    levels = [column for column in columns.levels if table.sample[column]]  # an empty column is no level
+    for line, row in rows:
+        name = re.sub(r"^(\d+)\.0$", r"\1", _cell(row, columns.asset))  # a spreadsheet saves the name 7 as 7.0
+        above = [_cell(row, column) for column in levels]
+        if any(above) and not above[0]:
+            raise StreamAdError(
+                f"line {line}: {name!r} has nothing under {table.title(levels[0])!r}; fill in every row, "
+                "since a merged cell counts only for its first"
+            )
+        branch = _spelt_as_before([*above, *_path_levels(_cell(row, columns.path), name)], spellings)
+        listed = ListedAsset(name, branch, _cell(row, columns.asset_class).casefold())
+        first_line = first_lines.setdefault(name, line)
+        if assets.setdefault(name, listed) != listed:
+            raise StreamAdError(f"line {line}: {name!r} has another branch or class on line {first_line}")
+    return assets
+
+
+def _rows(table: Table, columns: _Columns) -> Iterator[tuple[int, list[str | None]]]:
+    """The rows that say something of an asset, with their lines. Sub-headings, notes and the header again do not."""
+    telling = [*columns.levels, columns.path, columns.asset_class]
     for batch in table.batches():
         if len(batch) and batch[LINE][-1] > MOST_LINES:
             raise StreamAdError(f"it has more than {MOST_LINES:,} lines")
         for line, *row in batch.select(LINE, pl.exclude(LINE).cast(pl.String)).iter_rows():
-            name = re.sub(r"^(\d+)\.0$", r"\1", _cell(row, columns.asset))  # a spreadsheet saves the name 7 as 7.0
-            if not name or name == table.names[columns.asset]:
-                continue
-            above = [_cell(row, column) for column in levels]
-            if any(above) and not above[0]:
-                raise StreamAdError(
-                    f"line {line}: {name!r} has nothing under {table.title(levels[0])!r}; fill in every row, "
-                    "since a merged cell counts only for its first"
-                )
-            branch = _spelt_as_before([*above, *_path_levels(_cell(row, columns.path), name)], spellings)
-            listed = ListedAsset(name, branch, _cell(row, columns.asset_class).casefold())
-            first_line = first_lines.setdefault(name, line)
-            if assets.setdefault(name, listed) != listed:
-                raise StreamAdError(f"line {line}: {name!r} has another branch or class on line {first_line}")
-    return assets
+            names_an_asset = _cell(row, columns.asset) not in ("", table.names[columns.asset])
+            if names_an_asset and any(_cell(row, column) for column in telling):
+                yield line, row
 
 
 def _cell(row: Sequence[str | None], column: int | None) -> str:
