@@ -13,7 +13,13 @@ HEALTHY_ROWS = 1000
 DAY_MS = 86_400_000
 
 # By the descriptions that are published with the runs of the folder `other`.
-SKAB_OTHER = {"leak": range(1, 5), "imbalance": range(5, 10), "more water": (10, 11), "cavitation": (12, 13), "hot": (14,)}
+SKAB_OTHER = {
+    "leak": range(1, 5),
+    "imbalance": range(5, 10),
+    "more water": (10, 11),
+    "cavitation": (12, 13),
+    "hot": (14,),
+}
 
 
 class KnownFault(NamedTuple):
@@ -37,7 +43,9 @@ def simulated(seed: int, assets: int = 12, cycles: int = 6) -> LabelledJournal:
     for start in range(0, rows, 500):
         entries += monitor.process(plant.readings(start, min(start + 500, rows))).transitions
     times_ms = plant.times_ms(0, rows + CYCLE_ROWS).tolist()
-    faults = [KnownFault(each.asset, each.name, times_ms[each.start], times_ms[each.stop]) for each in plant.faults(rows)]
+    faults = [
+        KnownFault(each.asset, each.name, times_ms[each.start], times_ms[each.stop]) for each in plant.faults(rows)
+    ]
     return LabelledJournal(entries, faults)
 
 

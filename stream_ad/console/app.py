@@ -11,7 +11,19 @@ from fastapi.staticfiles import StaticFiles
 
 from stream_ad.console.access.guard import RequestGuard
 from stream_ad.console.access.users import Authenticator
-from stream_ad.console.api import actions, alarms, assets, branches, cases, history, live, report, session, shift
+from stream_ad.console.api import (
+    actions,
+    alarms,
+    assets,
+    branches,
+    cases,
+    history,
+    live,
+    report,
+    seen_before,
+    session,
+    shift,
+)
 from stream_ad.console.api.dependencies import require_user
 from stream_ad.console.state import ConsoleState
 from stream_ad.errors import StreamAdError
@@ -33,7 +45,7 @@ def create_app(state: ConsoleState, settings: ConsoleSettings) -> FastAPI:
     )
     app.state.console = state
     app.state.authenticator = Authenticator(settings)
-    for routes in (alarms, actions, cases, shift, history, assets, branches, live, report):
+    for routes in (alarms, actions, cases, shift, history, assets, branches, live, report, seen_before):
         app.include_router(routes.router, prefix="/api", dependencies=[Depends(require_user)])
     app.include_router(session.router, prefix="/api")
     app.get("/", include_in_schema=False)(lambda: FileResponse(STATIC / "index.html"))

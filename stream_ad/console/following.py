@@ -134,6 +134,7 @@ class LogFollower:
                 state.plant.see_transitions(self._decoded(topic, records, alarms.decode))
             elif topic == Topic.alarms:
                 transitions = [transition for transition, _ in self._decoded(topic, records, alarms.decode)]
+                state.fault_search.index.see(transitions)
                 state.history.see(transitions)
                 state.commands.see_answers(_answers_in(transitions))
             elif topic == Topic.heartbeats:

@@ -15,6 +15,7 @@ from stream_ad.console.history.journal import AlarmHistory
 from stream_ad.console.live.commands import PendingCommands
 from stream_ad.console.live.health import HeartbeatTracker
 from stream_ad.console.live.plant import PlantView
+from stream_ad.console.seen_before.search import FaultSearch
 from stream_ad.errors import StreamAdError
 from stream_ad.plant_tree import PlantTree
 from stream_ad.settings import Settings
@@ -39,6 +40,7 @@ class ConsoleState:
         self.plant = PlantView(self.tree)
         self.history = AlarmHistory(store, self.tree)
         self.cases = CaseLog(broker)
+        self.fault_search = FaultSearch(store, self.tree, self.cases)
         self.case_changes = PendingCaseChanges(self.cases.book, self._send_case_change)
         self.commands = PendingCommands(self._send)
         self.heartbeats = HeartbeatTracker(broker.partitions, settings.console.stale_after_s)

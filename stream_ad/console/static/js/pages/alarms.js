@@ -6,6 +6,7 @@ import { addToCaseButton, selectionBar, selectionBox } from "../case-adding.js";
 import { h } from "../dom.js";
 import { KINDS, PRIORITIES, STATES, duration, plural, sentence, time } from "../format.js";
 import { assetLink, mark, stateLine, tint } from "../marks.js";
+import { likeCountsSource, seenBeforeHint } from "../seen-before.js";
 import { isLive, now, state } from "../state.js";
 import { anyOf, download, empty, filter, heading, notice, pageStart, pager, searchBox, table } from "../widgets.js";
 
@@ -17,9 +18,12 @@ const selection = (query) => ({ ...filters(query), branch: query.branch });
 
 export const title = () => "Alarms";
 
-export const sources = (query) => ({ alarms: { url: address("api/alarms", selection(query)), everyMs: 30_000 } });
+export const sources = (query) => ({
+  alarms: { url: address("api/alarms", selection(query)), everyMs: 30_000 },
+  likeCounts: likeCountsSource(selection(query)),
+});
 
-export function view(query, { alarms }, errors) {
+export function view(query, { alarms, likeCounts }, errors) {
   const offset = pageStart(query.offset, PAGE_SIZE, alarms?.length ?? 0);
   const page = alarms?.slice(offset, offset + PAGE_SIZE) ?? [];
   const nothing = Object.values(filters(query)).some(Boolean) ? "No alarm matches." : isLive() ? `No current alarms${query.branch ? " in this branch" : ""}.` : "No alarm is known.";
@@ -34,7 +38,7 @@ export function view(query, { alarms }, errors) {
       acknowledgeAll(page),
     ),
     notice(errors.alarms),
-    alarms && h("section.panel", null, page.length ? table("alarms", ["Asset", "What is wrong", "State", "Raised", ""], page.map(row)) : empty(nothing)),
+    alarms && h("section.panel", null, page.length ? table("alarms", ["Asset", "What is wrong", "State", "Raised", ""], page.map((alarm) => row(alarm, likeCounts))) : empty(nothing)),
     alarms && pager(offset, PAGE_SIZE, alarms.length),
     selectionBar(),
   ];
@@ -46,14 +50,14 @@ function acknowledgeAll(alarms) {
   return mayAct() && h("button", { "data-order": "acknowledge page", disabled, onclick: () => sendNow(...orders) }, "Acknowledge page");
 }
 
-function row(alarm) {
+function row(alarm, likeCounts) {
   const idle = !alarm.active && alarm.state === "out_of_service";
   const actions = Object.groupBy(actionsFor(alarm), (action) => (IN_THE_ROW.includes(action) ? "usual" : "other"));
   return h(
     "tr",
     { key: `${alarm.kind} ${alarm.id} ${alarm.asset}`, ...tint(alarm) },
     h("td.asset", null, h("span.marked", null, selectionBox(alarm), mark(alarm), h("span", null, assetLink(alarm), h("span.detail", null, alarm.members ? "Link silent" : KINDS[alarm.kind])))),
-    h("td.sentence", null, idle ? h("span.detail", null, "Nothing abnormal") : [sentence(alarm), silentElsewhere(alarm)]),
+    h("td.sentence", null, idle ? h("span.detail", null, "Nothing abnormal") : [sentence(alarm), silentElsewhere(alarm), seenBeforeHint(alarm, likeCounts)]),
     h("td.states", null, stateLine(alarm)),
     h("td.when", null, !idle && alarm.raised_ms && [time(alarm.raised_ms), h("span.detail", null, `${duration(now() - alarm.raised_ms)} ago`)]),
     h("td.acts", null, h("div.buttons", null, actions.usual?.map((action) => actionButton(action, target(alarm))), moreButton(actions.other, target(alarm), () => addToCaseButton(alarm)))),

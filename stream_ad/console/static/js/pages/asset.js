@@ -12,6 +12,7 @@ import { exemptionsPanel } from "../exemptions.js";
 import { CONDITIONS, KINDS, PRIORITIES, STATUSES, duration, exact, quantities, sentence, time, withUnit } from "../format.js";
 import { journalEntries, journalTable } from "../journal.js";
 import { breakable, mark, silencedBy, stateLine, tint } from "../marks.js";
+import { seenBeforePanels, seenBeforeSource } from "../seen-before.js";
 import { sensorPanels, someOf, unwatchedSensors } from "../sensors.js";
 import { isLive, link, now } from "../state.js";
 import { MOST_RESPONSIBLE, trendPanels, trendSource } from "../trends.js";
@@ -29,6 +30,7 @@ export function sources(query, data) {
   return {
     ...periodSources(query, data),
     trends: shown && trendSource(query, shown, alarm),
+    seenBefore: seenBeforeSource(query, data),
     earlier: shown?.end_ms && valueSource(name, shown.end_ms),
     journal: { url: address("api/history", { asset: name, limit: JOURNAL_LINES }), everyMs: 30_000, restMs: 500 },
   };
@@ -51,6 +53,7 @@ export function view(query, data, errors) {
     alarms.map((alarm) => alarmPanel(alarm, asset.commissioning.frozen)),
     sensorPanels(asset, trends?.sensor_names ?? []),
     query.at && lookingBack(query, chartedAlarm(query, data), fault(data), data.laterEntries?.entries[0]?.case),
+    seenBeforePanels(query, data, errors),
     notice(trendError && `Trends are not up to date: ${trendError}`),
     shown && trendPanels(asset, shown, chartedAlarm(query, data), trends, shown.end_ms === null ? data.newest : data.earlier),
     exemptionsPanel(asset),
