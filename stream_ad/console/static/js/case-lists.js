@@ -31,7 +31,7 @@ function caseRow(listed) {
 function caseAssets({ first_assets, asset_count }, most) {
   const named = first_assets.slice(0, most);
   const others = asset_count - named.length;
-  return [named.map((asset, index) => [index > 0 && ", ", assetLink({ asset })]), others > 0 && ` and ${count(others)} more`];
+  return [named.map((asset) => h("p", { key: asset }, assetLink({ asset }))), others > 0 && h("p.detail", null, `and ${count(others)} more`)];
 }
 
 /** A row under the journal's columns. On the case's own page it need not name the case. */

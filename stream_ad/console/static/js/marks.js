@@ -51,3 +51,6 @@ export const breakable = (name) => name.split(/(?<=\/)/).flatMap((part, index) =
 /** A link to an alarm's asset or, for an outage, to the overview of silent assets. */
 export const assetLink = (alarm) =>
   h("a.name", { href: alarm.members ? link("overview", { condition: "no_data" }) : link("asset", { name: alarm.asset }) }, breakable(alarm.asset));
+
+/** A link to the trends of a fault that is over. */
+export const faultLink = ({ asset, id, raised_ms }) => h("a.name", { href: link("asset", { name: asset, at: raised_ms, fault: id }) }, breakable(asset));

@@ -5,8 +5,8 @@ import { askForChange, caseButton, commentField, findingField, ownName, ownerFie
 import { caseEntryRow } from "../case-lists.js";
 import { CASE_STATES } from "../case-tags.js";
 import { h } from "../dom.js";
-import { KINDS, count, localised, time } from "../format.js";
-import { breakable, mark, stateLine, tint } from "../marks.js";
+import { HOUR, KINDS, count, localised, sentence, time } from "../format.js";
+import { assetLink, faultLink, mark, stateLine, tint } from "../marks.js";
 import { link, reportFailure } from "../state.js";
 import { heading, notice, panel, table } from "../widgets.js";
 
@@ -79,14 +79,14 @@ function alarmRow(alarm, shown) {
   const { asset, alarm_id, kind, priority, raised_ms, message, members, current } = alarm;
   const isOutage = Object.keys(members).length > 0;
   const look = current ?? { priority, state: "normal" };
-  const href = isOutage ? link("history", { kind }) : link("asset", { name: asset, ...(!current && { at: raised_ms, fault: alarm_id }) });
-  const name = [h("a.name", { href }, breakable(asset)), h("span.detail", null, isOutage ? "Link silent" : KINDS[kind])];
+  const ofOneAsset = current ? assetLink(current) : faultLink({ asset, id: alarm_id, raised_ms });
+  const name = [isOutage ? h("a.name", { href: link("history", { kind, from: raised_ms, to: raised_ms + HOUR }) }, asset) : ofOneAsset, h("span.detail", null, isOutage ? "Link silent" : KINDS[kind])];
   const remove = shown.alarm_count > 1 && caseButton("Remove…", `remove ${alarm_id} ${asset}`, () => askToRemove(alarm, shown));
   return h(
     "tr",
     { key: `${alarm_id} ${asset}`, ...tint(look) },
     h("td.asset", null, h("span.marked", null, mark(look), h("span", null, name))),
-    h("td.sentence", null, localised(message)),
+    h("td.sentence", null, current && !isOutage ? sentence(current) : localised(message)),
     h("td.states", null, current ? stateLine({ ...current, case: null }) : h("span.detail", null, "Over")),
     h("td.when", null, time(raised_ms)),
     h("td.acts", null, h("div.buttons", null, remove)),

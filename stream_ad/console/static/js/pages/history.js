@@ -3,7 +3,7 @@
 import { ACTIONS } from "../actions.js";
 import { address } from "../api.js";
 import { h } from "../dom.js";
-import { DAY, HOUR, KINDS, MINUTE, PRIORITIES } from "../format.js";
+import { DAY, HOUR, KINDS, MINUTE, PRIORITIES, time } from "../format.js";
 import { EVENTS, journalEntries, journalTable } from "../journal.js";
 import { now, setQuery } from "../state.js";
 import { anyOf, download, empty, filter, heading, notice, searchBox } from "../widgets.js";
@@ -20,9 +20,9 @@ const ANY_EVENT = {
 };
 const SUGGESTED_ASSETS = 20; // of each condition
 
-function selection({ branch, search, asset, kind, priority, entries, event, period }) {
-  const start_ms = period && Math.floor((now() - period) / MINUTE) * MINUTE;
-  return { branch, search, asset, kind, priority, entries, event, start_ms };
+function selection({ branch, search, asset, kind, priority, entries, event, period, from, to }) {
+  const start_ms = from ?? (period && Math.floor((now() - period) / MINUTE) * MINUTE);
+  return { branch, search, asset, kind, priority, entries, event, start_ms, end_ms: to };
 }
 
 const limit = (query) => Number(query.limit ?? PAGE_SIZE);
@@ -42,7 +42,7 @@ export function view(query, { history, suggested }, errors) {
       "History",
       searchBox("Search the journal"),
       assetFilter(query.asset, suggested?.assets ?? []),
-      filter("period", "Period", PERIODS),
+      query.from && query.to ? fixedPeriod(query) : filter("period", "Period", PERIODS),
       filter("entries", "Entries", anyOf("All entries", ENTRIES)),
       filter("event", "Event", anyOf("Any event", ANY_EVENT)),
       filter("priority", "Priority", anyOf("Any priority", PRIORITIES)),
@@ -62,3 +62,7 @@ const assetFilter = (name = "", suggested) => [
   h("input.exact", { type: "search", list: "assets", placeholder: "Exact asset", "aria-label": "Exact asset", value: name, oninput: (event) => setQuery({ asset: event.target.value }) }),
   h("datalist", { id: "assets" }, suggested.map((asset) => h("option", { key: asset.name, value: asset.name }))),
 ];
+
+/** A period that a link has chosen, such as a shift. A click lifts it. */
+const fixedPeriod = ({ from, to }) =>
+  h("button.fixed-period", { title: "Show any time", onclick: () => setQuery({ from: null, to: null }) }, `${time(Number(from))} to ${time(Number(to))} ×`);

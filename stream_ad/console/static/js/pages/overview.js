@@ -99,7 +99,7 @@ function card(asset) {
     h(
       "footer",
       null,
-      alarm ? h("span.states", null, stateLine(alarm, { linked: false }), others) : h("span.condition", null, conditionWord(condition)),
+      alarm ? h("span.states", null, stateLine(alarm, { linked: false }), others) : h("span.states", null, h("span.condition", null, conditionWord(condition)), firstCase(asset)),
       isScored(asset) && h("span.score", null, asset.several_modes && `Mode ${asset.mode} · `, h("b", null, score(asset.score)), " × limit"),
     ),
   );
@@ -114,10 +114,11 @@ function tile(asset) {
     h("header", null, symbol(asset), h("span.name", null, breakable(name))),
     trend(asset) && h("footer", null, trend(asset), isScored(asset) && h("span.score", null, score(asset.score))),
     h("small", null, remark(asset) || (OWN_GROUP.includes(condition) ? isScored(asset) && asset.several_modes && `Mode ${asset.mode}` : conditionWord(condition))),
-    asset.alarms.length > 0 && h("small", { key: "case" }, caseTag(caseOf(asset.alarms[0]), { linked: false })),
+    h("small", { key: "case" }, firstCase(asset)),
   );
 }
 
+const firstCase = ({ alarms }) => caseTag(alarms.map(caseOf).find(Boolean), { linked: false });
 const shownAlarm = ({ condition, alarms }) => ["alarm", "no_data", "returned"].includes(condition) && alarms[0];
 const symbol = (asset) => conditionSymbol(asset.condition, shownAlarm(asset));
 const isScored = (asset) => asset.condition !== "no_data" && asset.score !== null;

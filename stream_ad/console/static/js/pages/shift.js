@@ -5,7 +5,7 @@ import { branchInWords } from "../branch-tree.js";
 import { casesTable } from "../case-lists.js";
 import { h } from "../dom.js";
 import { KINDS, count, duration, plural, sentence, time, wallClock, zone } from "../format.js";
-import { assetLink, mark, stateLine, tint } from "../marks.js";
+import { assetLink, faultLink, mark, stateLine, tint } from "../marks.js";
 import { isLive, link, now, stepTo } from "../state.js";
 import { empty, heading, notice, panel, table } from "../widgets.js";
 
@@ -52,7 +52,7 @@ export function view(query, { shift }, errors) {
     alarms("Shelved", shelved, "Nothing is shelved.", current("shelved")),
     alarms("Out of service", out_of_service, "No asset is out of service.", current("out_of_service")),
     panel("Not watched, or only in part", null, shift.unwatched.length ? h("dl.unwatched", null, shift.unwatched.map(unwatchedGroup)) : none("Nothing is known to be unwatched.")),
-    alarms("Raised in this shift", raised, "No alarm called.", link("history", { entries: "announcements" })),
+    alarms("Raised in this shift", raised, "No alarm called.", link("history", { entries: "announcements", from: shift.start_ms, to: shift.end_ms - 1 })),
     closed_cases.total > 0 && cases("Cases closed in this shift", closed_cases, "", link("cases", { state: "closed" })),
   );
 }
@@ -84,7 +84,7 @@ function periodLine({ start_ms, end_ms, zone: plantZone, is_current }, branch) {
     branch ? branchInWords(branch) : "Whole plant",
     is_current ? `as it stands at ${spelt(now())}` : "as it stood at the shift's end",
   ];
-  return h("p.period", null, h("b", null, `${spelt(start_ms)} to ${spelt(end_ms)}`), remarks.map((text) => text && h("span.detail", null, ` · ${text}`)));
+  return h("p.shift-times", null, h("b", null, `${spelt(start_ms)} to ${spelt(end_ms)}`), remarks.map((text) => text && h("span.detail", null, ` · ${text}`)));
 }
 
 function figures({ raised, calls, open_alarms, open_cases, shelved, out_of_service, unwatched_assets }) {
@@ -112,10 +112,12 @@ const alarmsTable = (alarms) => table("alarms", ["Asset", "What is wrong", "Stat
 function alarmRow(alarm) {
   const idle = !alarm.active && alarm.state === "out_of_service";
   const kind = !idle && h("span.detail", null, alarm.members ? "Link silent" : KINDS[alarm.kind]);
+  const isOver = !alarm.active && !idle && !alarm.members;
+  const name = isOver ? faultLink(alarm) : assetLink(alarm);
   return h(
     "tr",
     { key: `${alarm.kind} ${alarm.id} ${alarm.asset}`, ...tint(alarm) },
-    h("td.asset", null, h("span.marked", null, mark(alarm), h("span", null, assetLink(alarm), kind))),
+    h("td.asset", null, h("span.marked", null, mark(alarm), h("span", null, name, kind))),
     h("td.sentence", null, idle ? h("span.detail", null, "Nothing abnormal") : sentence(alarm)),
     h("td.states", null, stateLine(alarm)),
     h("td.when", null, !idle && time(alarm.raised_ms)),
