@@ -18,7 +18,12 @@ from stream_ad.storage.influx_server import InfluxServer
 from tests.manual.pages import PAGES, command_lines, parse
 from tests.manual.workplace import PLANT, lay_out
 
-RUN_ELSEWHERE = {"demo": "tests/test_package.py", "explain": "tests/compensation", "patterns": "tests/patterns"}
+RUN_ELSEWHERE = {
+    "demo": "tests/test_package.py",
+    "explain": "tests/compensation",
+    "patterns": "tests/patterns",
+    "report": "tests/console",
+}
 
 
 def is_only_parsed(arguments):

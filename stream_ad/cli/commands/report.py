@@ -73,7 +73,9 @@ def command(
 
 
 def _read_cases(settings: "Settings") -> "CaseBook":
+    from stream_ad.broker import Topic
     from stream_ad.live.cases import read_cases
 
     with closing(open_log(settings, create=False)) as broker:
+        broker.require(Topic.cases)
         return read_cases(broker, time.monotonic() + CASES_TIMEOUT_S)

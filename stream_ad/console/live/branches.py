@@ -34,7 +34,7 @@ class BranchSummary(BaseModel):
     never_heard: int = Field(description="Assets of the plant's table of which the console knows nothing.")
 
 
-class _Tally:
+class _BranchTally:
     """Counts the assets of one branch."""
 
     def __init__(self) -> None:
@@ -45,7 +45,7 @@ class _Tally:
         worst = self.alarms.get(condition, alarm)
         self.alarms[condition] = min(worst, alarm, key=lambda each: (severity(each), urgency(each)))
 
-    def include(self, below: "_Tally") -> None:
+    def include(self, below: "_BranchTally") -> None:
         self.counts.update(below.counts)
         for condition, alarm in below.alarms.items():
             self.see_alarm(condition, alarm)
@@ -87,16 +87,16 @@ def summarise_branches(assets: Iterable[PlacedAsset], top: str, search: str = ""
     return [tallies[name].summary(name) for name in shown], len(names)
 
 
-def _tally_branches(assets: Iterable[PlacedAsset]) -> dict[str, _Tally]:
+def _tally_branches(assets: Iterable[PlacedAsset]) -> dict[str, _BranchTally]:
     """Each asset is counted once, where it stands. Those counts are then added to every branch above."""
-    own: dict[str, _Tally] = {}
+    own: dict[str, _BranchTally] = {}
     for branch, condition, worst_alarm in assets:
-        tally = own.get(branch) or own.setdefault(branch, _Tally())
+        tally = own.get(branch) or own.setdefault(branch, _BranchTally())
         tally.counts[condition] += 1
         if worst_alarm and condition in _SHOWS_ITS_ALARM:
             tally.see_alarm(condition, worst_alarm)
-    whole: dict[str, _Tally] = {}
+    whole: dict[str, _BranchTally] = {}
     for branch, tally in own.items():
         for above in branches_down_to(branch):
-            (whole.get(above) or whole.setdefault(above, _Tally())).include(tally)
+            (whole.get(above) or whole.setdefault(above, _BranchTally())).include(tally)
     return whole

@@ -9,7 +9,7 @@ from stream_ad.alarms.entries import ends_its_asset
 from stream_ad.alarms.records import Transition
 from stream_ad.console.history.events import journal_order
 from stream_ad.console.report.journal import MonthJournal
-from stream_ad.console.report.stretches import Stretch, stretches_of
+from stream_ad.console.report.stretches import ServiceStretch, stretches_of
 from stream_ad.results import Status
 from stream_ad.settings import Settings
 from stream_ad.settings.monitor import MONTH_MS
@@ -29,7 +29,7 @@ _BY_STATUS: dict[Status, Spent] = {
 
 
 @dataclass
-class Cover:
+class MonthCover:
     """How one asset, or several together, spent a month."""
 
     spent_ms: Counter[Spent] = field(default_factory=Counter)
@@ -44,12 +44,12 @@ class Cover:
     def watched_share(self) -> float:
         return self.spent_ms["watched"] / (self.total_ms or 1)
 
-    def include(self, other: "Cover") -> None:
+    def include(self, other: "MonthCover") -> None:
         self.spent_ms.update(other.spent_ms)
         self.alarm_ms += other.alarm_ms
         self.budget += other.budget
 
-    def add_stretch(self, stretch: Stretch, stored: TimeInStatus | None) -> None:
+    def add_stretch(self, stretch: ServiceStretch, stored: TimeInStatus | None) -> None:
         """Add a stretch, with what the store has of it. An asset out of service is scored, but calls nobody."""
         length_ms = stretch.end_ms - stretch.start_ms
         stored = stored or TimeInStatus({}, alarm_ms=0, without_rows_ms=length_ms)
@@ -70,7 +70,7 @@ class Cover:
 
 def covers_by_asset(
     store: Store, settings: Settings, journal: MonthJournal, holds: Callable[[str], bool], start_ms: int, end_ms: int
-) -> dict[str, Cover]:
+) -> dict[str, MonthCover]:
     """The cover of each asset that has rows in a period or is known from the journal; of none, if none has rows."""
     stored = {asset: spent for asset, spent in store.time_in_status(start_ms, end_ms - 1).items() if holds(asset)}
     if not stored:
@@ -85,7 +85,7 @@ def covers_by_asset(
     for asset in stored.keys() | known:
         budget = settings.for_asset(asset).false_alarms_per_month
         stretches = stretches_of(sorted(entries[asset], key=journal_order), budget, start_ms, end_ms)
-        cover = Cover()
+        cover = MonthCover()
         for stretch in stretches:
             of_stretch = stored
             if len(stretches) > 1 and asset in stored:

@@ -10,7 +10,7 @@ from stream_ad.branches import levels_of
 from stream_ad.cases.book import CaseBook
 from stream_ad.cases.records import Case
 from stream_ad.console.report.calls import Call, JudgedFault, calls_and_faults
-from stream_ad.console.report.cover import Cover, covers_by_asset
+from stream_ad.console.report.cover import MonthCover, covers_by_asset
 from stream_ad.console.report.journal import MonthJournal, read_month_journal
 from stream_ad.console.report.month import Month
 from stream_ad.errors import StreamAdError
@@ -25,7 +25,7 @@ class Figures:
     """The month of one asset, or of several together."""
 
     assets: int = 0
-    cover: Cover = field(default_factory=Cover)
+    cover: MonthCover = field(default_factory=MonthCover)
     calls: list[Call] = field(default_factory=list)
     verdicts: Counter[OperatorVerdict | None] = field(default_factory=Counter)  # counts the anomalies that called
 
@@ -95,7 +95,7 @@ def gather_report(
 
 
 def _add_figures(
-    report: MonthReport, tree: PlantTree, covers: dict[str, Cover], calls: list[Call], faults: list[JudgedFault]
+    report: MonthReport, tree: PlantTree, covers: dict[str, MonthCover], calls: list[Call], faults: list[JudgedFault]
 ) -> None:
     """Count everything for the whole, for its asset and for its branch. An outage is one call in each that it hit."""
     depth = len(levels_of(report.branch))
@@ -109,7 +109,7 @@ def _add_figures(
     for asset in covers.keys() | {asset for call in calls for asset in call.assets}:
         for figures in concerned([asset]):
             figures.assets += 1
-            figures.cover.include(covers.get(asset, Cover()))
+            figures.cover.include(covers.get(asset, MonthCover()))
     for call in calls:
         for figures in concerned(call.assets):
             figures.calls.append(call)
@@ -120,7 +120,7 @@ def _add_figures(
     report.by_branch = dict(by_branch)
 
 
-def _note_what_is_missing(report: MonthReport, journal: MonthJournal, covers: dict[str, Cover]) -> None:
+def _note_what_is_missing(report: MonthReport, journal: MonthJournal, covers: dict[str, MonthCover]) -> None:
     """An empty journal means a quiet month only if the stored scores say so too."""
     in_journal = journal.sequences.keys() | journal.last_before.keys()
     unjournalled = {asset for asset, cover in covers.items() if cover.alarm_ms and asset not in in_journal}

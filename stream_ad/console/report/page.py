@@ -15,7 +15,7 @@ from stream_ad.alarms.records import Priority
 from stream_ad.branches import levels_of
 from stream_ad.console.live.asset import natural_order
 from stream_ad.console.report.calls import Call
-from stream_ad.console.report.cover import Cover, Spent
+from stream_ad.console.report.cover import MonthCover, Spent
 from stream_ad.console.report.figures import Figures, MonthReport
 from stream_ad.wording import UNITS_MS, counted, duration, listed, two_digits
 
@@ -67,7 +67,7 @@ def render(report: MonthReport) -> str:
         "duration": lambda length_ms: "–" if length_ms is None else duration(length_ms),
         "hours": lambda length_ms: f"{length_ms / UNITS_MS['h']:,.1f}",
         "count": "{:,}".format,
-        "budget": lambda budget: two_digits(budget) if math.isfinite(budget) else "no limit",
+        "budget": _budget,
         "percent": _percent,
         "kind": lambda kind: kind_in_words(kind).capitalize(),
     }
@@ -105,15 +105,20 @@ def _worst(assets: list[tuple[str, Figures]]) -> list[tuple[str, int, Figures]]:
     return sorted(troubled, key=lambda row: (-row[1], -row[2].cover.alarm_ms))[:WORST_ASSETS]
 
 
-def _least_watched(assets: list[tuple[str, Figures]]) -> list[tuple[str, Cover]]:
+def _least_watched(assets: list[tuple[str, Figures]]) -> list[tuple[str, MonthCover]]:
     covers = [(name, figures.cover) for name, figures in assets if figures.cover.total_ms]
     lacking = [(name, cover) for name, cover in covers if cover.watched_share < 0.99]
     return sorted(lacking, key=lambda row: row[1].watched_share)[:WORST_ASSETS]
 
 
-def _main_reason(cover: Cover) -> Spent:
+def _main_reason(cover: MonthCover) -> Spent:
     """Why it was not watched, for the longest."""
     return next(spent for spent, _ in cover.spent_ms.most_common() if spent != "watched")
+
+
+def _budget(calls: float) -> str:
+    """With a decimal at least, since whole calls are compared with it."""
+    return two_digits(calls) if calls < 10 else f"{calls:,.1f}"
 
 
 def _percent(share: float) -> str:

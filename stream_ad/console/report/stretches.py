@@ -10,7 +10,7 @@ from stream_ad.alarms.records import Transition
 Service = Literal["in_service", "shelved", "out_of_service", "retired"]
 
 
-class Stretch(NamedTuple):
+class ServiceStretch(NamedTuple):
     """A part of an asset's month."""
 
     start_ms: int
@@ -19,7 +19,7 @@ class Stretch(NamedTuple):
     budget: float  # false alarms in 30 days
 
 
-def stretches_of(entries: Sequence[Transition], budget: float, start_ms: int, end_ms: int) -> list[Stretch]:
+def stretches_of(entries: Sequence[Transition], budget: float, start_ms: int, end_ms: int) -> list[ServiceStretch]:
     """Cut up a period by one asset's entries, which are oldest first and may begin before it.
 
     `budget` is the configuration's, which holds unless the entries say that it was changed live.
@@ -30,7 +30,7 @@ def stretches_of(entries: Sequence[Transition], budget: float, start_ms: int, en
     unread = list(reversed(entries))
     last: Transition | None = None
     shelved_until_ms = 0
-    stretches: list[Stretch] = []
+    stretches: list[ServiceStretch] = []
     for from_ms, until_ms in pairwise(cuts_ms):
         while unread and unread[-1].time_ms <= from_ms:
             last = unread.pop()
@@ -41,7 +41,7 @@ def stretches_of(entries: Sequence[Transition], budget: float, start_ms: int, en
         service = _service(last, is_shelved=from_ms < shelved_until_ms)
         if stretches and (stretches[-1].service, stretches[-1].budget) == (service, in_force):
             from_ms = stretches.pop().start_ms
-        stretches.append(Stretch(from_ms, until_ms, service, in_force))
+        stretches.append(ServiceStretch(from_ms, until_ms, service, in_force))
     return stretches
 
 
