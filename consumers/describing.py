@@ -10,6 +10,7 @@ from stream_ad.storage.rows import storable
 from stream_ad.storage.store import AssetDescription, SensorDescription
 
 _REPEAT_MS = 3_600_000  # InfluxDB's shortest retention, which would otherwise drop the only copy
+_UNDESCRIBED_REPEAT_MS = 86_400_000  # so that InfluxDB 3 need not be searched back through years
 _UNDESCRIBED: Mapping[str, SensorSettings] = {}
 
 
@@ -20,7 +21,7 @@ class DescriptionChanges:
     """
 
     def __init__(self) -> None:
-        self._chosen: dict[str, tuple[int, Mapping[str, SensorSettings]]] = {}  # by asset: in which hour, and what
+        self._chosen: dict[str, tuple[int, Mapping[str, SensorSettings]]] = {}  # by asset: in which repeat, and what
 
     def choose(self, scores: Scores) -> list[AssetDescription]:
         """The descriptions to store, each at the time of its asset's first row here."""
@@ -30,9 +31,9 @@ class DescriptionChanges:
         for owner, time_ms in zip(scores.owner[first_rows].tolist(), scores.times_ms[first_rows].tolist(), strict=True):
             asset = scores.assets[owner]
             sensors = scores.described.get(asset, _UNDESCRIBED)
-            hour = time_ms // _REPEAT_MS if sensors else 0
-            if self._chosen.get(asset) != (hour, sensors):
-                self._chosen[asset] = hour, sensors
+            repeat = time_ms // (_REPEAT_MS if sensors else _UNDESCRIBED_REPEAT_MS)
+            if self._chosen.get(asset) != (repeat, sensors):
+                self._chosen[asset] = repeat, sensors
                 chosen.append(AssetDescription(asset, time_ms, _for_operators(sensors)))
         return chosen
 

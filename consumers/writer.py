@@ -11,6 +11,7 @@ from consumers.decoding import decoded
 from consumers.describing import DescriptionChanges
 from consumers.late_thinning import LateThinning
 from consumers.outages import OutageWaiter
+from consumers.summarising import summarising
 from consumers.thinning import Thinning
 from stream_ad.broker import Broker, BrokerError, Consumer, Partition, Record, Topic
 from stream_ad.messages import alarms, scores
@@ -58,6 +59,7 @@ class Writer:
         self._settings = settings.writer
         self._outages = OutageWaiter(GROUP)
         self._in_group = False
+        self._summarises = False  # one writer does, for all
         self._followed: dict[Partition, _FollowedPartition] = {}
         self._uncommitted: dict[Partition, int] = {}  # offsets before which everything is stored
 
@@ -68,11 +70,16 @@ class Writer:
     def run(self, stop: threading.Event) -> None:
         """Store results until `stop` is set. After a `BrokerError` it can be called again."""
         try:
-            with suppress(Stopped), self._broker.consume(GROUP, [Topic.scores, Topic.alarms]) as consumer:
+            with (
+                suppress(Stopped),
+                summarising(self._store, lambda: self._summarises),
+                self._broker.consume(GROUP, [Topic.scores, Topic.alarms]) as consumer,
+            ):
                 while not stop.is_set():
                     self._step(consumer, stop)
         finally:
             self._in_group = False
+            self._summarises = False
             self._followed = {}
             self._uncommitted = {}
 
@@ -108,6 +115,7 @@ class Writer:
         """Forget what was chosen of the partitions that another writer has had meanwhile."""
         self._in_group = assignment is not None
         if assignment is not None:
+            self._summarises = Partition(Topic.scores, 0) in assignment
             self._followed = {
                 partition: followed
                 for partition, followed in self._followed.items()

@@ -1,7 +1,9 @@
 """The store of a plant. It reads through InfluxQL, the one language that InfluxDB 1.x, 2.x and 3 all answer."""
 
+import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from typing import Any
 
 from stream_ad.alarms.commands import Kind
@@ -9,22 +11,24 @@ from stream_ad.alarms.records import Transition
 from stream_ad.clock import now_ms
 from stream_ad.results import Scores, Status
 from stream_ad.settings.storage import InfluxSettings
-from stream_ad.storage import from_trends, influx_trends
+from stream_ad.storage.influx_changes import ChangeLog
 from stream_ad.storage.influx_health import InfluxHealth
 from stream_ad.storage.influx_journal import transitions_of_some
-from stream_ad.storage.influx_server import InfluxServer, Series
-from stream_ad.storage.late_values import with_late_values
+from stream_ad.storage.influx_server import InfluxServer, QueryTooLong, Series
+from stream_ad.storage.influx_summariser import InfluxSummariser
+from stream_ad.storage.influx_tables import SUMMARY_MEASUREMENTS, InfluxTables, summary_lines
 from stream_ad.storage.line_protocol import (
     NS_PER_MS,
     description_lines,
     review_lines,
     score_lines,
     sensor_lines,
-    tag_is,
+    tags_are,
     transition_lines,
     unescape,
 )
-from stream_ad.storage.paging import DAY_MS, Period, all_times_or, newest_first, oldest_first
+from stream_ad.storage.paging import all_times_or, newest_first, oldest_first, reader
+from stream_ad.storage.periods import DAY_MS, Period
 from stream_ad.storage.rows import late_rows, storable
 from stream_ad.storage.store import (
     LATEST_MS,
@@ -33,17 +37,15 @@ from stream_ad.storage.store import (
     ChosenResults,
     LastValues,
     LatestScore,
-    PairedSamples,
     Rejection,
-    ScoreTrend,
     SensorDescription,
-    SensorTrend,
     SensorValue,
     StoreUnavailable,
-    TimeInStatus,
-    interval_ms,
     recent_ms,
 )
+from stream_ad.storage.summaries.answers import SummarisedAnswers
+from stream_ad.storage.summaries.records import StoredSummary
+from stream_ad.storage.summaries.written_hours import written_hours
 
 # Every other column of the measurement `score` is a learner's.
 _FIXED_COLUMNS = ("time", "asset", "status", "score", "alarm", "change", "mode", "sensors")
@@ -51,11 +53,16 @@ _READ_BACK_PAUSES_S = (0, 1, 4)  # a hosted InfluxDB may confirm a write before 
 _LAST_OF_EACH_SENSOR = "GROUP BY sensor ORDER BY time DESC LIMIT 1"
 
 
-class InfluxStore:
+class InfluxStore(SummarisedAnswers):
     """A `Store` in InfluxDB. It connects when first used, and a write creates the database if it is absent."""
 
-    def __init__(self, settings: InfluxSettings) -> None:
+    def __init__(self, settings: InfluxSettings, clock: Callable[[], int] = now_ms) -> None:
         self._server = InfluxServer(settings)
+        self._reader = partial(reader, self._server)
+        self._clock = clock
+        self._changes = ChangeLog(self._server, clock)
+        super().__init__(InfluxTables(self._server, self._changes))
+        self.summariser = InfluxSummariser(self._server, self._changes, self.tables, clock)
         self.health = InfluxHealth(self._reader)
 
     def prepare(self) -> str:
@@ -82,7 +89,7 @@ class InfluxStore:
         )
 
     def write(self, chosen: ChosenResults) -> list[Rejection]:
-        return self._server.write(_lines(chosen))
+        return self._changes.write(_lines(chosen), written_hours(chosen))
 
     def write_scores(self, batches: Sequence[Scores]) -> list[Rejection]:
         return self.write(ChosenResults(scores=list(batches)))
@@ -96,48 +103,29 @@ class InfluxStore:
     def write_transitions(self, transitions: Sequence[Transition]) -> list[Rejection]:
         return self.write(ChosenResults(transitions=list(transitions)))
 
-    def score_trend(self, asset: str, start_ms: int, end_ms: int, points: int) -> ScoreTrend:
-        width_ms = interval_ms(start_ms, end_ms, points)
-        read = self._reader(
-            f"SELECT {influx_trends.SCORE_AGGREGATES} FROM score",
-            _tags_are(asset=asset),
-            f"GROUP BY time({width_ms:d}ms) fill(none)",
-        )
-        return influx_trends.score_trend(_all_series(oldest_first(read, Period(start_ms, end_ms))))
+    def write_summaries(self, summaries: Iterable[StoredSummary]) -> list[Rejection]:
+        """Store summaries that another store has made."""
+        return self._server.write(summary_lines(summaries, made_ms=self._clock()))
 
-    def sensor_trends(
-        self, asset: str, sensors: Sequence[str], start_ms: int, end_ms: int, points: int
-    ) -> dict[str, SensorTrend]:
-        if not sensors:
-            return {}
-        any_sensor = " OR ".join(tag_is("sensor", sensor) for sensor in sensors)
-        conditions = [tag_is("asset", asset), f"({any_sensor})"]
-        grouping = f"GROUP BY time({interval_ms(start_ms, end_ms, points):d}ms), sensor fill(none)"
-
-        def aggregated(selection: str) -> list[Series]:
-            return _all_series(oldest_first(self._reader(selection, conditions, grouping), Period(start_ms, end_ms)))
-
-        on_time = aggregated(f"SELECT {influx_trends.SENSOR_AGGREGATES} FROM sensor")
-        late = aggregated(f"SELECT {influx_trends.LATE_AGGREGATES} FROM late")
-        return {
-            name: with_late_values(influx_trends.sensor_trend(on_time, name), influx_trends.sensor_trend(late, name))
-            for name in sensors
-        }
-
-    def paired_samples(self, asset: str, x: str, y: str, start_ms: int, end_ms: int, limit: int) -> PairedSamples:
-        return from_trends.paired_samples(self, asset, x, y, start_ms, end_ms, limit)
-
-    def time_in_status(self, start_ms: int, end_ms: int) -> dict[str, TimeInStatus]:
-        return from_trends.time_in_status(self, start_ms, end_ms)
+    def summarise(self, stop: threading.Event) -> bool:
+        return self.summariser.step(stop)
 
     def sensor_names(self, asset: str, start_ms: int = 0, end_ms: int = LATEST_MS) -> list[str]:
-        read = self._reader("SHOW TAG VALUES FROM sensor, late WITH KEY = sensor", _tags_are(asset=asset))
-        found = _all_series(all_times_or(read, Period(), Period(start_ms - DAY_MS, end_ms)))
-        return sorted({unescape(name) for series in found for name in _columns(series)["value"]})
+        def names_in(measurements: str) -> Callable[[Period], list[Series]]:
+            return self._reader(f"SHOW TAG VALUES FROM {measurements} WITH KEY = sensor", tags_are(asset=asset))
+
+        try:
+            found = names_in("sensor, late")(Period())
+        except QueryTooLong:
+            found = []
+            for piece in self.tables.unsummarised(asset).pieces(asset, Period(start_ms - DAY_MS, end_ms), DAY_MS):
+                read = names_in(SUMMARY_MEASUREMENTS.get(piece.width_ms, "sensor, late"))
+                found += _all_series(oldest_first(read, piece.period))
+        return sorted({unescape(name) for series in found for name in _columns(series)["value"] if name})
 
     def descriptions(self, asset: str, end_ms: int) -> dict[str, SensorDescription]:
         read = self._reader(
-            "SELECT description, unit, high, low FROM description", _tags_are(asset=asset), _LAST_OF_EACH_SENSOR
+            "SELECT description, unit, high, low FROM description", tags_are(asset=asset), _LAST_OF_EACH_SENSOR
         )
         found = next(filter(None, newest_first(read, Period(0, end_ms))), [])
         last_points = {series["tags"].get("sensor"): series["values"][0] for series in found}
@@ -151,7 +139,7 @@ class InfluxStore:
     def latest_scores(self, asset: str | None = None, start_ms: int = 0) -> dict[str, LatestScore]:
         read = self._reader(
             "SELECT status, score, alarm, sensors, mode FROM score",
-            _tags_are(asset=asset),
+            tags_are(asset=asset),
             "GROUP BY asset ORDER BY time DESC LIMIT 1",
         )
         latest: dict[str, LatestScore] = {}
@@ -165,7 +153,7 @@ class InfluxStore:
         return latest
 
     def last_values(self, asset: str, end_ms: int) -> LastValues:
-        of_the_asset = _tags_are(asset=asset)
+        of_the_asset = tags_are(asset=asset)
         rows = self._newest_points("SELECT * FROM score", of_the_asset, Period(0, end_ms), RECENT_ROWS)
         if not rows:
             return LastValues()
@@ -193,7 +181,7 @@ class InfluxStore:
         holds: Callable[[str], bool] | None = None,
         limit: int,
     ) -> list[Transition]:
-        conditions = _tags_are(asset=asset, kind=kind)
+        conditions = tags_are(asset=asset, kind=kind)
         if holds:
             return transitions_of_some(self._reader, conditions, holds, Period(start_ms, end_ms), limit)
         points = self._newest_points("SELECT record FROM alarm", conditions, Period(start_ms, end_ms), limit)
@@ -201,14 +189,6 @@ class InfluxStore:
 
     def close(self) -> None:
         self._server.close()
-
-    def _reader(self, selection: str, conditions: list[str], ending: str = "") -> Callable[[Period], list[Series]]:
-        """A query that still lacks its period. The pages of `paging.py` give it one."""
-
-        def read(period: Period) -> list[Series]:
-            return self._server.query(f"{selection} WHERE {' AND '.join([period.condition, *conditions])} {ending}")
-
-        return read
 
     def _newest_points(self, selection: str, conditions: list[str], period: Period, limit: int) -> list[dict[str, Any]]:
         """The newest `limit` points of a period, newest first, each by its columns' names."""
@@ -231,11 +211,6 @@ def _lines(chosen: ChosenResults) -> Iterator[str]:
     for scores in late_rows(chosen.sensors):
         yield from sensor_lines(scores, "late")
     yield from review_lines(chosen.reviews)
-
-
-def _tags_are(**tags: str | None) -> list[str]:
-    """A condition for each tag that is not `None`."""
-    return [tag_is(tag, name) for tag, name in tags.items() if name is not None]
 
 
 def _all_series(pages: Iterable[list[Series]]) -> list[Series]:

@@ -7,7 +7,8 @@ from typing import Any
 from stream_ad.storage.health import FIGURES, LatestReview, SensorReviews
 from stream_ad.storage.influx_server import Series
 from stream_ad.storage.line_protocol import tag_is, unescape
-from stream_ad.storage.paging import Period, newest_first, oldest_first
+from stream_ad.storage.paging import newest_first, oldest_first
+from stream_ad.storage.periods import Period
 
 # Given a selection, its conditions and its ending, it makes a query that still lacks its period.
 MakeReader = Callable[[str, list[str], str], Callable[[Period], list[Series]]]

@@ -5,7 +5,8 @@ from collections.abc import Callable
 from stream_ad.alarms.records import Transition
 from stream_ad.storage.influx_server import Series
 from stream_ad.storage.line_protocol import tag_is, unescape
-from stream_ad.storage.paging import Period, newest_first
+from stream_ad.storage.paging import newest_first
+from stream_ad.storage.periods import Period
 
 ASSETS_IN_A_QUERY = 50
 

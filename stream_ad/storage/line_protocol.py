@@ -59,12 +59,22 @@ def tag_is(tag: str, name: str) -> str:
     return f"{tag} = '{literal}'"
 
 
+def tags_are(**tags: str | None) -> list[str]:
+    """A condition for each tag that is not `None`."""
+    return [tag_is(tag, name) for tag, name in tags.items() if name is not None]
+
+
+def string_field(json_text: str) -> str:
+    """JSON as the value of a field."""
+    return '"' + json_text.replace("\\", "\\\\").replace('"', '\\"') + '"'
+
+
 def score_lines(scores: Scores) -> list[str]:
     """One point of the measurement `score` for each row."""
     line_starts = np.array(list(map(_score_line_start, scores.assets)), object)  # [asset]
     columns: list[TextColumn] = [line_starts[scores.owner].tolist()]
     for learner, learner_scores in zip(scores.learner_names, scores.learners.T, strict=True):
-        columns += _optional_field(f"{_key(learner)}=", _rounded(learner_scores, _SCORE_DIGITS), ",")
+        columns += _optional_field(f"{key(learner)}=", _rounded(learner_scores, _SCORE_DIGITS), ",")
     columns += _optional_field("score=", _rounded(scores.score, _SCORE_DIGITS), ",")
     columns.append(map(_state_fields, _packed_states(scores).tolist()))
     columns += _responsible_sensors(scores)
@@ -84,9 +94,9 @@ def sensor_lines(scores: Scores, measurement: str = "sensor") -> list[str]:
     expected = _rounded(scores.expected[rows, columns], _EXPECTED_DIGITS)
     return _joined(
         repeat(f"{measurement},asset="),
-        map(_key, assets),
+        map(key, assets),
         repeat(",sensor="),
-        map(_key, sensors),
+        map(key, sensors),
         repeat(" actual="),
         _as_text(scores.actual[rows, columns]),
         *_optional_field(",expected=", expected, ""),
@@ -102,7 +112,7 @@ def description_lines(descriptions: Sequence[AssetDescription]) -> Iterator[str]
     An asset that has none gets one point with no sensor, which ends what was said of it before.
     """
     for described in descriptions:
-        line_start = f"description,asset={_key(described.asset)}"
+        line_start = f"description,asset={key(described.asset)}"
         time_ns = described.time_ms * NS_PER_MS
         if not described.sensors:
             yield f'{line_start} description="",unit="" {time_ns}'
@@ -110,7 +120,7 @@ def description_lines(descriptions: Sequence[AssetDescription]) -> Iterator[str]
             fields = [f'description="{escape(sensor.description)}"', f'unit="{escape(sensor.unit)}"']
             limits = {"high": sensor.high, "low": sensor.low}
             fields += [f"{side}={limit}" for side, limit in limits.items() if limit is not None]
-            yield f"{line_start},sensor={_key(name)} {','.join(fields)} {time_ns}"
+            yield f"{line_start},sensor={key(name)} {','.join(fields)} {time_ns}"
 
 
 def transition_lines(transitions: Sequence[Transition]) -> Iterator[str]:
@@ -120,37 +130,37 @@ def transition_lines(transitions: Sequence[Transition]) -> Iterator[str]:
     """
     for transition in transitions:
         alarm = transition.alarm
-        record = transition.model_dump_json().replace("\\", "\\\\").replace('"', '\\"')
+        record = string_field(transition.model_dump_json())
         time_ns = transition.time_ms * NS_PER_MS + transition.sequence % NS_PER_MS
         yield (
-            f"alarm,asset={_key(alarm.asset)},kind={alarm.kind} sequence={transition.sequence},"
+            f"alarm,asset={key(alarm.asset)},kind={alarm.kind} sequence={transition.sequence},"
             f'event="{transition.event}",announced={transition.announced:d},id="{escape(alarm.id)}",'
             f'state="{alarm.state}",active={alarm.active:d},priority="{alarm.priority}",'
-            f'message="{escape(alarm.explanation.message)}",record="{record}" {time_ns}'
+            f'message="{escape(alarm.explanation.message)}",record={record} {time_ns}'
         )
 
 
 def review_lines(reviews: Sequence[HealthReview]) -> Iterator[str]:
     """One point of the measurement `health` for each sensor of a review, and then one of `review`."""
     for review in reviews:
-        asset = _key(review.asset)
+        asset = key(review.asset)
         time_ns = review.time_ms * NS_PER_MS
         for name, sensor in review.sensors.items():
             figures = zip(FIGURES, figures_of(review, sensor), strict=True)
             fields = ",".join(f"{figure}={value}" for figure, value in figures if value is not None)
-            yield f"health,asset={asset},sensor={_key(name)} {fields} {time_ns}"
+            yield f"health,asset={asset},sensor={key(name)} {fields} {time_ns}"
         yield f"review,asset={asset} distance={furthest_distance(review)} {time_ns}"
 
 
 @lru_cache(maxsize=1 << 18)
-def _key(name: str) -> str:
+def key(name: str) -> str:
     """A name as a line spells it in a tag's value or a field's key."""
     return tag_value(name).translate(_SEPARATORS)
 
 
 @lru_cache(maxsize=1 << 16)
 def _score_line_start(asset: str) -> str:
-    return f"score,asset={_key(asset)} "
+    return f"score,asset={key(asset)} "
 
 
 def _packed_states(scores: Scores) -> NDArray[np.int64]:

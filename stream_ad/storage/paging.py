@@ -5,31 +5,28 @@ lies cannot be known beforehand, and a refusal is quick. So a range is asked for
 """
 
 from collections.abc import Callable, Iterator
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 from stream_ad.clock import now_ms
-from stream_ad.storage.influx_server import QueryTooLong
+from stream_ad.storage.influx_server import InfluxServer, QueryTooLong, Series
 from stream_ad.storage.line_protocol import NS_PER_MS
+from stream_ad.storage.periods import DAY_MS, Period
 from stream_ad.storage.store import LATEST_MS
 
 Answer = TypeVar("Answer")
 
-DAY_MS = 86_400_000
 SHORTEST_PAGE_MS = 60_000  # no file spans less, so a shorter page would touch no fewer
 
 
-class Period(NamedTuple):
-    """A range of time that includes both its ends."""
+def reader(
+    server: InfluxServer, selection: str, conditions: list[str], ending: str = ""
+) -> Callable[[Period], list[Series]]:
+    """A query that still lacks its period. Each page gives it one."""
 
-    start_ms: int = 0
-    end_ms: int = LATEST_MS
+    def read(period: Period) -> list[Series]:
+        return server.query(f"{selection} WHERE {' AND '.join([_condition(period), *conditions])} {ending}")
 
-    @property
-    def condition(self) -> str:
-        """The period in InfluxQL. It includes all of its last millisecond, within which transitions lie."""
-        start_ns = _on_influx_clock(self.start_ms) * NS_PER_MS
-        after_end_ns = (_on_influx_clock(self.end_ms) + 1) * NS_PER_MS
-        return f"time >= {start_ns:d} AND time < {after_end_ns:d}"
+    return read
 
 
 def oldest_first(read: Callable[[Period], Answer], period: Period) -> Iterator[Answer]:
@@ -63,6 +60,13 @@ def _pages(read: Callable[[Period], Answer], period: Period, *, backwards: bool)
             cut_ms = recent_ms if backwards and start_ms < recent_ms <= end_ms else (start_ms + end_ms + 1) // 2
             older, newer = Period(start_ms, cut_ms - 1), Period(cut_ms, end_ms)
             unread += [older, newer] if backwards else [newer, older]
+
+
+def _condition(period: Period) -> str:
+    """A period in InfluxQL. It includes all of its last millisecond, within which transitions lie."""
+    start_ns = _on_influx_clock(period.start_ms) * NS_PER_MS
+    after_end_ns = (_on_influx_clock(period.end_ms) + 1) * NS_PER_MS
+    return f"time >= {start_ns:d} AND time < {after_end_ns:d}"
 
 
 def _on_influx_clock(time_ms: int) -> int:

@@ -25,6 +25,10 @@ class Period(NamedTuple):
     def length_ms(self) -> int:
         return self.end_ms + 1 - self.start_ms
 
+    def within(self, other: "Period") -> "Period":
+        """Its part in another period. If there is none, the length is not positive."""
+        return Period(max(self.start_ms, other.start_ms), min(self.end_ms, other.end_ms))
+
     def widened(self, width_ms: int) -> "Period":
         """The whole hours or days that it touches."""
         return Period(floored(self.start_ms, width_ms), floored(self.end_ms, width_ms) + width_ms - 1)
@@ -35,6 +39,8 @@ class Period(NamedTuple):
 
     def cut(self, width_ms: int) -> Iterator["Period"]:
         """Its parts, oldest first, when it is cut at each multiple of a width."""
+        if self.length_ms <= 0:
+            return
         for start_ms in range(floored(self.start_ms, width_ms), self.end_ms + 1, width_ms):
             yield Period(max(start_ms, self.start_ms), min(start_ms + width_ms - 1, self.end_ms))
 

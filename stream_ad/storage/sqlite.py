@@ -1,11 +1,9 @@
-"""A store in one file, of bounded size, for the demo."""
+"""A store in one file, of bounded size, for a plant on a single machine."""
 
 import json
 import math
-import sqlite3
 import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -14,11 +12,14 @@ import numpy as np
 
 from stream_ad.alarms.commands import Kind
 from stream_ad.alarms.records import Transition
-from stream_ad.errors import StreamAdError
+from stream_ad.clock import now_ms
 from stream_ad.results import Scores, Status
-from stream_ad.storage import from_trends, sqlite_health
-from stream_ad.storage.late_values import with_late_values
+from stream_ad.storage import sqlite_health
+from stream_ad.storage.periods import DAY_MS, Period
 from stream_ad.storage.rows import STATUS_NAMES, late_rows, storable
+from stream_ad.storage.sqlite_file import SqliteFile
+from stream_ad.storage.sqlite_summariser import SqliteSummariser
+from stream_ad.storage.sqlite_tables import SqliteTables
 from stream_ad.storage.store import (
     LATEST_MS,
     RECENT_ROWS,
@@ -26,141 +27,72 @@ from stream_ad.storage.store import (
     ChosenResults,
     LastValues,
     LatestScore,
-    PairedSamples,
     Rejection,
-    ScoreTrend,
     SensorDescription,
-    SensorTrend,
     SensorValue,
-    StoreUnavailable,
-    TimeInStatus,
-    interval_ms,
     recent_ms,
 )
+from stream_ad.storage.summaries.answers import SummarisedAnswers
+from stream_ad.storage.summaries.records import SENSOR_KINDS, RowKind
 
-APPLICATION_ID = int.from_bytes(b"StAD")
-VERSION = 1
-
-_SCHEMA = f"""
-BEGIN;
-PRAGMA application_id = {APPLICATION_ID};
-PRAGMA user_version = {VERSION};
-CREATE TABLE score (
-    asset TEXT, time_ms INTEGER, status TEXT, score REAL, alarm INTEGER, change INTEGER, sensors TEXT, learners TEXT,
-    mode INTEGER, UNIQUE (asset, time_ms)
-);
-CREATE TABLE sensor (
-    asset TEXT, sensor TEXT, time_ms INTEGER, actual REAL, expected REAL, UNIQUE (asset, sensor, time_ms)
-);
-CREATE TABLE alarm (
-    asset TEXT, kind TEXT, sequence INTEGER, time_ms INTEGER, record TEXT, UNIQUE (asset, kind, sequence, time_ms)
-);
-CREATE INDEX alarm_by_time ON alarm (time_ms);
-COMMIT;
-"""
-# Added within format 1: an older file gains these when it is opened, and an older release passes them over.
-_ADDED_TABLES = """
-CREATE TABLE IF NOT EXISTS description (asset TEXT, time_ms INTEGER, sensors TEXT, UNIQUE (asset, time_ms));
-CREATE TABLE IF NOT EXISTS late (
-    asset TEXT, sensor TEXT, time_ms INTEGER, actual REAL, expected REAL, UNIQUE (asset, sensor, time_ms)
-);
-"""
+MOST_TRANSITIONS = 2_000_000
+MOST_DESCRIPTIONS = 200_000
 
 
-class SqliteStore:
-    """A `Store` that keeps the `max_rows` scores and sensor values written last, and a tenth as many of the rest."""
+class SqliteStore(SummarisedAnswers):
+    """A `Store` that keeps the `max_rows` scores and sensor values written last, and a tenth as many late values.
 
-    def __init__(self, path: Path | str, max_rows: int = 500_000) -> None:
-        self._path = path
+    `summarise` deletes older ones, a whole hour at a time, and their summaries stand in for them.
+    """
+
+    def __init__(self, path: Path | str, max_rows: int = 500_000, clock: Callable[[], int] = now_ms) -> None:
+        self.file = SqliteFile(path)
         self._max_rows = max_rows
-        self._lock = threading.Lock()
+        self._select = self.file.select
+        self._tables = SqliteTables(self.file)
+        super().__init__(self._tables)
+        kept: dict[RowKind, int] = {"score": max_rows, "sensor": max_rows, "late": max_rows // 10}
+        self._summariser = SqliteSummariser(self.file, self._tables, kept, clock)
         self.health = sqlite_health.SqliteHealth(self._select)
-        try:
-            self._database = sqlite3.connect(path, check_same_thread=False)
-        except sqlite3.Error as error:
-            raise StreamAdError(f"cannot open {path}: {error}") from error
-        try:
-            self._create_or_check()
-        except StreamAdError:
-            self.close()
-            raise
 
     def write(self, chosen: ChosenResults) -> list[Rejection]:
-        return [
-            *self.write_transitions(chosen.transitions),
-            *self.write_descriptions(chosen.descriptions),
-            *self.write_scores(chosen.scores),
-            *self.write_sensors(chosen.sensors),
-            *self._insert("health", list(sqlite_health.health_rows(chosen.reviews)), keep=4 * self._max_rows),
-            *self._insert("review", list(sqlite_health.review_rows(chosen.reviews)), keep=self._max_rows),
-        ]
+        """In one transaction. SQLite rejects nothing."""
+        scores = [row for scores in chosen.scores for row in _score_rows(storable(scores))]
+        values = [row for scores in chosen.sensors for row in _sensor_rows(storable(scores))]
+        late = [row for scores in late_rows(chosen.sensors) for row in _sensor_rows(scores)]
+        with self.file.transaction():
+            self.file.insert("alarm", list(map(_alarm_row, chosen.transitions)), keep=MOST_TRANSITIONS)
+            self.file.insert("score", scores)
+            self.file.insert("sensor", values)
+            self.file.insert("late", late)
+            self.file.insert("health", list(sqlite_health.health_rows(chosen.reviews)), keep=4 * self._max_rows)
+            self.file.insert("review", list(sqlite_health.review_rows(chosen.reviews)), keep=self._max_rows)
+            for described in chosen.descriptions:
+                self._describe(described)
+            self._summariser.note_changes(chosen)
+        return []
 
     def write_scores(self, batches: Sequence[Scores]) -> list[Rejection]:
-        rows = [row for scores in batches for row in _score_rows(storable(scores))]
-        return self._insert("score", rows, keep=self._max_rows)
+        return self.write(ChosenResults(scores=list(batches)))
 
     def write_sensors(self, batches: Sequence[Scores]) -> list[Rejection]:
-        rows = [row for scores in batches for row in _sensor_rows(storable(scores))]
-        late = [row for scores in late_rows(batches) for row in _sensor_rows(scores)]
-        return self._insert("sensor", rows, keep=self._max_rows) + self._insert("late", late, keep=self._max_rows // 10)
+        return self.write(ChosenResults(sensors=list(batches)))
 
     def write_descriptions(self, descriptions: Sequence[AssetDescription]) -> list[Rejection]:
-        rows = [(each.asset, each.time_ms, json.dumps(each.sensors, default=asdict)) for each in descriptions]
-        return self._insert("description", rows, keep=self._max_rows // 10)
+        return self.write(ChosenResults(descriptions=list(descriptions)))
 
     def write_transitions(self, transitions: Sequence[Transition]) -> list[Rejection]:
-        rows = [_alarm_row(transition) for transition in transitions]
-        return self._insert("alarm", rows, keep=self._max_rows // 10)
+        return self.write(ChosenResults(transitions=list(transitions)))
 
-    def score_trend(self, asset: str, start_ms: int, end_ms: int, points: int) -> ScoreTrend:
-        # An interval has one result for each learner that scored in it, and one for its rows that no learner scored.
-        results = self._select(
-            """SELECT time_ms / ?1 * ?1, learner.key, max(learner.value), max(score), max(mode), max(alarm)
-            FROM score LEFT JOIN json_each(learners) learner
-            WHERE asset = ?2 AND time_ms BETWEEN ?3 AND ?4 GROUP BY 1, 2 ORDER BY 1""",
-            (interval_ms(start_ms, end_ms, points), asset, start_ms, end_ms),
-        )
-        scores: dict[int, float] = {}
-        learners: dict[str, dict[int, float]] = {}
-        modes: dict[int, int] = {}
-        alarmed: set[int] = set()
-        for time_ms, learner, learner_score, score, mode, alarm in results:
-            modes[time_ms] = max(mode, modes.get(time_ms, 0))
-            if learner is not None:
-                learners.setdefault(learner, {})[time_ms] = learner_score
-            if score is not None:
-                scores[time_ms] = max(score, scores.get(time_ms, score))
-            if alarm:
-                alarmed.add(time_ms)
-        times_ms = list(modes)
-        return ScoreTrend(
-            times_ms=times_ms,
-            score=[scores.get(time_ms) for time_ms in times_ms],
-            alarm=[time_ms in alarmed for time_ms in times_ms],
-            learners={learner: [peaks.get(time_ms) for time_ms in times_ms] for learner, peaks in learners.items()},
-            mode=list(modes.values()),
-        )
-
-    def sensor_trends(
-        self, asset: str, sensors: Sequence[str], start_ms: int, end_ms: int, points: int
-    ) -> dict[str, SensorTrend]:
-        width_ms = interval_ms(start_ms, end_ms, points)
-        trends = {}
-        for sensor in sensors:
-            on_time = self._sensor_trend("sensor", asset, sensor, start_ms, end_ms, width_ms)
-            late = self._sensor_trend("late", asset, sensor, start_ms, end_ms, width_ms)
-            trends[sensor] = with_late_values(on_time, late)
-        return trends
-
-    def paired_samples(self, asset: str, x: str, y: str, start_ms: int, end_ms: int, limit: int) -> PairedSamples:
-        return from_trends.paired_samples(self, asset, x, y, start_ms, end_ms, limit)
-
-    def time_in_status(self, start_ms: int, end_ms: int) -> dict[str, TimeInStatus]:
-        return from_trends.time_in_status(self, start_ms, end_ms)
+    def summarise(self, stop: threading.Event) -> bool:
+        return self._summariser.step(stop)
 
     def sensor_names(self, asset: str, start_ms: int = 0, end_ms: int = LATEST_MS) -> list[str]:
-        query = "SELECT sensor FROM sensor WHERE asset = ?1 UNION SELECT sensor FROM late WHERE asset = ?1"
-        return sorted(name for (name,) in self._select(query, (asset,)))
+        names = set()
+        for kind in SENSOR_KINDS:
+            names.update(self.file.distinct("sensor", kind, asset=asset))
+            names.update(self._tables.summarised_sensors(kind, DAY_MS, asset))
+        return sorted(names)
 
     def descriptions(self, asset: str, end_ms: int) -> dict[str, SensorDescription]:
         query = "SELECT sensors FROM description WHERE asset = ? AND time_ms <= ? ORDER BY time_ms DESC LIMIT 1"
@@ -169,16 +101,12 @@ class SqliteStore:
         return {name: SensorDescription(**fields) for name, fields in sensors.items()}
 
     def latest_scores(self, asset: str | None = None, start_ms: int = 0) -> dict[str, LatestScore]:
-        rows = self._select(
-            """SELECT asset, max(time_ms), status, score, alarm, sensors, mode FROM score
-            WHERE (?1 IS NULL OR asset = ?1) AND time_ms >= ?2 GROUP BY asset""",
-            (asset, start_ms),
-        )
+        query = """SELECT time_ms, status, score, alarm, sensors, mode FROM score
+        WHERE asset = ? AND time_ms >= ? ORDER BY time_ms DESC LIMIT 1"""
         return {
-            name: LatestScore(
-                time_ms=time_ms, status=Status[status], score=score, alarm=bool(alarm), sensors=sensors, mode=mode
-            )
-            for name, time_ms, status, score, alarm, sensors, mode in rows
+            name: LatestScore(time_ms, Status[status], score, bool(alarm), sensors, mode)
+            for name in (self.file.distinct("asset", "score") if asset is None else [asset])
+            for time_ms, status, score, alarm, sensors, mode in self._select(query, (name, start_ms))
         }
 
     def last_values(self, asset: str, end_ms: int) -> LastValues:
@@ -189,21 +117,24 @@ class SqliteStore:
         if not rows:
             return LastValues()
         times_ms, learners = zip(*rows, strict=True)
-        values = self._select(
-            "SELECT sensor, max(time_ms), actual, expected FROM sensor WHERE asset = ? AND time_ms <= ? GROUP BY 1",
-            (asset, end_ms),
-        )
-        return LastValues(
-            time_ms=times_ms[0],
-            recent_ms=recent_ms(times_ms),
-            learners=json.loads(learners[0]),
-            sensors={name: SensorValue(time_ms, actual, expected) for name, time_ms, actual, expected in values},
-        )
+        last_value = """SELECT time_ms, actual, expected FROM sensor
+        WHERE asset = ? AND sensor = ? AND time_ms <= ? ORDER BY time_ms DESC LIMIT 1"""
+        sensors = {
+            name: SensorValue(*row)
+            for name in self.file.distinct("sensor", "sensor", asset=asset)
+            for row in self._select(last_value, (asset, name, end_ms))
+        }
+        return LastValues(times_ms[0], recent_ms(times_ms), json.loads(learners[0]), sensors)
 
     def first_score_ms(self, start_ms: int, end_ms: int) -> int | None:
-        query = "SELECT min(time_ms) FROM score WHERE score IS NOT NULL AND time_ms BETWEEN ? AND ?"
-        first_ms: int | None = self._select(query, (start_ms, end_ms))[0][0]
-        return first_ms
+        """Where the rows are deleted, it is the start of the first hour that had a score."""
+        first_row = """SELECT time_ms FROM score
+        WHERE asset = ? AND time_ms BETWEEN ? AND ? AND score IS NOT NULL ORDER BY time_ms LIMIT 1"""
+        times_ms: list[int] = []
+        for asset in self.file.distinct("asset", "score"):
+            times_ms += (time_ms for (time_ms,) in self._select(first_row, (asset, start_ms, end_ms)))
+        earlier = Period(start_ms, min(times_ms, default=end_ms))
+        return min([*times_ms, *self._tables.first_deleted_scores_ms(earlier)], default=None)
 
     def transitions(
         self,
@@ -219,8 +150,9 @@ class SqliteStore:
         if holds:
             named = self._select("SELECT DISTINCT asset FROM alarm WHERE time_ms BETWEEN ? AND ?", (start_ms, end_ms))
             chosen = json.dumps([name for (name,) in named if holds(name)])
+        of_the_asset = "?3 IS NULL" if asset is None else "asset = ?3"  # with an OR, its index would go unused
         rows = self._select(
-            """SELECT record FROM alarm WHERE time_ms BETWEEN ?1 AND ?2 AND (?3 IS NULL OR asset = ?3)
+            f"""SELECT record FROM alarm WHERE time_ms BETWEEN ?1 AND ?2 AND {of_the_asset}
             AND (?4 IS NULL OR kind = ?4) AND (?6 IS NULL OR asset IN (SELECT value FROM json_each(?6)))
             ORDER BY time_ms DESC, sequence DESC LIMIT ?5""",
             (start_ms, end_ms, asset, kind, limit, chosen),
@@ -228,53 +160,13 @@ class SqliteStore:
         return [Transition.model_validate_json(record) for (record,) in rows]
 
     def close(self) -> None:
-        with self._lock:
-            self._database.close()
+        self.file.close()
 
-    def _sensor_trend(
-        self, table: str, asset: str, sensor: str, start_ms: int, end_ms: int, width_ms: int
-    ) -> SensorTrend:
-        # The columns are in the order of the fields of `SensorTrend`.
-        intervals = self._select(
-            f"""SELECT time_ms / ?1 * ?1, avg(actual), avg(expected), min(actual), max(actual), NULL FROM {table}
-            WHERE asset = ?2 AND sensor = ?3 AND time_ms BETWEEN ?4 AND ?5 GROUP BY 1 ORDER BY 1""",
-            (width_ms, asset, sensor, start_ms, end_ms),
-        )
-        return SensorTrend(*map(list, zip(*intervals, strict=True)))
-
-    def _create_or_check(self) -> None:
-        """Create the tables in an empty file, and refuse a file of another program or format untouched."""
-        with self._transaction() as database:
-            if not database.execute("SELECT 1 FROM sqlite_master").fetchone():
-                database.executescript(_SCHEMA)
-            if database.execute("PRAGMA application_id").fetchone() != (APPLICATION_ID,):
-                raise StreamAdError(f"{self._path} is another program's database; name another file")
-            (version,) = database.execute("PRAGMA user_version").fetchone()
-            if version != VERSION:
-                raise StreamAdError(f"{self._path} has format {version}, and this stream-ad reads format {VERSION}")
-            database.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
-            database.executescript(_ADDED_TABLES + sqlite_health.TABLES)
-
-    def _insert(self, table: str, rows: Sequence[Sequence[Any]], keep: int) -> list[Rejection]:
-        """Add or replace rows, and delete all but the `keep` written last. SQLite rejects none."""
-        if rows:
-            placeholders = ",".join("?" * len(rows[0]))
-            with self._transaction() as database:
-                database.executemany(f"INSERT OR REPLACE INTO {table} VALUES ({placeholders})", rows)
-                database.execute(f"DELETE FROM {table} WHERE rowid <= (SELECT max(rowid) FROM {table}) - ?", (keep,))
-        return []
-
-    def _select(self, query: str, parameters: Sequence[Any]) -> list[Any]:
-        with self._transaction() as database:
-            return database.execute(query, parameters).fetchall()
-
-    @contextmanager
-    def _transaction(self) -> Iterator[sqlite3.Connection]:
-        try:
-            with self._lock, self._database:
-                yield self._database
-        except sqlite3.Error as error:
-            raise StoreUnavailable(f"cannot use {self._path}: {error}") from error
+    def _describe(self, described: AssetDescription) -> None:
+        """The writer repeats descriptions for InfluxDB's sake. Here the repeats would only push out the changes."""
+        if described.sensors != self.descriptions(described.asset, described.time_ms):
+            row = described.asset, described.time_ms, json.dumps(described.sensors, default=asdict)
+            self.file.insert("description", [row], keep=MOST_DESCRIPTIONS)
 
 
 def _score_rows(scores: Scores) -> Iterable[Sequence[Any]]:

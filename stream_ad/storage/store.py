@@ -1,6 +1,7 @@
 """What every store promises. Times are milliseconds since 1970 in UTC, and a range includes both its ends."""
 
-from collections.abc import Callable, Sequence
+import threading
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from statistics import median_low
@@ -159,15 +160,26 @@ class Store(Protocol):
     def write_transitions(self, transitions: Sequence[Transition]) -> list[Rejection]:
         """Store each transition whole. Several at one instant do not overwrite each other."""
 
+    def summarise(self, stop: threading.Event) -> bool:
+        """Do some of the upkeep that makes long periods quick to read, and tell whether more is due.
+
+        Answers are whole without it. It may raise `Stopped` once `stop` is set.
+        """
+
     def score_trend(self, asset: str, start_ms: int, end_ms: int, points: int) -> ScoreTrend:
-        """An asset's scores over a range, in at most `points` intervals, oldest first."""
+        """An asset's scores over a range, in at most `points` intervals, oldest first.
+
+        Intervals that would be over a quarter of an hour or of a day are whole hours or days in UTC, so a long trend
+        can have as few as a quarter of `points`.
+        """
 
     def sensor_trends(
-        self, asset: str, sensors: Sequence[str], start_ms: int, end_ms: int, points: int
+        self, asset: str, sensors: Sequence[str], start_ms: int, end_ms: int, points: int, angles: Collection[str] = ()
     ) -> dict[str, SensorTrend]:
         """The values of each of `sensors` over a range, in at most `points` intervals, oldest first.
 
-        The values of late rows fill the gaps between the others.
+        The values of late rows fill the gaps between the others. Each of `angles` has an interval's first reading
+        in place of its mean, and a tolerance that goes the short way round.
         """
 
     def paired_samples(self, asset: str, x: str, y: str, start_ms: int, end_ms: int, limit: int) -> PairedSamples:

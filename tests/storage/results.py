@@ -5,6 +5,7 @@ import numpy as np
 from stream_ad.alarms.commands import Command
 from stream_ad.alarms.records import Alarm, Commissioning, Explanation, Transition
 from stream_ad.results import Scores, Status
+from stream_ad.storage.store import ChosenResults
 
 T0 = 1_772_352_000_000  # 2026-03-01T08:00:00Z
 
@@ -38,6 +39,11 @@ def scores(seconds, score=0.5, *, assets=("pump",), sensors=("flow", "current"),
         expected=column(given.get("expected", 21), np.float64, len(sensors)),
         described=dict.fromkeys(assets, given["described"]) if "described" in given else {},
     )
+
+
+def chosen(*batches):
+    """All the scores and sensors of these rows."""
+    return ChosenResults(scores=list(batches), sensors=list(batches))
 
 
 def transition(sequence, second=0, event="raised", *, asset="pump", kind="anomaly", since=0, announced=None, **alarm):

@@ -14,7 +14,9 @@ from stream_ad.results import Status
 from stream_ad.settings import Settings
 from stream_ad.storage.influx import InfluxStore
 from stream_ad.storage.influx_server import InfluxServer
-from stream_ad.storage.paging import Period, newest_first, oldest_first
+from stream_ad.storage.line_protocol import sensor_lines
+from stream_ad.storage.paging import newest_first, oldest_first
+from stream_ad.storage.periods import Period
 from stream_ad.storage.request_size import LARGEST_BYTES, RequestSize
 from stream_ad.storage.sqlite import SqliteStore
 from stream_ad.storage.store import (
@@ -90,7 +92,7 @@ def test_the_consoles_pages_and_a_replay_read_a_month(store, core_3, core_3_sett
     store.write(a_month())
     with staged(store=store) as stage:
         trends = stage.get("trends", asset="pump", span_ms=30 * DAY_MS)
-        assert [len(each["trend"]["actual"]) for each in trends["sensors"]] == [400, 400]
+        assert [len(each["trend"]["actual"]) for each in trends["sensors"]] == [360, 360]  # of two hours each
         history = stage.get("history", limit=1000)
         assert (len(history["entries"]), history["gap"]) == (1000, None)
         assert stage.get("load", hours=90 * 24)["gap"] is None
@@ -103,8 +105,8 @@ def test_the_consoles_pages_and_a_replay_read_a_month(store, core_3, core_3_sett
 
 
 def test_the_stand_in_looks_back_a_day_for_tags_unless_it_is_given_a_period(store, core_3_settings):
-    store.write_sensors([scores([-(10**8)])])
     with closing(InfluxServer(core_3_settings)) as server:
+        server.write(sensor_lines(scores([-(10**8)])))
         assert server.query("SHOW TAG VALUES FROM sensor WITH KEY = sensor") == []
     assert store.sensor_names("pump") == ["current", "flow"]
 

@@ -16,6 +16,7 @@ from tests.storage.receiver import receiver
 from tests.storage.results import scores
 
 TOKEN = "s3cret-t0ken=="
+BAD = b"score,asset=bad"
 ROWS = [scores(range(40)), scores([0, 1], assets=["bad"]), scores(range(40), assets=["belt"])]
 
 
@@ -44,7 +45,7 @@ class Version2:
             return 404, {"code": "not found", "message": f'bucket "{query["bucket"]}" not found'}
         if not lines:
             return 400, {"code": "invalid", "message": "writing requires points"}
-        good = [line for line in lines if b"=bad" not in line]
+        good = [line for line in lines if not line.startswith(BAD)]
         self.points.update(good)
         message = (
             f"failure writing points to database: partial write: field type conflict dropped={len(lines) - len(good)}"
@@ -61,7 +62,7 @@ class Version3(Version2):
             return 400, "incoming write was empty"
         if len(lines) > 30:
             return 413, "max request size exceeded"
-        if any(b"=bad" in line for line in lines):
+        if any(line.startswith(BAD) for line in lines):
             return 400, {"error": "parsing failed for write_lp endpoint", "data": {}}
         self.points.update(lines)
         return 204, ""
@@ -81,7 +82,7 @@ def test_the_bucket_is_created_and_bad_points_cost_no_others(version):
         assert store.prepare().endswith("takes writes to plant")
         assert server.buckets == {"plant"}
         assert sum(rejection.points for rejection in store.write_scores(ROWS)) == 2
-    assert len(server.points) == 80
+    assert sum(point.startswith(b"score") for point in server.points) == 80
 
 
 def test_a_query_names_the_bucket_and_carries_the_token():

@@ -66,8 +66,8 @@ def test_nothing_is_lost_when_influxdb_is_down_and_the_writer_is_stopped(influx,
 
 def test_an_offset_is_committed_only_after_its_points_are_stored(sqlite):
     broker, writing, proceed = MemoryBroker(), threading.Event(), threading.Event()
-    write_sensors = sqlite.write_sensors
-    sqlite.write_sensors = lambda batches: (writing.set(), proceed.wait(), write_sensors(batches))[-1]
+    write = sqlite.write
+    sqlite.write = lambda chosen: (writing.set(), proceed.wait(), write(chosen))[-1]
     publish(broker, scores([0]))
     with serving(Writer(broker, sqlite, Settings())):
         assert writing.wait(60)

@@ -20,7 +20,7 @@ Spent = Mapping[str, int]  # minutes, by letter
 def time_in_status(tables: SummaryTables, period: Period) -> dict[str, TimeInStatus]:
     unsummarised = tables.unsummarised(None)
     days: dict[str, list[Spent]] = defaultdict(list)  # by asset: each day, or part of one, in which it had rows
-    for page in period.cut(_DAYS_AT_ONCE_MS):
+    for page in period.within(Period()).cut(_DAYS_AT_ONCE_MS):
         for asset, spent in _days(tables, unsummarised, page):
             if spent:
                 days[asset].append(spent)
@@ -33,7 +33,7 @@ def _days(tables: SummaryTables, unsummarised: Unsummarised, period: Period) -> 
     changed: dict[int, set[str]] = defaultdict(set)  # those assets, by the start of the day
     for asset, periods in unsummarised.hours.items():
         for hours in periods:
-            for day in Period(max(hours.start_ms, period.start_ms), min(hours.end_ms, period.end_ms)).cut(DAY_MS):
+            for day in hours.within(period).cut(DAY_MS):
                 changed[floored(day.start_ms, DAY_MS)].add(asset)
     for piece in unsummarised.pieces(None, period, DAY_MS):
         if piece.width_ms == DAY_MS:
@@ -52,18 +52,45 @@ def _from_minutes(
     tables: SummaryTables, unsummarised: Unsummarised, assets: Collection[str] | None, day: Period
 ) -> Iterator[tuple[str, Spent]]:
     """What some assets, or all, spent a day or a part of one on."""
-    wanted = day.widened(MINUTE_MS)
-    start_ms = wanted.start_ms if day.length_ms == DAY_MS else floored(wanted.start_ms - _LEAD_MS, HOUR_MS)
-    seen = Period(start_ms, wanted.end_ms)
-    # Assets that are written to live all lack the same hour, so it is read once.
-    readers: dict[Piece, set[str]] = defaultdict(set)
-    for asset in unsummarised.hours if assets is None else assets:
-        for piece in unsummarised.pieces(asset, seen.widened(HOUR_MS), HOUR_MS):
-            readers[piece].add(asset)
+    lead_ms = 0 if day.length_ms == DAY_MS else _LEAD_MS
+    hours = Period(day.start_ms - lead_ms, day.end_ms).widened(HOUR_MS)
+    minutes = Minutes(hours)
+    for piece in unsummarised.pieces(None, hours, HOUR_MS):
+        _read(tables, minutes, assets, piece)
 
-    if assets is None:
-        usual = Minutes(seen.widened(HOUR_MS))
-        for piece in unsummarised.pieces(None, usual.period, HOUR_MS):
-            usual.read(tables, None, piece)
-        yield from _spent(usual, [asset for asset in usual.assets if asset not in unsummarised.hours], seen, wanted)
-    yield from ()
+    changed: dict[Period, list[str]] = defaultdict(list)  # live assets all lack the same hour, so it is read once
+    for asset in unsummarised.hours if assets is None else assets:
+        for own in unsummarised.hours[asset]:
+            if (overlap := own.within(hours)).length_ms > 0:
+                changed[overlap].append(asset)
+    for period, own_assets in changed.items():
+        _read(tables, minutes, own_assets, Piece(ROWS, period))
+
+    first, last = ((time_ms - hours.start_ms) // MINUTE_MS for time_ms in day)
+    for asset in minutes.assets if assets is None else assets:
+        yield asset, counted(held(minutes.letters(asset)[: last + 1])[first:])
+
+
+def _read(tables: SummaryTables, minutes: Minutes, assets: Collection[str] | None, piece: Piece) -> None:
+    if assets is None or len(assets) > _FEW_ASSETS:
+        minutes.read(tables, None, piece)
+    else:
+        for asset in assets:
+            minutes.read(tables, asset, piece)
+
+
+def _added_up(days: list[Spent], period: Period) -> TimeInStatus:
+    """One row in a day tells nothing of how long it holds, unless that is what the asset usually sends."""
+    single_rows = sum(sum(spent.values()) == 1 for spent in days)
+    is_daily = single_rows > max(1, len(days) / 2)
+    status_ms: Counter[Status] = Counter()
+    alarm_ms = 0
+    rest_ms = period.length_ms
+    for spent in days:
+        unit_ms = DAY_MS if is_daily and sum(spent.values()) == 1 else MINUTE_MS
+        for letter, count in spent.items():
+            spent_ms = min(count * unit_ms, rest_ms)  # a period can begin or end within a minute
+            status_ms[STATUS_OF_LETTER[letter.lower()]] += spent_ms
+            alarm_ms += spent_ms if letter.isupper() else 0
+            rest_ms -= spent_ms
+    return TimeInStatus(dict(+status_ms), alarm_ms, without_rows_ms=rest_ms)

@@ -57,7 +57,7 @@ class Unsummarised:
         """A period in as few pieces as can be, oldest first. `None` stands for any asset that has no `hours`."""
         changed = [Period(0, self.before_ms - 1), *(() if asset is None else self.hours.get(asset, ()))]
         unusable = {DAY_MS: [*changed, Period(self.days_from_ms)], HOUR_MS: changed}
-        rest = joined([Period(max(period.start_ms, 0), min(period.end_ms, LATEST_MS))])
+        rest = joined([period.within(Period())])
         pieces = []
         for width_ms in (DAY_MS, HOUR_MS):
             if width_ms <= widest_ms:
