@@ -31,6 +31,7 @@ def test_a_branch_has_its_worst_state_and_is_normal_only_if_all_of_it_is(tmp_pat
         stage.score(["P3"], status=Status.warming_up, time_ms=now_ms() + 1)
         stage.publish(stage.raised("P1", priority="low") + stage.raised("P2", priority="high"))
         answer = stage.get("branches")
+        assert stage.get("asset", asset="P1")["branch"] == "east/a"
         assert sum(stage.get("assets")["counts"].values()) == 7
     assert [(each["branch"], each["condition"], each["counts"]) for each in answer["branches"]] == [
         ("east", "alarm", {"alarm": 2}),

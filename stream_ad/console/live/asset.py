@@ -53,6 +53,7 @@ class AssetSummary(BaseModel):
     """One asset as it stands now."""
 
     name: str
+    branch: str = Field(description="In which it stands, with its levels joined by `/`; empty if in none.")
     condition: AssetCondition
     alarms: list[Alarm] = Field(description="The current ones, worst first.")
     time_ms: int | None = Field(description="Of the newest reading.")
@@ -190,6 +191,7 @@ class LiveAsset:
             progress = 0
         return AssetSummary(
             name=self.name,
+            branch=self.branch,
             condition=self.condition,
             alarms=self.alarms,
             time_ms=newest.time_ms if newest else None,

@@ -19,6 +19,13 @@ export const levelsOf = (branch = "") => branch.split("/").map((level) => level.
 export const branchInWords = (branch) => levelsOf(branch).join(" › ");
 const parentOf = ({ branch }) => levelsOf(branch).slice(0, -1).join("/");
 
+/** Where an asset stands, unless its name says so already. */
+export const placeOf = ({ name, branch }) => !levelsOf(branch).every((level) => name.includes(level)) && branchInWords(branch);
+
+/** The line under an asset's name that leads to its branch. */
+export const placeLine = (asset) =>
+  placeOf(asset) && h("p.place", null, "In ", h("a", { href: link("overview", { branch: asset.branch }) }, placeOf(asset)));
+
 /** The overview's panel, from an answer of api/branches. It is left out where there is nothing below `top`. */
 export function branchPanel(top, { branches, total, never_heard, never_heard_names }) {
   if (!branches.length && !never_heard) return null;

@@ -4,6 +4,7 @@ import { actionButton, actionsFor, moreButton, target } from "../actions.js";
 import { address } from "../api.js";
 import { VERDICTS, assetPeriod, chartedAlarm, fault, periodSources, valueSource } from "../asset-period.js";
 import { assetTabs } from "../asset-tabs.js";
+import { placeLine } from "../branch-tree.js";
 import { addToCaseButton } from "../case-adding.js";
 import { caseTag } from "../case-tags.js";
 import { commissioningLine } from "../commissioning.js";
@@ -46,6 +47,7 @@ export function view(query, data, errors) {
   return [
     heading(breakable(asset.name), lastReading(asset), assetButtons(asset, journal?.entries ?? [])),
     assetTabs(asset.name),
+    placeLine(asset),
     commissioningLine(asset.commissioning),
     lateLine(asset),
     notice(errors.asset),

@@ -1,7 +1,7 @@
 // Every asset at a glance, worst first. The server sorts and pages, so a large fleet costs the browser nothing.
 
 import { address } from "../api.js";
-import { branchPanel } from "../branch-tree.js";
+import { branchPanel, placeOf } from "../branch-tree.js";
 import { caseOf, caseTag } from "../case-tags.js";
 import { conditionSymbol, conditionWord } from "../conditions.js";
 import { h } from "../dom.js";
@@ -94,6 +94,7 @@ function card(asset) {
     "a.card",
     { key: name, href: link("asset", { name }), ...(alarm && tint(alarm)) },
     h("header", null, symbol(asset), h("span.name", null, breakable(name)), h("span.age", null, corner)),
+    placeOf(asset) && h("span.place", null, placeOf(asset)),
     h("p", null, alarm ? sentence(alarm) : remark(asset)),
     trend(asset),
     h(
@@ -110,7 +111,7 @@ function tile(asset) {
   const alarm = shownAlarm(asset);
   return h(
     "a.tile",
-    { key: name, href: link("asset", { name }), title: name, ...(alarm && tint(alarm)) },
+    { key: name, href: link("asset", { name }), title: [name, placeOf(asset)].filter(Boolean).join(", in "), ...(alarm && tint(alarm)) },
     h("header", null, symbol(asset), h("span.name", null, breakable(name))),
     trend(asset) && h("footer", null, trend(asset), isScored(asset) && h("span.score", null, score(asset.score))),
     h("small", null, remark(asset) || (OWN_GROUP.includes(condition) ? isScored(asset) && asset.several_modes && `Mode ${asset.mode}` : conditionWord(condition))),
