@@ -29,3 +29,6 @@ RETENTION_H = {
     Topic.heartbeats: 1,
     Topic.dead_letters: 30 * 24,
 }
+
+# A site whose login may not create topics goes on scoring after an upgrade, before somebody has created `cases`.
+SCORING_TOPICS = tuple(topic for topic in Topic if topic != Topic.cases)

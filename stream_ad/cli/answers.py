@@ -59,10 +59,11 @@ def refusing_bad_fields() -> Iterator[None]:
 def reaching_scorers(settings: Settings) -> Iterator["Broker"]:
     """A connection for sending commands. It warns if no scorer is there to take them."""
     from stream_ad.broker import Topic
+    from stream_ad.broker.topics import SCORING_TOPICS
 
     with open_log(settings, create=False) as broker:
         try:
-            broker.require(*Topic)
+            broker.require(*SCORING_TOPICS)
         except StreamAdError as error:
             raise StreamAdError(f"{error} If no scorer has ever run there, start `stream-ad run` first") from error
         lately_ms = now_ms() - int(_SILENT_TICKS * settings.scorer.tick_s * 1000)

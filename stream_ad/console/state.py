@@ -66,7 +66,10 @@ class ConsoleState:
         self.broker.send(command_messages(commands, self._require_secret()))
 
     def _send_case_change(self, change: CaseChange) -> None:
-        self.broker.send(case_messages([change], self._require_secret()))
+        (message,) = case_messages([change], self._require_secret())
+        if len(message.value or b"") > self.settings.limits.message_bytes:
+            raise StreamAdError("This change is larger than limits.message_bytes. Add fewer alarms at a time.")
+        self.broker.send([message])
 
     def _require_secret(self) -> SecretStr:
         if self._secret is None:

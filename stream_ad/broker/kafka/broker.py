@@ -135,7 +135,7 @@ class KafkaBroker(KafkaCluster):
         return fit_dead_letters(messages, self._watch.prepared.shortfalls)
 
     def end_hanging_transactions(self, partitions: Iterable[int]) -> None:
-        self._admin.end_hanging_transactions(partitions)
+        self._admin.end_hanging_transactions(partitions, self._watch.prepared.ids)  # `cases` may not exist yet
 
     def await_markers(self, transactional_id: str, partitions: Iterable[Partition]) -> bool:
         return self._admin.await_markers(transactional_id, partitions)

@@ -73,7 +73,7 @@ class TopicConfigs:
             return None if fits else "Kafka refuses the largest readings and models' pieces; lower limits.message_bytes"
         if topic == Topic.dead_letters:
             return "the largest refused messages are kept only in part, and cannot be sent again"
-        if topic in (Topic.scores, Topic.state, Topic.manifests) and size < _RESULT_BYTES:
+        if topic in (Topic.scores, Topic.state, Topic.manifests, Topic.cases) and size < _RESULT_BYTES:
             return f"a scorer stops at its first larger message, and they have up to {_RESULT_BYTES:,} bytes"
         return None
 

@@ -41,6 +41,7 @@ def command(
     from consumers.running import Service, run_together
     from stream_ad.broker import Topic
     from stream_ad.broker.kafka import KafkaBroker
+    from stream_ad.broker.topics import SCORING_TOPICS
     from stream_ad.cli.probes import serving_probes
 
     settings = load_settings(
@@ -76,7 +77,7 @@ def command(
         if ServiceName.scorer in chosen:
             from consumers.scorer import Scorer
 
-            broker.require(*Topic)
+            broker.require(*SCORING_TOPICS)
             services[ServiceName.scorer] = scorer = Scorer(broker, settings)
         stack.enter_context(serving_probes(services, scorer, settings.metrics))
         log.info(

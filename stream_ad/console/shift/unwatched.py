@@ -90,7 +90,7 @@ def by_stored_rows(asset: str, spent: TimeInStatus) -> Iterator[Unwatched]:
     """What the rows of an earlier shift say, with the time for which each reason held."""
     lasted_ms: defaultdict[UnwatchedReason, int] = defaultdict(int)
     for status, status_ms in spent.status_ms.items():
-        if status != Status.watching:
+        if status != Status.watching and status_ms:
             lasted_ms[_BY_STATUS.get(status, "not_scored")] += status_ms
     if spent.without_rows_ms >= SHORTEST_PAUSE_MS:
         lasted_ms["no_data"] = spent.without_rows_ms

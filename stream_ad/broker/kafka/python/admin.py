@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import product
 from typing import Any
 
 from kafka import KafkaAdminClient, OffsetSpec, TopicPartition, errors
@@ -35,9 +36,11 @@ class KafkaAdmin:
         with self._connected("describe the topics") as client:
             return topic_ids(client, self._cluster, topics)
 
-    def end_hanging_transactions(self, partitions: Iterable[int]) -> None:
-        """End the decided transactions that are still open in these partitions of any of our topics."""
-        suspects = [TopicPartition(self._cluster.name(topic), partition) for partition in partitions for topic in Topic]
+    def end_hanging_transactions(self, partitions: Iterable[int], topics: Iterable[Topic]) -> None:
+        """End the decided transactions that are still open in these partitions of these topics."""
+        suspects = [
+            TopicPartition(self._cluster.name(topic), partition) for topic, partition in product(topics, partitions)
+        ]
         with self._connected("look for hanging transactions") as client:
             end_hanging_transactions(client, suspects, id_prefix=f"{self._cluster.settings.prefix}.")
 

@@ -66,9 +66,9 @@ function tools({ start_ms, end_ms, is_current }) {
     if (target.value && target.validity.valid) stepTo({ at: Math.round((start_ms + end_ms) / 2) + Date.parse(target.value) - Date.parse(day) });
   }
   return [
-    h("button", { key: "earlier", onclick: () => stepTo({ at: start_ms - 1 }) }, "‹ Earlier"),
+    h("button", { key: "earlier", onclick: () => stepTo({ at: start_ms - 1 }) }, "Earlier"),
     h("input", { type: "date", "aria-label": "Day of the shift", value: day, min: "2000-01-01", max: wallClock(now())[0], oninput: goToDay }),
-    h("button", { key: "later", disabled: is_current, onclick: () => stepTo({ at: end_ms }) }, "Later ›"),
+    h("button", { key: "later", disabled: is_current, onclick: () => stepTo({ at: end_ms }) }, "Later"),
     currentButton(is_current),
     h("button", { key: "print", onclick: () => print() }, "Print"),
   ];
