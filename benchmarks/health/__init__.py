@@ -1,0 +1,1 @@
+"""How well slow wear is told from health, and how often a forecast holds."""
