@@ -29,4 +29,4 @@ def looks(
     """The outlook at regular times, from the reviews until then; `None` before the first."""
     for time_ms in range(start_ms, end_ms, every_days * DAY_MS):
         known = reviews.only(reviews.times_ms <= time_ms)
-        yield sensor_outlook(known, described, time_ms) if len(known.times_ms) else None
+        yield sensor_outlook(known, described) if len(known.times_ms) else None

@@ -22,7 +22,7 @@ EVIDENCE = 3.7  # standard errors of a slope that is believed: 99% for Student's
 LEAST_CHANGE = 0.5  # spreads, that a trend must have covered
 LEAST_DISTANCE = 1.0  # spreads from the reference, from which a trend counts as degradation
 NEAR = 0.7  # spreads, within which a sensor that has always stayed is not looked at further
-BAND_POINTS = 12
+BAND_POINTS, BAND_DAYS = 12, 240  # on either side of the last review; and how far ahead they go at most
 
 Course = Literal["unknown", "steady", "degrading", "recovering", "wandering"]
 Beginning = Literal["window", "reference", "step", "bend"]
@@ -54,7 +54,7 @@ class SensorOutlook(BaseModel):
     """A sensor's health at its last review."""
 
     time_ms: int
-    old: bool = Field(description="It has not been reviewed for a week, nor for three times its usual interval.")
+    old_from_ms: int = Field(description="A week later, or three of its usual intervals if that is longer.")
     course: Course = Field(description="`unknown` has too few reviews since `since_ms`.")
     since_ms: int = Field(description="The first review that counts.")
     beginning: Beginning = Field(description="What was before it: another reference, a step, or another pace.")
@@ -78,16 +78,16 @@ def window_ms(reviews: SensorReviews) -> int:
     return round(days * DAY_MS)
 
 
-def sensor_outlook(reviews: SensorReviews, described: SensorDescription, now_ms: int) -> SensorOutlook:
+def sensor_outlook(reviews: SensorReviews, described: SensorDescription) -> SensorOutlook:
     """Judge a sensor by its reviews, of which there is one at least."""
     last_ms = int(reviews.times_ms[-1])
-    old = now_ms - last_ms > max(OLD_DAYS * DAY_MS, OLD_REVIEWS * _usual_interval_ms(reviews))
+    old_from_ms = last_ms + round(max(OLD_DAYS * DAY_MS, OLD_REVIEWS * _usual_interval_ms(reviews)))
     reviews, beginning = _those_that_count(reviews)
     days = (reviews.times_ms - last_ms) / DAY_MS
     present = reviews.only(slice(-PRESENT_REVIEWS, None))
     outlook = SensorOutlook(
         time_ms=last_ms,
-        old=old,
+        old_from_ms=old_from_ms,
         course="unknown",
         since_ms=int(reviews.times_ms[0]),
         beginning=beginning,
@@ -201,7 +201,7 @@ def _band(trend: FittedTrend, days: Floats, last_ms: int, forecast: LimitForecas
     end_day = 0.0
     if forecast and forecast.likely_ms is not None:
         end_ms = forecast.latest_ms or 2 * forecast.likely_ms - last_ms
-        end_day = (end_ms - last_ms) / DAY_MS
+        end_day = min((end_ms - last_ms) / DAY_MS, BAND_DAYS)
     shown = np.unique([*np.linspace(days[trend.first], 0, BAND_POINTS), *np.linspace(0, end_day, BAND_POINTS)])
     least, most = trend_band(trend, shown)
     return TrendBand(
