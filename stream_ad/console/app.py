@@ -17,6 +17,7 @@ from stream_ad.console.api import (
     assets,
     branches,
     cases,
+    degradation,
     history,
     live,
     report,
@@ -45,7 +46,7 @@ def create_app(state: ConsoleState, settings: ConsoleSettings) -> FastAPI:
     )
     app.state.console = state
     app.state.authenticator = Authenticator(settings)
-    for routes in (alarms, actions, cases, shift, history, assets, branches, live, report, seen_before):
+    for routes in (alarms, actions, cases, shift, history, assets, branches, live, report, seen_before, degradation):
         app.include_router(routes.router, prefix="/api", dependencies=[Depends(require_user)])
     app.include_router(session.router, prefix="/api")
     app.get("/", include_in_schema=False)(lambda: FileResponse(STATIC / "index.html"))

@@ -61,6 +61,7 @@ class LogFollower:
             self._state.cases.tried.wait(RETRY_S)
             self._keep_trying(self._list_stored_assets, once=True)
             self._keep_trying(self._check_for_silence)
+            self._keep_trying(lambda: self._state.degradation.refresh_when_due(self._stop))
             try:
                 yield
             finally:

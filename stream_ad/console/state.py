@@ -11,6 +11,7 @@ from stream_ad.broker.sending import case_messages, command_messages
 from stream_ad.cases.records import CaseChange
 from stream_ad.console.cases.log import CaseLog
 from stream_ad.console.cases.pending import PendingCaseChanges
+from stream_ad.console.degradation.ranking import DegradationRanking
 from stream_ad.console.history.journal import AlarmHistory
 from stream_ad.console.live.commands import PendingCommands
 from stream_ad.console.live.health import HeartbeatTracker
@@ -42,6 +43,7 @@ class ConsoleState:
         self.cases = CaseLog(broker)
         self.fault_search = FaultSearch(store, self.tree, self.cases)
         self.case_changes = PendingCaseChanges(self.cases.book, self._send_case_change)
+        self.degradation = DegradationRanking(store)
         self.commands = PendingCommands(self._send)
         self.heartbeats = HeartbeatTracker(broker.partitions, settings.console.stale_after_s)
         if settings.standalone.data:

@@ -1,4 +1,4 @@
-"""What one sensor's reviews say of its health: how far off it is, where it is going, and when it would reach a limit."""
+"""What one sensor's reviews say: how far off it is, where it is going, and when it would reach a limit."""
 
 from typing import Literal
 

@@ -11,6 +11,8 @@ import * as alarms from "./pages/alarms.js";
 import * as api from "./pages/api.js";
 import * as asset from "./pages/asset.js";
 import * as cases from "./pages/cases.js";
+import * as degradation from "./pages/degradation.js";
+import * as health from "./pages/health.js";
 import * as history from "./pages/history.js";
 import * as load from "./pages/load.js";
 import * as overview from "./pages/overview.js";
@@ -23,7 +25,7 @@ import { guardPointer } from "./pointer.js";
 import { drawShell } from "./shell.js";
 import { route, state } from "./state.js";
 
-const PAGES = new Map(Object.entries({ overview, alarms, cases, shift, history, asset, load, report, api }));
+const PAGES = new Map(Object.entries({ overview, alarms, cases, shift, history, asset, health, degradation, load, report, api }));
 const main = document.getElementById("page");
 
 let shown = blank();
