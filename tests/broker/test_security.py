@@ -27,10 +27,12 @@ from stream_ad.broker import BrokerError, Message, Partition, Topic
 from stream_ad.broker.kafka import KafkaBroker
 from stream_ad.broker.kafka.python import clients
 from stream_ad.broker.kafka.topic_configs import TopicConfigs
+from stream_ad.broker.topics import SCORING_TOPICS
 from tests.broker.test_contract import FIRST, everything, numbered, take, values
 from tests.broker.test_hanging import VERIFY, leave_hanging
 from tests.broker.test_recreated import recreate
 from tests.broker.test_tokens import SECRET, identity_provider, unsigned_token
+from tests.console.staged import staged
 from tests.scorer.rig import Rig, scoring
 from tests.servers import CLIENTS, free_port, new_kafka, running, wait_for
 
@@ -249,6 +251,22 @@ def test_a_scorer_works_where_topics_get_none_of_our_settings_and_says_what_foll
     assert "LogAppendTime on stream-ad.tenant" in clock_of_readings and "no-data alarms" in clock_of_readings
     assert "the scorers' clocks" in clock_of_others
     assert "dead-letters, where it is 1048588" in size
+
+
+def test_an_upgraded_site_scores_on_while_it_may_not_have_the_topic_of_cases(server, secured):
+    topics = [("tenant", ACLOperation.ALL, ResourceType.TOPIC, f"older.{topic}") for topic in SCORING_TOPICS]
+    group = ("tenant", ACLOperation.READ, ResourceType.GROUP, "older.")
+    grant(server, [*topics, group, ("tenant", ACLOperation.WRITE, ResourceType.TRANSACTIONAL_ID, "older.")])
+    rig = Rig()
+    rig.configure(kafka=secured | {"username": "tenant", "prefix": "older"})
+    with KafkaBroker(rig.settings) as rig.broker:
+        assert rig.broker.absent == [Topic.cases]
+        rig.feed(0, 5)
+        with scoring(Scorer(rig.broker, rig.settings)):
+            wait_for(lambda: len(rig.points()) == 20)
+        with staged(broker=rig.broker) as stage:
+            wait_for(lambda: "cannot be read from the log" in stage.client.get("/api/cases").text)
+            assert stage.get("alarms") == []
 
 
 def test_a_login_that_may_not_add_partitions_says_how_many_are_needed(server, secured):

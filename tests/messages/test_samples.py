@@ -5,7 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from stream_ad.messages import alarms, scores, snapshots
+from stream_ad.cases.book import CaseBook
+from stream_ad.messages import alarms, cases, scores, snapshots
 from stream_ad.messages.dead_letters import DeadLetter
 from stream_ad.messages.heartbeats import Heartbeat
 from stream_ad.messages.readings import Tick, decode
@@ -23,6 +24,15 @@ def test_command_and_tick():
     signed.verify(SECRET)
     assert (signed.claimed().action, signed.claimed().duration_s) == ("shelve", 3600)
     assert decode(sample("v1-tick.json"), LIMITS) == Tick()
+
+
+def test_changes_of_a_case():
+    signed = decode(sample("v1-case-command.json"), LIMITS)
+    signed.verify(SECRET)
+    book = CaseBook([cases.decode(signed.command), cases.decode(sample("v1-case-change.json"))])
+    opened, closed = (entry.case for entry in book.journal("C-7KQ2MX"))
+    assert (signed.of_case, opened.owner, len(opened.assets)) == (True, "maintenance", 6)
+    assert (closed.state, closed.work_order, closed.assets) == ("closed", "WO-20417", ["pump-7"])
 
 
 def test_scores():
