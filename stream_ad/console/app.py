@@ -20,7 +20,9 @@ from stream_ad.console.api import (
     degradation,
     history,
     live,
+    model,
     report,
+    retraining,
     seen_before,
     session,
     shift,
@@ -46,7 +48,21 @@ def create_app(state: ConsoleState, settings: ConsoleSettings) -> FastAPI:
     )
     app.state.console = state
     app.state.authenticator = Authenticator(settings)
-    for routes in (alarms, actions, cases, shift, history, assets, branches, live, report, seen_before, degradation):
+    for routes in (
+        alarms,
+        actions,
+        cases,
+        shift,
+        history,
+        assets,
+        branches,
+        live,
+        report,
+        seen_before,
+        degradation,
+        model,
+        retraining,
+    ):
         app.include_router(routes.router, prefix="/api", dependencies=[Depends(require_user)])
     app.include_router(session.router, prefix="/api")
     app.get("/", include_in_schema=False)(lambda: FileResponse(STATIC / "index.html"))

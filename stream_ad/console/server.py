@@ -74,3 +74,4 @@ def serving(listener: socket.socket, broker: Broker, store: Store, settings: Set
         finally:
             server.should_exit = True
             thread.join()
+            state.model_jobs.close()

@@ -12,6 +12,7 @@ from stream_ad.cases.records import CaseChange
 from stream_ad.console.cases.log import CaseLog
 from stream_ad.console.cases.pending import PendingCaseChanges
 from stream_ad.console.degradation.ranking import DegradationRanking
+from stream_ad.console.engineering.jobs import ModelJobs
 from stream_ad.console.history.journal import AlarmHistory
 from stream_ad.console.live.commands import PendingCommands
 from stream_ad.console.live.health import HeartbeatTracker
@@ -44,6 +45,7 @@ class ConsoleState:
         self.fault_search = FaultSearch(store, self.tree, self.cases)
         self.case_changes = PendingCaseChanges(self.cases.book, self._send_case_change)
         self.degradation = DegradationRanking(store)
+        self.model_jobs = ModelJobs()
         self.commands = PendingCommands(self._send)
         self.heartbeats = HeartbeatTracker(broker.partitions, settings.console.stale_after_s)
         if settings.standalone.data:

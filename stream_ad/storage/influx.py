@@ -14,6 +14,7 @@ from stream_ad.settings.storage import InfluxSettings
 from stream_ad.storage.influx_changes import ChangeLog
 from stream_ad.storage.influx_health import InfluxHealth
 from stream_ad.storage.influx_journal import transitions_of_some
+from stream_ad.storage.influx_raw_rows import InfluxRawRows
 from stream_ad.storage.influx_server import InfluxServer, QueryTooLong, Series
 from stream_ad.storage.influx_summariser import InfluxSummariser
 from stream_ad.storage.influx_tables import SUMMARY_MEASUREMENTS, InfluxTables, summary_lines
@@ -64,6 +65,7 @@ class InfluxStore(SummarisedAnswers):
         super().__init__(InfluxTables(self._server, self._changes))
         self.summariser = InfluxSummariser(self._server, self._changes, self.tables, clock)
         self.health = InfluxHealth(self._reader)
+        self.raw_rows = InfluxRawRows(self._reader)
 
     def prepare(self) -> str:
         """Prove the address and the right to write, create the database if absent, and say so in one line."""

@@ -18,6 +18,7 @@ from stream_ad.storage import sqlite_health
 from stream_ad.storage.periods import DAY_MS, Period
 from stream_ad.storage.rows import STATUS_NAMES, late_rows, storable
 from stream_ad.storage.sqlite_file import SqliteFile
+from stream_ad.storage.sqlite_raw_rows import SqliteRawRows
 from stream_ad.storage.sqlite_summariser import SqliteSummariser
 from stream_ad.storage.sqlite_tables import SqliteTables
 from stream_ad.storage.store import (
@@ -54,6 +55,7 @@ class SqliteStore(SummarisedAnswers):
         kept: dict[RowKind, int] = {"score": max_rows, "sensor": max_rows, "late": max_rows // 10}
         self._summariser = SqliteSummariser(self.file, self._tables, kept, clock)
         self.health = sqlite_health.SqliteHealth(self._select)
+        self.raw_rows = SqliteRawRows(self._select)
 
     def write(self, chosen: ChosenResults) -> list[Rejection]:
         """In one transaction. SQLite rejects nothing."""

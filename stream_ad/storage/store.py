@@ -12,6 +12,7 @@ from stream_ad.alarms.records import Transition
 from stream_ad.errors import TryLater
 from stream_ad.results import HealthReview, Scores, Status
 from stream_ad.storage.health import HealthRecords
+from stream_ad.storage.raw_rows import RawRows
 
 LATEST_MS = 9_000_000_000_000  # in the year 2255, shortly before InfluxDB's clock ends
 RECENT_ROWS = 60  # this many rows are enough to show a trend
@@ -144,6 +145,10 @@ class Store(Protocol):
     @property
     def health(self) -> HealthRecords:
         """The reviews that `write` has stored."""
+
+    @property
+    def raw_rows(self) -> RawRows:
+        """The stored rows one by one."""
 
     def write(self, chosen: ChosenResults) -> list[Rejection]:
         """Store results of every kind, as the next four methods do, in as few requests as can be."""

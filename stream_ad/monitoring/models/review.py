@@ -53,9 +53,9 @@ def review(model: AssetModel, timezone: str | None = None) -> ModelReview:
     titled = {"Learnt": card.periods, "Left out": card.left_out, "Learnt, though it looks unhealthy": card.unhealthy}
     return ModelReview(
         headline=_headline(model, zone),
-        warnings=_warnings(card),
+        warnings=card_warnings(card),
         remarks=[*card.notes, f"Settings: {_settings_in_words(card)}."],
-        sensors=ReviewTable("Sensors", SENSOR_COLUMNS, [_sensor_row(sensor) for sensor in card.sensors]),
+        sensors=sensor_table(card),
         method=_method(card, zone),
         stretches=[_stretch_table(f"{title} ({zone.key})", each, zone) for title, each in titled.items() if each],
     )
@@ -72,7 +72,12 @@ def _headline(model: AssetModel, zone: ZoneInfo) -> str:
     return f"{headline}, trained on {rows} from {first} to {last}"
 
 
-def _warnings(card: ModelCard) -> list[str]:
+def sensor_table(card: ModelCard) -> ReviewTable:
+    return ReviewTable("Sensors", SENSOR_COLUMNS, [_sensor_row(sensor) for sensor in card.sensors])
+
+
+def card_warnings(card: ModelCard) -> list[str]:
+    """What should give an engineer pause."""
     warnings = []
     if suspect := [
         each for each in (*card.left_out, *card.unhealthy) if "unhealthy" in each.why or each in card.unhealthy
