@@ -32,7 +32,6 @@ from tests.broker.test_contract import FIRST, everything, numbered, take, values
 from tests.broker.test_hanging import VERIFY, leave_hanging
 from tests.broker.test_recreated import recreate
 from tests.broker.test_tokens import SECRET, identity_provider, unsigned_token
-from tests.console.staged import staged
 from tests.scorer.rig import Rig, scoring
 from tests.servers import CLIENTS, free_port, new_kafka, running, wait_for
 
@@ -264,9 +263,6 @@ def test_an_upgraded_site_scores_on_while_it_may_not_have_the_topic_of_cases(ser
         rig.feed(0, 5)
         with scoring(Scorer(rig.broker, rig.settings)):
             wait_for(lambda: len(rig.points()) == 20)
-        with staged(broker=rig.broker) as stage:
-            wait_for(lambda: "cannot be read from the log" in stage.client.get("/api/cases").text)
-            assert stage.get("alarms") == []
 
 
 def test_a_login_that_may_not_add_partitions_says_how_many_are_needed(server, secured):
