@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -17,7 +17,7 @@ from stream_ad.storage.influx_journal import transitions_of_some
 from stream_ad.storage.influx_raw_rows import InfluxRawRows
 from stream_ad.storage.influx_server import InfluxServer, QueryTooLong, Series
 from stream_ad.storage.influx_summariser import InfluxSummariser
-from stream_ad.storage.influx_tables import SUMMARY_MEASUREMENTS, InfluxTables, summary_lines
+from stream_ad.storage.influx_tables import SUMMARY_MEASUREMENTS, InfluxTables
 from stream_ad.storage.line_protocol import (
     NS_PER_MS,
     description_lines,
@@ -45,7 +45,6 @@ from stream_ad.storage.store import (
     recent_ms,
 )
 from stream_ad.storage.summaries.answers import SummarisedAnswers
-from stream_ad.storage.summaries.records import StoredSummary
 from stream_ad.storage.summaries.written_hours import written_hours
 
 # Every other column of the measurement `score` is a learner's.
@@ -60,7 +59,6 @@ class InfluxStore(SummarisedAnswers):
     def __init__(self, settings: InfluxSettings, clock: Callable[[], int] = now_ms) -> None:
         self._server = InfluxServer(settings)
         self._reader = partial(reader, self._server)
-        self._clock = clock
         self._changes = ChangeLog(self._server, clock)
         super().__init__(InfluxTables(self._server, self._changes))
         self.summariser = InfluxSummariser(self._server, self._changes, self.tables, clock)
@@ -91,7 +89,7 @@ class InfluxStore(SummarisedAnswers):
         )
 
     def write(self, chosen: ChosenResults) -> list[Rejection]:
-        return self._changes.write(_lines(chosen), written_hours(chosen))
+        return self.write_lines(_lines(chosen), written_hours(chosen))
 
     def write_scores(self, batches: Sequence[Scores]) -> list[Rejection]:
         return self.write(ChosenResults(scores=list(batches)))
@@ -105,9 +103,9 @@ class InfluxStore(SummarisedAnswers):
     def write_transitions(self, transitions: Sequence[Transition]) -> list[Rejection]:
         return self.write(ChosenResults(transitions=list(transitions)))
 
-    def write_summaries(self, summaries: Iterable[StoredSummary]) -> list[Rejection]:
-        """Store summaries that another store has made."""
-        return self._server.write(summary_lines(summaries, made_ms=self._clock()))
+    def write_lines(self, lines: Iterable[str], assets_of_hour: Mapping[int, set[str]]) -> list[Rejection]:
+        """Store lines of the write protocol. `assets_of_hour` tells whose scores or values they hold, and of when."""
+        return self._changes.write(lines, assets_of_hour)
 
     def summarise(self, stop: threading.Event) -> bool:
         return self.summariser.step(stop)

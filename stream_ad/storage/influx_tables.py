@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from typing import Any
 
 from stream_ad.storage.influx_changes import ChangeLog
@@ -9,7 +10,14 @@ from stream_ad.storage.influx_server import InfluxServer, Series
 from stream_ad.storage.line_protocol import NS_PER_MS, key, string_field, tag_is, tags_are, unescape
 from stream_ad.storage.paging import oldest_first, reader
 from stream_ad.storage.periods import DAY_MS, HOUR_MS, Period
-from stream_ad.storage.summaries.records import RowKind, ScoreSummary, SensorKind, SensorSummary, StoredSummary
+from stream_ad.storage.summaries.records import (
+    RowKind,
+    ScoreSummary,
+    SensorKind,
+    SensorSummary,
+    StoredSummary,
+    merged_values,
+)
 from stream_ad.storage.summaries.tables import ROWS, MinuteOfRows, SensorReadings, Unsummarised
 
 SUMMARY_MEASUREMENTS = {HOUR_MS: "hour_summary", DAY_MS: "day_summary"}
@@ -17,6 +25,7 @@ _SENSOR_AGGREGATES = (  # in the order of the fields of `SensorSummary`
     "count(actual), mean(actual), count(expected), mean(expected), min(actual), max(actual),"
     " first(actual), first(expected)"
 )
+_HAS_EXPECTED = "(expected >= 0 OR expected < 0)"
 _PAGE_MS = 10 * DAY_MS  # of rows. A year of them in one query would outlast `influx.timeout_s`
 _MOST_PAGES = 100
 _MOST_NAMED_SENSORS = 50  # more would make the query's address too long, so all are read
@@ -32,7 +41,9 @@ class InfluxTables:
 
     def peaks(self, asset: str, period: Period, width_ms: int) -> Iterator[tuple[int, ScoreSummary]]:
         grouping = f"GROUP BY time({width_ms:d}ms) fill(none)"
-        for series in self._of_rows("SELECT max(*) FROM score", tags_are(asset=asset), grouping, period):
+        selection = "SELECT max(*) FROM score"
+        pages = (self._series(selection, tags_are(asset=asset), grouping, page) for page in _pages(period))
+        for series in chain.from_iterable(pages):
             names = [unescape(column.removeprefix("max_")) for column in series["columns"][1:]]
             for start_ms, *values in series["values"]:
                 peaks = {name: value for name, value in zip(names, values, strict=True) if value is not None}
@@ -43,13 +54,21 @@ class InfluxTables:
     def means(
         self, kind: SensorKind, asset: str, sensors: Sequence[str] | None, period: Period, width_ms: int
     ) -> Iterator[tuple[str, int, SensorSummary]]:
-        selection = f"SELECT {_SENSOR_AGGREGATES} FROM {kind}"
-        grouping = f"GROUP BY time({width_ms:d}ms), sensor fill(none)"
-        for series in self._of_rows(selection, _of_sensors(asset, sensors), grouping, period):
-            sensor = unescape(series["tags"]["sensor"])
-            for start_ms, count, actual, expected_count, *others in series["values"]:
-                if count and (sensors is None or sensor in sensors):
-                    yield sensor, start_ms, SensorSummary(count, actual, expected_count or 0, *others)
+        conditions = _of_sensors(asset, sensors)
+        for page in _pages(period):
+            found = self._means(kind, conditions, page, width_ms)
+            # Where only some values have an expected one, the difference of the means is no residual.
+            mixed_ms = [start_ms for (_, start_ms), each in found.items() if 0 < each.expected_count < each.count]
+            if mixed_ms:
+                mixed = Period(min(mixed_ms), max(mixed_ms) + width_ms - 1).within(page)
+                for place, scored in self._means(kind, [*conditions, _HAS_EXPECTED], mixed, width_ms).items():
+                    if each := found.get(place):
+                        each.residual = scored.residual
+                        if scored.first_actual != each.first_actual:
+                            each.first_expected = None
+            for (sensor, start_ms), summary in found.items():
+                if sensors is None or sensor in sensors:
+                    yield sensor, start_ms, summary
 
     def minutes(self, asset: str | None, period: Period) -> Iterator[MinuteOfRows]:
         selection = "SELECT first(status), max(alarm), max(score), min(mode) FROM score"
@@ -88,12 +107,20 @@ class InfluxTables:
     def unsummarised(self, asset: str | None) -> Unsummarised:
         return self._changes.unsummarised(asset)
 
-    def _of_rows(self, selection: str, conditions: list[str], ending: str, period: Period) -> Iterator[Series]:
-        if period.length_ms <= _PAGE_MS:
-            yield from self._series(selection, conditions, ending, period)
-            return
-        for page in period.cut(max(_PAGE_MS, period.length_ms // _MOST_PAGES)):
-            yield from self._series(selection, conditions, ending, page)
+    def _means(
+        self, kind: SensorKind, conditions: list[str], period: Period, width_ms: int
+    ) -> dict[tuple[str, int], SensorSummary]:
+        """By sensor and by the interval's start. The residual is the difference of the means."""
+        parts: dict[tuple[str, int], list[SensorSummary]] = defaultdict(list)
+        grouping = f"GROUP BY time({width_ms:d}ms), sensor fill(none)"
+        for series in self._series(f"SELECT {_SENSOR_AGGREGATES} FROM {kind}", conditions, grouping, period):
+            sensor = unescape(series["tags"]["sensor"])
+            for start_ms, count, actual, expected_count, expected, *others in series["values"]:
+                if count:
+                    residual = None if expected is None else actual - expected
+                    fields = count, actual, expected_count or 0, expected, *others, residual
+                    parts[sensor, start_ms].append(SensorSummary(*fields))
+        return {place: merged_values(own) for place, own in parts.items()}
 
     def _series(self, selection: str, conditions: list[str], ending: str, period: Period) -> Iterator[Series]:
         for page in oldest_first(reader(self._server, selection, conditions, ending), period):
@@ -109,6 +136,10 @@ def summary_lines(summaries: Iterable[StoredSummary], made_ms: int) -> Iterator[
         tags = f"asset={key(asset)},kind={kind}" + ("" if kind == "score" else f",sensor={key(sensor)}")
         time_ns = start_ms * NS_PER_MS + made_ms // _MS_PER_VERSION
         yield f"{SUMMARY_MEASUREMENTS[width_ms]},{tags} record={string_field(record)} {time_ns}"
+
+
+def _pages(period: Period) -> Iterable[Period]:
+    return [period] if period.length_ms <= _PAGE_MS else period.cut(max(_PAGE_MS, period.length_ms // _MOST_PAGES))
 
 
 def _of_sensors(asset: str | None, sensors: Sequence[str] | None) -> list[str]:

@@ -29,14 +29,16 @@ class SqliteTables:
     def means(
         self, kind: SensorKind, asset: str, sensors: Sequence[str] | None, period: Period, width_ms: int
     ) -> Iterator[tuple[str, int, SensorSummary]]:
+        # After the start, the columns are in the order of the fields of `SensorSummary`.
         query = f"""WITH intervals AS (
-            SELECT time_ms / ?1 * ?1 AS start_ms, min(time_ms) AS first_ms,
-                count(*), avg(actual), count(expected), avg(expected), min(actual), max(actual)
+            SELECT time_ms / ?1 * ?1 AS start_ms, min(time_ms) AS first_ms, count(*) AS actuals, avg(actual) AS mean,
+                count(expected) AS expecteds, avg(expected) AS mean_expected,
+                min(actual) AS lowest, max(actual) AS highest, avg(actual - expected) AS residual
             FROM {kind} WHERE asset = ?2 AND sensor = ?3 AND time_ms BETWEEN ?4 AND ?5 GROUP BY 1
-        ) SELECT intervals.*, actual, expected FROM intervals CROSS JOIN {kind}
-        ON asset = ?2 AND sensor = ?3 AND time_ms = first_ms ORDER BY start_ms"""
+        ) SELECT start_ms, actuals, mean, expecteds, mean_expected, lowest, highest, actual, expected, residual
+        FROM intervals CROSS JOIN {kind} ON asset = ?2 AND sensor = ?3 AND time_ms = first_ms ORDER BY start_ms"""
         for sensor in self._file.distinct("sensor", kind, asset=asset) if sensors is None else sensors:
-            for start_ms, _, *fields in self._file.select(query, (width_ms, asset, sensor, *period)):
+            for start_ms, *fields in self._file.select(query, (width_ms, asset, sensor, *period)):
                 yield sensor, start_ms, SensorSummary(*fields)
 
     def minutes(self, asset: str | None, period: Period) -> Iterator[MinuteOfRows]:

@@ -51,6 +51,7 @@ class SensorTrend:
     lowest: list[float] = field(default_factory=list)  # of the actual values
     highest: list[float] = field(default_factory=list)
     tolerance: list[float | None] = field(default_factory=list)  # how far from `expected` healthy readings lie
+    residual: list[float | None] = field(default_factory=list)  # the mean of actual less expected, where both are
 
 
 @dataclass(frozen=True)
@@ -184,14 +185,14 @@ class Store(Protocol):
         """The values of each of `sensors` over a range, in at most `points` intervals, oldest first.
 
         The values of late rows fill the gaps between the others. Each of `angles` has an interval's first reading
-        in place of its mean, and a tolerance that goes the short way round.
+        in place of its mean, and a residual and tolerance that go the short way round.
         """
 
     def paired_samples(self, asset: str, x: str, y: str, start_ms: int, end_ms: int, limit: int) -> PairedSamples:
         """At most `limit` rows that have both sensors, spread over a range."""
 
-    def time_in_status(self, start_ms: int, end_ms: int) -> dict[str, TimeInStatus]:
-        """How each asset spent a range. One that has no row in it is left out."""
+    def time_in_status(self, start_ms: int, end_ms: int, asset: str | None = None) -> dict[str, TimeInStatus]:
+        """How one asset, or each, spent a range. One that has no row in it is left out."""
 
     def sensor_names(self, asset: str, start_ms: int = 0, end_ms: int = LATEST_MS) -> list[str]:
         """The sensors of which a value is stored, sorted.

@@ -97,10 +97,11 @@ def test_late_values_fill_a_gap_and_replace_nothing(store):
     on_time = scores([0, 30, 600, 630])
     late = scores([0, 17, 120, 150, 600], NAN, status=Status.late, actual=99, expected=NAN, sensors=("flow", "oil"))
     assert store.write(ChosenResults(scores=[late, on_time, late], sensors=[late, on_time, late])) == []
+    residuals = [-1, -1, None, None, -1, -1]
     values = [20, 20, 99, 99, 20, 20]
     times_ms = [T0 + 1000 * second for second in (0, 30, 120, 150, 600, 630)]
     assert exact_sensor(store) == SensorTrend(
-        times_ms, values, [21, 21, None, None, 21, 21], values, values, [None] * 6
+        times_ms, values, [21, 21, None, None, 21, 21], values, values, [None] * 6, residuals
     )
     assert store.sensor_trends("pump", ["flow"], T0, T0 + 10**9, 2)["flow"].highest == [20]
     assert exact_scores(store).times_ms == [T0, T0 + 30_000, T0 + 600_000, T0 + 630_000]
@@ -125,7 +126,7 @@ def test_values_that_are_missing_or_infinite_cost_no_others(store):
     rows = scores([0, 1, 2], [np.inf, 1, 1], actual=[[NAN, 1], [np.inf, 2], [5, 3]], expected=[np.inf, NAN])
     assert store.write_scores([rows]) == store.write_sensors([rows]) == []
     assert exact_scores(store).score == [None, 1, 1]
-    assert exact_sensor(store) == SensorTrend([T0 + 2000], [5], [None], [5], [5], [None])
+    assert exact_sensor(store) == SensorTrend([T0 + 2000], [5], [None], [5], [5], [None], [None])
     assert exact_sensor(store, "current").actual == [1, 2, 3]
 
 

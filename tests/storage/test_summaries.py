@@ -140,6 +140,7 @@ def test_time_in_status_holds_each_row_until_the_next_but_not_through_a_gap(stor
     for _ in ("from the rows", "from the summaries"):
         found = store.time_in_status(T0 + 90 * MINUTE_MS, T0 + 47 * HOUR_MS - 1)
         assert found == dict.fromkeys(steps_s, TimeInStatus(spent, HOUR_MS, without_rows_ms=5 * HOUR_MS))
+        assert store.time_in_status(T0 + 90 * MINUTE_MS, T0 + 47 * HOUR_MS - 1, "slow") == {"slow": found["slow"]}
         assert store.time_in_status(T0 - DAY_MS, T0 - 1) == store.time_in_status(T0, T0 - DAY_MS) == {}
         catch_up(store, clock)
 
@@ -180,8 +181,18 @@ def test_a_new_asset_has_a_band_within_minutes_and_an_angle_goes_the_short_way(s
     trends = store.sensor_trends("pump", ["flow", "current"], T0, T0 + 299_000, 2, angles=["current"])
     assert (trends["flow"].actual[0], trends["flow"].tolerance[0]) == (20, pytest.approx(6))
     assert (trends["current"].actual[0], trends["current"].tolerance[0]) == (359, pytest.approx(3))
+    assert trends["current"].residual[0] == -1
     store.write(chosen(scores([0, 30], assets=["belt"])))
     assert store.sensor_trends("belt", ["flow"], T0, T0 + 60_000, 400)["flow"].tolerance == [None, None]
+
+
+def test_rows_that_were_not_scored_are_not_in_the_residual(store, clock):
+    store.write(chosen(scores(range(4), actual=[[0], [31], [-1], [0]], expected=[[NAN], [29], [-2], [NAN]])))
+    for _ in ("from the rows", "from the summaries"):
+        flow, angle = store.sensor_trends("pump", ["flow", "current"], *YEAR, angles=["current"]).values()
+        assert (flow.actual, flow.expected, flow.residual) == ([7.5], [13.5], [1.5])
+        assert (angle.actual, angle.expected, angle.residual) == ([0], [None], [None])
+        catch_up(store, clock)
 
 
 def test_pairs_are_readings_of_one_row_with_what_the_asset_was_doing(store, clock):

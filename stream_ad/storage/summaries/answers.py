@@ -25,5 +25,5 @@ class SummarisedAnswers:
     def paired_samples(self, asset: str, x: str, y: str, start_ms: int, end_ms: int, limit: int) -> PairedSamples:
         return pairs.paired_samples(self.tables, asset, x, y, Period(start_ms, end_ms), limit)
 
-    def time_in_status(self, start_ms: int, end_ms: int) -> dict[str, TimeInStatus]:
-        return statuses.time_in_status(self.tables, Period(start_ms, end_ms))
+    def time_in_status(self, start_ms: int, end_ms: int, asset: str | None = None) -> dict[str, TimeInStatus]:
+        return statuses.time_in_status(self.tables, asset, Period(start_ms, end_ms))

@@ -9,6 +9,7 @@ from stream_ad.storage.periods import DAY_MS, HOUR_MS, Period
 from stream_ad.storage.summaries.minutes import Minutes, counted, held, read_minutes
 from stream_ad.storage.summaries.records import (
     SENSOR_KINDS,
+    Residuals,
     ScoreSummary,
     SensorSummary,
     StoredSummary,
@@ -26,7 +27,8 @@ _READINGS_OF_AN_HOUR = 120  # these are read of each sensor, however many sensor
 
 def hour_summaries(tables: SummaryTables, asset: str, hours: Period) -> Iterator[StoredSummary]:
     """The summaries of those hours that have rows. The period is of whole hours, and of a day at most."""
-    minutes = read_minutes(tables, asset, hours, [Piece(ROWS, hours)])
+    # An earlier summary may know minutes whose scores are deleted, while their sensors' values are not.
+    minutes = read_minutes(tables, asset, hours, [Piece(HOUR_MS, hours), Piece(ROWS, hours)])
     peaks: dict[int, list[ScoreSummary]] = defaultdict(list)
     for start_ms, part in tables.peaks(asset, hours, HOUR_MS):
         peaks[start_ms].append(part)
@@ -75,9 +77,8 @@ def _add_readings(
         for hour, first in zip(hours.tolist(), firsts.tolist(), strict=True):
             if summary := summaries.get((sensor, hour * HOUR_MS)):  # else it was written meanwhile, and is due again
                 summary.first_ms = int(readings.times_ms[first])
-                summary.first_actual = float(readings.actual[first])
                 summary.first_letter = chr(letters[first])
-                summary.residuals = residuals.get(hour * HOUR_MS, summary.residuals)
+                summary.healthy = residuals.get(hour * HOUR_MS, Residuals())
 
 
 def _bounded_readings(

@@ -49,9 +49,10 @@ class SensorSummary(msgspec.Struct, array_like=True, tag=VERSION):
     highest: float
     first_actual: float
     first_expected: float | None
+    residual: float | None  # the mean of actual less expected, over the values that have both
     first_ms: int | None = None  # known in stored summaries of rows that were not late
     first_letter: str = ""  # of that reading's minute
-    residuals: Residuals = Residuals()
+    healthy: Residuals = Residuals()
 
 
 class StoredSummary(NamedTuple):
@@ -100,6 +101,7 @@ def merged_values(parts: Sequence[SensorSummary]) -> SensorSummary:
     count = sum(part.count for part in parts)
     expected_count = sum(part.expected_count for part in parts)
     expected = [(part.expected, part.expected_count) for part in parts if part.expected is not None]
+    residuals = [(part.residual, part.expected_count) for part in parts if part.residual is not None]
     return msgspec.structs.replace(
         parts[0],
         count=count,
@@ -108,7 +110,8 @@ def merged_values(parts: Sequence[SensorSummary]) -> SensorSummary:
         expected=_mean(expected, expected_count) if expected else None,
         lowest=min(part.lowest for part in parts),
         highest=max(part.highest for part in parts),
-        residuals=sum((part.residuals for part in parts), Residuals()),
+        residual=_mean(residuals, expected_count) if residuals else None,
+        healthy=sum((part.healthy for part in parts), Residuals()),
     )
 
 

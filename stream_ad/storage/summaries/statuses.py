@@ -17,18 +17,20 @@ _DAYS_AT_ONCE_MS = 32 * DAY_MS
 Spent = Mapping[str, int]  # minutes, by letter
 
 
-def time_in_status(tables: SummaryTables, period: Period) -> dict[str, TimeInStatus]:
-    unsummarised = tables.unsummarised(None)
+def time_in_status(tables: SummaryTables, only: str | None, period: Period) -> dict[str, TimeInStatus]:
+    unsummarised = tables.unsummarised(only)
     days: dict[str, list[Spent]] = defaultdict(list)  # by asset: each day, or part of one, in which it had rows
     for page in period.within(Period()).cut(_DAYS_AT_ONCE_MS):
-        for asset, spent in _days(tables, unsummarised, page):
+        for asset, spent in _days(tables, unsummarised, only, page):
             if spent:
                 days[asset].append(spent)
     return {asset: _added_up(own, period) for asset, own in days.items()}
 
 
-def _days(tables: SummaryTables, unsummarised: Unsummarised, period: Period) -> Iterator[tuple[str, Spent]]:
-    """What each asset spent each day of a period on."""
+def _days(
+    tables: SummaryTables, unsummarised: Unsummarised, only: str | None, period: Period
+) -> Iterator[tuple[str, Spent]]:
+    """What one asset, or each, spent each day of a period on."""
     summarised: set[int] = set()  # the starts of days that are, but for assets with changed hours
     changed: dict[int, set[str]] = defaultdict(set)  # those assets, by the start of the day
     for asset, periods in unsummarised.hours.items():
@@ -38,12 +40,12 @@ def _days(tables: SummaryTables, unsummarised: Unsummarised, period: Period) -> 
     for piece in unsummarised.pieces(None, period, DAY_MS):
         if piece.width_ms == DAY_MS:
             summarised.update(day.start_ms for day in piece.period.cut(DAY_MS))
-            for stored in tables.summaries("score", DAY_MS, None, None, piece.period):
+            for stored in tables.summaries("score", DAY_MS, only, None, piece.period):
                 if stored.asset not in changed[stored.start_ms]:
                     yield stored.asset, decode(stored, ScoreSummary).spent
     for day in period.cut(DAY_MS):
         if day.start_ms not in summarised:
-            yield from _from_minutes(tables, unsummarised, None, day)
+            yield from _from_minutes(tables, unsummarised, None if only is None else [only], day)
         elif changed[day.start_ms]:
             yield from _from_minutes(tables, unsummarised, changed[day.start_ms], day)
 
@@ -60,7 +62,7 @@ def _from_minutes(
 
     changed: dict[Period, list[str]] = defaultdict(list)  # live assets all lack the same hour, so it is read once
     for asset in unsummarised.hours if assets is None else assets:
-        for own in unsummarised.hours[asset]:
+        for own in unsummarised.hours.get(asset, ()):
             if (overlap := own.within(hours)).length_ms > 0:
                 changed[overlap].append(asset)
     for period, own_assets in changed.items():

@@ -7,8 +7,10 @@ A day's band comes from the days before it, so that a fault does not widen the b
 import math
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
+from typing import TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from stream_ad.storage.periods import DAY_MS, HOUR_MS, MINUTE_MS, Period, floored
 from stream_ad.storage.summaries.minutes import HEALTHY, Letters, read_minutes
@@ -26,12 +28,19 @@ _UNSUMMARISED_MS = 6 * HOUR_MS  # of rows, that are read where the summaries tel
 _UNSUMMARISED_READINGS = 3000  # of each sensor
 _LARGEST_RESIDUAL = 1e100  # so that no sum of squares overflows
 
+Degrees = TypeVar("Degrees", float, NDArray[np.float64])
+
+
+def the_short_way(degrees: Degrees) -> Degrees:
+    """The difference between two angles, from -180 to 180."""
+    return (degrees + 180) % 360 - 180
+
 
 def healthy_residuals(readings: SensorReadings, letters: Letters) -> dict[int, Residuals]:
     """By the start of each hour. Rows near an alarm are stored more densely, so each minute counts once."""
     is_healthy = (letters == ord(HEALTHY)) & np.isfinite(readings.expected)
     residual = np.clip((readings.actual - readings.expected)[is_healthy], -_LARGEST_RESIDUAL, _LARGEST_RESIDUAL)
-    as_angle = (residual + 180) % 360 - 180
+    as_angle = the_short_way(residual)
     minutes, minute_of_reading, counts = np.unique(
         readings.times_ms[is_healthy] // MINUTE_MS, return_inverse=True, return_counts=True
     )
@@ -82,7 +91,7 @@ def _summarised(
     for piece in unsummarised.pieces(asset, period, DAY_MS):
         if piece.width_ms != ROWS:
             for stored in tables.summaries("sensor", piece.width_ms, asset, sensors, piece.period):
-                residuals = decode(stored, SensorSummary).residuals
+                residuals = decode(stored, SensorSummary).healthy
                 if residuals.minutes:
                     by_day[stored.sensor][stored.start_ms // DAY_MS] += residuals
     return by_day

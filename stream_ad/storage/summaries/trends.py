@@ -18,7 +18,7 @@ from stream_ad.storage.summaries.records import (
     merged_values,
 )
 from stream_ad.storage.summaries.tables import ROWS, Piece, SummaryTables
-from stream_ad.storage.summaries.tolerance import tolerances
+from stream_ad.storage.summaries.tolerance import the_short_way, tolerances
 
 _MOST_WIDENED = 4  # times, that an interval is widened to fit the summaries
 
@@ -117,4 +117,9 @@ def _sensor_trend(
         lowest=[each.lowest for each in summaries],
         highest=[each.highest for each in summaries],
         tolerance=list(map(band.get, intervals)),
+        residual=[_first_angles_residual(each) if is_angle else each.residual for each in summaries],
     )
+
+
+def _first_angles_residual(summary: SensorSummary) -> float | None:
+    return None if summary.first_expected is None else the_short_way(summary.first_actual - summary.first_expected)
