@@ -51,7 +51,12 @@ def serve(
 
 
 @command.command()
-def user(name: str, role: Annotated[Role, typer.Option(help="An operator can act on alarms.")] = "viewer") -> None:
+def user(
+    name: str,
+    role: Annotated[
+        Role, typer.Option(help="An operator can act on alarms. An engineer can also change models and settings.")
+    ] = "viewer",
+) -> None:
     """Ask for a password, and print the user's table for the configuration file."""
     password = typer.prompt("Password", hide_input=True, confirmation_prompt=True, err=True)
     if len(password) < SHORTEST_PASSWORD:

@@ -1,6 +1,7 @@
 // What an operator can do: the buttons, the dialog that says what will happen and asks why, and sending it.
 
 import { request } from "./api.js";
+import { ENGINEERS_ACTIONS } from "./commissioning.js";
 import { closeDialog, dialogButtons, field, openDialog } from "./dialog.js";
 import { h } from "./dom.js";
 import { count } from "./format.js";
@@ -147,8 +148,11 @@ export function moreButton(actions, on, last) {
   return mayAct() && h("button", { key: "more", "data-order": JSON.stringify(on), "aria-label": `More actions for ${on.asset}`, onclick: offer }, "More…");
 }
 
+/** The `label` of an operator's or an engineer's action, and its words once it is `done`. */
+export const wordsFor = (action) => ACTIONS[action] ?? ENGINEERS_ACTIONS[action];
+
 /** An action in words, such as "ignore sensor flow, pump-1". */
-export const inWords = ({ action, sensor, asset }) => `${ACTIONS[action].label.toLowerCase()}${sensor ? ` ${sensor}` : ""}, ${asset}`;
+export const inWords = ({ action, sensor, asset }) => `${wordsFor(action).label.toLowerCase()}${sensor ? ` ${sensor}` : ""}, ${asset}`;
 
 /** Sends orders that need no dialog, up to the first that fails. */
 export async function sendNow(...orders) {

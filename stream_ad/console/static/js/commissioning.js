@@ -1,5 +1,4 @@
 // What engineers have made of an asset: its deployed model, and the settings that were changed while it ran.
-// The console only shows these. It sends none of the commands.
 
 import { h } from "./dom.js";
 import { count } from "./format.js";

@@ -1,6 +1,6 @@
 // What surrounds every page: navigation, alarm counts, whether the data is live, and the state of actions.
 
-import { ACTIONS, actionButton, mayAct, inWords, target } from "./actions.js";
+import { actionButton, mayAct, inWords, target, wordsFor } from "./actions.js";
 import { branchBar, unacknowledgedElsewhere } from "./branch-bar.js";
 import { branchInWords } from "./branch-tree.js";
 import { caseOf, caseTag } from "./case-tags.js";
@@ -94,7 +94,7 @@ function status({ user }) {
 function ticket({ id, order, state: outcome, note }) {
   const [symbol, text] = {
     pending: ["clock", `Pending: ${inWords(order)}. Waiting for the scorer.`],
-    applied: ["check", `${ACTIONS[order.action].done}: ${order.asset}, by ${order.user}`],
+    applied: ["check", `${wordsFor(order.action).done}: ${order.asset}, by ${order.user}`],
     refused: ["warning", `Refused: ${inWords(order)}. ${localised(note)}`],
   }[outcome];
   return h(`div.ticket.${outcome}`, { key: id }, icon(symbol), h("span", null, text));
