@@ -8,6 +8,21 @@ from contextlib import contextmanager
 from threading import Event, Thread
 
 _SIGNALS = signal.SIGINT, signal.SIGTERM
+_WAKE_EVERY_S = 0.25
+
+
+class _StopEvent(Event):
+    """An event whose endless wait wakes now and then, since only then can Python handle a signal.
+
+    Once Polars is imported, Ctrl-C no longer interrupts a wait.
+    """
+
+    def wait(self, timeout: float | None = None) -> bool:
+        if timeout is not None:
+            return super().wait(timeout)
+        while not super().wait(_WAKE_EVERY_S):
+            pass
+        return True
 
 
 @contextmanager
@@ -19,7 +34,7 @@ def until_stopped() -> Iterator[Event]:
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
     for package in ("stream_ad", "consumers", "producers"):
         logging.getLogger(package).setLevel(logging.INFO)
-    stop = Event()
+    stop = _StopEvent()
 
     def on_signal(*_: object) -> None:
         for signum in _SIGNALS:
