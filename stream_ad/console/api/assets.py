@@ -1,5 +1,6 @@
 """The fleet, one asset, and its trends."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Annotated
 
@@ -8,6 +9,7 @@ from pydantic import BaseModel, Field
 
 from stream_ad.clock import now_ms
 from stream_ad.console.api.dependencies import Branch, InjectedState
+from stream_ad.console.diagnosis.roles import SensorRoles, mixes_totals_with_increments, sensor_roles
 from stream_ad.console.live.asset import AssetCondition, AssetSummary
 from stream_ad.console.live.plant import PlantOverview
 from stream_ad.console.state import ConsoleState
@@ -29,7 +31,7 @@ class PeriodQuery(BaseModel):
 
     def ends(self, console: ConsoleState) -> tuple[int, int]:
         """The period's start and end."""
-        end_ms = _newest_ms(console, self.asset) if self.end_ms is None else self.end_ms
+        end_ms = newest_ms(console, self.asset) if self.end_ms is None else self.end_ms
         start_ms = max(end_ms - self.span_ms, 0) if self.start_ms is None else self.start_ms
         if start_ms > end_ms:
             raise HTTPException(422, "start_ms: The period must begin before it ends.")
@@ -47,6 +49,7 @@ class NamedTrend(BaseModel):
 
     name: str
     trend: SensorTrend
+    totaliser: bool = Field(description="The trend has increments where it was scored, and totals elsewhere.")
 
 
 class AssetTrends(BaseModel):
@@ -59,6 +62,7 @@ class AssetTrends(BaseModel):
     sensor_names: list[str] = Field(description="All that the asset has.")
     described: dict[str, SensorDescription] = Field(description="By sensor, with the limits at the period's end.")
     limits_changed: list[str] = Field(description="The sensors that had other limits at the period's start.")
+    roles: SensorRoles
 
 
 @router.get("/assets")
@@ -85,21 +89,36 @@ def asset(console: InjectedState, asset: str) -> AssetSummary:
 @router.get("/trends")
 def trends(console: InjectedState, query: Annotated[TrendQuery, Query()]) -> AssetTrends:
     """An asset's scores and sensors from the store, in 400 intervals at most."""
-    start_ms, end_ms = query.ends(console)
-    names = console.store.sensor_names(query.asset, start_ms, end_ms)
-    asked_for = [name for name in query.sensor if name in names]
-    shown = list(dict.fromkeys(asked_for + names))[:MOST_SENSORS]
-    by_sensor = console.store.sensor_trends(query.asset, shown, start_ms, end_ms, POINTS)
-    described = _described(console.store, query.asset, end_ms)
-    at_start = console.store.descriptions(query.asset, start_ms)
+
+    def choose(names: list[str], _: SensorRoles) -> list[str]:
+        asked_for = [name for name in query.sensor if name in names]
+        return list(dict.fromkeys(asked_for + names))[:MOST_SENSORS]
+
+    return asset_trends(console, query.asset, *query.ends(console), choose)
+
+
+def asset_trends(
+    console: ConsoleState, asset: str, start_ms: int, end_ms: int, choose: Callable[[list[str], SensorRoles], list[str]]
+) -> AssetTrends:
+    """An asset's scores, and the trends of the sensors that `choose` takes from all that it has."""
+    names = console.store.sensor_names(asset, start_ms, end_ms)
+    roles = sensor_roles(console, asset, names)
+    shown = choose(names, roles)
+    by_sensor = console.store.sensor_trends(asset, shown, start_ms, end_ms, POINTS, roles.angles)
+    described = _described(console.store, asset, end_ms)
+    at_start = console.store.descriptions(asset, start_ms)
     return AssetTrends(
         start_ms=start_ms,
         end_ms=end_ms,
-        scores=console.store.score_trend(query.asset, start_ms, end_ms, POINTS),
-        sensors=[NamedTrend(name=name, trend=by_sensor[name]) for name in shown],
+        scores=console.store.score_trend(asset, start_ms, end_ms, POINTS),
+        sensors=[
+            NamedTrend(name=name, trend=by_sensor[name], totaliser=mixes_totals_with_increments(by_sensor[name]))
+            for name in shown
+        ],
         sensor_names=names,
         described=described,
         limits_changed=[name for name in shown if at_start and _limits(at_start, name) != _limits(described, name)],
+        roles=roles,
     )
 
 
@@ -129,7 +148,7 @@ def _limits(described: dict[str, SensorDescription], name: str) -> tuple[float |
     return sensor.low, sensor.high
 
 
-def _newest_ms(console: ConsoleState, name: str) -> int:
+def newest_ms(console: ConsoleState, name: str) -> int:
     """The time of an asset's newest row, from the log or else from the store. For one with no row, it is now."""
     if (summary := console.plant.asset(name)) and summary.time_ms is not None:
         return summary.time_ms

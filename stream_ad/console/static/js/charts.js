@@ -1,18 +1,22 @@
-// What each chart shows. Plotly reads markup in its labels, so no name of an asset or a sensor is ever given to it,
-// and a unit only through `asText`.
+// What each chart shows. Plotly reads markup in its labels, so a name or a unit is given to it only through `asText`.
 //
 // A `frame` has `start_ms`, `end_ms` and the `source` of the data. It may have `onset_ms`, the `modes`, the ranges that are
-// `alarmed` or `chosen`, each as [start, end], and `onDrag(start_ms, end_ms)`, which is told of a drag across the chart.
+// `alarmed` or `chosen`, each as [start, end], further `onsets`, and `onDrag(start_ms, end_ms)`, which is told of a drag
+// across the chart. A chart is drawn anew when its frame has another `source`, or another `look`.
 
-import { HOUR, exact, wallClock, withUnit, zone } from "./format.js";
+import { HOUR, exact, wallClock, withUnit } from "./format.js";
 import { canvas } from "./painting.js";
+import { crossesSeam, drawnSeries } from "./sensor-series.js";
+import { preference } from "./state.js";
 import { timeAxis } from "./time-axis.js";
 
 const LOWEST_SCORE = 0.03; // where the logarithmic axis ends
 const SHORTEST_GAP_MS = 90_000;
 const MOST_STRETCHES = 100;
+const MOST_ONSETS = 200;
 const FEW_POINTS = 3; // a line with no more points than this gets a dot at each
 const LABEL_EM = 6; // the room that a label of the time axis needs
+const MARGIN_EM = { l: 4, r: 2 };
 const AXIS_UNIT_LETTERS = 12; // what fits beside the lowest chart
 const LIMIT_REACH = 3; // a limit is drawn if it is within this many times the values' range of them
 export const WHEN = "<br>%{customdata}"; // under the pointer; Plotly's own heading there would be the axis's bare number
@@ -45,28 +49,30 @@ const modeStrip = (frame, colour) =>
     };
   });
 
-/** A sensor's actual values, with a band for each interval's extremes, against what was expected of it and its limits. */
+/** A sensor's actual values and their extremes, against what was expected of it, its tolerance and its limits. */
 export const sensorChart = (label, frame, sensor, size) =>
   timeChart(label, size, frame, (colour) => {
-    const { trend, unit } = sensor;
-    const reading = withUnit("%{y:,.7~g}", asText(unit));
-    const series = (values) => broken(frame, trend.times_ms, values);
-    const band = { x: [], y: [] };
-    for (const [start, end] of stretches(trend.times_ms)) {
-      const times = within(frame, trend.times_ms.slice(start, end));
-      band.x.push(...times, ...times.toReversed(), null);
-      band.y.push(...trend.highest.slice(start, end), ...trend.lowest.slice(start, end).reverse(), null);
-    }
+    const series = drawnSeries(sensor);
+    const { times, actual, expected, lowest, highest, tolerance } = series;
+    const reading = withUnit("%{y:,.7~g}", asText(sensor.unit));
+    const isCut = sensor.angle && crossesSeam;
+    const edge = (side) => expected.map((value, index) => (value === null || tolerance[index] === null ? null : value + side * tolerance[index]));
+    const actualLine = line(broken(frame, times, actual, isCut), `actual ${reading}${WHEN}`, colour(size === "small" ? "muted" : "trace"), size === "small" ? 1 : 1.4);
+    if (sensor.state) actualLine.line.shape = "hv";
     return {
       traces: [
-        { ...band, mode: "none", fill: "toself", fillcolor: colour("band"), hoverinfo: "skip" },
-        line(series(trend.expected), `expected ${reading}`, colour("expected"), size === "small" ? 1.3 : 1.8, "dot"),
-        line(series(trend.actual), `actual ${reading}${WHEN}`, colour(size === "small" ? "muted" : "trace"), size === "small" ? 1 : 1.4),
+        area(frame, times, lowest, sensor.state ? [] : highest, colour("band")),
+        area(frame, times, edge(-1), edge(1), colour("tolerance"), isCut),
+        line(broken(frame, times, expected, isCut), `expected ${reading}`, colour("expected"), size === "small" ? 1.3 : 1.8, "dot"),
+        actualLine,
       ],
-      yaxis: { exponentformat: "power", minexponent: 7, separatethousands: true, automargin: true, title: axisTitle(unit) },
-      ...sensorLimits(sensor, colour),
+      yaxis: valueAxis(sensor.unit),
+      ...sensorLimits(sensor, [...lowest, ...highest, ...actual, ...expected], colour),
     };
   });
+
+/** Plotly's axis for a sensor's values. */
+export const valueAxis = (unit) => ({ exponentformat: "power", minexponent: 7, separatethousands: true, automargin: true, title: axisTitle(unit) });
 
 /** A user's text, with every sign that Plotly would take for markup, a template or a formula spelt as its number. */
 export const asText = (text) => text.replace(/[&<>%$]/g, (sign) => `&#${sign.codePointAt(0)};`);
@@ -78,8 +84,8 @@ export function axisTitle(unit) {
 }
 
 /** A named line for each limit, but for one so far off that it would flatten the trend. The caption gives both. */
-function sensorLimits({ trend, high, low }, colour) {
-  const values = [...trend.lowest, ...trend.highest, ...trend.expected].filter((value) => value !== null);
+function sensorLimits({ high, low }, drawnValues, colour) {
+  const values = drawnValues.filter((value) => value !== null);
   const [least, most] = [Math.min(...values), Math.max(...values)];
   const reach = LIMIT_REACH * (most - least) || Infinity;
   const isNear = (limit) => limit >= least - reach && limit <= most + reach;
@@ -129,74 +135,109 @@ export function line({ x, y }, hover, color, width, dash) {
   };
 }
 
-const stamp = (ms) => (ms === null ? "" : wallClock(ms).join(" "));
+export const stamp = (ms) => (ms === null ? "" : wallClock(ms).join(" "));
 
 /** Moves times into the frame's range, since the first interval can begin before it. */
 const within = (frame, times) => times.map((ms) => Math.max(ms, frame.start_ms));
 
-/** Index ranges between the silences in `times`, across which no line is drawn. */
-function stretches(times) {
-  const steps = times.slice(1).map((ms, index) => ms - times[index]);
-  const longest = Math.max(SHORTEST_GAP_MS, 10 * steps.toSorted((a, b) => a - b)[steps.length >> 1]);
-  const starts = [0, ...steps.flatMap((step, index) => (step > longest ? [index + 1] : []))];
+/** The longest step between two of `times` that is no silence: a few usual ones, or more where steps are uneven. */
+function longestStep(times) {
+  const steps = times.slice(1).map((ms, index) => ms - times[index]).sort((a, b) => a - b);
+  const usual = steps[steps.length >> 1];
+  const long = steps[Math.floor(0.9 * steps.length)];
+  return Math.max(SHORTEST_GAP_MS, Math.min(10 * usual, Math.max(2.5 * usual, 2 * long)));
+}
+
+/** Index ranges between the silences in `times`, and the places where `endsBefore(index)`. No line is drawn across. */
+function stretches(times, endsBefore) {
+  const longest = longestStep(times);
+  const starts = [...times.keys()].filter((index) => !index || times[index] - times[index - 1] > longest || endsBefore(index));
   return starts.map((start, index) => [start, starts[index + 1] ?? times.length]);
 }
 
-/** The points of a line, with a break at each silence. */
-export function broken(frame, times, values) {
-  const parts = stretches(times);
+/** The points of a line, with a break at each silence, and between two values for which `isCut`. */
+export function broken(frame, times, values, isCut) {
+  const parts = stretches(times, (index) => isCut && isCut(values[index - 1], values[index]));
   return {
     x: parts.flatMap(([start, end]) => [...within(frame, times.slice(start, end)), null]),
     y: parts.flatMap(([start, end]) => [...values.slice(start, end), null]),
   };
 }
 
+/** Plotly's trace for a band between two edges. It breaks where a line would, and wherever an edge has no value. */
+export function area(frame, times, lower, upper, fillcolor, isCut) {
+  const isKnown = (index) => Number.isFinite(lower[index]) && Number.isFinite(upper[index]);
+  const endsBefore = (index) => !isKnown(index) || !isKnown(index - 1) || (isCut && isCut(lower[index - 1], lower[index]));
+  const outline = { x: [], y: [] };
+  for (const [start, end] of stretches(times, endsBefore).filter(([start]) => isKnown(start))) {
+    const along = within(frame, times.slice(start, end));
+    outline.x.push(...along, ...along.toReversed(), null);
+    outline.y.push(...upper.slice(start, end), ...lower.slice(start, end).reverse(), null);
+  }
+  return { ...outline, mode: "none", fill: "toself", fillcolor, hoverinfo: "skip" };
+}
+
 /** A chart over time. `describe(colour)` gives Plotly's `traces`, and any `yaxis`, `shapes` and `annotations`. */
 export function timeChart(label, size, frame, describe) {
+  const look = [frame.onset_ms, frame.chosen, frame.look];
+  return plainChart(label, size, { ...frame, look }, (colour, plotWidthEm) => {
+    const { shapes = [], ...details } = describe(colour);
+    const ticks = timeAxis(frame.start_ms, frame.end_ms, Math.max(3, plotWidthEm / LABEL_EM));
+    const xaxis = { ...ticks, showgrid: false, showticklabels: size !== "tiny", tickangle: 0, unifiedhovertitle: { text: " " } };
+    return { ...details, xaxis, hovermode: "x unified", shapes: [...ranges(frame, colour), ...shapes, ...onsets(frame, size, colour)] };
+  });
+}
+
+const UPRIGHT = { yref: "paper", y0: 0, y1: 1 };
+
+function ranges({ alarmed = [], chosen = [] }, colour) {
+  const shade = (look) => ([x0, x1]) => ({ ...UPRIGHT, type: "rect", x0, x1, layer: "below", ...look });
+  return [
+    ...alarmed.map(shade({ fillcolor: colour("alarmed"), line: { width: 0 } })),
+    ...chosen.map(shade({ fillcolor: colour("band"), line: { color: colour("ink"), width: 1 } })),
+  ];
+}
+
+/** A line at the onset of the alarm that is explained, and a short one along the top for each other. */
+function onsets({ start_ms, end_ms, onset_ms, onsets: others = [] }, size, colour) {
+  const isShown = (ms) => ms >= start_ms && ms <= end_ms;
+  const mark = (ms) => ({ ...UPRIGHT, type: "line", x0: ms, x1: ms, line: { color: colour("ink"), width: 1.2 } });
+  const label = size === "large" ? { text: "onset ", textposition: "end", textangle: 0, xanchor: "right", yanchor: "top" } : {};
+  const ticks = others.filter(isShown).slice(-MOST_ONSETS).map((ms) => ({ ...mark(ms), y0: 0.92 }));
+  return isShown(onset_ms ?? NaN) ? [...ticks, { ...mark(onset_ms), label }] : ticks;
+}
+
+/** Any chart, in the page's colours and type. `describe(colour, plotWidthEm)` gives Plotly's `traces`, and its own layout. */
+export function plainChart(label, size, { source, look, onDrag }, describe) {
   function figure(element) {
     const style = getComputedStyle(element);
     const colour = (name) => style.getPropertyValue(`--${name}`);
-    const { traces, ...details } = describe(colour);
-    return [traces, layout(element, size, frame, colour, details)];
+    const plotWidthEm = element.clientWidth / parseFloat(style.fontSize) - MARGIN_EM.l - MARGIN_EM.r;
+    const { traces, ...details } = describe(colour, plotWidthEm);
+    return [traces, layout(element, size, colour, details)];
   }
-  const look = [frame.onset_ms, frame.chosen, zone(frame.end_ms), darkTheme.matches].join();
-  return canvas(`div.chart.${size}`, { key: `${label} ${size}`, role: "figure", "aria-label": label }, { source: frame.source, look, figure, onDrag: frame.onDrag });
+  const seen = [look, preference("utc"), darkTheme.matches].join();
+  return canvas(`div.chart.${size}`, { key: `${label} ${size}`, role: "figure", "aria-label": label }, { source, look: seen, figure, onDrag });
 }
 
-function layout(element, size, frame, colour, { yaxis = {}, shapes = [], annotations = [] }) {
+function layout(element, size, colour, { xaxis = {}, yaxis = {}, shapes = [], annotations = [], hovermode = "closest" }) {
   const { fontFamily, fontSize } = getComputedStyle(element);
   const em = parseFloat(fontSize);
-  const margin = { l: 4 * em, r: 2 * em, t: 0.5 * em, b: size === "tiny" ? 0.3 * em : 2.1 * em, pad: 0.3 * em };
-  const labels = Math.max(3, (element.clientWidth - margin.l - margin.r) / (LABEL_EM * em));
-  const upright = { yref: "paper", y0: 0, y1: 1 };
-  const axis = { fixedrange: true, gridcolor: colour("grid"), zeroline: false };
-  const alarmed = (frame.alarmed ?? []).map(([x0, x1]) => (
-    { ...upright, type: "rect", x0, x1, fillcolor: colour("alarmed"), line: { width: 0 }, layer: "below" }
-  ));
-  const chosen = (frame.chosen ?? []).map(([x0, x1]) => (
-    { ...upright, type: "rect", x0, x1, fillcolor: colour("band"), line: { color: colour("ink"), width: 1 }, layer: "below" }
-  ));
-  const onset = frame.onset_ms >= frame.start_ms && frame.onset_ms <= frame.end_ms && {
-    ...upright, type: "line", x0: frame.onset_ms, x1: frame.onset_ms, line: { color: colour("ink"), width: 1.2 },
-    label: size === "large" ? { text: "onset ", textposition: "end", textangle: 0, xanchor: "right", yanchor: "top" } : {},
-  };
+  const axis = (own) => ({ fixedrange: true, gridcolor: colour("grid"), zeroline: false, ...own, title: { ...own.title, font: { size: em } } });
   return {
     width: element.clientWidth,
     height: element.clientHeight,
-    margin,
+    margin: { l: MARGIN_EM.l * em, r: MARGIN_EM.r * em, t: 0.5 * em, b: size === "tiny" ? 0.3 * em : 2.1 * em, pad: 0.3 * em },
     font: { family: fontFamily, size: em, color: colour("muted") },
     paper_bgcolor: "transparent",
     plot_bgcolor: "transparent",
     showlegend: false,
     dragmode: false,
-    hovermode: "x unified",
+    hovermode,
     hoverlabel: { bgcolor: colour("surface"), font: { color: colour("ink") } },
-    xaxis: {
-      ...axis, ...timeAxis(frame.start_ms, frame.end_ms, labels),
-      showgrid: false, showticklabels: size !== "tiny", tickangle: 0, unifiedhovertitle: { text: " " },
-    },
-    yaxis: { ...axis, nticks: 5, ...yaxis, title: { ...yaxis.title, font: { size: em } } },
-    shapes: [...alarmed, ...chosen, ...shapes, onset].filter(Boolean),
+    xaxis: axis(xaxis),
+    yaxis: axis({ nticks: 5, ...yaxis }),
+    shapes,
     annotations,
   };
 }

@@ -45,8 +45,8 @@ export function periodParameters(period) {
 }
 
 /** How often a source over a period is fetched again: the longer the period, the more rarely. */
-export function refreshing({ span_ms }) {
-  const everyMs = Math.max(FRESH_MS, span_ms / REFRESHES_PER_SPAN);
+export function refreshing({ span_ms }, shortestMs = FRESH_MS) {
+  const everyMs = Math.max(shortestMs, span_ms / REFRESHES_PER_SPAN);
   return { everyMs, restMs: everyMs };
 }
 

@@ -6,12 +6,13 @@ import { isAgainstReference } from "./asset-period.js";
 import { scoreChart, sensorChart } from "./charts.js";
 import { h } from "./dom.js";
 import { dated, exact, quantities, score, time, withUnit, zone } from "./format.js";
+import { legendKey } from "./legend.js";
 import { breakable } from "./marks.js";
 import { pausedLine, periodButtons, periodParameters, refreshing, zoomOnDrag } from "./period.js";
+import { describedSensor, sensorTitle } from "./sensor-series.js";
 import { empty, filter, panel } from "./widgets.js";
 
 export const MOST_RESPONSIBLE = 6;
-const UNDESCRIBED = { description: "", unit: "", high: null, low: null };
 const LEARNERS = {
   t2: ["Hotelling T²", "levels and relations"],
   rcae: ["Autoencoder", "bent relations, and the shape of a cycle"],
@@ -21,7 +22,7 @@ const LEARNERS = {
   fleet: ["Fleet", "patterns of its class"],
 };
 
-const responsible = (alarm) => alarm?.explanation.sensors.slice(0, MOST_RESPONSIBLE).map(({ sensor }) => sensor) ?? [];
+export const responsible = (alarm) => alarm?.explanation.sensors.slice(0, MOST_RESPONSIBLE).map(({ sensor }) => sensor) ?? [];
 
 export function trendSource(query, period, alarm) {
   const sensor = [...responsible(alarm), query.sensor];
@@ -44,10 +45,8 @@ export function trendPanels(asset, period, alarm, trends, values) {
   const isBlamed = ({ name }) => responsible(alarm).includes(name) && !asset.ignored_sensors.includes(name);
   const { blamed, others } = Object.groupBy(trends.sensors, (sensor) => (isBlamed(sensor) ? "blamed" : "others"));
   const readings = readingsIn(trends, values);
-  const described = new Map(Object.entries(trends.described));
-  const titled = (name) => [name, described.get(name)?.description].filter(Boolean).join(": ");
-  const withDescription = (sensor) => ({ ...sensor, ...(described.get(sensor.name) ?? UNDESCRIBED), changed: trends.limits_changed.includes(sensor.name) });
-  const figure = (size) => (sensor) => sensorFigure(asset, frame, withDescription(sensor), readings, size);
+  const titled = (name) => sensorTitle(trends, name);
+  const figure = (size) => ({ name }) => sensorFigure(asset, frame, describedSensor(trends, name), readings, size);
   const unseen = trends.sensor_names.length > trends.sensors.length;
   const picker = unseen && filter("sensor", "Another sensor", [["", "Another sensor…"], ...trends.sensor_names.map((name) => [name, titled(name)])]);
   const noScores = trends.sensors.some(({ trend }) => trend.times_ms.length) ? "Nothing was scored in this period." : "No reading in this period.";
@@ -58,7 +57,7 @@ export function trendPanels(asset, period, alarm, trends, values) {
       null,
       scorePanel(
         scores.times_ms.length ? scoreChart("The score against its limit", frame, scores.score, "large") : empty(noScores),
-        h("p.legend", null, key("limit", "limit"), key("alarmed", "in alarm"), frame.onset_ms != null && key("onset", "onset"), range),
+        h("p.legend", null, legendKey("limit", "limit"), legendKey("alarmed", "in alarm"), frame.onset_ms != null && legendKey("onset", "onset"), range),
       ),
       panel("Learners", "× limit", learners(frame, scores, alarm, values)),
     ),
@@ -75,14 +74,13 @@ function readingsIn({ start_ms }, values) {
   return { bySensor: new Map(shown), newest_ms: Math.max(0, ...shown.map(([, { time_ms }]) => time_ms)) };
 }
 
-const key = (name, label) => h("span.key", { "data-key": name }, label);
-
 function legend({ end_ms, described }, { newest_ms }) {
-  const limits = Object.values(described).some(({ high, low }) => high !== null || low !== null) && key("sensor-limit", "high or low limit");
-  return h("span.legend", null, key("actual", "actual"), key("expected", "expected"), limits, newest_ms ? `figures at ${time(newest_ms)}` : `times in ${zone(end_ms)}`);
+  const limits = Object.values(described).some(({ high, low }) => high !== null || low !== null) && legendKey("sensor-limit", "high or low limit");
+  const keys = [legendKey("actual", "actual"), legendKey("expected", "expected"), legendKey("tolerance", "tolerance"), limits];
+  return h("span.legend", null, keys, newest_ms ? `figures at ${time(newest_ms)}` : `times in ${zone(end_ms)}`);
 }
 
-const lastingNote = () =>
+export const lastingNote = () =>
   h("p.lasting", null, "A lasting change is measured against the asset as it was commissioned. The expected values here may have learnt it, and the score may be under its limit.");
 
 function learners(frame, scores, alarm, values) {
@@ -101,10 +99,16 @@ function learners(frame, scores, alarm, values) {
   return figures.length ? h("div.learners", null, figures) : empty("No learner has a score in this period.");
 }
 
-function sensorFigure(asset, frame, sensor, readings, size) {
-  const { name, trend, description, unit, low, high, changed } = sensor;
+/** What a sensor's caption says under its name. */
+export function aboutSensor({ description, unit, low, high, changed, totaliser }) {
   const limits = Object.entries({ low, high }).filter(([, limit]) => limit !== null);
-  const about = [description, ...limits.map(([side, limit]) => `${side}\u00a0${withUnit(exact(limit), unit)}`), changed && "limits changed in this period"].filter(Boolean).join(" · ");
+  const spelt = limits.map(([side, limit]) => `${side}\u00a0${withUnit(exact(limit), unit)}`);
+  return [description, ...spelt, changed && "limits changed in this period", totaliser && "its rise from one reading to the next"].filter(Boolean).join(" · ");
+}
+
+function sensorFigure(asset, frame, sensor, readings, size) {
+  const { name, trend, unit } = sensor;
+  const about = aboutSensor(sensor);
   const ignored = asset.ignored_sensors.includes(name);
   return h(
     "figure",

@@ -1,0 +1,68 @@
+"""Suggests which two sensors to plot against each other: those that move together, as power does with the wind."""
+
+from collections.abc import Sequence
+from itertools import combinations
+
+import numpy as np
+from pydantic import BaseModel, Field
+
+from stream_ad.console.diagnosis.roles import SensorRoles, sensor_roles
+from stream_ad.console.state import ConsoleState
+from stream_ad.storage.store import RECENT_ROWS, SensorTrend
+
+MOST_CANDIDATES = 16
+_ROWS = 1000  # about this many of the newest are compared
+_POINTS = 200
+_FEWEST_POINTS = 5
+_CLOSE_ENOUGH = 0.5  # the rank correlation from which an input is preferred to a closer sensor that is none
+
+
+class Axes(BaseModel):
+    """Two sensors to plot. One is unset if the asset has too few."""
+
+    x: str | None = Field(description="The sensor that `y` follows most closely; an input if one does well.")
+    y: str | None
+
+
+def suggested_axes(console: ConsoleState, asset: str, y: str | None, end_ms: int) -> Axes:
+    """The axes for `y`, or the best two if it is unset, judged by the readings up to `end_ms`."""
+    recent_ms = console.store.last_values(asset, end_ms).recent_ms
+    start_ms = max(end_ms - recent_ms * _ROWS // RECENT_ROWS, 0)
+    names = console.store.sensor_names(asset, start_ms, end_ms)
+    roles = sensor_roles(console, asset, names)
+    candidates = _candidates([name for name in names if name != y], roles)
+    if y is None:
+        # Inputs come first among the candidates, so they fall on x.
+        pairs = [(first, second) for first, second in combinations(candidates, 2) if second not in roles.inputs]
+    else:
+        pairs = [(x, y) for x in candidates]
+    if not pairs:
+        return Axes(x=None, y=y or next(iter(names), None))
+    compared = list(dict.fromkeys(name for pair in pairs for name in pair))
+    trends = console.store.sensor_trends(asset, compared, start_ms, end_ms, _POINTS)
+
+    def merit(pair: tuple[str, str]) -> tuple[bool, float]:
+        closeness = _rank_correlation(trends[pair[0]], trends[pair[1]])
+        return pair[0] in roles.inputs and closeness >= _CLOSE_ENOUGH, closeness
+
+    best_x, best_y = max(pairs, key=merit)
+    return Axes(x=best_x, y=best_y)
+
+
+def _candidates(names: Sequence[str], roles: SensorRoles) -> list[str]:
+    """Inputs first. Angles and states have no order to follow, and serve only if there is too little else."""
+    unordered = {*roles.angles, *roles.states}
+    ordered = [name for name in names if name not in unordered]
+    usable = ordered if len(ordered) >= 2 else names
+    inputs = [name for name in usable if name in roles.inputs][: MOST_CANDIDATES // 2]
+    return [*inputs, *(name for name in usable if name not in roles.inputs)][:MOST_CANDIDATES]
+
+
+def _rank_correlation(first: SensorTrend, second: SensorTrend) -> float:
+    """From 0 to 1, whether they move together or against each other. Ranks serve for bent curves too."""
+    _, in_first, in_second = np.intersect1d(first.times_ms, second.times_ms, return_indices=True)
+    columns = np.take(first.actual, in_first), np.take(second.actual, in_second)
+    ranks = [np.searchsorted(np.sort(column), column) for column in columns]
+    if len(in_first) < _FEWEST_POINTS or not all(each.any() for each in ranks):
+        return 0.0
+    return float(abs(np.corrcoef(ranks)[0, 1]))
