@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 from tests.browsers import Screen, watched_page
 from tests.console.looking import at_rest, button, charts, expect_sound_page, visit
-from tests.console.staged import PASSWORD, USERS, staged
+from tests.console.staged import PASSWORD, USERS
 from tests.console.turbines import DAY, END_MS, HOSTILE, TURBINE, wind_farm
 
 HOUR = 3_600_000
@@ -89,8 +89,7 @@ def test_a_period_is_chosen_by_dates_and_by_dragging_and_back_undoes_it(stage, b
 
 
 def test_a_viewer_finds_out_why_the_turbine_alarmed(browser):
-    with staged(users=USERS) as stage, watched_page(browser, SCREEN) as page:
-        wind_farm(stage)
+    with wind_farm(users=USERS) as stage, watched_page(browser, SCREEN) as page:
         page.request.post(f"{stage.url}/api/session", data={"name": "vic", "password": PASSWORD})
         visit(page, stage.url, f"diagnosis?name={TURBINE}&span={16 * DAY}")
         expect(page.locator(".diagnosed figcaption")).to_have_text(["powerresponsibleCompare"])

@@ -6,15 +6,13 @@ import pytest
 from stream_ad.console.diagnosis.roles import mixes_totals_with_increments
 from stream_ad.settings import Settings
 from stream_ad.storage.store import SensorTrend
-from tests.console.staged import staged
 from tests.console.turbines import DAY, END_MS, FAULT_MS, MONITOR, STEP_MS, TURBINE, wind_farm
 from tests.storage import results
 
 
 @pytest.fixture(scope="module")
 def farm():
-    with staged() as stage:
-        wind_farm(stage)
+    with wind_farm() as stage:
         yield stage
 
 

@@ -1,11 +1,16 @@
 """A staged wind farm with 20 days of rows. One turbine has given half its power for the last two."""
 
+from contextlib import contextmanager
+
 import numpy as np
 
 from stream_ad.results import Status
 from stream_ad.settings import Settings
+from stream_ad.storage.sqlite import SqliteStore
 from stream_ad.storage.store import AssetDescription, SensorDescription
+from tests.console.staged import staged
 from tests.storage import results
+from tests.storage.services import Clock, catch_up
 
 DAY = 86_400_000
 STEP_MS = 1_800_000
@@ -17,7 +22,16 @@ SENSORS = ("wind", "power", "yaw", "gear", "energy", HOSTILE)
 MONITOR = {"inputs": ["wind"], "angles": ["yaw"], "states": ["gear"]}
 
 
-def wind_farm(stage):
+@contextmanager
+def wind_farm(**console):
+    clock = Clock()
+    with staged(store=SqliteStore(":memory:", clock=clock), **console) as stage:
+        _play(stage)
+        catch_up(stage.store, clock)
+        yield stage
+
+
+def _play(stage):
     stage.state.settings = Settings(monitor=MONITOR)
     for name, days in ((TURBINE, 20), ("north/turbine-2", 3), ("north/turbine-3<i>", 3)):
         rows = _rows(name, days)

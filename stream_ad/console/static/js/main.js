@@ -12,6 +12,7 @@ import * as api from "./pages/api.js";
 import * as asset from "./pages/asset.js";
 import * as cases from "./pages/cases.js";
 import * as degradation from "./pages/degradation.js";
+import * as diagnosis from "./pages/diagnosis.js";
 import * as health from "./pages/health.js";
 import * as history from "./pages/history.js";
 import * as load from "./pages/load.js";
@@ -25,7 +26,7 @@ import { guardPointer } from "./pointer.js";
 import { drawShell } from "./shell.js";
 import { route, state } from "./state.js";
 
-const PAGES = new Map(Object.entries({ overview, alarms, cases, shift, history, asset, health, degradation, load, report, api }));
+const PAGES = new Map(Object.entries({ overview, alarms, cases, shift, history, asset, diagnosis, health, degradation, load, report, api }));
 const main = document.getElementById("page");
 
 let shown = blank();
