@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 from tests.browsers import Screen, watched_page
 from tests.console.looking import at_rest, button, charts, expect_sound_page, visit
 from tests.console.staged import PASSWORD, USERS
-from tests.console.turbines import DAY, END_MS, HOSTILE, TURBINE, wind_farm
+from tests.console.turbines import DAY, END_MS, HOSTILE, POWER_NOISE, TURBINE, wind_farm
 
 HOUR = 3_600_000
 SCREEN = Screen("America/New_York", 1440, 2600)  # a chart is drawn anew only while it is seen
@@ -94,9 +94,9 @@ def test_a_viewer_finds_out_why_the_turbine_alarmed(browser):
         visit(page, stage.url, f"diagnosis?name={TURBINE}&span={16 * DAY}")
         expect(page.locator(".diagnosed figcaption")).to_have_text(["powerresponsibleCompare"])
         expect(page.locator("main [data-order]")).to_have_count(0)
-        residuals = drawn(page, "The residual of power")
-        band = [edge for edge in drawn(page, "The residual of power", trace=0) if edge is not None]
-        assert residuals[-2] < min(band) < 0 < max(band) < 30
+        assert drawn(page, "The residual of power")[-2] < -100
+        first_tolerance = drawn(page, "The residual of power", trace=0)[0]
+        assert first_tolerance == pytest.approx(3 * POWER_NOISE, rel=0.2)
         assert drawn(page, "Actual and expected values of power").count(None) == 2  # at its silence, and at its end
 
         page.get_by_label("Find a sensor").fill("SUMP")

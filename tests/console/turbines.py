@@ -19,6 +19,7 @@ FAULT_MS = END_MS - 2 * DAY
 TURBINE = "north/turbine-1"
 HOSTILE = "<b>oil</b> %{x} | &"
 SENSORS = ("wind", "power", "yaw", "gear", "energy", HOSTILE)
+POWER_NOISE = 3
 MONITOR = {"inputs": ["wind"], "angles": ["yaw"], "states": ["gear"]}
 
 
@@ -55,7 +56,7 @@ def _rows(name, days):
     ones = np.ones(len(ago))
     wind = 8 + 3 * np.sin(ago * 7)
     expected = np.column_stack([wind, wind**3, 359 * ones, np.nan * ones, 10 * ones, 60 * ones])
-    actual = expected + random.normal(0, [0.001, 3, 3, 0, 1, 1], expected.shape)
+    actual = expected + random.normal(0, [0.001, POWER_NOISE, 3, 0, 1, 1], expected.shape)
     actual[:, 2] %= 360
     actual[:, 3] = np.where(wind > 8, 2, 1)
     in_alarm = (ago <= 2) & (name == TURBINE)
