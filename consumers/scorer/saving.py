@@ -52,7 +52,7 @@ class SnapshotWriter:
             offset=owned.position,
             state_offset=broker.ends(Topic.state)[owned.in_topic(Topic.state)],
             parts=[],
-            assets=self._names if len(to_json(self._names)) <= _MOST_NAME_BYTES else None,
+            assets=listable(self._names),
             class_changes=list(owned.class_changes),
             handled_commands=list(owned.handled_commands),
             clock_ms=owned.clock_ms,
@@ -89,6 +89,11 @@ class SnapshotWriter:
     def manifest(self) -> Manifest:
         """The manifest, once all parts have been made."""
         return self._without_parts.model_copy(update={"parts": self._parts})
+
+
+def listable(assets: list[str]) -> list[str] | None:
+    """The names for a manifest, or None if they are too many for one."""
+    return assets if len(to_json(assets)) <= _MOST_NAME_BYTES else None
 
 
 def _next_part_size(last_assets: int, last_bytes: int) -> int:
