@@ -14,6 +14,7 @@ RUNS = [
     "service.wide_assets",
     "service.holding",
     "service.memory",
+    "standalone",
     "writing",
     "console",
     "gpu" if torch.cuda.is_available() else "gpu --device cpu --share 0.1",

@@ -56,7 +56,7 @@ class UndisturbedRun:
             if isinstance(entry, Tick):
                 self._keep(self._monitor.release(clock_ms, assets))
                 self.transitions += self._monitor.tick(clock_ms, assets)
-            else:
+            elif not entry.of_case:
                 self._apply(entry, clock_ms)
                 assets[entry.claimed().asset] = None
         while queue and isinstance(queue[0][0], Window):

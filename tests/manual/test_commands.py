@@ -33,6 +33,7 @@ def is_only_parsed(arguments):
     return (
         from_a_plant
         or needs_a_scorer
+        or "--data" in arguments  # as in tests/standalone
         or arguments[0] in RUN_ELSEWHERE
         or {"--host", "--port", "--metrics-port"} & set(arguments)
     )

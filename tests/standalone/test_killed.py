@@ -2,12 +2,13 @@
 
 import json
 import re
-import signal
 import subprocess
 import sys
 import time
 from collections import Counter
 from contextlib import contextmanager
+from functools import partial
+from types import SimpleNamespace
 
 import httpx
 from typer.testing import CliRunner
@@ -18,10 +19,13 @@ from stream_ad.broker import Topic
 from stream_ad.cli import build_app
 from stream_ad.cli.connections import open_log
 from stream_ad.cli.loading import load_settings
+from stream_ad.cli.standalone.services import open_standalone
+from stream_ad.console.server import address, listen
 from tests.producers.test_mqtt import Mosquitto
 from tests.scorer.rig import FAULT, WARMUP, Rig
 from tests.servers import running, wait_for
 from tests.storage.receiver import receiver
+from tests.storage.services import serving
 
 KILLED_AT, ROWS = FAULT + 40, FAULT + 80
 CONFIGURATION = """
@@ -44,12 +48,24 @@ def standalone(config):
         try:
             wait_for(lambda: "subscribed to" in output.read_text() or process.poll() is not None)
             assert process.poll() is None, output.read_text()
-            address = re.search(r"The console is at (\S+)", output.read_text())[1]
-            with httpx.Client(base_url=f"{address}api/", timeout=60, trust_env=False) as console:
+            with console_at(re.search(r"The console is at (\S+)", output.read_text())[1]) as console:
                 yield process, console
         finally:
             process.kill()
     assert "ERROR" not in output.read_text()
+
+
+@contextmanager
+def restarted(settings):
+    """The same services in this process, which has done the slow imports already. Gives a client of the console."""
+    with open_standalone(settings.standalone.data, settings) as site, listen(settings.console) as listener:
+        with serving(SimpleNamespace(run=partial(site.run, listener))):
+            with console_at(address(listener, settings.console)) as console:
+                yield console
+
+
+def console_at(url):
+    return httpx.Client(base_url=f"{url}api/", timeout=60, trust_env=False)
 
 
 def publish(mosquitto, plant, start, stop):
@@ -94,19 +110,18 @@ def test_a_plant_goes_on_after_kill_9_as_if_it_had_never_stopped(tmp_path):
             process.kill()
 
         publish(mosquitto, plant, KILLED_AT, ROWS)
-        with standalone(config) as (process, console), rig.broker:
+        with restarted(rig.settings) as console:
             assert (anomaly(console)["id"], anomaly(console)["state"]) == (named["alarm_id"], "acknowledged")
             assert [case["title"] for case in console.get("cases").json()["cases"]] == ["Seal"]
             last_ms = plant.times_ms(ROWS - 1, ROWS)[0]
             wait_for(lambda: console.get("values", params={"asset": "pump-1"}).json()["time_ms"] == last_ms)
             wait_for(lambda: len(rig.points()) == 2 * ROWS)
-            process.send_signal(signal.SIGTERM)
-            assert process.wait(60) == 0
 
-            log = verdict.everything(rig.broker, Topic.readings)
-            expected, transitions, _ = verdict.undisturbed(log, rig.broker.ends(Topic.readings), rig.settings)
-            assert Counter(key for key, _ in rig.points()) == Counter(expected.keys())
-            assert max(verdict.difference(expected[key], point) for key, point in rig.points()) <= verdict.TOLERANCE
-            assert sorted(map(verdict.identity, rig.journal())) == sorted(map(verdict.identity, transitions))
+    with rig.broker:
+        log = verdict.everything(rig.broker, Topic.readings)
+        expected, transitions, _ = verdict.undisturbed(log, rig.broker.committed_offsets()["scorer"], rig.settings)
+        assert Counter(key for key, _ in rig.points()) == Counter(expected.keys())
+        assert max(verdict.difference(expected[key], point) for key, point in rig.points()) <= verdict.TOLERANCE
+        assert sorted(map(verdict.identity, rig.journal())) == sorted(map(verdict.identity, transitions))
     notices = [json.loads(request.body) for request in hook.requests]
     assert [each["event"] for each in notices if each["alarm"]["kind"] == "anomaly"].count("raised") == 1
