@@ -92,11 +92,11 @@ def _condition_cells(alarm: Alarm) -> list[str]:
 
 def _sensor_cells(alarm: Alarm) -> list[str]:
     sensors = alarm.explanation.sensors
-    return [_list_cell([each.description for each in sensors]), _list_cell([each.unit for each in sensors])]
+    return [list_cell([each.description for each in sensors]), list_cell([each.unit for each in sensors])]
 
 
-def _list_cell(texts: Sequence[str]) -> str:
-    """One text for each sensor, joined by `|`. A `|` within a text becomes `¦`, so that each keeps its place."""
+def list_cell(texts: Sequence[str]) -> str:
+    """One text for each sensor or alarm, joined by `|`. A `|` within a text becomes `¦`, so that each keeps its place."""
     return as_cell("|".join(text.replace("|", "¦") for text in texts)) if any(texts) else ""
 
 

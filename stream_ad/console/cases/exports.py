@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from stream_ad.alarm_tables import JOURNAL_COLUMNS
+from stream_ad.alarm_tables import JOURNAL_COLUMNS, list_cell
 from stream_ad.cases.journal import CaseEntry
 from stream_ad.cases.records import Case, CaseAlarm
 from stream_ad.spreadsheet import as_cell
@@ -27,8 +27,8 @@ def case_list_row(case: Case) -> list[str]:
         as_cell(case.opened_by),
         instant(case.changed_ms),
         "" if case.closed_ms is None else instant(case.closed_ms),
-        _joined(alarm.asset for alarm in case.alarms),
-        _joined(alarm.alarm_id for alarm in case.alarms),
+        list_cell([alarm.asset for alarm in case.alarms]),
+        list_cell([alarm.alarm_id for alarm in case.alarms]),
     ]
 
 
@@ -56,8 +56,3 @@ def _what_changed(entry: CaseEntry) -> str:
         if alarms:
             parts.append(f"{verb} " + ", ".join(f"{alarm.alarm_id} of {alarm.asset}" for alarm in alarms))
     return "; ".join(parts)
-
-
-def _joined(texts: Iterable[str]) -> str:
-    """One text for each alarm, joined by `|`. A `|` within a text becomes `¦`, so that each keeps its place."""
-    return as_cell("|".join(text.replace("|", "¦") for text in texts))
