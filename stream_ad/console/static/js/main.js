@@ -2,6 +2,7 @@
 //
 // A page has a `title(query)`, `sources(query, data)` and `view(query, data, errors)`. A source is {url, everyMs}.
 // It is fetched again at that interval and whenever an alarm changes, but never sooner than its `restMs`.
+// A page that `hasCharts` gets the chart library while its data is still on the way.
 
 import { request } from "./api.js";
 import { currentCasesSource } from "./case-tags.js";
@@ -20,13 +21,14 @@ import * as overview from "./pages/overview.js";
 import * as report from "./pages/report.js";
 import * as shift from "./pages/shift.js";
 import * as signIn from "./pages/sign-in.js";
-import { paintCharts } from "./painting.js";
+import { loadPlotly, paintCharts } from "./painting.js";
 import { differInPeriodOnly } from "./period.js";
 import { guardPointer } from "./pointer.js";
 import { drawShell } from "./shell.js";
 import { route, state } from "./state.js";
 
 const PAGES = new Map(Object.entries({ overview, alarms, cases, shift, history, asset, diagnosis, health, degradation, load, report, api }));
+const RETRY_MS = 10_000; // after a failure, however rarely the source is fetched otherwise
 const main = document.getElementById("page");
 
 let shown = blank();
@@ -40,6 +42,7 @@ function draw() {
   const { page: name, query } = route();
   const page = state.signedOut ? signIn : (PAGES.get(name) ?? overview);
   drawShell(page.title(query));
+  if (page.hasCharts) loadPlotly();
   if (!state.live && !state.signedOut) return;
   if (!state.lost) refresh(onEveryPage, "cases", currentCasesSource(query));
   if (!state.lost) for (const [name, source] of Object.entries(page.sources(query, shown.data))) if (source) refresh(shown, name, source);
@@ -51,7 +54,8 @@ function draw() {
 async function refresh({ data, errors, asked }, name, { url, everyMs, restMs = 0 }) {
   const last = asked[name];
   if (last?.url === url) {
-    const waitMs = last.version === state.live.version ? everyMs : restMs;
+    const usualMs = last.version === state.live.version ? everyMs : restMs;
+    const waitMs = errors[name] ? Math.min(usualMs, RETRY_MS) : usualMs;
     if (last.busy || performance.now() - last.atMs < waitMs) return;
   }
   const asking = (asked[name] = { url, version: state.live.version, atMs: performance.now(), busy: true });

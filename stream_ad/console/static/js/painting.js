@@ -59,7 +59,12 @@ const showFailure = (element, why) => element.replaceChildren(h("p.failed", { ro
 
 function awaitPlotly(element) {
   if (loading === "failed") showFailure(element, "the chart library did not load. Trying again.");
-  if (loading !== "not yet") return false;
+  loadPlotly();
+  return false;
+}
+
+export function loadPlotly() {
+  if (loading !== "not yet") return;
   loading = "busy";
   const script = h("script", { src: "static/plotly/plotly.min.js" });
   script.onload = changed;
@@ -70,5 +75,4 @@ function awaitPlotly(element) {
     changed();
   };
   document.head.append(script);
-  return false;
 }

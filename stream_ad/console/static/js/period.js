@@ -20,6 +20,7 @@ const LONGEST_MS = LONGEST_YEARS * 366 * DAY;
 const LONGEST_SPAN_PARAMETER_MS = 366 * DAY; // the API takes a longer period by its start
 const ZOOM = 3;
 const FRESH_MS = 2900;
+const STALEST_MS = 10 * MINUTE;
 const REFRESHES_PER_SPAN = 600; // a chart has fewer points than this, so it could not show more
 
 const heldSpan = (span_ms) => Math.round(Math.min(Math.max(span_ms, SHORTEST_MS), LONGEST_MS));
@@ -46,7 +47,7 @@ export function periodParameters(period) {
 
 /** How often a source over a period is fetched again: the longer the period, the more rarely. */
 export function refreshing({ span_ms }, shortestMs = FRESH_MS) {
-  const everyMs = Math.max(shortestMs, span_ms / REFRESHES_PER_SPAN);
+  const everyMs = Math.min(Math.max(shortestMs, span_ms / REFRESHES_PER_SPAN), STALEST_MS);
   return { everyMs, restMs: everyMs };
 }
 

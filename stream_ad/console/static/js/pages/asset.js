@@ -22,6 +22,8 @@ import { warmUp } from "./overview.js";
 
 const JOURNAL_LINES = 12;
 
+export const hasCharts = true;
+
 export const title = ({ name }) => name ?? "Asset";
 
 export function sources(query, data) {
