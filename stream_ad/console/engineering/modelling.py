@@ -51,7 +51,10 @@ def measure(task: MeasuringTask, track: Track, tell: Tell) -> ModelCard:
         raise StreamAdError(f"the model watches {listed(lacking)}, of which the latest rows have no value")
     watching = task.settings.model_copy(update={"monitor": model.card.own_settings(), "assets": {}})
     history = RunningHistory(track, watching)
-    return with_smallest_faults(model, history, np.ones(len(history), bool), ["*"], watching)
+    kept = np.ones(len(history), bool)
+    for start_ms, end_ms in task.leave_out:
+        kept &= ~history.between(start_ms, end_ms)
+    return with_smallest_faults(model, history, kept, ["*"], watching)
 
 
 def _rows_within(track: Track, period: TimeRange) -> Iterator[Readings]:

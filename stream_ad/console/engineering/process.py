@@ -14,7 +14,7 @@ from stream_ad.console.engineering.tasks import MeasuringTask, Progress, Trainin
 from stream_ad.errors import StreamAdError
 from stream_ad.readings import Readings
 
-_COMMAND = (sys.executable, "-P", "-m", "stream_ad.console.engineering.child")
+COMMAND = (sys.executable, "-P", "-m", "stream_ad.console.engineering.child")
 _CHECK_EVERY_S = 0.1  # for a cancellation
 
 
@@ -27,7 +27,7 @@ def run_in_child(
     """The task's result. The child is killed as soon as `cancelled` is set, and is gone when this returns or raises."""
     environment = {name: value for name, value in os.environ.items() if not name.upper().startswith("STREAM_AD_")}
     child = subprocess.Popen(
-        _COMMAND,
+        COMMAND,
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         env=environment | {"OMP_NUM_THREADS": "1"},  # it needs no secret, and gets one core

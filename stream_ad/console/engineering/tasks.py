@@ -31,6 +31,7 @@ class MeasuringTask(NamedTuple):
 
     settings: Settings  # the scorers'
     snapshot: bytes
+    leave_out: tuple[TimeRange, ...]  # a fault can be planted only where there is none
 
 
 class Progress(NamedTuple):

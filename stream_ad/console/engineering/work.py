@@ -65,7 +65,9 @@ def measure(model: LiveModel, job: Job) -> Measurement:
     configuration = model.console.settings
     as_scorers = {key: getattr(configuration, key) for key in ("monitor", "assets", "limits")}
     settings = Settings(device="cpu", recording={"timezone": configuration.recording.timezone}, **as_scorers)
-    task = MeasuringTask(settings, _fresh_snapshot(model, job))
+    anomalies = [each for each in model.episodes(*latest) if each.kind == "anomaly"]
+    in_alarm = tuple((each.start_ms, each.end_ms or newest_ms) for each in anomalies)
+    task = MeasuringTask(settings, _fresh_snapshot(model, job), in_alarm)
     card = process.run_in_child(task, rows_between(model, supply, latest, job), job.tell, job.cancelled)
     assert isinstance(card, ModelCard)
     return Measurement(time_ms=now_ms(), user=job.status.user, card=ShownCard.of(card), watching=model.watching)
