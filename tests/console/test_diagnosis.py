@@ -133,5 +133,9 @@ def test_a_viewer_finds_out_why_the_turbine_alarmed(browser):
         button(page, f"Compare {HOSTILE}").click()
         expect(page.get_by_label("Sensor on the upright axis")).to_have_value(HOSTILE)
         expect_sound_page(page)
+
+        stage.publish(stage.raised(TURBINE, END_MS - DAY, kind="limit", priority="low", sensor="gear"))
+        button(page, "Diagnose this").click()
+        expect(page.locator(".diagnosed figcaption .name")).to_have_text(["gear"])
         page.set_viewport_size({"width": 390, "height": 5000})
         expect_sound_page(page)

@@ -60,9 +60,21 @@ def _candidates(names: Sequence[str], roles: SensorRoles) -> list[str]:
 
 def _rank_correlation(first: SensorTrend, second: SensorTrend) -> float:
     """From 0 to 1, whether they move together or against each other. Ranks serve for bent curves too."""
-    _, in_first, in_second = np.intersect1d(first.times_ms, second.times_ms, return_indices=True)
-    columns = np.take(first.actual, in_first), np.take(second.actual, in_second)
+    first_means, second_means = _means(first), _means(second)
+    shared_times = sorted(first_means.keys() & second_means.keys())
+    columns = [[means[time_ms] for time_ms in shared_times] for means in (first_means, second_means)]
     ranks = [np.searchsorted(np.sort(column), column) for column in columns]
-    if len(in_first) < _FEWEST_POINTS or not all(each.any() for each in ranks):
+    if len(shared_times) < _FEWEST_POINTS or not all(each.any() for each in ranks):
         return 0.0
     return float(abs(np.corrcoef(ranks)[0, 1]))
+
+
+def _means(trend: SensorTrend) -> dict[int, float]:
+    """By interval, and of the scored rows if there are any. In a stop all sensors move together, which tells little."""
+    intervals = zip(trend.times_ms, trend.expected, trend.residual, strict=True)
+    scored = {
+        time_ms: expected + residual
+        for time_ms, expected, residual in intervals
+        if expected is not None and residual is not None
+    }
+    return scored or dict(zip(trend.times_ms, trend.actual, strict=True))

@@ -59,10 +59,9 @@ class SensorPair:
         length_ms = max(SHORTEST_HEALTHY_MS, shown[1] - shown[0])
         healthy_end_ms = min(start_ms, onset_ms or start_ms)
         scatter = self._against(recent, healthy_end_ms - length_ms, healthy_end_ms - 1)
-        if len(scatter.healthy.times_ms) >= _FEWEST_HEALTHY or not recent.times_ms or start_ms == onset_ms:
+        is_all_fault = onset_ms is not None and onset_ms <= start_ms
+        if len(scatter.healthy.times_ms) >= _FEWEST_HEALTHY or is_all_fault or not recent.times_ms:
             return scatter
-        if onset_ms is not None and onset_ms <= start_ms:
-            return scatter  # all that is shown belongs to the fault
         # The shown period holds about all that there is, so its last quarter is held against the rest.
         last_quarter_ms = recent.times_ms[-1] - (recent.times_ms[-1] - recent.times_ms[0]) // 4
         return self._against(self._recent(last_quarter_ms, end_ms), start_ms - length_ms, last_quarter_ms - 1)

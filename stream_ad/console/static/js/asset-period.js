@@ -28,11 +28,14 @@ export function periodSources(query, data) {
   };
 }
 
-/** The alarm that the trends explain: the one that the address names by its `entry` or its `fault`, or else the current one. */
-export function chartedAlarm({ at, entry, fault }, { asset, past }) {
+/** The alarm that the trends explain: the one that the address names by its `entry`, `fault` or `kind`, or else the worst current one. */
+export function chartedAlarm({ at, entry, fault, kind }, { asset, past }) {
   if (at) return past?.entries.find(({ sequence, alarm }) => sequence === Number(entry) || alarm.id === fault)?.alarm;
-  return asset?.alarms.find((alarm) => alarm.explanation.sensors.length);
+  const alarms = alarmsWithSensors(asset);
+  return alarms.find((alarm) => alarm.kind === kind) ?? alarms[0];
 }
+
+export const alarmsWithSensors = (asset) => asset?.alarms.filter((alarm) => alarm.explanation.sensors.length) ?? [];
 
 /** The fault that is looked back at, as it last stood, and with a verdict that came after another had replaced it. */
 export function fault({ laterEntries }) {

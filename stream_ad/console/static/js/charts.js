@@ -16,7 +16,7 @@ const MOST_STRETCHES = 100;
 const MOST_ONSETS = 200;
 const FEW_POINTS = 3; // a line with no more points than this gets a dot at each
 const LABEL_EM = 6; // the room that a label of the time axis needs
-const MARGIN_EM = { l: 4, r: 2 };
+const RIGHT_MARGIN_EM = 2;
 const AXIS_UNIT_LETTERS = 12; // what fits beside the lowest chart
 const LIMIT_REACH = 3; // a limit is drawn if it is within this many times the values' range of them
 export const WHEN = "<br>%{customdata}"; // under the pointer; Plotly's own heading there would be the axis's bare number
@@ -212,7 +212,7 @@ export function plainChart(label, size, { source, look, onDrag }, describe) {
   function figure(element) {
     const style = getComputedStyle(element);
     const colour = (name) => style.getPropertyValue(`--${name}`);
-    const plotWidthEm = element.clientWidth / parseFloat(style.fontSize) - MARGIN_EM.l - MARGIN_EM.r;
+    const plotWidthEm = element.clientWidth / parseFloat(style.fontSize) - leftMarginEm(style) - RIGHT_MARGIN_EM;
     const { traces, ...details } = describe(colour, plotWidthEm);
     return [traces, layout(element, size, colour, details)];
   }
@@ -220,14 +220,18 @@ export function plainChart(label, size, { source, look, onDrag }, describe) {
   return canvas(`div.chart.${size}`, { key: `${label} ${size}`, role: "figure", "aria-label": label }, { source, look: seen, figure, onDrag });
 }
 
+/** The least room beside a plot. A style sheet gives more to charts whose time axes must line up. */
+const leftMarginEm = (style) => Number(style.getPropertyValue("--axis-em"));
+
 function layout(element, size, colour, { xaxis = {}, yaxis = {}, shapes = [], annotations = [], hovermode = "closest" }) {
-  const { fontFamily, fontSize } = getComputedStyle(element);
+  const style = getComputedStyle(element);
+  const { fontFamily, fontSize } = style;
   const em = parseFloat(fontSize);
   const axis = (own) => ({ fixedrange: true, gridcolor: colour("grid"), zeroline: false, ...own, title: { ...own.title, font: { size: em } } });
   return {
     width: element.clientWidth,
     height: element.clientHeight,
-    margin: { l: MARGIN_EM.l * em, r: MARGIN_EM.r * em, t: 0.5 * em, b: size === "tiny" ? 0.3 * em : 2.1 * em, pad: 0.3 * em },
+    margin: { l: leftMarginEm(style) * em, r: RIGHT_MARGIN_EM * em, t: 0.5 * em, b: size === "tiny" ? 0.3 * em : 2.1 * em, pad: 0.3 * em },
     font: { family: fontFamily, size: em, color: colour("muted") },
     paper_bgcolor: "transparent",
     plot_bgcolor: "transparent",

@@ -16,7 +16,7 @@ export const residualChart = (label, frame, sensor) =>
     const points = broken(frame, times, residual, sensor.angle && crossesSeam);
     return {
       traces: [area(frame, times, below, tolerance, colour("tolerance")), line(points, `residual ${figureOf("y", sensor.unit)}${WHEN}`, colour("trace"), 1.2)],
-      yaxis: { ...valueAxis(sensor.unit), nticks: 4, rangemode: "tozero", zeroline: true, zerolinecolor: colour("expected") },
+      yaxis: { ...valueAxis(sensor.unit), rangemode: "tozero", zeroline: true, zerolinecolor: colour("expected") },
     };
   });
 

@@ -54,23 +54,28 @@ function scatterFigure(trends, scatter) {
     h(
       "ul.clouds",
       null,
-      h("li", null, legendKey("recent", "Recent"), extent(scatter.recent), drawn.length < recent.length && ` Far off the scale and not drawn: ${recent.length - drawn.length}.`),
+      h("li", null, legendKey("recent", "Recent"), extent(scatter.recent), drawn.length < recent.length && ` Not drawn: ${plural(recent.length - drawn.length, "reading")} far off the scale.`),
       h("li", null, legendKey("healthy", "Healthy"), extent(scatter.healthy), scatter.gap && ` ${scatter.gap}`, healthyButtons(scatter.healthy)),
       h("li.legend", null, legendKey("alarm-point", "in alarm"), legendKey("last-point", "last")),
     ),
   ];
 }
 
-/** Leaves out the points, unless in alarm, that would shrink the cloud to a dot, such as a totaliser's totals in a stop. */
+/**
+ * Leaves out the points that would shrink the cloud to a dot, such as a totaliser's totals in a stop.
+ * If all of those are in alarm, they are the fault itself, and stay.
+ */
 function onScale(points, healthy) {
   function isNear(axis) {
     const values = healthy.map((point) => point[axis]);
     const [least, most] = [Math.min(...values), Math.max(...values)];
-    const reach = REACH * Math.max(most - least, Math.abs(most));
-    return (point) => !(reach > 0) || !healthy.length || (point[axis] >= least - reach && point[axis] <= most + reach);
+    const reach = REACH * Math.max(most - least, Math.abs(most)) || Infinity;
+    return (point) => point[axis] >= least - reach && point[axis] <= most + reach;
   }
+  if (!healthy.length) return points;
   const [isNearInX, isNearInY] = [isNear("x"), isNear("y")];
-  return points.filter((point) => point.alarm || (isNearInX(point) && isNearInY(point)));
+  const { near = [], far = [] } = Object.groupBy(points, (point) => (isNearInX(point) && isNearInY(point) ? "near" : "far"));
+  return far.every(({ alarm }) => alarm) ? points : near;
 }
 
 /** How many readings a cloud has, and from when. */

@@ -1,7 +1,7 @@
 // One asset, looked into: any sensors over any period, one against another, and one on the asset's peers.
 
 import { address } from "../api.js";
-import { assetPeriod, chartedAlarm, fault, isAgainstReference, onsetOf, periodSources } from "../asset-period.js";
+import { alarmsWithSensors, assetPeriod, chartedAlarm, fault, isAgainstReference, onsetOf, periodSources } from "../asset-period.js";
 import { assetTabs } from "../asset-tabs.js";
 import { scoreChart } from "../charts.js";
 import { peersPanel, peersSource } from "../diagnosis-peers.js";
@@ -12,11 +12,13 @@ import { KINDS, dated, sentence, time } from "../format.js";
 import { legendKey } from "../legend.js";
 import { breakable, mark } from "../marks.js";
 import { pausedLine, periodButtons, periodParameters, refreshing } from "../period.js";
-import { link } from "../state.js";
+import { link, setQuery } from "../state.js";
 import { lastingNote, responsible, trendFrame } from "../trends.js";
 import { empty, heading, icon, notice, panel } from "../widgets.js";
 
 const RETRY_MS = 10_000;
+
+export const hasCharts = true;
 
 export const title = ({ name }) => (name ? `Diagnose ${name}` : "Diagnose");
 
@@ -56,7 +58,7 @@ export function view(query, data, errors) {
     heading(breakable(asset.name)),
     assetTabs(asset.name),
     notice(errors.asset),
-    alarmLine(query, fault(data) ?? alarm),
+    query.at ? lookingBack(query, fault(data) ?? alarm) : currentAlarms(asset, alarm),
     notice(trendError && `Trends are not up to date: ${trendError}`),
     period && panel("Score", periodButtons(period), frame && scores(trends, frame, alarm), pausedLine(period)),
     frame && sensorsPanel(trends, frame, chosenSensors(query, responsible(alarm)), responsible(alarm)),
@@ -64,12 +66,18 @@ export function view(query, data, errors) {
   ];
 }
 
-/** What is being looked into. Acting on it is for the view "Now". */
-function alarmLine({ name, at }, alarm) {
-  const words = alarm && (sentence(alarm) || KINDS[alarm.kind]);
-  if (!at) return alarm && h("p.diagnosed-alarm", null, mark(alarm), h("span", null, words));
-  const lookingBack = h("span", null, h("b", null, `Looking back at ${time(Number(at))}. `), words);
-  return h("p.looking-back", null, icon("clock"), lookingBack, h("a", { href: link("diagnosis", { name }) }, "Back to now"));
+const inWords = (alarm) => sentence(alarm) || KINDS[alarm.kind];
+
+/** The alarm that is being looked into, and any other that could be. Acting on them is for the view "Now". */
+function currentAlarms(asset, charted) {
+  const switchTo = ({ kind }) => h("button", { onclick: () => setQuery({ kind, sensors: null, x: null, y: null }) }, "Diagnose this");
+  const line = (alarm) => h("li", { key: alarm.kind, "aria-current": alarm === charted && "true" }, mark(alarm), h("span", null, inWords(alarm)), alarm !== charted && switchTo(alarm));
+  return charted && h("ul.diagnosed-alarms", null, alarmsWithSensors(asset).map(line));
+}
+
+function lookingBack({ name, at }, alarm) {
+  const words = h("span", null, h("b", null, `Looking back at ${time(Number(at))}. `), alarm && inWords(alarm));
+  return h("p.looking-back", null, icon("clock"), words, h("a", { href: link("diagnosis", { name }) }, "Back to now"));
 }
 
 function scores({ scores, alarms, start_ms, end_ms }, frame, alarm) {
