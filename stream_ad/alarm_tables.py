@@ -96,7 +96,7 @@ def _sensor_cells(alarm: Alarm) -> list[str]:
 
 
 def list_cell(texts: Sequence[str]) -> str:
-    """One text for each sensor or alarm, joined by `|`. A `|` within a text becomes `¦`, so that each keeps its place."""
+    """Texts in one cell, joined by `|`. A `|` within a text becomes `¦`, so that each keeps its place."""
     return as_cell("|".join(text.replace("|", "¦") for text in texts)) if any(texts) else ""
 
 
