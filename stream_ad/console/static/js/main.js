@@ -17,6 +17,7 @@ import * as diagnosis from "./pages/diagnosis.js";
 import * as health from "./pages/health.js";
 import * as history from "./pages/history.js";
 import * as load from "./pages/load.js";
+import * as model from "./pages/model.js";
 import * as overview from "./pages/overview.js";
 import * as report from "./pages/report.js";
 import * as shift from "./pages/shift.js";
@@ -27,7 +28,7 @@ import { guardPointer } from "./pointer.js";
 import { drawShell } from "./shell.js";
 import { route, state } from "./state.js";
 
-const PAGES = new Map(Object.entries({ overview, alarms, cases, shift, history, asset, diagnosis, health, degradation, load, report, api }));
+const PAGES = new Map(Object.entries({ overview, alarms, cases, shift, history, asset, diagnosis, health, model, degradation, load, report, api }));
 const RETRY_MS = 10_000; // after a failure, however rarely the source is fetched otherwise
 const main = document.getElementById("page");
 
