@@ -5,7 +5,7 @@ import pytest
 # In the order in which they are handed out, the longest first. Any other test is grouped with its file.
 GROUPS = {
     "faults": lambda test: test.path.name == "test_faults.py",
-    "servers": lambda test: {"kafka", "influx"} & set(test.fixturenames),
+    "servers": lambda test: {"_kafka", "_influx"} & set(test.fixturenames),
     "browser": lambda test: "browser" in test.fixturenames,
 }
 
