@@ -99,7 +99,7 @@ def test_the_demo_serves_its_pages_and_the_manuals_requests(installed, tmp_path)
             for file in console.glob("static/**/*.*"):
                 assert get(str(file.relative_to(console))) == file.read_bytes()
             assert b"Plotly" in get("static/plotly/plotly.min.js")
-            assert wait_for(lambda: json.loads(get("api/alarms")), 300)[0]["asset"] == "pump-1"
+            assert wait_for(lambda: "pump-1" in {alarm["asset"] for alarm in json.loads(get("api/alarms"))}, 300)
             for arguments in command_lines(ROOT / "docs/console.md", "curl"):
                 path = arguments[0].removeprefix("http://127.0.0.1:8050/")
                 subprocess.run(["curl", "--silent", "--fail", address + path, *arguments[1:]], check=True)

@@ -11,6 +11,7 @@ import pytest
 from fastapi import HTTPException, Request
 
 from stream_ad import Settings, StreamAdError
+from stream_ad.broker import Topic
 from stream_ad.console.access.users import (
     FAILURES_ALLOWED,
     IDLE_SESSION_S,
@@ -142,3 +143,18 @@ def test_with_a_certificate_it_serves_https(tmp_path):
             timeout=60,
         )
         assert "Secure" in response.headers["set-cookie"]
+
+
+def test_a_viewer_can_change_nothing_and_an_operator_no_model():
+    with staged(users=USERS) as stage:
+        paths = stage.client.get("/openapi.json").json()["paths"]
+        changing = [(method, path) for path, methods in paths.items() for method in methods if method != "get"]
+
+        def let_through(name):
+            sign_in(stage, name)
+            tried = [(method, path) for method, path in changing if path != "/api/session"]
+            return {path for method, path in tried if stage.client.request(method, path, json={}).status_code != 403}
+
+        assert let_through("vic") == set()
+        assert let_through("ana") == {"/api/actions", "/api/cases"}
+        assert not any(stage.broker.ends(Topic.readings).values())

@@ -4,6 +4,7 @@
 """
 
 import importlib
+import signal
 import time
 from contextlib import closing
 from pathlib import Path
@@ -99,6 +100,25 @@ def walk_through(site, browser, screen, name):
 @pytest.mark.parametrize("name", WALKS)
 def test_embedded(embedded, browser, name):
     walk_through(embedded, browser, SCREENS[0], name)
+
+
+def test_the_demo_goes_on_from_its_data_after_a_kill(embedded):
+    def kept(site):
+        cases = site.client.get("/api/cases.csv").text
+        return cases, site.get("history", asset="fan-2"), site.get("alarms", search="fan-4")[0]["id"]
+
+    before = kept(embedded)
+    embedded.process.kill()
+    embedded.process.wait()
+    killed_ms = now_ms()
+    with started("demo", *embedded.flags) as demo:
+        site = entered(address(demo), embedded.flags)
+        with closing(site.client):
+            wait_for(lambda: (site.get("asset", asset="pump-2")["time_ms"] or 0) > killed_ms)
+            assert site.get("asset", asset="pump-2")["status"] == "watching"
+            assert kept(site) == before
+        demo.send_signal(signal.SIGINT)
+        assert demo.wait(120) == 0
 
 
 @pytest.mark.parametrize("name", WALKS)
