@@ -73,7 +73,7 @@ export function branchLink({ condition, alarm, counts, never_heard }, label, hre
     "a.branch",
     { key: href, href, "data-worst": condition, ...(alarm && tint(alarm)) },
     h("span.symbol", null, symbol),
-    h("span.name", null, label),
+    h("b", null, label),
     h("span.size", null, plural(assets, "asset")),
     h("span.parts", null, parts.map((part, index) => [index > 0 && " · ", h("span", null, part)])),
   );
