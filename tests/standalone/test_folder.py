@@ -13,11 +13,10 @@ from stream_ad.broker import Partition, Topic
 from stream_ad.broker.embedded import LogUnusable
 from stream_ad.cli import build_app
 from stream_ad.cli.loading import load_settings
-from stream_ad.cli.standalone import producing
+from stream_ad.cli.standalone import producing, trimming
 from stream_ad.cli.standalone.folder import DataFolder
 from stream_ad.cli.standalone.producing import ProducerService, configured_producers
 from stream_ad.cli.standalone.services import open_standalone
-from stream_ad.cli.standalone.trimming import needed_offsets
 from stream_ad.errors import StreamAdError
 from stream_ad.live.cases import read_cases
 from tests.servers import wait_for
@@ -118,7 +117,8 @@ def test_a_log_that_cannot_be_written_stops_a_producer_for_good(plug_in):
         service.run(threading.Event())
 
 
-def test_readings_stay_until_a_snapshot_has_them_and_results_until_they_are_stored(tmp_path):
+def test_readings_stay_until_a_snapshot_has_them_and_results_until_they_are_stored(tmp_path, monkeypatch):
+    monkeypatch.setattr(trimming, "_EVERY_S", 0.01)
     with DataFolder(tmp_path).open_log(Settings()) as log:
         rig = rig_on(log)
         rig.feed(0, 10)
@@ -127,7 +127,8 @@ def test_readings_stay_until_a_snapshot_has_them_and_results_until_they_are_stor
         rig.feed(10, 20)
         scorer.catch_up().crash()
         log.clock = lambda: rig.clock_ms * 2
-        assert log.trim(needed_offsets(log))
+        with serving(trimming.LogTrimmer(log)):
+            wait_for(lambda: log.starts(Topic.readings)[READINGS])
         assert (log.starts(Topic.readings), len(rig.points())) == (saved_to, 80)
 
 

@@ -58,10 +58,13 @@ def standalone(config):
 @contextmanager
 def restarted(settings):
     """The same services in this process, which has done the slow imports already. Gives a client of the console."""
-    with open_standalone(settings.standalone.data, settings) as site, listen(settings.console) as listener:
-        with serving(SimpleNamespace(run=partial(site.run, listener))):
-            with console_at(address(listener, settings.console)) as console:
-                yield console
+    with (
+        open_standalone(settings.standalone.data, settings) as site,
+        listen(settings.console) as listener,
+        serving(SimpleNamespace(run=partial(site.run, listener))),
+        console_at(address(listener, settings.console)) as console,
+    ):
+        yield console
 
 
 def console_at(url):

@@ -76,11 +76,11 @@ def owed(broker):
     return [alarms.decode(record.value).event for _, record in records]
 
 
-def assert_both_go_on_alike(plant, target):
+def assert_both_go_on_alike(plant, target, sent_to_target=0):
     """The folder goes on too, as the twin that never moved. A new asset shows that its class's change came along."""
     scored_before = {key for key, _ in plant.points()}
-    for rig in (plant, target):
-        rig.feed(ROWS, ROWS + 30, faulty=[1])
+    for rig, first_row in ((plant, ROWS), (target, ROWS + sent_to_target)):
+        rig.feed(first_row, ROWS + 30, faulty=[1])
         rig.feed(ROWS, ROWS + 5, assets=[4])
         rig.start().catch_up().stop()
     expected = {key: point for key, point in plant.points() if key not in scored_before}
@@ -128,6 +128,7 @@ def test_an_interrupted_move_is_repeated_beside_assets_that_are_live(plant, monk
     target = rig_on(MemoryBroker(partitions=2))
     target.feed(0, WARMUP + 20, assets=[10, 11, 12])
     target.start().catch_up().stop()
+    target.feed(ROWS, ROWS + 10, faulty=[1])  # the producers have moved first
 
     def fail(*_):
         raise BrokerError("the last transaction fails")
@@ -140,7 +141,7 @@ def test_an_interrupted_move_is_repeated_beside_assets_that_are_live(plant, monk
 
     assert owed(target.broker) == ["applied"]
     target.feed(WARMUP + 20, WARMUP + 21, assets=[10, 11, 12])
-    assert_both_go_on_alike(plant, target)
+    assert_both_go_on_alike(plant, target, sent_to_target=10)
     last_ms = target.plant.times_ms(WARMUP + 20, WARMUP + 21)[0]
     assert [score is not None for (_, time_ms), (*_, score) in target.points() if time_ms == last_ms] == [True] * 3
 

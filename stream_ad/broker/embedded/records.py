@@ -48,7 +48,7 @@ class PartitionRecords:
         """The first records from an offset on, and the offset from which to fetch the next."""
         query = "SELECT offset, time_ms, key, value FROM record WHERE partition = ? AND offset >= ? ORDER BY offset"
         cursor = database.execute(query, (self.id, offset))
-        records = []
+        records: list[Record] = []
         fetched_bytes = 0
         for record in map(Record._make, cursor):
             if len(records) == max_records or fetched_bytes >= _FETCH_BYTES:

@@ -11,6 +11,7 @@ from stream_ad.cli.options import Brokers, Config, Data, InfluxUrl
 from stream_ad.cli.standalone.folder import DataFolder
 from stream_ad.errors import StreamAdError
 from stream_ad.settings import Settings
+from stream_ad.wording import counted
 
 
 def command(
@@ -47,5 +48,10 @@ def command(
             typer.echo("`stream-ad run` and the producers can start now. Copying the history.")
             with closing(folder.open_store(settings)) as store:
                 store_results(log, store, settings)
-                copy_history(store, influx)
+                rejections = copy_history(store, influx)
+            if rejections:
+                points = counted(sum(rejection.points for rejection in rejections), "point")
+                raise StreamAdError(
+                    f"InfluxDB refused {points} of the history, and took the rest: {rejections[0].reason}"
+                )
             typer.echo(f"Copied the history to InfluxDB at {settings.influx.url}.")

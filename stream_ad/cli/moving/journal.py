@@ -6,8 +6,8 @@ from itertools import islice
 
 from consumers import writer
 from consumers.decoding import decoded
-from consumers.notifier import GROUP
 from consumers.notifier.people.routing import subscriptions
+from consumers.notifier.service import GROUP
 from stream_ad.alarms.records import Transition
 from stream_ad.broker import Broker, Message, Partition, Record, Topic
 from stream_ad.broker.embedded import EmbeddedBroker
