@@ -51,7 +51,7 @@ export function view(query, { shift }, errors) {
     cases("Open cases", open_cases, "No case is open.", is_current && link("cases")),
     alarms("Shelved", shelved, "Nothing is shelved.", current("shelved")),
     alarms("Out of service", out_of_service, "No asset is out of service.", current("out_of_service")),
-    panel("Not watched, or only in part", null, shift.unwatched.length ? h("dl.unwatched", null, shift.unwatched.map(unwatchedGroup)) : none("Nothing is known to be unwatched.")),
+    panel("Not watched, or only in part", !is_current && "at its end, or for a time within it", shift.unwatched.length ? h("dl.unwatched", null, shift.unwatched.map(unwatchedGroup)) : none("Nothing is known to be unwatched.")),
     alarms("Raised in this shift", raised, "No alarm called.", link("history", { entries: "announcements", from: shift.start_ms, to: shift.end_ms - 1 })),
     closed_cases.total > 0 && cases("Cases closed in this shift", closed_cases, "", link("cases", { state: "closed" })),
   );
