@@ -1,6 +1,7 @@
 """Asks the console's index about each known fault, as the journal stood when it was raised and when it was over."""
 
 from collections.abc import Iterator
+from statistics import fmean
 from typing import Literal, NamedTuple
 
 from benchmarks.seen_before.faults import KnownFault, LabelledJournal
@@ -46,17 +47,20 @@ def searches(journal: LabelledJournal, moment: Moment) -> Iterator[Search]:
         yield Search(sum(is_same_kind.values()) / max(len(is_same_kind), 1), shown)
 
 
+def share_right(found: list[Search]) -> float:
+    """Of the faults of a kind that had raised an alarm before. To show nothing for one counts as a miss."""
+    return fmean(search.shown[:1] == [True] for search in found if search.chance)
+
+
 def figures(found: list[Search]) -> dict[str, str]:
-    """A fault is a repeat if one of its kind had raised an alarm before. To show nothing for one counts as a miss."""
     repeats = [search for search in found if search.chance]
     firsts = [search for search in found if not search.chance]
-    right = sum(search.shown[:1] == [True] for search in repeats)
     first_three = [is_same for search in repeats for is_same in search.shown[:3]]
     return {
-        "nearest is of the same kind": f"{right} of {len(repeats)} ({right / len(repeats):.1%})",
-        "by chance": f"{sum(search.chance for search in repeats) / len(repeats):.0%}",
+        "nearest is of the same kind": f"{share_right(found):.1%} of {len(repeats)}",
+        "by chance": f"{fmean(search.chance for search in repeats):.0%}",
         "nothing shown": str(sum(not search.shown for search in repeats)),
-        "of the first three": f"{sum(first_three) / len(first_three):.1%}",
+        "of the first three": f"{fmean(first_three):.1%}",
         "first of a kind, nothing shown": f"{sum(not search.shown for search in firsts)} of {len(firsts)}",
     }
 

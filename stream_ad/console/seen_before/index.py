@@ -107,7 +107,7 @@ class FaultIndex:
             return self._faults.get(asset, {}).get(alarm_id)
 
     def resembling(self, fault: PastFault) -> list[Resemblance]:
-        """The earlier faults of its asset and that one's peers that are like it, the most alike and then the latest first."""
+        """The like faults before it, on its asset and on the peers. The most alike come first, and then the latest."""
         if not fault.at_last:
             return []
         with self._lock:

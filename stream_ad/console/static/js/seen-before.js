@@ -95,7 +95,8 @@ function caseLines({ id, title, state, owner, work_order, finding }) {
 
 function noteLine({ time_ms, action, user, reason, sensor }) {
   const done = (ACTIONS[action] ?? ENGINEERS_ACTIONS[action])?.done ?? action;
-  const what = [done, sensor, user && `by ${user}`].filter(Boolean).join(" ");
+  const isRemark = ["comment", "confirm", "dismiss"].includes(action) && user && reason; // the verdict stands above it
+  const what = isRemark ? user : [done, sensor, user && `by ${user}`].filter(Boolean).join(" ");
   return h("p.note", { title: time(time_ms) }, h("span.detail", null, what, reason && ": "), reason && h("q", null, reason));
 }
 
