@@ -7,7 +7,8 @@ from typing import Literal, NamedTuple
 from benchmarks.seen_before.faults import KnownFault, LabelledJournal
 from stream_ad import Settings
 from stream_ad.alarms.records import Transition
-from stream_ad.console.seen_before.index import FaultIndex, PastFault
+from stream_ad.console.seen_before.index import FaultIndex
+from stream_ad.console.seen_before.past_fault import PastFault
 from stream_ad.plant_tree import PlantTree
 
 Moment = Literal["raised", "cleared"]

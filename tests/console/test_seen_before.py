@@ -12,12 +12,13 @@ from stream_ad.alarms.commands import Command
 from stream_ad.alarms.findings import Finding
 from stream_ad.alarms.records import Alarm, Deviation, Explanation, Timing
 from stream_ad.alarms.sentences import worded
-from stream_ad.broker.sending import case_messages
+from stream_ad.broker import Message, Topic
 from stream_ad.cases.records import CaseAlarm, CaseChange
 from stream_ad.clock import now_ms
 from stream_ad.console.seen_before import index, reading
 from stream_ad.console.seen_before.index import FaultIndex
 from stream_ad.console.seen_before.signatures import LEAST_LIKENESS, MOST_SENSORS, likeness, signature_of
+from stream_ad.messages import cases
 from stream_ad.plant_tree import PlantTree
 from stream_ad.storage.store import StoreUnavailable
 from tests.console.looking import button, expect_sound_page, visit
@@ -59,7 +60,7 @@ def done(stage, asset, days_ago, action, **command):
 def close_case(stage, entry, **fields):
     added = (CaseAlarm.of(entry.alarm),)
     change = CaseChange(case_id="C-1", time_ms=now_ms(), opens=True, title="Low flow", added=added, **fields)
-    stage.broker.send(case_messages([change], stage.settings.scorer.command_secret))
+    stage.broker.send([Message(Topic.cases, cases.key_of(change), cases.encode(change))])
     wait_for(lambda: stage.state.cases.book.case("C-1"))
 
 
@@ -176,6 +177,14 @@ def test_the_index_takes_entries_in_any_order_and_drops_the_oldest_faults(stage,
     assert (len(found(ordered)), "".join(found(ordered)).count("verdict='fault'")) == (19, 1)
     ordered.see(fault(stage, "pump-2", 0, BLOCKED))
     assert (ordered.is_full, len(found(ordered)), ordered.fault("pump-1", entries[0].alarm.id)) == (True, 17, None)
+
+
+def test_each_raise_in_the_first_releases_journal_is_a_fault(stage):
+    entries = fault(stage, "pump-2", 9, BLOCKED) + fault(stage, "pump-2", 8, WORN) + fault(stage, "pump-2", 7, BLOCKED)
+    as_then = {"id": "anomaly-1", "began_ms": None}
+    stage.publish([each.model_copy(update={"alarm": each.alarm.model_copy(update=as_then)}) for each in entries])
+    stage.publish(current := fault(stage, "pump-1", 0, BLOCKED, over=False))
+    assert seen(stage, current[0])["count"] == 2
 
 
 def test_a_viewer_reads_what_was_found_before_and_opens_its_trends(page):

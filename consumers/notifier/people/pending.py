@@ -40,7 +40,7 @@ class PendingCall(NamedTuple):
     last_offset: int
 
 
-class News(NamedTuple):
+class AlarmNews(NamedTuple):
     """One thing to tell: an alarm, or an outage that stands for several."""
 
     alarm: Alarm
@@ -55,7 +55,7 @@ class News(NamedTuple):
 class Bulletin(NamedTuple):
     """What goes into one message."""
 
-    news: tuple[News, ...]
+    news: tuple[AlarmNews, ...]
     pace: Pace
     dropped: int = 0  # older alarms, of which nothing but their number was kept
 
@@ -145,9 +145,9 @@ class PendingCalls:
     def _ripe_ms(self, call: PendingCall) -> int:
         return call.first.logged_ms + self._subscription.escalate_after_ms
 
-    def _news(self, calls: list[PendingCall], now_ms: int) -> list[News]:
+    def _news(self, calls: list[PendingCall], now_ms: int) -> list[AlarmNews]:
         """No-data alarms wait a moment for one another, so that a silent link is one piece of news."""
-        news = [News(call.alarm, call.event, (call,)) for call in calls if call.alarm.kind != "no_data"]
+        news = [AlarmNews(call.alarm, call.event, (call,)) for call in calls if call.alarm.kind != "no_data"]
         silences = [call for call in calls if call.alarm.kind == "no_data"]
         if silences and min(map(self._ripe_ms, silences)) + self._gather_ms <= now_ms:
             news += _gathered(self._without_latecomers(silences))
@@ -168,14 +168,14 @@ class PendingCalls:
             del self._calls[_key(call.alarm)]
 
 
-def _gathered(silences: list[PendingCall]) -> list[News]:
+def _gathered(silences: list[PendingCall]) -> list[AlarmNews]:
     by_key = {_key(call.alarm): call for call in silences}
     outages, lone_alarms = gather(call.alarm for call in silences)
     groups = [(outage.alarm, outage.members) for outage in outages] + [(alarm, (alarm,)) for alarm in lone_alarms]
     news = []
     for alarm, members in groups:
         calls = tuple(by_key[_key(member)] for member in members)
-        news.append(News(alarm, calls[0].event, calls))
+        news.append(AlarmNews(alarm, calls[0].event, calls))
     return news
 
 
@@ -183,5 +183,5 @@ def _key(alarm: Alarm) -> tuple[str, str]:
     return alarm.asset, alarm.id
 
 
-def _highest_priority(news: Iterable[News]) -> Priority:
+def _highest_priority(news: Iterable[AlarmNews]) -> Priority:
     return max((each.alarm.priority for each in news), key=PRIORITIES.index)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from urllib.parse import quote, urlencode
 from zoneinfo import ZoneInfo
 
-from consumers.notifier.people.pending import Bulletin, News
+from consumers.notifier.people.pending import Bulletin, AlarmNews
 from consumers.notifier.people.routing import Subscription
 from stream_ad.alarms.commands import kind_in_words
 from stream_ad.alarms.lifecycle import PRIORITIES
@@ -63,7 +63,7 @@ def trial_text(recipient: str, settings: Settings) -> MessageText:
     return MessageText("A test from stream-ad", lines, _link(settings, "alarms"), [], "low")
 
 
-def _one_alarm(news: News, subscription: Subscription, settings: Settings) -> MessageText:
+def _one_alarm(news: AlarmNews, subscription: Subscription, settings: Settings) -> MessageText:
     alarm = news.alarm
     zone = _zone(news, settings)
     facts = [f"Raised {_local(alarm.raised_ms, zone)}."] if alarm.raised_ms else []
@@ -96,7 +96,7 @@ def _digest(bulletin: Bulletin, settings: Settings) -> MessageText:
     return MessageText(title, lines, _link(settings, "alarms"), listing, bulletin.priority)
 
 
-def _digest_line(news: News, settings: Settings) -> str:
+def _digest_line(news: AlarmNews, settings: Settings) -> str:
     alarm = news.alarm
     since_then = f", since {_SINCE_THEN[alarm.state]}" if alarm.state in _SINCE_THEN else ""
     return f"{_headline(alarm)}{since_then}: {_sentence(alarm, _zone(news, settings))}"
@@ -122,7 +122,7 @@ def _sentence(alarm: Alarm, zone: ZoneInfo) -> str:
     return f"{sentence.removesuffix('.')}."
 
 
-def _zone(news: News, settings: Settings) -> ZoneInfo:
+def _zone(news: AlarmNews, settings: Settings) -> ZoneInfo:
     return ZoneInfo(settings.for_asset(news.calls[0].alarm.asset).timezone or "UTC")
 
 

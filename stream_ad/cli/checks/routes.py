@@ -52,7 +52,8 @@ def empty_branches(settings: Settings) -> list[str]:
 
 
 def branch_warnings(settings: Settings, assets: set[str]) -> list[str]:
-    from stream_ad.plant_tree import PlantTree, branches_down_to, tidy_branch
+    from stream_ad.branches import branches_down_to, tidy_branch
+    from stream_ad.plant_tree import PlantTree
 
     tree = PlantTree(settings.plant)
     known = {branch for asset in assets for branch in branches_down_to(tree.branch_of(asset))}

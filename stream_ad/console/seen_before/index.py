@@ -3,14 +3,14 @@
 import threading
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
 from operator import attrgetter
 from typing import NamedTuple
 
-from stream_ad.alarms.commands import VERDICTS, Action, Kind, OperatorVerdict
+from stream_ad.alarms.commands import Action
 from stream_ad.alarms.entries import concerns_an_alarm
 from stream_ad.alarms.records import Transition, fault_id, on_an_earlier_fault
-from stream_ad.console.seen_before.signatures import COMPARED_KINDS, LEAST_LIKENESS, Signature, likeness, signature_of
+from stream_ad.console.seen_before.past_fault import PastFault
+from stream_ad.console.seen_before.signatures import COMPARED_KINDS, LEAST_LIKENESS, likeness
 from stream_ad.plant_tree import PlantTree
 
 MOST_FAULTS = 100_000
@@ -18,8 +18,6 @@ MOST_NOTES = 1000  # of one asset
 AFTERMATH_MS = 7 * 86_400_000  # for so long after a fault, what is done to its asset is taken to be about it
 
 _SILENT_UNLESS_EXPLAINED: tuple[Action, ...] = ("acknowledge", "confirm", "dismiss", "unshelve", "export")
-
-EntryOrder = tuple[int, int]  # an entry's time and its sequence number
 
 
 class Note(NamedTuple):
@@ -31,50 +29,6 @@ class Note(NamedTuple):
     reason: str
     sensor: str | None
     alarm_id: str | None  # unset if it concerns the whole asset
-
-
-@dataclass(slots=True, eq=False)
-class PastFault:
-    """A fault as its entries tell it, in whatever order they come."""
-
-    asset: str
-    id: str
-    kind: Kind
-    raised_ms: int = 0  # first
-    cleared_ms: int | None = None
-    verdict: OperatorVerdict | None = None
-    handed_over_from: str = ""
-    message: str = ""
-    at_first: Signature = ()  # a new alarm is often most like what an earlier one was at its raise
-    at_last: Signature = ()
-    first_entry: EntryOrder | None = None
-    last_entry: EntryOrder | None = None  # the last in which the Monitor explained it
-    state_entry: EntryOrder | None = None
-    verdict_entry: EntryOrder | None = None
-
-    def see(self, entry: Transition) -> None:
-        alarm = entry.alarm
-        order = entry.time_ms, entry.sequence
-        is_late_verdict = on_an_earlier_fault(entry)
-        if self.verdict_entry is None or order > self.verdict_entry:
-            self.verdict = VERDICTS.get(entry.command.action) if entry.command and is_late_verdict else alarm.verdict
-            self.verdict_entry = order
-        if is_late_verdict:
-            return
-        if self.state_entry is None or order > self.state_entry:
-            self.cleared_ms = alarm.cleared_ms
-            self.handed_over_from = alarm.handed_over_from
-            self.state_entry = order
-        if entry.command:
-            return
-        if self.first_entry is None or order < self.first_entry:
-            self.raised_ms = alarm.raised_ms or entry.time_ms
-            self.at_first = signature_of(alarm)
-            self.first_entry = order
-        if self.last_entry is None or order > self.last_entry:
-            self.message = alarm.explanation.message
-            self.at_last = signature_of(alarm)
-            self.last_entry = order
 
 
 class Resemblance(NamedTuple):
@@ -90,7 +44,7 @@ class FaultIndex:
         self._tree = tree
         self._lock = threading.Lock()
         self._count = 0
-        self._faults: defaultdict[str, dict[str, PastFault]] = defaultdict(dict)  # by asset and id
+        self._faults: defaultdict[str, dict[str, PastFault]] = defaultdict(dict)  # by asset and key
         self._by_sensor: defaultdict[tuple[str, str], set[PastFault]] = defaultdict(set)  # by class and sensor
         self._notes: defaultdict[str, dict[str, Note]] = defaultdict(dict)  # by asset and command
 
@@ -104,7 +58,8 @@ class FaultIndex:
 
     def fault(self, asset: str, alarm_id: str) -> PastFault | None:
         with self._lock:
-            return self._faults.get(asset, {}).get(alarm_id)
+            with_id = [fault for fault in self._faults.get(asset, {}).values() if fault.id == alarm_id]
+        return max(with_id, key=attrgetter("raised_ms"), default=None)
 
     def resembling(self, fault: PastFault) -> list[Resemblance]:
         """The like faults before it, on its asset and on the peers. The most alike come first, and then the latest."""
@@ -149,12 +104,12 @@ class FaultIndex:
         if alarm.raised_ms is None or not concerns_an_alarm(entry):
             return
         faults = self._faults[alarm.asset]
-        its_id = fault_id(entry)
-        if its_id not in faults:
-            faults[its_id] = PastFault(alarm.asset, its_id, alarm.kind)
+        key = _key(entry)
+        if key not in faults:
+            faults[key] = PastFault(alarm.asset, fault_id(entry), alarm.kind)
             self._count += 1
-        faults[its_id].see(entry)
-        self._file_by_sensor(faults[its_id])
+        faults[key].see(entry)
+        self._file_by_sensor(faults[key])
         if self._count > MOST_FAULTS:
             self._drop_oldest()
 
@@ -165,15 +120,21 @@ class FaultIndex:
 
     def _drop_oldest(self) -> None:
         """A tenth goes at once, so that this is seldom done."""
-        faults = [fault for of_asset in self._faults.values() for fault in of_asset.values()]
-        kept = sorted(faults, key=lambda fault: fault.verdict_entry or (0, 0))[MOST_FAULTS // 10 :]
+        keyed = [each for of_asset in self._faults.values() for each in of_asset.items()]
+        kept = sorted(keyed, key=lambda each: each[1].verdict_entry or (0, 0))[MOST_FAULTS // 10 :]
         self._faults.clear()
         self._by_sensor.clear()
-        for fault in kept:
-            self._faults[fault.asset][fault.id] = fault
+        for key, fault in kept:
+            self._faults[fault.asset][key] = fault
             self._file_by_sensor(fault)
         self._count = len(kept)
         self.is_full = True
+
+
+def _key(entry: Transition) -> str:
+    """The first release, which wrote no `began_ms`, gave many faults one id. Each of its raises is a fault."""
+    is_first_release = entry.alarm.began_ms is None and not on_an_earlier_fault(entry)
+    return f"{entry.alarm.id} {entry.alarm.raised_ms}" if is_first_release else fault_id(entry)
 
 
 def _came_before(other: PastFault, fault: PastFault) -> bool:

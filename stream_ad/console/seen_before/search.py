@@ -8,7 +8,8 @@ from stream_ad.alarms.records import Alarm
 from stream_ad.cases.records import Case
 from stream_ad.console.cases.log import CaseLog
 from stream_ad.console.seen_before.answers import EarlierFault, FaultCase, FaultNote, LikeFaults, SeenBefore
-from stream_ad.console.seen_before.index import FaultIndex, PastFault, Resemblance
+from stream_ad.console.seen_before.index import FaultIndex, Resemblance
+from stream_ad.console.seen_before.past_fault import PastFault
 from stream_ad.console.seen_before.reading import JournalReading
 from stream_ad.console.seen_before.signatures import grade, signature_of
 from stream_ad.plant_tree import PlantTree
@@ -55,6 +56,7 @@ class FaultSearch:
         return [each for each in counts if each.count]
 
     def _count(self, alarm: Alarm, period: object) -> LikeFaults:
+        """`period` is only a part of the cache's key."""
         fault = self._fault(alarm.asset, alarm.id, alarm)
         return _counted(fault, self.index.resembling(fault))
 
