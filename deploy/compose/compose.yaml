@@ -97,7 +97,7 @@ services:
 
   notifier:
     <<: *stream-ad
-    profiles: [notifier]  # it needs notifier.url
+    profiles: [notifier]  # it needs notifier.routes or notifier.url
     command: run --only notifier --metrics-port 9464 --config /etc/stream-ad/stream-ad.toml
     healthcheck: *ready
 

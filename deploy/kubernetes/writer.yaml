@@ -1,4 +1,4 @@
-# Once notifier.url is set, add `--only, notifier` to the arguments.
+# Once notifier.routes or notifier.url is set, add `--only, notifier` to the arguments.
 apiVersion: apps/v1
 kind: Deployment
 metadata:

@@ -54,7 +54,7 @@ def page():
 
 
 def variables():
-    """The name of every setting in the environment."""
+    """The name of every setting in the environment, with `*` for a key that the user chooses."""
     return {name for table, schema in schemas().items() for name in _variables(table, schema, schema)}
 
 
@@ -64,6 +64,8 @@ def _variables(name, table, root):
         yield f"STREAM_AD_{path.replace('.', '__').upper()}"
         if inner := _inner_table(field, root):
             yield from _variables(path, inner, root)
+        elif isinstance(field.get("additionalProperties"), dict) and field["additionalProperties"].get("writeOnly"):
+            yield f"STREAM_AD_{path.replace('.', '__').upper()}__*"  # a table of secrets
 
 
 def _sections(name, table, root, shown):

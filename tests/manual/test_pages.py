@@ -54,7 +54,8 @@ def test_the_commands_and_variables_in_the_text_exist(page):
         flags = {"--help", *(flag for parameter in command.params for flag in parameter.opts)}
         assert set(re.findall(r"--[\w-]+", " ".join(rest))) <= flags, line
     known = settings_page.variables()
-    assert [name for name in re.findall(r"STREAM_AD_\w+", page.read_text()) if name not in known] == []
+    named = re.findall(r"STREAM_AD_\w+", page.read_text())
+    assert [name for name in named if not {name, f"{name.rpartition('__')[0]}__*"} & known] == []
 
 
 @pytest.mark.parametrize("text", samples("toml"))
