@@ -79,7 +79,8 @@ def test_a_model_learns_across_store_and_topic_and_is_deployed_only_when_asked(p
     assert shown(pump)["version"]["model"] == ""
 
     assert [send(pump, preview).status_code for _ in range(2)] == [202, 409]
-    assert pump.scorer.answer().commissioning.model == preview["model"]
+    entry = pump.scorer.answer()
+    assert (entry.commissioning.model, "no longer hold" in entry.note) == (preview["model"], False)
     model = shown(pump)
     assert model["card"] == preview["card"]
     assert [origin(model, key)[:2] for key in ("limit_factor", "clear_after")] == [(1.25, "model"), (4, "model")]
@@ -101,11 +102,13 @@ def test_the_preview_warns_of_a_confirmed_fault_that_is_learnt_or_missed(pump):
     assert send(pump, preview).status_code == 404
 
 
-def test_a_period_without_enough_rows_fails_in_words(pump):
+def test_too_few_rows_or_a_mistyped_sensor_fail_in_words(pump):
     assert start(pump, 10, 10).status_code == 422
     for period, cause in [((10, 20), "has 11 rows to learn from"), ((-90, -50), "has rows only from")]:
         start(pump, *period).raise_for_status()
         assert cause in finished(pump)["problem"]
+    start(pump, settings={"inputs": ["flwo"]}).raise_for_status()
+    assert "the asset has no sensor 'flwo'" in finished(pump)["problem"]
 
 
 def test_a_self_learnt_model_is_measured_until_its_settings_change(pump):
@@ -172,6 +175,14 @@ def test_rows_are_learnt_under_the_names_that_the_scorer_watches(pump):
     assert preview["card"]["periods"][-1]["end_ms"] == time_of(ROWS + 59)
 
 
+def test_a_row_with_a_wrong_time_is_not_taken_for_the_start_of_the_topic():
+    times_ms = time_of(np.arange(50))
+    times_ms[3] = 5000
+    with engineered() as stage:
+        stage.scorer.feed(Readings.of_asset(ASSET, SENSORS, times_ms, plant(50, sensors=3)))
+        assert stage.get("model/rows", asset=ASSET)["supply"]["topic_from_ms"] == time_of(0)
+
+
 def test_one_job_takes_a_bounded_time_of_rows():
     supply = RowSupply(from_ms=0, topic_from_ms=0, period_ms=1, sensors=("a",) * 100)
     longest = job_rows.MOST_VALUES // 100
@@ -212,7 +223,7 @@ def test_one_job_runs_at_a_time_and_ends_when_it_is_cancelled_or_the_console_sto
 
 def test_a_child_ends_by_itself_if_the_console_is_killed():
     """A console that is killed closes its pipes, and does nothing else."""
-    task = TrainingTask(Settings(), (0, time_of(ROWS)), (), keep_unhealthy=False, measure=True, plant_facts={})
+    task = TrainingTask(Settings(), {}, (0, time_of(ROWS)), (), keep_unhealthy=False, measure=True, plant_facts={})
     rows = Readings.of_asset(ASSET, SENSORS, time_of(np.arange(ROWS)), plant(ROWS, sensors=3))
     with subprocess.Popen(process.COMMAND, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as child:
         child.stdin.write(b"".join(map(pickle.dumps, [task, rows, None])))

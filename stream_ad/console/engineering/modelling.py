@@ -10,6 +10,7 @@ from stream_ad.console.engineering.replaying import CALL_VALUES, replay
 from stream_ad.console.engineering.tasks import MeasuringTask, Progress, TimeRange, TrainedModel, TrainingTask
 from stream_ad.errors import StreamAdError
 from stream_ad.live.models import model_in
+from stream_ad.monitoring.engineering.reconfiguring import unknown_sensor
 from stream_ad.monitoring.models.cards import ModelCard
 from stream_ad.readings import Readings
 from stream_ad.recordings.reader import read_recordings
@@ -28,6 +29,8 @@ Tell = Callable[[Progress], None]
 
 def train_and_try(task: TrainingTask, track: Track, tell: Tell) -> TrainedModel:
     asset = track.asset
+    if slip := unknown_sensor(task.changes, task.settings.monitor, track.sensors):
+        raise StreamAdError(slip)
     left_out = [LeftOutRange(start_ms, end_ms, "left out by the engineer") for start_ms, end_ms in task.leave_out]
     choices = TrainingChoices(task.keep_unhealthy, measure=("*",) if task.measure else ())
 

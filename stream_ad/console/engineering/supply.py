@@ -9,7 +9,7 @@ import math
 from collections import Counter
 from collections.abc import Callable, Iterable
 from itertools import pairwise
-from statistics import median
+from statistics import median, median_low
 
 from pydantic import BaseModel, Field
 
@@ -25,6 +25,7 @@ from stream_ad.texts import is_code
 from stream_ad.wording import duration, listed
 
 SAMPLED_ROWS = 100
+STRAY_ROWS = 10_000  # a sampled row that is further than so many from the others has a wrong time
 FAITHFUL_SHARE = 0.9  # of the sampled rows and values. A few come late, or are set aside
 JITTER = 1.05  # an asset that is this much faster than the store's interval still has nearly every row stored
 
@@ -63,18 +64,22 @@ def find_supply(
         each_poll()
     if len(sample) < 2:
         return None
-    times_ms = sorted(sample)
+    period_ms = median(later - earlier for earlier, later in pairwise(sorted(sample)))
+    middle_ms = median_low(sample)
+    sample = {time_ms: row for time_ms, row in sample.items() if abs(time_ms - middle_ms) <= STRAY_ROWS * period_ms}
     supply = RowSupply(
-        from_ms=times_ms[0],
-        topic_from_ms=times_ms[0],
-        period_ms=median(later - earlier for earlier, later in pairwise(times_ms)),
+        from_ms=min(sample),
+        topic_from_ms=min(sample),
+        period_ms=period_ms,
         sensors=tuple(dict.fromkeys(sensor for row in sample.values() for sensor in row)),
     )
     try:
         stored_from_ms = store.raw_rows.first_ms(asset.name, began_ms, supply.topic_from_ms - 1)
         if stored_from_ms is None:
             return supply
-        flaw = _thinning(supply, settings) or _difference(sample, _stored(store, asset, supply, times_ms), watched_with)
+        flaw = _thinning(supply, settings) or _difference(
+            sample, _stored(store, asset, supply, max(sample)), watched_with
+        )
     except StoreUnavailable as error:
         return supply.model_copy(update={"why_not_older": f"the store cannot be read ({error})"})
     return supply.model_copy(update={"why_not_older": flaw} if flaw else {"from_ms": stored_from_ms})
@@ -86,17 +91,13 @@ def _add_rows(sample: Sample, windows: Iterable[Window]) -> None:
         width = len(window.sensors)
         for row, time_ms in enumerate(window.times_ms[: SAMPLED_ROWS - len(sample)]):
             values = zip(window.sensors, window.values[row * width : (row + 1) * width], strict=True)
-            if time_ms >= 0:
-                sample[time_ms] = {
-                    sensor: value for sensor, value in values if value is not None and math.isfinite(value)
-                }
+            sample[time_ms] = {sensor: value for sensor, value in values if value is not None and math.isfinite(value)}
 
 
-def _stored(store: Store, asset: WatchedAsset, supply: RowSupply, times_ms: list[int]) -> Sample:
-    """What the store has at the sampled times. The range is cut, in case one of those is far off."""
-    end_ms = min(times_ms[-1], times_ms[0] + round(100 * SAMPLED_ROWS * supply.period_ms))
+def _stored(store: Store, asset: WatchedAsset, supply: RowSupply, end_ms: int) -> Sample:
+    """What the store has from the topic's oldest row on."""
     stored: Sample = {}
-    for time_ms, sensor, actual in store.raw_rows.values(asset.name, supply.sensors, times_ms[0], end_ms):
+    for time_ms, sensor, actual in store.raw_rows.values(asset.name, supply.sensors, supply.topic_from_ms, end_ms):
         stored.setdefault(time_ms, {})[sensor] = actual
     return stored
 

@@ -19,6 +19,7 @@ class TrainingTask(NamedTuple):
     """Learn a period of the rows, and try the model on all of them. Its result is a `TrainedModel`."""
 
     settings: Settings  # whose `monitor` is the asset's own
+    changes: dict[str, Any]  # that the engineer has made to them
     learn: TimeRange
     leave_out: tuple[TimeRange, ...]
     keep_unhealthy: bool

@@ -45,6 +45,7 @@ def retrain(model: LiveModel, plan: TrainingPlan, job: Job) -> TrainedModel:
     own = changed(in_force.settings, plan.changes).model_copy(update=as_configured)
     task = TrainingTask(
         settings=Settings(device="cpu", monitor=own, limits=model.console.settings.limits),
+        changes=plan.changes,
         learn=plan.learn,
         leave_out=plan.leave_out,
         keep_unhealthy=plan.keep_unhealthy,

@@ -19,7 +19,7 @@ from stream_ad.monitoring.models.model_file import AssetModel, ModelFile
 from stream_ad.monitoring.orders import BeforeDeployment, Orders, may_load
 from stream_ad.monitoring.snapshots.packing import unpack_model
 from stream_ad.results import Status
-from stream_ad.settings.changes import Changes
+from stream_ad.settings.changes import Changes, changed
 from stream_ad.settings.monitor import MonitorSettings
 from stream_ad.settings.plant_facts import PLANT_FACTS, differing_keys
 from stream_ad.wording import listed
@@ -160,7 +160,8 @@ def _remarks(fleet: Fleet, asset_id: int, before: Orders, orders: Orders) -> lis
     ]
     if overruled:
         remarks.append(f"the scorer's configuration no longer holds in its {listed(overruled)}")
-    if dropped := [key for key in before.changes if key not in orders.changes]:
+    ended = {key: value for key, value in before.changes.items() if key not in orders.changes}
+    if dropped := [key for key, value in ended.items() if changed(settings, {key: value}) != settings]:
         remarks.append(f"the live changes of {listed(dropped)} no longer hold")
     return remarks
 

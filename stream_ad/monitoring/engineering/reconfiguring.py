@@ -33,7 +33,7 @@ def check_configuration(fleet: Fleet, command: Command) -> Orders:
     if asset_id is None:
         return orders
 
-    if command.pattern is None and (slip := _unknown_sensor(asked, settings, fleet.assets.sensors[asset_id])):
+    if command.pattern is None and (slip := unknown_sensor(asked, settings, fleet.assets.sensors[asset_id])):
         raise StreamAdError(slip)
     if place := fleet.models.find(asset_id):
         _check_model_stays(place, bool(orders.model), fleet.assets.settings[asset_id], settings)
@@ -62,7 +62,7 @@ def configure(fleet: Fleet, asset_id: int, orders: Orders, asked: Changes) -> st
     remarks = [_change_in_words(path, before, settings) for path in paths[:NOTED_CHANGES]]
     if len(paths) > NOTED_CHANGES:
         remarks.append(f"{len(paths) - NOTED_CHANGES:,} more keys are changed")
-    if slip := _unknown_sensor(asked, settings, fleet.assets.sensors[asset_id]):
+    if slip := unknown_sensor(asked, settings, fleet.assets.sensors[asset_id]):
         remarks.append(f"but {slip}")
     if model is None:
         return "; ".join(remarks)
@@ -79,7 +79,7 @@ def configure(fleet: Fleet, asset_id: int, orders: Orders, asked: Changes) -> st
     return "; ".join(remarks)
 
 
-def _unknown_sensor(asked: Changes, settings: MonitorSettings, reported: tuple[str, ...]) -> str | None:
+def unknown_sensor(asked: Changes, settings: MonitorSettings, reported: tuple[str, ...]) -> str | None:
     """In words, the first name that matches none. That refuses a change for one asset, and is noted for a class."""
     if not reported:
         return None

@@ -136,7 +136,7 @@ function outcome({ was, would, learnt }) {
   const calls = Boolean(would?.called);
   if (!was) return "New";
   if (was.verdict === "fault") {
-    const words = [calls ? "Caught" : "Missed", learnt && "learnt as normal"].filter(Boolean).join(", and ");
+    const words = `${calls ? "Caught" : "Missed"}${learnt ? ". Rows of it are learnt as normal" : ""}`;
     return calls && !learnt ? words : caution(h("b", null, words));
   }
   return [calls ? "Calls again" : "No longer calls", learnt && h("p.detail", null, "Its rows are learnt")];

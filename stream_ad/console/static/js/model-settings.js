@@ -85,7 +85,10 @@ function askSensor(asset, { name, values, sources }, described) {
   const fields = described.map((setting) => settingField(setting, values[keyOf(setting)]));
   askReason({
     title: `Change ${name} of ${asset}`,
-    content: [h("div.field-grid", null, fields.map(({ element }) => element)), h("p", null, "They hold from the asset's next reading, and learning goes on as it is.")],
+    content: [
+      h("div.field-grid", null, fields.map(({ element }) => element)),
+      h("p", null, "They hold from the asset's next reading, and learning goes on as it is. Emptying a number that was changed live takes that change back."),
+    ],
     submit: "Change",
     path: "settings",
     body() {

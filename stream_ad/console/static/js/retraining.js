@@ -13,7 +13,7 @@ import { episodeWords } from "./model-preview.js";
 import { askForPeriod } from "./period-dialog.js";
 import { chosenPeriod, periodButtons, periodEnds, zoomOnDrag } from "./period.js";
 import { describedSensor, sensorTitle } from "./sensor-series.js";
-import { editsIn, keyOf, nested, settingField, valueInWords } from "./setting-fields.js";
+import { keyOf, nested, settingField, valueInWords } from "./setting-fields.js";
 import { now, setQuery } from "./state.js";
 import { chooseEdits, chooseLearnt, chooseLeftOut, remainder, trainingChoice } from "./training-choice.js";
 import { trendFrame, trendSource } from "./trends.js";
@@ -129,7 +129,8 @@ function alarmsWithin(episodes, { learn, leftOut }, period_ms) {
   const suspect = learnt.filter(({ verdict }) => verdict !== "false_alarm");
   const confirmed = suspect.filter(({ verdict }) => verdict === "fault").length;
   const leaveOut = (label, some, name) => engineersButton(label, () => chooseLeftOut([...leftOut, ...some.map(rangeOf)]), { command: false, name });
-  const warning = `The period holds ${plural(suspect.length, "alarm")} not marked as false${confirmed ? `, ${count(confirmed)} of them confirmed as a fault` : ""}. What is learnt counts as normal, and would not alarm again.`;
+  const held = [confirmed && plural(confirmed, "confirmed fault"), confirmed < suspect.length && `${plural(suspect.length - confirmed, "alarm")} without a verdict`];
+  const warning = `The period holds ${held.filter(Boolean).join(" and ")}. What is learnt counts as normal, and may not alarm again.`;
   const listed = learnt.slice(-LISTED_ALARMS);
   return [
     suspect.length > 0 && h("div.choice-line", null, caution(warning), leaveOut("Leave them out", suspect)),
@@ -143,9 +144,8 @@ function askForSettings(settings, edits) {
   const fields = settings.filter((each) => each.for_training).map((each) => settingField(each, edited.get(keyOf(each)) ?? each.value));
   function onsubmit(event) {
     event.preventDefault();
-    const typed = new Map(editsIn(fields).map(([path, value]) => [path.join("."), value]));
-    const wanted = fields.map(({ setting }) => [setting, new Map([...edited, ...typed]).get(keyOf(setting)) ?? setting.value]);
-    chooseEdits(wanted.filter(([setting, value]) => valueInWords(value) !== valueInWords(setting.value)).map(([{ path }, value]) => [path, value]));
+    const differing = fields.filter(({ setting, read }) => read() !== null && valueInWords(read()) !== valueInWords(setting.value));
+    chooseEdits(differing.map(({ setting, read }) => [setting.path, read()]));
     closeDialog();
   }
   const note = h("p", null, "These hold for the new model alone, and change nothing until it is deployed.");

@@ -47,9 +47,9 @@ const KINDS = {
     const input = textInput(value === "Infinity" ? "inf" : value);
     return { controls: [input], read: () => numberIn(input.value) };
   },
-  text(setting, value) {
+  text(_, value) {
     const input = textInput(value);
-    return { controls: [input], read: () => input.value.trim() || (keyOf(setting) === "timezone" ? null : "") };
+    return { controls: [input], read: () => input.value.trim() };
   },
   list(_, value) {
     const area = h("textarea", { rows: 2, spellcheck: "false", placeholder: "One on each line" }, (value ?? []).join("\n"));
