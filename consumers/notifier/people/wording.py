@@ -6,7 +6,7 @@ from typing import NamedTuple
 from urllib.parse import quote, urlencode
 from zoneinfo import ZoneInfo
 
-from consumers.notifier.people.pending import Bulletin, AlarmNews
+from consumers.notifier.people.pending import AlarmNews, Bulletin
 from consumers.notifier.people.routing import Subscription
 from stream_ad.alarms.commands import kind_in_words
 from stream_ad.alarms.lifecycle import PRIORITIES
