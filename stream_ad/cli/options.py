@@ -15,6 +15,8 @@ Data = Annotated[
     typer.Option(metavar="FOLDER", resolve_path=True, help="The folder of `stream-ad standalone`, instead of servers."),
 ]
 InfluxUrl = Annotated[str | None, typer.Option(metavar="URL", help="InfluxDB's address.")]
+Host = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Where to listen; 127.0.0.1 if unset.")]
+MetricsPort = Annotated[int | None, typer.Option(metavar="PORT", help="Serve /metrics, /healthz and /readyz here.")]
 Warmup = Annotated[
     RowsOrDuration | None,
     typer.Option(

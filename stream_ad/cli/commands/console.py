@@ -9,7 +9,7 @@ import typer
 
 from stream_ad.cli.connections import open_log, open_store
 from stream_ad.cli.loading import load_settings
-from stream_ad.cli.options import Brokers, Config, InfluxUrl
+from stream_ad.cli.options import Brokers, Config, Host, InfluxUrl
 from stream_ad.cli.running import until_stopped
 from stream_ad.console.passwords import SHORTEST_PASSWORD, hash_password
 from stream_ad.errors import StreamAdError
@@ -25,7 +25,7 @@ def serve(
     context: typer.Context,
     brokers: Brokers = None,
     influx_url: InfluxUrl = None,
-    host: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Where to listen; 127.0.0.1 if unset.")] = None,
+    host: Host = None,
     port: Annotated[int | None, typer.Option(metavar="N", help="8050 if unset.")] = None,
     config: Config = None,
 ) -> None:

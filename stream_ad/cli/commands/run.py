@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from stream_ad.cli.loading import load_settings
-from stream_ad.cli.options import Brokers, Config, InfluxUrl, Warmup
+from stream_ad.cli.options import Brokers, Config, InfluxUrl, MetricsPort, Warmup
 from stream_ad.cli.running import until_stopped
 from stream_ad.errors import StreamAdError, TryLater
 
@@ -32,9 +32,7 @@ def command(
     influx_url: InfluxUrl = None,
     warmup: Warmup = None,
     only: Annotated[list[ServiceName] | None, typer.Option(help="Run this service alone. Repeatable.")] = None,
-    metrics_port: Annotated[
-        int | None, typer.Option(metavar="PORT", help="Serve /metrics, /healthz and /readyz here.")
-    ] = None,
+    metrics_port: MetricsPort = None,
     config: Config = None,
 ) -> None:
     """Score the readings in Kafka, write the results to InfluxDB, and send alarms by any routes or webhook."""

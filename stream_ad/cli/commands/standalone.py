@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from stream_ad.cli.loading import load_settings
-from stream_ad.cli.options import Config, Data, Warmup
+from stream_ad.cli.options import Config, Data, Host, MetricsPort, Warmup
 from stream_ad.cli.running import until_stopped
 from stream_ad.errors import StreamAdError
 
@@ -13,11 +13,9 @@ from stream_ad.errors import StreamAdError
 def command(
     data: Data = None,
     warmup: Warmup = None,
-    host: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Where to listen; 127.0.0.1 if unset.")] = None,
+    host: Host = None,
     port: Annotated[int | None, typer.Option(metavar="N", help="The console's port; 8050 if unset.")] = None,
-    metrics_port: Annotated[
-        int | None, typer.Option(metavar="PORT", help="Serve /metrics, /healthz and /readyz here.")
-    ] = None,
+    metrics_port: MetricsPort = None,
     config: Config = None,
 ) -> None:
     """Run the configured producers, the scorer, the notifier and the console on one folder, with no servers."""
