@@ -114,7 +114,7 @@ def test_a_viewer_finds_out_why_the_turbine_alarmed(browser):
         assert set(drawn(page, "Actual and expected values of gear")) == {1, 2, None}
 
         assert len(drawn(page, "power against wind", trace=0)) > 300
-        expect(chart(page, "power against wind").locator(".ytitle")).to_have_text("<a>kW")
+        expect(chart(page, "power against wind").locator(".ytitle")).to_have_text("power, <a>kW")
         type_period(page, "Healthy period…", "2025-10-20T08:00", "2025-10-20T12:00")
         expect(page.locator(".clouds")).to_contain_text("Healthy: 9 readings from 2025-10-20 08:00:00 EDT")
         button(page, "Use the default").click()

@@ -25,7 +25,7 @@ const darkTheme = matchMedia("(prefers-color-scheme: dark)");
 
 /** A score against its limit, on a logarithmic axis, since a fault can be a thousand times over it. */
 export const scoreChart = (label, frame, values, size) =>
-  timeChart(label, size, frame, (colour) => {
+  timeChart(label, size, frame, (colour, plotWidthEm) => {
     const top = Math.log10(Math.max(2, ...values)) * 1.1 + 0.15;
     const decades = Array.from({ length: Math.ceil(top) + 2 }, (_, index) => 10 ** (index - 1));
     const step = Math.ceil(decades.length / (size === "large" ? 7 : 4));
@@ -34,15 +34,15 @@ export const scoreChart = (label, frame, values, size) =>
     return {
       traces: [line(points, `score %{y:.3~g}${WHEN}`, colour("trace"), size === "large" ? 1.8 : 1.3)],
       yaxis: { type: "log", tickformat: "~g", range: [Math.log10(LOWEST_SCORE) - 0.05, top], tickvals: decades.filter((_, index) => (index - 1) % step === 0) },
-      shapes: [{ ...limit, label: size === "large" ? { text: "limit", textposition: "start", yanchor: "bottom" } : {} }, ...(size === "large" ? modeStrip(frame, colour) : [])],
+      shapes: [{ ...limit, label: size === "large" ? { text: "limit", textposition: "start", yanchor: "bottom" } : {} }, ...(size === "large" ? modeStrip(frame, colour, plotWidthEm) : [])],
     };
   });
 
 /** Along the foot of a chart, each stretch in one mode, with its name where there is room. */
-const modeStrip = (frame, colour) =>
+const modeStrip = (frame, colour, plotWidthEm) =>
   frame.modes.slice(-MOST_STRETCHES).map(([start, end, mode]) => {
-    const share = (end - start) / (frame.end_ms - frame.start_ms);
-    const text = mode ? (share > 0.07 ? `mode ${mode}` : share > 0.015 ? `${mode}` : "") : share > 0.09 ? "not scored" : "";
+    const widthEm = (plotWidthEm * (end - start)) / (frame.end_ms - frame.start_ms);
+    const text = mode ? (widthEm > 4.5 ? `mode ${mode}` : widthEm > 1 ? `${mode}` : "") : widthEm > 5.5 ? "not scored" : "";
     return {
       type: "rect", yref: "paper", y0: 0, y1: 0.09, x0: start, x1: end,
       fillcolor: colour(mode ? "sunken" : "surface"), line: { color: colour("edge"), width: 0.5 }, layer: "below", label: { text },
@@ -177,11 +177,11 @@ export function area(frame, times, lower, upper, fillcolor, isCut) {
   return { ...outline, mode: "none", fill: "toself", fillcolor, hoverinfo: "skip" };
 }
 
-/** A chart over time. `describe(colour)` gives Plotly's `traces`, and any `yaxis`, `shapes` and `annotations`. */
+/** A chart over time. `describe(colour, plotWidthEm)` gives Plotly's `traces`, and any `yaxis`, `shapes` and `annotations`. */
 export function timeChart(label, size, frame, describe) {
   const look = [frame.onset_ms, frame.chosen, frame.look];
   return plainChart(label, size, { ...frame, look }, (colour, plotWidthEm) => {
-    const { shapes = [], ...details } = describe(colour);
+    const { shapes = [], ...details } = describe(colour, plotWidthEm);
     const ticks = timeAxis(frame.start_ms, frame.end_ms, Math.max(3, plotWidthEm / LABEL_EM));
     const xaxis = { ...ticks, showgrid: false, showticklabels: size !== "tiny", tickangle: 0, unifiedhovertitle: { text: " " } };
     return { ...details, xaxis, hovermode: "x unified", shapes: [...ranges(frame, colour), ...shapes, ...onsets(frame, size, colour)] };

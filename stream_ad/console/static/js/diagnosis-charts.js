@@ -4,7 +4,18 @@ import { WHEN, area, asText, broken, line, plainChart, stamp, timeChart, valueAx
 import { withUnit } from "./format.js";
 import { crossesSeam, drawnSeries } from "./sensor-series.js";
 
-const NAME_LETTERS = 30; // of an asset's name under the pointer
+const NAME_LETTERS = 30; // what fits along an axis, or under the pointer
+
+/** A name for Plotly. A long one keeps its end, which is where the names of one plant differ. */
+function shortName(name) {
+  const letters = [...name];
+  return asText(letters.length > NAME_LETTERS ? `…${letters.slice(-NAME_LETTERS).join("")}` : name);
+}
+
+function namedAxis({ name, unit }) {
+  const { title, ...axis } = valueAxis(unit);
+  return { ...axis, nticks: 7, title: { ...title, text: [shortName(name), title.text].filter(Boolean).join(", ") } };
+}
 
 const figureOf = (axis, unit) => withUnit(`%{${axis}:,.5~g}`, asText(unit));
 
@@ -24,25 +35,23 @@ export const residualChart = (label, frame, sensor) =>
 export const peersChart = (label, frame, [own, ...peers], { angle, raised, look }) =>
   timeChart(label, "square", { ...frame, look: [look, raised] }, (colour) => {
     function trace({ asset, unit, times, values }, color, width, more = "") {
-      const letters = [...asset];
-      const name = letters.length > NAME_LETTERS ? `…${letters.slice(-NAME_LETTERS).join("")}` : asset;
-      return line(broken(frame, times, values, angle && crossesSeam), `${asText(name)} ${figureOf("y", unit)}${more}`, color, width);
+      return line(broken(frame, times, values, angle && crossesSeam), `${shortName(asset)} ${figureOf("y", unit)}${more}`, color, width);
     }
     const peerTrace = (peer) => (peer.asset === raised ? trace(peer, colour("expected"), 2) : trace(peer, colour("cloud"), 1.1));
     const raisedLast = peers.toSorted((a, b) => (a.asset === raised) - (b.asset === raised));
     return { traces: [...raisedLast.map(peerTrace), trace(own, colour("ink"), 2, WHEN)], yaxis: valueAxis(own.unit) };
   });
 
-/** Recent readings of `y` against `x` over the healthy ones. Each cloud is a list of {ms, x, y, alarm}. */
-export const scatterChart = (label, source, { healthy, recent }, units) =>
-  plainChart(label, "square", { source, look: [units.x, units.y] }, (colour) => {
+/** Recent readings of `sensors.y` against `sensors.x`, over the healthy ones. Each cloud is a list of {ms, x, y, alarm}. */
+export const scatterChart = (label, source, { healthy, recent }, sensors) =>
+  plainChart(label, "square", { source, look: [sensors.x.unit, sensors.y.unit] }, (colour) => {
     const dots = (points, name, marker) => ({
       x: points.map(({ x }) => x),
       y: points.map(({ y }) => y),
       customdata: points.map(({ ms }) => stamp(ms)),
       mode: "markers",
       marker,
-      hovertemplate: `${name}: ${figureOf("y", units.y)} at ${figureOf("x", units.x)}${WHEN}<extra></extra>`,
+      hovertemplate: `${name}: ${figureOf("y", sensors.y.unit)} at ${figureOf("x", sensors.x.unit)}${WHEN}<extra></extra>`,
     });
     return {
       traces: [
@@ -51,7 +60,7 @@ export const scatterChart = (label, source, { healthy, recent }, units) =>
         dots(recent.filter(({ alarm }) => alarm), "in alarm", { color: colour("medium"), size: 7, symbol: "diamond" }),
         dots(recent.slice(-1), "last", { color: colour("ink"), size: 14, symbol: "circle-open", line: { width: 1.5 } }),
       ],
-      xaxis: { ...valueAxis(units.x), nticks: 7 },
-      yaxis: { ...valueAxis(units.y), nticks: 7 },
+      xaxis: namedAxis(sensors.x),
+      yaxis: namedAxis(sensors.y),
     };
   });

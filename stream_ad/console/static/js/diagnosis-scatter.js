@@ -47,8 +47,8 @@ function scatterFigure(trends, scatter) {
   const healthy = pointsOf(scatter.healthy);
   const recent = pointsOf(scatter.recent);
   const drawn = onScale(recent, healthy);
-  const units = { x: describedSensor(trends, x).unit, y: describedSensor(trends, y).unit };
-  const chart = scatterChart(`${y} against ${x}`, scatter, { healthy, recent: drawn }, units);
+  const sensors = { x: describedSensor(trends, x), y: describedSensor(trends, y) };
+  const chart = scatterChart(`${y} against ${x}`, scatter, { healthy, recent: drawn }, sensors);
   return [
     healthy.length || recent.length ? chart : empty("No reading has both sensors in these periods."),
     h(

@@ -11,7 +11,7 @@ import { h } from "../dom.js";
 import { KINDS, dated, sentence, time } from "../format.js";
 import { legendKey } from "../legend.js";
 import { breakable, mark } from "../marks.js";
-import { pausedLine, periodButtons, periodParameters, refreshing } from "../period.js";
+import { pausedLine, periodButtons, periodEnds, periodParameters, refreshing } from "../period.js";
 import { link, setQuery } from "../state.js";
 import { lastingNote, responsible, trendFrame } from "../trends.js";
 import { empty, heading, icon, notice, panel } from "../widgets.js";
@@ -34,9 +34,15 @@ export function sources(query, data) {
     ...periodSources(query, data),
     trends: { url: address("api/diagnosis", { asset: query.name, ...periodParameters(period), sensor }), ...refreshing(period) },
     axes: !(query.x && query.y) && { url: address("api/diagnosis/axes", { asset: query.name, y: wantedY(query, data) }), everyMs: axesMs, restMs: axesMs },
-    scatter: scatterSource(query, period, axes, onsetOf(fault(data) ?? alarm)),
+    scatter: scatterSource(query, period, axes, onsetBearingOn(period, fault(data) ?? alarm)),
     peers: peersSource(query, period, axes.y),
   };
+}
+
+/** An alarm's onset, unless it was over before the period began. */
+function onsetBearingOn(period, alarm) {
+  const wasOver = alarm && !alarm.active && alarm.cleared_ms < periodEnds(period).start_ms;
+  return wasOver ? null : onsetOf(alarm);
 }
 
 const wantedY = (query, data) => query.y ?? responsible(chartedAlarm(query, data))[0];
