@@ -6,7 +6,8 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.browsers import Screen, watched_page
-from tests.console.looking import at_rest, button, charts, expect_sound_page, visit
+from tests.console.charted import across, chart, drag_across, drawn, shown_period
+from tests.console.looking import button, charts, expect_sound_page, visit
 from tests.console.staged import PASSWORD, USERS
 from tests.console.turbines import DAY, END_MS, HOSTILE, POWER_NOISE, TURBINE, wind_farm
 
@@ -14,32 +15,11 @@ HOUR = 3_600_000
 SCREEN = Screen("America/New_York", 1440, 2600)  # a chart is drawn anew only while it is seen
 
 
-def chart(page, name):
-    return page.get_by_role("figure", name=name, exact=True)
-
-
-def drawn(page, name, trace=-1):
-    """The values of a trace, with `None` where it breaks."""
-    at_rest(page)
-    return chart(page, name).evaluate("(chart, trace) => chart.data.at(trace).y", trace)
-
-
-def shown_period(page):
-    at_rest(page)
-    return chart(page, "The score against its limit").evaluate("(chart) => chart.layout.xaxis.range")
-
-
 def type_period(page, opener, start, end):
     button(page, opener).click()
     page.get_by_label("From", exact=True).fill(start)
     page.get_by_label("To", exact=True).fill(end)
     page.get_by_label("To", exact=True).press("Enter")
-
-
-def across(page, name, *shares):
-    """Points along the middle of a chart's plot."""
-    box = chart(page, name).locator(".nsewdrag").bounding_box()
-    return [{"x": box["x"] + share * box["width"], "y": box["y"] + box["height"] / 2} for share in shares]
 
 
 def test_a_period_is_chosen_by_dates_and_by_dragging_and_back_undoes_it(stage, browser):
@@ -58,11 +38,7 @@ def test_a_period_is_chosen_by_dates_and_by_dragging_and_back_undoes_it(stage, b
 
         page.get_by_role("link", name="Diagnose").click()
         assert shown_period(page) == [start_ms, start_ms + 25 * HOUR]
-        right, left = across(page, "The residual of flow", 0.6, 0.2)
-        page.mouse.move(**right)
-        page.mouse.down()
-        page.mouse.move(**left)
-        page.mouse.up()
+        drag_across(page, "The residual of flow", 0.6, 0.2)
         dragged = shown_period(page)
         assert dragged == pytest.approx([start_ms + 5 * HOUR, start_ms + 15 * HOUR], abs=HOUR / 10)
 

@@ -89,7 +89,7 @@ function residual(sensor, frame) {
     return h("p.residual", null, sensor.state ? "A state chooses the mode, so nothing is expected of it." : "No residual: this sensor was not watched in this period.");
   }
   const isBandless = sensor.trend.tolerance.every((each) => each === null);
-  const words = ["Residual", sensor.angle && ", the shorter way round", isBandless && ". There are too few healthy readings for a tolerance."];
+  const words = ["Residual", sensor.angle && ", the shorter way round", isBandless && ". Its tolerance is not known yet."];
   return [h("p.residual", null, words), residualChart(`The residual of ${sensor.name}`, frame, sensor)];
 }
 
