@@ -12,6 +12,7 @@ from stream_ad.settings.monitor import FITTING_SETTINGS, MonitorSettings
 
 LEARNT_WITH = (*FITTING_SETTINGS, "inputs", "angles", "states", "patterns")  # a trained model is tied to these
 NEED_A_RESTART = ("learners", "patterns")  # they load code or files, which a message must not make a scorer do
+LEARNS_AGAIN = "a new model is learnt"  # in the journal's note on a change that needs one. The console looks for it
 MOST_BYTES = 32_000  # of an asset's changes as JSON. Each entry in its journal repeats them
 
 LARGEST_EFFORT = 10_000  # of a learner's steps, rows or directions. A command stays in the log, and must not stall it

@@ -94,7 +94,9 @@ def test_the_page_says_just_when_the_scorer_learns_again(pump):
     for key, value in {"seed": 3, "inputs": ["flow"], "settle_s": 5, "duty": False}.items():
         foretold = shown(pump)["settings"][key]["restarts_learning"]
         assert ("a new model is learnt" in change(pump, {key: value}).note) == foretold, key
+        assert (shown(pump)["version"]["number"] > 1) == foretold
         change(pump, {key: None})
+    assert shown(pump)["version"]["number"] == 1  # the first model was never replaced
 
 
 def test_bad_changes_are_refused_with_the_cause_and_nothing_is_sent(pump):

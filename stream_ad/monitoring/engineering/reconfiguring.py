@@ -11,7 +11,7 @@ from stream_ad.monitoring.fleet import Fleet
 from stream_ad.monitoring.input.absent_sensors import advice_on_absent
 from stream_ad.monitoring.learning.warm_up import WarmUp
 from stream_ad.monitoring.orders import Orders
-from stream_ad.settings.changes import LEARNT_WITH, Changes, check_changes, with_changes
+from stream_ad.settings.changes import LEARNS_AGAIN, LEARNT_WITH, Changes, check_changes, with_changes
 from stream_ad.settings.key_paths import KeyPath, flattened
 from stream_ad.settings.monitor import FITTING_SETTINGS, MonitorSettings
 from stream_ad.settings.sensor_names import is_named
@@ -71,7 +71,7 @@ def configure(fleet: Fleet, asset_id: int, orders: Orders, asked: Changes) -> st
     if fleet.outdated(asset_id, model.spec) and not model.spec.borrowed:
         warm_up = fleet.warm_ups[asset_id] = fleet.warm_ups.get(asset_id) or WarmUp()
         warm_up.required = True
-        remarks.append(f"a new model is learnt from {settings.warmup_in_words}, and the present one watches until then")
+        remarks.append(f"{LEARNS_AGAIN} from {settings.warmup_in_words}, and the present one watches until then")
     elif not (model.spec.borrowed or cohort.cover.awaits_model[slot]) and (
         settings.frozen or any(getattr(before, key) != getattr(settings, key) for key in FITTING_SETTINGS)
     ):
