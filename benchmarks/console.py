@@ -13,22 +13,28 @@ import time
 from pathlib import Path
 
 import httpx
+import numpy as np
 from playwright.sync_api import expect, sync_playwright
 
 from producers.simulator import Plant
-from stream_ad import Readings, Settings
+from stream_ad import Command, Readings, Settings
 from stream_ad.broker.kafka import KafkaBroker
 from stream_ad.broker.sending import reading_messages
 from stream_ad.clock import now_ms
+from stream_ad.console.report.month import Month
+from stream_ad.storage.sqlite import SqliteStore
 from tests.console.commands import address, started
 from tests.console.staged import staged
 from tests.servers import new_influx, new_kafka, running, wait_for
+from tests.storage import results
+from tests.storage.services import Clock, catch_up
 
 ASSETS = 20
 WARMUP = 200
 CALM_S = 20
 BETWEEN_FAULTS_S = 2
 FLEET = 5000
+HOUR_MS = 3_600_000
 
 # Notes when each asset first shows in the list, at the frame that draws it.
 WATCH = """() => {
@@ -105,6 +111,29 @@ def tree_times(page):
             yield what, list(opening_times(page, f"{stage.url}/#/{place}", awaited))
 
 
+def report_times():
+    """The seconds that the report of 200 assets takes, each of which called three times and was shelved once."""
+    month = Month.parse(None, "Europe/Berlin", now_ms())
+    assets = [f"area-{number // 20}/pump-{number}" for number in range(200)]
+    hours_ms = np.arange(month.start_ms, month.end_ms, HOUR_MS)
+    clock = Clock()
+    with staged(store=SqliteStore(":memory:", clock=clock)) as stage:
+        stage.store.write_scores([results.scores((hours_ms - results.T0) / 1000, assets=assets)])
+        catch_up(stage.store, clock)
+        for number, asset in enumerate(assets):
+            its_alarms = stage.alarms_of(asset)
+            for call, action in enumerate(("acknowledge", "dismiss", "shelve")):
+                time_ms = month.start_ms + (200 * call + number) * HOUR_MS
+                command = Command(asset=asset, action=action, duration_s=3600)
+                entries = stage.raised(asset, time_ms)
+                (answered,) = its_alarms.after(command, time_ms + 60_000)
+                entries.append(its_alarms.record(answered, "applied", time_ms + 60_000, command))
+                stage.store.write_transitions(entries + stage.cleared(asset, time_ms + 120_000))
+        for _ in range(3):
+            answer = stage.client.get("/api/report.html", params={"timezone": "Europe/Berlin"}).raise_for_status()
+            yield answer.elapsed.total_seconds()
+
+
 def opening_times(page, url, awaited):
     for _ in range(10):
         page.goto("about:blank")
@@ -125,6 +154,7 @@ def main():
         report(f"opening the overview of {FLEET:,} assets", list(overview_times(page)))
         for what, seconds in tree_times(page):
             report(f"opening {what}", seconds)
+        report("making the monthly report of 200 assets", list(report_times()))
         if "--pages" not in sys.argv:
             report("from sending a faulty reading to its alarm on screen", alarm_delays(page, Path(folder)))
     print(f"load average over the last minute: {os.getloadavg()[0]:.1f} on {os.cpu_count()} cores")

@@ -29,6 +29,8 @@ def transitions_of_some(
             for series in reader("SELECT record FROM alarm", [*conditions, f"({any_asset})"], ending)(page):
                 rows += series["values"]
             rows = sorted(rows, key=lambda row: row[0], reverse=True)[:limit]
+            if len(rows) == limit:  # the other assets' older entries could no longer be among the newest
+                page = Period(int(rows[-1][0]), page.end_ms)
         return [Transition.model_validate_json(str(record)) for _, record in rows]
 
     found: list[Transition] = []

@@ -27,6 +27,7 @@ from stream_ad.errors import StreamAdError
 from stream_ad.plant_tree import PlantTree
 from stream_ad.results import Status
 from stream_ad.settings import Settings
+from stream_ad.settings.plant import PlantSettings
 from stream_ad.storage.influx import InfluxStore
 from stream_ad.storage.sqlite import SqliteStore
 from tests.console.cases import enter
@@ -266,6 +267,14 @@ def test_a_quiet_month_is_a_true_zero():
     report = report_of(stored([rows(PUMP, -1, 746)]))
     assert report.gaps == []
     assert "Time watched 100.0 % of the time of 1 asset Calls 0" in text_of(report)
+
+
+def test_an_asset_that_only_the_table_has_is_named(october, tmp_path):
+    (tmp_path / "assets.csv").write_text(f"asset,branch\n{PUMP},east\nP-9,east\nP-10,west")
+    tree = PlantTree(PlantSettings(table=tmp_path / "assets.csv"))
+    report = gather_report(OCTOBER, "east", MADE_MS, store=october, read_cases=CaseBook, tree=tree, settings=SETTINGS)
+    assert list(report.by_asset) == [PUMP]
+    assert "Not watched, and not counted here: P-9." in text_of(report)
 
 
 def test_a_bad_month_or_zone_is_refused_with_its_cause(stage):

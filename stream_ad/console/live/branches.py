@@ -57,9 +57,9 @@ class _BranchTally:
 
     @property
     def rank(self) -> tuple[int, tuple[object, ...]]:
-        """A key that sorts the worst branch first."""
+        """A key that sorts the worst branch first, and of two as bad, one whose alarm nobody has acknowledged."""
         alarm = self.alarms.get(self.condition)
-        return _WORST_FIRST.index(self.condition), severity(alarm) if alarm else ()
+        return _WORST_FIRST.index(self.condition), (severity(alarm), alarm.state == "acknowledged") if alarm else ()
 
     def summary(self, branch: str) -> BranchSummary:
         return BranchSummary(

@@ -50,6 +50,7 @@ class MonthReport:
     by_asset: dict[str, Figures] = field(default_factory=dict)
     by_branch: dict[str, Figures] = field(default_factory=dict)  # by the next level; empty for the assets beside those
     open_cases: list[Case] | None = None
+    only_in_table: list[str] = field(default_factory=list)  # assets of which there is no record until the month's end
     has_cover: bool = False
     has_calls: bool = False
     gaps: list[str] = field(default_factory=list)  # a sentence on each thing that is missing, or may be
@@ -83,8 +84,7 @@ def gather_report(
     else:
         _add_figures(report, tree, covers, *calls_and_faults(journal.entries, report.end_ms))
         _note_what_is_missing(report, journal, covers)
-        if covers and (unreported := list(filter(holds, tree.only_in_table([*covers, *journal.last_before])))):
-            report.gaps.append(f"In the plant's table, but with no record in this month: {listed(unreported)}.")
+        report.only_in_table = list(filter(holds, tree.only_in_table([*covers, *journal.last_before])))
     try:
         open_cases = read_cases().open_at(report.end_ms - 1)
         report.open_cases = [case for case in open_cases if any(map(holds, case.assets))]

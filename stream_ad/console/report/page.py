@@ -29,7 +29,7 @@ SPENT: dict[Spent, tuple[str, str]] = {
     "off": ("Off", "The machine was stopped"),
     "settling": ("Settling", "After a start, before a stop, or between two modes"),
     "warming_up": ("Warming up", "Its model was still being learnt"),
-    "adopting": ("Learning what was accepted", "Watched, but for the accepted sensors"),
+    "adopting": ("Learning a change", "Only partly watched, after an acceptance or a hand-over"),
     "shelved": ("Shelved", "Scored, but an anomaly would have called nobody"),
     "out_of_service": ("Out of service", "Taken out by an operator"),
     "not_scored": ("Not scored", "Readings came, but could not be judged"),
