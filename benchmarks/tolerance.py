@@ -18,6 +18,7 @@ from benchmarks.years.recordings import read, with_faults
 from benchmarks.years.trials import PLANTS
 from consumers.thinning import Thinning
 from stream_ad import Monitor, Readings, Settings
+from stream_ad.backtest.metrics.stretches import stretch_bounds
 from stream_ad.results import Status
 from stream_ad.storage.periods import DAY_MS
 from stream_ad.storage.sqlite import SqliteStore
@@ -57,17 +58,15 @@ def counts(sensors, times_ms, values, monitor_settings):
     is_outside = is_judged & (np.abs(residuals) > band)
 
     healthy = (scores.status == Status.watching) & ~scores.alarm & (scores.score < 1)
-    in_alarm = scores.alarm & (scores.score >= 1)
-    raised = in_alarm & ~np.roll(scores.alarm, 1)
-    responsible = np.arange(len(healthy)), scores.ranking[:, 0]
-    return Counter(
-        healthy=is_judged[healthy].sum(),
-        healthy_within=(is_judged & ~is_outside)[healthy].sum(),
-        in_alarm=in_alarm.sum(),
-        in_alarm_outside=is_outside[responsible][in_alarm].sum(),
-        raised=raised.sum(),
-        raised_outside=is_outside[responsible][raised].sum(),
-    )
+    tally = Counter(healthy=is_judged[healthy].sum(), healthy_within=(is_judged & ~is_outside)[healthy].sum())
+    for start, end in stretch_bounds(scores.alarm):
+        responsible = scores.ranking[start, 0]
+        if is_judged[start, responsible]:
+            tally.update(alarms=1, at_once=int(is_outside[start, responsible]))
+            tally.update(at_some_time=int(is_outside[start:end, responsible].any()))
+        else:
+            tally.update(without_band=1)
+    return tally
 
 
 def runs(data, rows):
@@ -95,8 +94,10 @@ def main():
             {
                 "plant": name,
                 "healthy readings within the band": f"{total['healthy_within'] / total['healthy']:.1%}",
-                "alarms whose first sensor is outside it": f"{total['raised_outside']} of {total['raised']}",
-                "rows in alarm likewise": f"{total['in_alarm_outside'] / max(total['in_alarm'], 1):.0%}",
+                "alarms": str(total["alarms"]),
+                "their sensor is outside at the raise": str(total["at_once"]),
+                "or before they clear": str(total["at_some_time"]),
+                "other alarms, with no band yet": str(total["without_band"]),
             }
         )
     show(table)

@@ -91,13 +91,13 @@ def test_summaries_answer_as_the_rows_do_and_spare_reading_them(store, clock, mo
 def test_a_replay_a_backfill_and_a_clock_set_back_show_at_once_and_for_good(store, opened, clock):
     with closing(SqliteStore(":memory:")) as unsummarised:
         for rows in (
-            scores(range(0, 2 * DAY_S, 3600)),
-            scores(range(DAY_S, 2 * DAY_S, 3600)),  # again, after a crash
+            scores(range(0, DAY_S, 3600)),
             scores([3600, 3700], 8, alarm=True, actual=-4),  # the clock was set back
-            scores([3600], 0.25, actual=5),  # and again, over the peak
+            scores([0, 3600], [0.5, 0.25], actual=5),  # and again, over the peak
             scores([-9 * DAY_S], NAN, status=Status.late, actual=3, expected=NAN),
         ):
             assert opened().write(chosen(rows)) == unsummarised.write(chosen(rows)) == []
+            assert opened().write(chosen(rows)) == []  # again, after a crash
             at_once = long_trends(store)
             catch_up(store, clock)
             assert at_once == long_trends(store) == long_trends(unsummarised)
@@ -170,10 +170,12 @@ def test_a_fault_does_not_widen_the_band_against_which_it_is_seen(store, clock):
     store.write(chosen(rows))
     catch_up(store, clock)
     by_day = store.sensor_trends("pump", ["flow"], *YEAR)["flow"].tolerance
-    assert by_day[:3] == pytest.approx([3, 3, 3])
-    assert by_day[3] == pytest.approx(3 * np.sqrt((216 + 144 * 4**2) / 360))
+    assert by_day == pytest.approx([3, 3, 3, 3])  # one wild day of three is passed over
     zoomed = store.sensor_trends("pump", ["flow"], T0 + 21 * HOUR_MS, T0 + 22 * HOUR_MS, 400)["flow"]
     assert zoomed.tolerance == pytest.approx([3] * 7)
+    store.write(chosen(scores([4 * DAY_S])))
+    lasting = store.sensor_trends("pump", ["flow"], *YEAR)["flow"].tolerance[-1]
+    assert lasting == pytest.approx(3 * np.sqrt((1 + 4**2) / 2))  # two of four are not
 
 
 def test_a_new_asset_has_a_band_within_minutes_and_an_angle_goes_the_short_way(store):

@@ -7,6 +7,7 @@ A day's band comes from the days before it, so that a fault does not widen the b
 import math
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
+from statistics import median
 from typing import TypeVar
 
 import numpy as np
@@ -18,8 +19,7 @@ from stream_ad.storage.summaries.records import Residuals, SensorSummary, decode
 from stream_ad.storage.summaries.tables import ROWS, SensorReadings, SummaryTables, Unsummarised
 
 SPREADS = 3  # root mean squares of the residual, to either side
-USUAL_DAYS = 7  # that have healthy minutes; more if they have fewer than `USUAL_MINUTES` between them
-USUAL_MINUTES = 100
+USUAL_DAYS = 7
 LOOK_BACK_DAYS = 60
 ENOUGH_MINUTES = 20  # with fewer before it, a day counts towards its own band
 FEWEST_MINUTES = 3
@@ -66,18 +66,18 @@ def tolerances(
         return {}
     days = Period(min(times_ms[0] for times_ms in wanted.values()), shown.end_ms).widened(DAY_MS)
     by_day = _summarised(tables, unsummarised, asset, list(wanted), days)
-    pooled = {
-        sensor: {day: _pooled(by_day[sensor], day) for day in {time_ms // DAY_MS for time_ms in times_ms}}
+    usual = {
+        sensor: {day: _usual(by_day[sensor], day) for day in {time_ms // DAY_MS for time_ms in times_ms}}
         for sensor, times_ms in wanted.items()
     }
     last_day = shown.end_ms // DAY_MS
-    lacking = [sensor for sensor, own in pooled.items() if last_day in own and own[last_day].minutes < ENOUGH_MINUTES]
+    lacking = [sensor for sensor, own in usual.items() if last_day in own and own[last_day].minutes < ENOUGH_MINUTES]
     for sensor, residuals in _from_rows(tables, unsummarised, asset, lacking, shown.end_ms).items():
         for day in (last_day - 1, last_day):
-            if day in pooled[sensor] and pooled[sensor][day].minutes < residuals.minutes:
-                pooled[sensor][day] = residuals
+            if day in usual[sensor] and usual[sensor][day].minutes < residuals.minutes:
+                usual[sensor][day] = residuals
     return {
-        sensor: {time_ms: _half_width(pooled[sensor][time_ms // DAY_MS], sensor in angles) for time_ms in times_ms}
+        sensor: {time_ms: _half_width(usual[sensor][time_ms // DAY_MS], sensor in angles) for time_ms in times_ms}
         for sensor, times_ms in wanted.items()
     }
 
@@ -97,17 +97,29 @@ def _summarised(
     return by_day
 
 
-def _pooled(by_day: Mapping[int, Residuals], day: int) -> Residuals:
-    """The residuals that set a day's band."""
-    pooled = Residuals()
-    days = 0
+def _usual(by_day: Mapping[int, Residuals], day: int) -> Residuals:
+    """The residuals that set a day's band: the median of the days before, so that a wild one does not widen it.
+
+    Days with too few healthy minutes to tell by themselves are taken together.
+    """
+    stretches: list[Residuals] = []
+    gathered = Residuals()
     for earlier in range(day - 1, day - LOOK_BACK_DAYS - 1, -1):
         if earlier in by_day:
-            pooled += by_day[earlier]
-            days += 1
-            if days >= USUAL_DAYS and pooled.minutes >= USUAL_MINUTES:
+            gathered += by_day[earlier]
+        if gathered.minutes >= ENOUGH_MINUTES:
+            stretches.append(gathered)
+            gathered = Residuals()
+            if len(stretches) == USUAL_DAYS:
                 break
-    return pooled if pooled.minutes >= ENOUGH_MINUTES else pooled + by_day.get(day, Residuals())
+    if not stretches:
+        return gathered + by_day.get(day, Residuals())
+    minutes = sum(each.minutes for each in stretches)
+    return Residuals(
+        minutes,
+        squares=minutes * median(each.squares / each.minutes for each in stretches),
+        angle_squares=minutes * median(each.angle_squares / each.minutes for each in stretches),
+    )
 
 
 def _from_rows(
