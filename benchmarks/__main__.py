@@ -16,6 +16,7 @@ RUNS = [
     "service.memory",
     "standalone",
     "writing",
+    "long_trends",
     "console",
     "gpu" if torch.cuda.is_available() else "gpu --device cpu --share 0.1",
 ]

@@ -10,6 +10,8 @@ from consumers.thinning import Thinning
 from stream_ad.results import Scores, Status
 from stream_ad.settings.storage import WriterSettings
 from stream_ad.storage.line_protocol import score_lines, sensor_lines
+from stream_ad.storage.store import ChosenResults
+from stream_ad.storage.summaries.written_hours import written_hours
 
 ASSETS, SENSORS, SECONDS = 1000, 8, 60
 NAMES = [f"pump-{index}" for index in range(ASSETS)]
@@ -53,6 +55,11 @@ def with_the_clients_point(scores: Scores) -> list[str]:
     return lines
 
 
+def assets_to_note(scores: Scores) -> set[str]:
+    (assets,) = written_hours(ChosenResults(scores=[scores])).values()
+    return assets
+
+
 def main() -> None:
     batches = [fleet_row(second) for second in range(SECONDS)]
     thinning = Thinning(WriterSettings(), max_bytes=10**9)
@@ -61,6 +68,7 @@ def main() -> None:
         "the same through influxdb-client's `Point`": with_the_clients_point,
         "a sensor's line": sensor_lines,
         "choosing whether to store a row": lambda scores: thinning.choose(scores)[0][0].owner,
+        "noting a row's hour for the summaries": assets_to_note,
     }
     print("| work | µs of CPU |\n| --- | --- |")
     for name, step in steps.items():
