@@ -8,6 +8,7 @@ from scipy.signal import lfilter
 from benchmarks.years.recordings import HOUR_MS, Recording
 
 DAYS = 420
+WARMUP = 336  # rows, which is two weeks
 ONSET_DAY = 60
 WORN = "heat"
 WEAR = 12.0  # in noise's standard deviations, that each kind has reached at the end of its life

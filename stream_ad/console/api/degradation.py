@@ -114,18 +114,11 @@ def asset_over_time(
     offset: Offset = 0,
 ) -> AssetOverTime:
     """Each sensor's distance from the reference, its trend, and when it would reach its limit."""
-    records = console.store.health
-    _, end_ms = PeriodQuery(asset=asset).ends(console)
-    sensors = reviews_until(records, [asset], end_ms, end_ms).get(asset, {})
-    last_ms = max((int(reviews.times_ms[-1]) for reviews in sensors.values()), default=end_ms)
-    if days > WINDOW_DAYS or last_ms < end_ms - DAY_MS:  # the trends look back from the last review, as the ranking's
-        sensors = reviews_until(records, [asset], last_ms - (days - WINDOW_DAYS) * DAY_MS, end_ms).get(asset, {})
-
+    sensors = _stored_reviews(console, asset, days)
     outlooks = named_outlooks(sensors, console.store.descriptions(asset, LATEST_MS))
-    of_late = [outlook for outlook in outlooks if outlook.time_ms >= last_ms - WINDOW_DAYS * DAY_MS]
     offset = _page_start(offset, SENSORS_A_PAGE, len(outlooks))
     return AssetOverTime(
-        standing=asset_standing(asset, of_late).at(now_ms()),
+        standing=asset_standing(asset, outlooks).at(now_ms()),
         total=len(outlooks),
         offset=offset,
         sensors=[
@@ -133,6 +126,17 @@ def asset_over_time(
             for outlook in outlooks[offset : offset + SENSORS_A_PAGE]
         ],
     )
+
+
+def _stored_reviews(console: ConsoleState, asset: str, days: int) -> dict[str, SensorReviews]:
+    """Those of so many days. Trends look back from the last review, which is mostly within a day of the last row."""
+    _, end_ms = PeriodQuery(asset=asset).ends(console)
+    first_ms = end_ms - (days - WINDOW_DAYS + 1) * DAY_MS
+    sensors = reviews_until(console.store.health, [asset], first_ms, end_ms).get(asset, {})
+    last_ms = max((int(reviews.times_ms[-1]) for reviews in sensors.values()), default=end_ms)
+    if last_ms < first_ms:
+        return reviews_until(console.store.health, [asset], last_ms, end_ms).get(asset, {})
+    return sensors
 
 
 def _ranked(console: ConsoleState, branch: str, search: str) -> list[AssetStanding]:

@@ -85,6 +85,8 @@ def asset_standing(asset: str, outlooks: Sequence[NamedOutlook]) -> AssetStandin
     """From its `named_outlooks`. It is steady only if every sensor has been judged."""
     if not outlooks:
         return AssetStanding(asset=asset, condition="unjudged", reason="no_reviews")
+    last_ms = max(outlook.time_ms for outlook in outlooks)
+    outlooks = [outlook for outlook in outlooks if outlook.time_ms > last_ms - WINDOW_DAYS * DAY_MS]  # not retired
     old_from_ms = max(outlook.old_from_ms for outlook in outlooks)
     if troubled := [outlook for outlook in outlooks if outlook.course == "degrading" or outlook.is_shifted]:
         return AssetStanding(
@@ -94,13 +96,12 @@ def asset_standing(asset: str, outlooks: Sequence[NamedOutlook]) -> AssetStandin
             others=len(troubled) - 1,
             old_from_ms=old_from_ms,
         )
-    reason = _why_unjudged(outlooks)
+    reason = _why_unjudged(outlooks, last_ms)
     condition: HealthCondition = "unjudged" if reason else "steady"
     return AssetStanding(asset=asset, condition=condition, reason=reason, old_from_ms=old_from_ms)
 
 
-def _why_unjudged(outlooks: Sequence[NamedOutlook]) -> UnjudgedReason | None:
-    last_ms = max(outlook.time_ms for outlook in outlooks)
+def _why_unjudged(outlooks: Sequence[NamedOutlook], last_ms: int) -> UnjudgedReason | None:
     if any(outlook.old_from_ms < last_ms for outlook in outlooks):
         return "unmeasured"
     if unknown := [outlook for outlook in outlooks if outlook.course == "unknown"]:

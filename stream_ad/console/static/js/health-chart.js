@@ -6,7 +6,11 @@ import { unitOf } from "./health-words.js";
 
 const LATEST_REVIEWS = 6; // always fit the axis, though an anomaly stood
 const STRAY_SHARE = 0.02; // of the others may lie beyond it at either end
-const HEADROOM = 0.25; // of the range, on either side
+const HEADROOM = 0.125; // of the range, on either side
+const OFF_SPREADS = 1.5;
+
+/** For each review, whether the sensor was off during an anomaly. The others have no part in it, and stay grey. */
+export const offInAlarm = ({ alarm, spreads }) => alarm.map((stood, index) => stood && Math.abs(spreads[index]) >= OFF_SPREADS);
 
 /** `end_ms` is that of the asset's last review, so that a sensor which has had none for long shows its gap. */
 export function healthChart(sensor, end_ms, size) {
@@ -53,7 +57,7 @@ function valueRange({ outlook: { band, forecast, spread }, reviews: { deviation,
     spread,
   ];
   const [least, most] = [Math.min(...shown), Math.max(...shown)];
-  const room = (HEADROOM * (most - least)) / 2;
+  const room = HEADROOM * (most - least);
   return [least - room, most + room];
 }
 
@@ -71,7 +75,7 @@ function reviewDots({ outlook, reviews }, held, colour) {
     y,
     customdata: reviews.times_ms.map((ms, index) => [reviews.deviation[index], reviews.spreads[index], wallClock(ms).join(" ")]),
     mode: "markers",
-    marker: { symbol, size: symbol.map((each) => (each === "circle" ? 4 : 8)), opacity: 1, line: { width: 0 }, color: reviews.alarm.map((alarm) => colour(alarm ? "medium" : "bar")) },
+    marker: { symbol, size: symbol.map((each) => (each === "circle" ? 4 : 8)), opacity: 1, line: { width: 0 }, color: offInAlarm(reviews).map((isOff) => colour(isOff ? "medium" : "bar")) },
     cliponaxis: false,
     hovertemplate: `${withUnit("%{customdata[0]:+,.3~g}", asText(unitOf(outlook)))}, %{customdata[1]:+.1f} spreads<br>%{customdata[2]}<extra></extra>`,
   };

@@ -14,7 +14,7 @@ const COLUMNS = ["Asset", "Sensor", "From the reference", "Trend", "Reaches its 
 const MEANINGS = {
   degrading: "moving away from the reference",
   shifted: "far from it, with no such trend",
-  unjudged: "which says nothing of their health",
+  unjudged: "their health is not known",
   steady: "near it, with no such trend",
 };
 const WITHOUT_TREND = { steady: "none that stands out", unknown: "too little history" };

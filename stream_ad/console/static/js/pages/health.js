@@ -4,8 +4,8 @@ import { address } from "../api.js";
 import { assetTabs } from "../asset-tabs.js";
 import { h } from "../dom.js";
 import { MINUTE, plural } from "../format.js";
-import { healthChart } from "../health-chart.js";
-import { HEALTH_CONDITIONS, REASONS, courseSentence, date, forecastSentence, isOld, oldSentence } from "../health-words.js";
+import { healthChart, offInAlarm } from "../health-chart.js";
+import { HEALTH_CONDITIONS, REASONS, courseSentence, date, forecastSentence, interval, isOld, limitName, offset, oldSentence, pace } from "../health-words.js";
 import { breakable } from "../marks.js";
 import { link } from "../state.js";
 import { filter, heading, icon, notice, pager, panel } from "../widgets.js";
@@ -19,9 +19,9 @@ const WHEN_REVIEWED =
 
 export const title = ({ name }) => `Health of ${name ?? "an asset"}`;
 
-export const sources = ({ name, days, offset }) => ({
-  asset: { url: address("api/asset", { asset: name }), everyMs: 10_000, restMs: 1000 },
-  health: { url: address("api/degradation/asset", { asset: name, days, offset }), everyMs: MINUTE, restMs: MINUTE },
+export const sources = (query) => ({
+  asset: { url: address("api/asset", { asset: query.name }), everyMs: 10_000, restMs: 1000 },
+  health: { url: address("api/degradation/asset", { asset: query.name, days: query.days, offset: query.offset }), everyMs: MINUTE, restMs: MINUTE },
 });
 
 export function view({ name = "" }, { asset, health }, errors) {
@@ -64,7 +64,9 @@ function standingPanel(standing, asset) {
 function standingSentence({ condition, reason, leading }) {
   if (reason) return `It ${REASONS[reason]}.`;
   if (condition === "steady") return "No sensor is far from its reference, or has a trend away from it.";
-  return `${leading.name} is ${courseSentence(leading)} ${forecastSentence(leading)}`;
+  if (condition === "shifted") return `${leading.name} is ${offset(leading)} its reference, with no trend away from it that can be told.`;
+  const isDated = leading.forecast.outcome === "dated";
+  return `${leading.name} is ${pace(leading)}${isDated ? `, and would probably reach its ${limitName(leading)} ${interval(leading.forecast)}.` : `. ${forecastSentence(leading)}`}`;
 }
 
 function sensorFigure(sensor, end_ms, size) {
@@ -89,7 +91,7 @@ function legend(sensors) {
     "p.legend",
     null,
     key("review", "actual less reference, at a review"),
-    key("review-in-alarm", "during an anomaly", ({ reviews }) => reviews.alarm.includes(true)),
+    key("review-in-alarm", "off during an anomaly", ({ reviews }) => offInAlarm(reviews).includes(true)),
     key("healthy-scatter", "reference, and one spread of healthy readings"),
     key("trend", "trend, and its uncertainty", ({ outlook }) => outlook.band),
     key("probable-dates", "probable dates", ({ outlook }) => outlook.forecast?.outcome === "dated"),
