@@ -17,7 +17,7 @@ from benchmarks.tables import show
 def main(arguments: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, nargs="?")
-    parser.add_argument("--machines", type=int, default=40, help="that are generated of each kind; 0 for none")
+    parser.add_argument("--machines", type=int, default=30, help="that are generated of each kind; 0 for none")
     parser.add_argument("--kind", action="append", choices=KINDS, help="only this kind of wear; repeatable")
     chosen = parser.parse_args(arguments)
     torch.set_num_threads(1)

@@ -18,13 +18,15 @@ OUTSIDE = 0.05  # the share of the futures on either side of an interval
 FUTURES = 500
 SPIKES = 2  # of the most extreme readings may be an instrument's, and stand no further out than a peak could
 TAIL = 10  # of the next most extreme show how far peaks scatter
+SEASONS = 4  # parts of the past, whose highest peaks show that too
 GAIN_DOUBT = 0.5  # the standard deviation of `_peak_gain` before any review
 GAINS = 0.1, 10.0  # the least and the most that it can be
 
 # The same draws serve every forecast, so that the same reviews always give the same dates.
 _random = np.random.default_rng(0)
 _MEAN_ERRORS, _SLOPE_ERRORS, _ACCELERATION_ERRORS = _random.standard_t(BATCHES - 2, (3, FUTURES, 1))
-_PEAK_ERRORS, _GAIN_ERRORS = _random.normal(size=(2, FUTURES, 1))
+_PEAK_ERRORS = _random.standard_t(SEASONS - 1, (FUTURES, 1))
+_GAIN_ERRORS = _random.normal(size=(FUTURES, 1))
 _STARTS = _random.random((FUTURES, 1))
 
 
@@ -104,7 +106,9 @@ def _without_spikes(room: Floats) -> tuple[Floats, float]:
     """Each review's room with that of spikes raised, and by how much the least room of another season may differ."""
     tail = np.sort(room)[SPIKES : SPIKES + TAIL]
     scatter = float((tail[-1] - tail).mean())
-    return np.maximum(room, tail[0] - 2 * scatter), scatter
+    room = np.maximum(room, tail[0] - 2 * scatter)
+    least_by_season = [season.min() for season in np.array_split(room, SEASONS)]
+    return room, max(scatter, float(np.std(least_by_season, ddof=1)))
 
 
 def _days_to_cover(distances: Floats, slopes: Floats, accelerations: Floats) -> Floats:

@@ -49,7 +49,7 @@ class DegradationRanking:
         self._lock = threading.Lock()  # for a whole refresh
         self._wanted = threading.Event()
         self._refreshed = threading.Event()
-        self._asked_s = -float(REFRESH_S)
+        self._asked_s = time.monotonic() - REFRESH_S
         self._ended_s = time.monotonic()
 
     def ranked(self, assets: Iterable[str]) -> list[AssetStanding]:
