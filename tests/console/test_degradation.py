@@ -12,6 +12,7 @@ from playwright.sync_api import expect
 from stream_ad.clock import now_ms
 from stream_ad.console.degradation import ranking
 from stream_ad.storage.store import AssetDescription, ChosenResults, SensorDescription, StoreUnavailable
+from tests.browsers import SCREENS, watched_page
 from tests.console.looking import at_rest, charts, expect_sound_page, visit
 from tests.console.staged import staged
 from tests.health.reviews import DAY_MS, drift, reviews
@@ -33,7 +34,7 @@ def stage_a_site(stage):
         *reviews("south/steady", now, flow=flow),
         *reviews("south/old", now - 20 * DAY_MS, flow=flow),
         *reviews("south/too_new", now, flow=drift(5)),
-        *reviews("south/changed", now, flow=flow, heat=np.concatenate([worn, drift(4)])),
+        *reviews("south/changed", now, flow=flow, heat=np.concatenate([worn[8:], drift(4)])),
         *reviews("south/unmeasured", now, flow=flow),
         *reviews("south/unmeasured", now - 20 * DAY_MS, heat=flow),
     ]
@@ -94,9 +95,8 @@ def test_a_refresh_reads_only_what_is_new_and_says_when_it_cannot(stage, monkeyp
     assert stage.client.get("/api/degradation.csv").status_code == 503
 
 
-def test_a_viewer_finds_the_worn_asset_and_reads_its_forecast(wide_or_narrow):
-    page = wide_or_narrow
-    with staged(role_without_login="viewer") as stage:
+def test_a_viewer_finds_the_worn_asset_and_reads_its_forecast(browser):
+    with staged(role_without_login="viewer") as stage, watched_page(browser, SCREENS[-1]) as page:
         stage_a_site(stage)
         visit(page, stage.url, "degradation")
         rows = page.locator(".degradation tbody tr")

@@ -93,7 +93,9 @@ def _peak_gain(worn: Floats, peaks: ReviewPeaks) -> tuple[float, float]:
     It is above 1 where wear also adds to the scatter. Without evidence it is taken to be about 1.
     """
     load = np.column_stack([np.ones(len(peaks.expected)), peaks.expected - peaks.expected.mean()])
-    both = np.column_stack([worn, peaks.extremes])
+    healthy = peaks.extremes - worn
+    lowest, highest = np.sort(healthy)[[SPIKES, -1 - SPIKES]]
+    both = np.column_stack([worn, worn + healthy.clip(lowest, highest)])
     deviations, extremes = (both - load @ np.linalg.lstsq(load, both)[0]).T
     variation = deviations @ deviations
     measured = deviations @ extremes / variation if variation else 1.0
