@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import combinations
+from statistics import correlation
 
 import numpy as np
 from pydantic import BaseModel, Field
@@ -63,10 +64,10 @@ def _rank_correlation(first: SensorTrend, second: SensorTrend) -> float:
     first_means, second_means = _means(first), _means(second)
     shared_times = sorted(first_means.keys() & second_means.keys())
     columns = [[means[time_ms] for time_ms in shared_times] for means in (first_means, second_means)]
-    ranks = [np.searchsorted(np.sort(column), column) for column in columns]
-    if len(shared_times) < _FEWEST_POINTS or not all(each.any() for each in ranks):
+    ranks = [np.searchsorted(np.sort(column), column).tolist() for column in columns]
+    if len(shared_times) < _FEWEST_POINTS or not all(map(any, ranks)):
         return 0.0
-    return float(abs(np.corrcoef(ranks)[0, 1]))
+    return abs(correlation(*ranks))
 
 
 def _means(trend: SensorTrend) -> dict[int, float]:
