@@ -99,6 +99,13 @@ def test_an_operator_takes_alarms_through_a_case_and_hands_over_the_shift(stage,
     page.emulate_media(media="print")
     expect(page.get_by_role("button")).to_have_count(0)
 
+    stage.heartbeat = {"behind_s": 600, "takes_commands": True}
+    visit(page, stage.url, f"cases?id={case_id}")
+    expect(page.locator(".trouble")).to_be_visible()
+    press(page, "Comment…")
+    submit(page, "Comment", Comment="While no scorer answers")
+    expect(page.locator(".ticket.pending")).to_contain_text(case_id)
+
 
 def test_a_viewer_sees_who_has_an_alarm_and_is_offered_no_change(stage, page):
     stage.score(["pump", "fan"])

@@ -104,7 +104,7 @@ def test_a_limit_alarm_can_be_acknowledged_and_shelved_but_not_accepted(stage, p
     visit(page, stage.url, "alarms")
     page.get_by_label("Kind").select_option(label="Sensor limit")
     page.get_by_role("link", name="pump").first.click()
-    expect(page.locator(".verdict button")).to_have_text(["Acknowledge", "Shelve"])
+    expect(page.locator(".verdict button")).to_have_text(["Acknowledge", "Shelve", "Add to a case…"])
     button(page.locator(".verdict"), "Acknowledge").click()
     stage.answer()
     button(page.locator(".verdict"), "Shelve").click()
