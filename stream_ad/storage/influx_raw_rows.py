@@ -4,7 +4,8 @@ from collections.abc import Callable, Sequence
 
 from stream_ad.storage.influx_server import Series
 from stream_ad.storage.line_protocol import tag_is, unescape
-from stream_ad.storage.paging import Period, oldest_first
+from stream_ad.storage.paging import oldest_first
+from stream_ad.storage.periods import Period
 from stream_ad.storage.raw_rows import StoredValue
 
 

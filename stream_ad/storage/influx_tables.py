@@ -117,9 +117,19 @@ class InfluxTables:
             sensor = unescape(series["tags"]["sensor"])
             for start_ms, count, actual, expected_count, expected, *others in series["values"]:
                 if count:
-                    residual = None if expected is None else actual - expected
-                    fields = count, actual, expected_count or 0, expected, *others, residual
-                    parts[sensor, start_ms].append(SensorSummary(*fields))
+                    lowest, highest, first_actual, first_expected = others
+                    summary = SensorSummary(
+                        count=count,
+                        actual=actual,
+                        expected_count=expected_count or 0,
+                        expected=expected,
+                        lowest=lowest,
+                        highest=highest,
+                        first_actual=first_actual,
+                        first_expected=first_expected,
+                        residual=None if expected is None else actual - expected,
+                    )
+                    parts[sensor, start_ms].append(summary)
         return {place: merged_values(own) for place, own in parts.items()}
 
     def _series(self, selection: str, conditions: list[str], ending: str, period: Period) -> Iterator[Series]:

@@ -58,8 +58,8 @@ def long_trends(store):
         flow = vars(store.sensor_trends("pump", ["flow"], *period)["flow"])
         del flow["tolerance"]
         rounded = {name: [each and round(each, 9) for each in column] for name, column in flow.items()}
-        answers += [store.score_trend("pump", *period), rounded, store.time_in_status(*period[:2])]
-    return answers
+        answers += [store.score_trend("pump", *period), rounded]
+    return [*answers, store.time_in_status(T0 - DAY_MS, T0 + 3 * DAY_MS)]
 
 
 def rows_read(store, monkeypatch):
@@ -81,7 +81,7 @@ def three_days():
 def test_summaries_answer_as_the_rows_do_and_spare_reading_them(store, clock, monkeypatch):
     store.write(chosen(three_days(), scores([4 * DAY_S], NAN, status=Status.late, actual=7, expected=NAN)))
     from_rows = long_trends(store)
-    assert (len(from_rows[0].times_ms), from_rows[1]["actual"][-1], len(from_rows[3].times_ms)) == (4, 7, 36)
+    assert (len(from_rows[0].times_ms), from_rows[1]["actual"][-1], len(from_rows[2].times_ms)) == (4, 7, 36)
     catch_up(store, clock)
     lengths_ms = rows_read(store, monkeypatch)
     assert long_trends(store) == from_rows

@@ -25,7 +25,7 @@ from stream_ad.console.degradation.standing import (
 from stream_ad.console.state import ConsoleState
 from stream_ad.errors import TryLater
 from stream_ad.storage.health import SensorReviews
-from stream_ad.storage.paging import DAY_MS
+from stream_ad.storage.periods import DAY_MS
 from stream_ad.storage.store import LATEST_MS
 
 router = APIRouter()

@@ -10,7 +10,7 @@ from stream_ad.console.degradation.forecast import ReviewPeaks, days_to_limit, t
 from stream_ad.console.degradation.lines import running_median
 from stream_ad.console.degradation.trend import DeviationSeries, FittedTrend, fit_trend, is_enough, latest_stretch
 from stream_ad.storage.health import SensorReviews
-from stream_ad.storage.paging import DAY_MS
+from stream_ad.storage.periods import DAY_MS
 from stream_ad.storage.store import SensorDescription
 
 WINDOW_DAYS, WINDOW_REVIEWS = 120, 40  # a trend looks back over the longer of these

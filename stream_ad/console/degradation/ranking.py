@@ -19,7 +19,7 @@ from stream_ad.console.degradation.standing import (
 )
 from stream_ad.errors import StreamAdError
 from stream_ad.storage.health import LatestReview
-from stream_ad.storage.paging import DAY_MS
+from stream_ad.storage.periods import DAY_MS
 from stream_ad.storage.store import LATEST_MS, Store
 
 RECENT_MS = 40 * DAY_MS  # in which an asset must have had a review; that is two of them at a row a day

@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 
 from stream_ad.console.degradation.outlook import WINDOW_DAYS, SensorOutlook, sensor_outlook, window_ms
 from stream_ad.storage.health import HealthRecords, SensorReviews
-from stream_ad.storage.paging import DAY_MS
+from stream_ad.storage.periods import DAY_MS
 from stream_ad.storage.store import SensorDescription
 
 SHIFTED = 1.5  # spreads, from which a sensor is listed without a trend
