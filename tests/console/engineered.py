@@ -108,11 +108,16 @@ def engineered(configuration=CONFIGURATION, store=None, **console):
         yield stage
 
 
-@cache
-def _life_of_the_pump():
+def pump_values():
     values = plant(ROWS, sensors=len(SENSORS))
     values[FAULT, 0] += 9
     values[UPSET, 2] += 9
+    return values
+
+
+@cache
+def _life_of_the_pump():
+    values = pump_values()
     times_ms = time_of(np.arange(ROWS))
     parts = slice(0, ON_THE_TOPIC), slice(ON_THE_TOPIC, ROWS)
     windows = [Readings.of_asset(ASSET, SENSORS, times_ms[rows], values[rows]) for rows in parts]

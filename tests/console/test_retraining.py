@@ -11,7 +11,9 @@ from stream_ad.console.engineering import job_rows, process
 from stream_ad.console.engineering.supply import RowSupply
 from stream_ad.console.engineering.tasks import Progress, TrainingTask
 from stream_ad.errors import StreamAdError
+from stream_ad.recordings.reader import read_recordings
 from stream_ad.settings import Settings
+from stream_ad.training.learning import TrainingChoices, train
 from tests.console.engineered import (
     ASSET,
     CONFIGURATION,
@@ -24,6 +26,7 @@ from tests.console.engineered import (
     UPSET,
     engineered,
     in_this_process,
+    pump_values,
     time_of,
     with_the_pump,
 )
@@ -88,6 +91,14 @@ def test_a_model_learns_across_store_and_topic_and_is_deployed_only_when_asked(p
     assert pump.get("model/job", asset=ASSET)["job"] is None
 
 
+def test_the_model_is_the_one_that_the_command_line_trains_on_the_same_rows(pump):
+    settings = Settings(**CONFIGURATION)
+    rows = Readings.of_asset(ASSET, SENSORS, time_of(np.arange(ROWS)), pump_values())
+    with read_recordings([[rows]], settings) as recordings:
+        model = train(recordings.assets[ASSET], settings, [], TrainingChoices(measure=()))
+    assert previewed(pump)["model"] == model.id
+
+
 def test_the_preview_warns_of_a_confirmed_fault_that_is_learnt_or_missed(pump):
     within = pump.get("model/alarms", asset=ASSET, start_ms=time_of(0), end_ms=time_of(1000))["episodes"]
     assert [each["verdict"] for each in within] == ["fault"]
@@ -130,6 +141,12 @@ def _counting(values):
     values[:, 0] = np.cumsum(values[:, 0])
 
 
+def _counting_and_stopped(values):
+    """While the machine is off, the store has the totals. That is so where the topic begins, for 120 rows."""
+    values[240:370, :2] = 0
+    _counting(values)
+
+
 def _with_a_state(values):
     values[:, 0] = "RUNNING"
 
@@ -142,11 +159,12 @@ def _turning(values):
     ("period_ms", "alter", "monitor", "flaw"),
     [
         (1000, None, {}, "the store keeps one row in 30 s, and the asset sends one every 1 s"),
-        (MINUTE_MS, _counting, {}, "the store does not hold flow as it was sent"),
+        (MINUTE_MS, _counting, {}, "the store does not hold flow as sent"),
+        (MINUTE_MS, _counting_and_stopped, {"off_when": "speed < 1"}, "the store does not hold flow as sent"),
         (MINUTE_MS, _with_a_state, {"states": ["flow"]}, "the store keeps no text"),
         (MINUTE_MS, _turning, {"angles": ["flow"], "sensors": {"current": {"valid": [0, 50]}}}, ""),
     ],
-    ids=["thinned", "totaliser", "text", "faithful"],
+    ids=["thinned", "totaliser", "stopped totaliser", "text", "faithful"],
 )
 def test_stored_rows_are_learnt_only_if_they_are_as_they_were_sent(period_ms, alter, monitor, flaw):
     values = plant(400, sensors=3).astype(object)
@@ -155,7 +173,8 @@ def test_stored_rows_are_learnt_only_if_they_are_as_they_were_sent(period_ms, al
     times_ms = START_MS + period_ms * np.arange(len(values))
     with engineered(CONFIGURATION | {"monitor": {"warmup": 100, "learners": ["t2"], **monitor}}) as stage:
         for rows, on_the_topic in ((slice(0, 250), False), (slice(250, None), True)):
-            stage.scorer.feed(Readings.of_asset(ASSET, SENSORS, times_ms[rows], values[rows]), on_the_topic)
+            window = Readings.of_asset(ASSET, ("flow", "speed", "current"), times_ms[rows], values[rows])
+            stage.scorer.feed(window, on_the_topic)
         supply = stage.get("model/rows", asset=ASSET)["supply"]
         assert supply["from_ms"] == (times_ms[250] if flaw else START_MS)
         assert supply["why_not_older"].startswith(flaw)

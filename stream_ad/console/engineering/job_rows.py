@@ -34,7 +34,7 @@ def supply_of(model: LiveModel, each_poll: Callable[[], None]) -> RowSupply:
         began_ms=model.lineage.began_ms,
         each_poll=each_poll,
     )
-    if supply is None or not supply.sensors:
+    if supply is None:
         raise StreamAdError(NO_ROWS)
     return supply
 

@@ -2,7 +2,7 @@
 
 import time
 from collections import OrderedDict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Generator, Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -32,7 +32,9 @@ class TopicPoll(NamedTuple):
     progress: float  # through the partition, from 0 to 1
 
 
-def read_asset(broker: Broker, asset: WatchedAsset, limits: LimitSettings, since_ms: int = 0) -> Iterator[TopicPoll]:
+def read_asset(
+    broker: Broker, asset: WatchedAsset, limits: LimitSettings, since_ms: int = 0
+) -> Generator[TopicPoll, None, None]:
     """What was appended from `since_ms` until now. It rests as long as it works, to leave other threads their turn."""
     key = asset.name.encode()
     partition = Partition(Topic.readings, broker.partition_of(key))
