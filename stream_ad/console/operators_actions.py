@@ -1,4 +1,4 @@
-"""The actions that the console sends. An operator's login is no right to deploy a model or to change a setting."""
+"""The actions that `/api/actions` takes. An operator's login is no right to deploy a model or to change a setting."""
 
 from typing import TYPE_CHECKING, Literal, get_args
 

@@ -115,7 +115,7 @@ def test_guessing_is_paused_and_an_idle_session_ends():
 
 def test_the_user_command_prints_a_table_that_the_settings_read():
     printed = subprocess.run(
-        [sys.executable, "-m", "stream_ad", "console", "user", 'Zoë "Z" O.', "--role", "operator"],
+        [sys.executable, "-m", "stream_ad", "console", "user", 'Zoë "Z" O.', "--role", "engineer"],
         input=f"{PASSWORD}\n{PASSWORD}\n",
         capture_output=True,
         text=True,
@@ -123,7 +123,7 @@ def test_the_user_command_prints_a_table_that_the_settings_read():
         start_new_session=True,  # without a terminal, the password is read from standard input
     )
     user = Settings(**tomllib.loads(printed.stdout)).console.users['Zoë "Z" O.']
-    assert user.role == "operator" and user.password_hash != HASH
+    assert user.role == "engineer" and user.password_hash != HASH
     assert password_matches(PASSWORD, user.password_hash)
 
 

@@ -1,4 +1,4 @@
-"""Engineers' commands and notes on a model: the console shows them, and sends none."""
+"""Engineers' commands and notes on a model: the console shows them, and an operator can send none."""
 
 import json
 

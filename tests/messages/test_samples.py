@@ -10,6 +10,7 @@ from stream_ad.messages import alarms, cases, scores, snapshots
 from stream_ad.messages.dead_letters import DeadLetter
 from stream_ad.messages.heartbeats import Heartbeat
 from stream_ad.messages.readings import Tick, decode
+from stream_ad.monitoring.models.cards import ModelCard
 from stream_ad.results import Status
 from tests.messages.test_readings import LIMITS, SECRET
 from tests.messages.test_scores import OIL, some_scores
@@ -53,6 +54,14 @@ def test_transition():
     transition = alarms.decode(sample("v1-transition.json"))
     assert (transition.alarm.state, transition.alarm.explanation.sensors[0].actual) == ("shelved", 27.9)
     assert alarms.current_key(transition.alarm) == b'["pump-7","anomaly"]'
+
+
+def test_transition_with_a_card():
+    transition = alarms.decode(sample("v1-transition-with-card.json"))
+    card = ModelCard.model_validate(transition.card)
+    assert (transition.command.action, card.origin, card.own_settings().frozen) == ("deploy", "trained", False)
+    assert all(period.rows for period in card.periods)
+    assert card.sensors[0].step.size > 0
 
 
 def test_heartbeat_and_dead_letter():

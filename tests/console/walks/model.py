@@ -1,4 +1,4 @@
-"""An engineer gives a sensor a limit, retrains a fan on a period of its trend, deploys that model, and rolls it back."""
+"""An engineer gives a sensor a limit, retrains a fan on a period of its trend, deploys that, and rolls it back."""
 
 from playwright.sync_api import expect
 

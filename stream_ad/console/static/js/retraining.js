@@ -36,7 +36,7 @@ export function choosingSources(query, data) {
   const period = shownPeriod(query, data);
   const { learn } = trainingChoice(query);
   return {
-    rows: { url: address("api/model/rows", { asset: query.name }), everyMs: 300_000, restMs: 300_000 },
+    rows: { url: address("api/model/rows", { asset: query.name }), everyMs: 60_000, restMs: 60_000 },
     trends: period && trendSource(query, period),
     within: learn && { url: address("api/model/alarms", { asset: query.name, start_ms: learn[0], end_ms: learn[1] }), everyMs: 60_000, restMs: 5000 },
   };
