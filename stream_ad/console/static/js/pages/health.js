@@ -6,6 +6,7 @@ import { h } from "../dom.js";
 import { MINUTE, plural } from "../format.js";
 import { healthChart, offInAlarm } from "../health-chart.js";
 import { HEALTH_CONDITIONS, REASONS, courseSentence, date, forecastSentence, interval, isOld, limitName, offset, oldSentence, pace } from "../health-words.js";
+import { legendKey } from "../legend.js";
 import { breakable } from "../marks.js";
 import { link } from "../state.js";
 import { filter, heading, icon, notice, pager, panel } from "../widgets.js";
@@ -86,7 +87,7 @@ function sensorFigure(sensor, end_ms, size) {
 }
 
 function legend(sensors) {
-  const key = (name, words, isShown = () => true) => sensors.some(isShown) && h("span.key", { key: name, "data-key": name }, words);
+  const key = (name, words, isShown = () => true) => sensors.some(isShown) && legendKey(name, words);
   return h(
     "p.legend",
     null,
