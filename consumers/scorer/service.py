@@ -52,7 +52,8 @@ class Scorer:
     @property
     def troubles(self) -> list[str]:
         """Why its alarms may be late, in words."""
-        outage = [] if self._heartbeats.broker_answers else ["the scorer is waiting for Kafka"]
+        broker_name = "its log" if self._settings.standalone.data else "Kafka"
+        outage = [] if self._heartbeats.broker_answers else [f"the scorer is waiting for {broker_name}"]
         return outage + self._vitals.troubles
 
     def await_producers(self) -> None:

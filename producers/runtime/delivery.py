@@ -1,4 +1,4 @@
-"""Delivers the producers' messages to Kafka, through any outage."""
+"""Delivers the producers' messages to the log, through any outage."""
 
 import time
 from collections.abc import Callable, Sequence
@@ -17,7 +17,7 @@ PAUSE_S = 1
 
 
 def deliver_with_retries(broker: Broker, stop: Event) -> Deliver:
-    """A `Deliver` that tries for as long as Kafka is down, and once more after `stop`.
+    """A `Deliver` that tries for as long as the broker fails, and once more after `stop`.
 
     An attempt that failed may have delivered some of the messages. The scorer sets their copies aside.
     """
@@ -46,7 +46,7 @@ class _Delivery:
             except BrokerError as error:
                 raise StreamAdError(f"stopped with readings unsent: {error}") from error
         if self._first_failed_s is not None:
-            log.info("Kafka is back after %.0f s", time.monotonic() - self._first_failed_s)
+            log.info("the broker takes readings again after %.0f s", time.monotonic() - self._first_failed_s)
 
     def _send(self) -> None:
         self._broker.send(self._messages, ATTEMPT_S)

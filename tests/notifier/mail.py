@@ -9,14 +9,15 @@ from tests.servers import free_port
 
 
 class Mailbox:
-    """Keeps what it is sent in `mails`, and refuses mailboxes whose name begins with `gone`."""
+    """Keeps what it is sent in `mails`, and refuses the mailboxes that are in `refused`."""
 
     def __init__(self, port):
         self.address = mail_address(port)
         self.mails = []
+        self.refused = set()
 
     async def handle_RCPT(self, server, session, envelope, address, options):
-        if address.startswith("gone"):
+        if address in self.refused:
             return "550 no such mailbox"
         envelope.rcpt_tos.append(address)
         return "250 OK"

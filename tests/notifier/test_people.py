@@ -2,6 +2,7 @@
 
 import json
 import logging
+import ssl
 import time
 from contextlib import ExitStack, contextmanager
 
@@ -10,6 +11,7 @@ from aiosmtpd.smtp import AuthResult
 from apprise import NotifyBase
 
 from consumers.notifier import notifiers
+from consumers.notifier.people import repeats
 from consumers.notifier.people.recipients import Recipient
 from consumers.notifier.people.wording import MessageText
 from stream_ad import Settings, StreamAdError
@@ -19,6 +21,7 @@ from stream_ad.cli.checks.routes import branch_warnings, check_routes, send_test
 from stream_ad.clock import now_ms
 from stream_ad.errors import TryLater
 from tests.notifier.mail import mail_address, mail_server
+from tests.producers.certificates import certify
 from tests.servers import free_port, wait_for
 from tests.storage.receiver import receiver
 from tests.storage.results import T0, transition
@@ -140,14 +143,52 @@ def test_an_unusable_address_is_refused_without_being_shown(address, cause, capl
     assert "hunter2" not in str(refusal.value) + caplog.text
 
 
-def test_a_mailbox_that_is_gone_does_not_have_the_others_mailed_for_ever(mailbox, caplog):
+def test_a_login_is_sent_only_after_starttls_with_a_trusted_server(tmp_path, monkeypatch):
+    certificate, key = certify(tmp_path, "mail")
+    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    context.load_cert_chain(certificate, key)
+    logins = []
+
+    def authenticator(server, session, envelope, mechanism, login):
+        logins.append((login.password, session.ssl is not None))
+        return AuthResult(success=True)
+
+    def send_to(server):
+        recipient(server.address.replace("mailto:", "mailtos:") + "&user=me&pass=p%40ss%26word").send(TEXT)
+
+    options = {"authenticator": authenticator, "auth_require_tls": False}
+    with mail_server(**options) as plain, pytest.raises(TryLater, match="STARTTLS"):
+        send_to(plain)
+    with mail_server(tls_context=context, **options) as secure:
+        with pytest.raises(TryLater, match="certificate"):
+            send_to(secure)
+        monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+        send_to(secure)
+    assert (logins, len(secure.mails)) == ([(b"p@ss&word", True)], 1)
+
+
+def test_a_mailbox_that_refuses_is_tried_again_alone_and_holds_up_no_other(mailbox, monkeypatch):
+    monkeypatch.setattr(repeats, "PAUSES_MS", (0,) * 1000)
     broker = MemoryBroker()
-    address = mail_address(mailbox.port, "gone@plant.example,ops@plant.example")
+    mailbox.refused = {"full@plant.example"}
+    address = mail_address(mailbox.port, "full@plant.example,ops@plant.example")
     with notifying(broker, recipients={"ops": address}, routes={"all": {"to": "ops"}}):
         journal(broker, just_now(1))
         wait_for(lambda: owes_nothing(broker, "notifier.ops"))
-    assert [mail.mailboxes for mail in mailbox.mails] == [["ops@plant.example"]]
-    assert "only some of the targets of ops" in caplog.text
+        mailbox.refused = set()
+        wait_for(lambda: len(mailbox.mails) == 2)
+    assert [mail.mailboxes for mail in mailbox.mails] == [["ops@plant.example"], ["full@plant.example"]]
+
+
+def test_a_mailbox_that_is_gone_is_given_up(mailbox, caplog):
+    mailbox.refused = {"gone@plant.example"}
+    sender = repeats.RepeatingSender(recipient(mail_address(mailbox.port, "gone@plant.example,ops@plant.example")))
+    sender.send(TEXT, 0)
+    for minute in range(200):
+        sender.repeat_one(minute * 60_000)
+        assert ("given up" in caplog.text) == (minute >= 1 + 5 + 15 + 60)
+    assert (len(mailbox.mails), caplog.text.count("only some of the targets of ops")) == (1, 2)
+    assert "no such mailbox" in caplog.text
 
 
 def test_a_mail_server_that_is_down_delays_no_other_and_is_owed_across_a_restart(chat):

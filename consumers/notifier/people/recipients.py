@@ -53,20 +53,25 @@ class Recipient:
     def __init__(self, name: str, settings: NotifierSettings) -> None:
         if name not in settings.recipients:
             raise StreamAdError(no_such_recipient(name))
-        self._name = name
+        self.name = name
         self._service = _service_at(settings.recipients[name].get_secret_value(), f"notifier.recipients.{name}")
         self.service_name = str(self._service.service_name)
-        # A service calls this for each target that has taken a message, as each mailbox of several.
+        # A service notes each target that has taken a message, as each mailbox of several, and skips those noted.
         self._service.mark_delivered = self._note_delivery  # type: ignore[method-assign]
-        self._has_reached_a_target = False
+        self._service.is_delivered = self._has_delivered  # type: ignore[method-assign]
+        self._reached: set[str] = set()
+        self.failure_cause = ""  # of the last attempt, if it failed
 
-    def send(self, text: MessageText) -> bool:
-        """Send once, and say whether every target took it. Raises `TryLater` if none did."""
+    def send(self, text: MessageText, reached: set[str] | None = None) -> bool:
+        """Send once, and say whether every target has the message. Raises `TryLater` if none has.
+
+        The targets in `reached` are left out, and those that take it now are added there.
+        """
         medium = self._medium()
         title, body = title_and_body(text, medium)
         if not title and self._service.title_maxlen > 0 and self.service_name not in _SHOW_TEXT_AS_MARKDOWN:
             title = self._service.app_id  # some services refuse a message without one
-        self._has_reached_a_target = False
+        self._reached = set() if reached is None else reached
         _FAILURE.latest.cause = "Apprise gives no cause"
         try:
             is_delivered = self._service.notify(
@@ -79,10 +84,11 @@ class Recipient:
         except Exception as error:  # a fault in one of Apprise's many services must not stop the scorer
             is_delivered = False
             _FAILURE.latest.cause = type(error).__name__
-        if not is_delivered and not self._has_reached_a_target:
-            _MESSAGES.labels(self._name, "failed").inc()
-            raise TryLater(f"cannot send to {self._name} ({self.service_name}): {_FAILURE.latest.cause}")
-        _MESSAGES.labels(self._name, "delivered" if is_delivered else "partly_delivered").inc()
+        self.failure_cause = _FAILURE.latest.cause
+        if not is_delivered and not self._reached:
+            _MESSAGES.labels(self.name, "failed").inc()
+            raise TryLater(f"cannot send to {self.name} ({self.service_name}): {self.failure_cause}")
+        _MESSAGES.labels(self.name, "delivered" if is_delivered else "partly_delivered").inc()
         return is_delivered
 
     def _medium(self) -> Medium:
@@ -92,7 +98,10 @@ class Recipient:
         return "markdown" if takes_markdown or self.service_name in _SHOW_TEXT_AS_MARKDOWN else "text"
 
     def _note_delivery(self, key: Any, per_message: bool = False) -> None:
-        self._has_reached_a_target = True
+        self._reached.add(repr(key))
+
+    def _has_delivered(self, key: Any, per_message: bool = False) -> bool:
+        return repr(key) in self._reached
 
 
 def _service_at(address: str, setting: str) -> NotifyBase:

@@ -8,6 +8,7 @@ from contextlib import suppress
 from consumers.decoding import decoded
 from consumers.notifier.people.pending import PendingCalls, Position
 from consumers.notifier.people.recipients import Recipient
+from consumers.notifier.people.repeats import RepeatingSender
 from consumers.notifier.people.routing import Subscription
 from consumers.notifier.people.wording import bulletin_text
 from consumers.outages import OutageWaiter
@@ -35,7 +36,7 @@ class RecipientNotifier:
         self._broker = broker
         self._settings = settings
         self._subscription = subscription
-        self._recipient = Recipient(subscription.recipient, settings.notifier)
+        self._sender = RepeatingSender(Recipient(subscription.recipient, settings.notifier))
         self._outages = OutageWaiter(subscription.name, _LONGEST_PAUSE_S)
         self._first_start_ms = now_ms() - _FIRST_START_MS
         self._lock = threading.Lock()  # of `_pending` and `_is_caught_up`
@@ -49,8 +50,8 @@ class RecipientNotifier:
         """Send messages until `stop` is set. After a `BrokerError` it can be called again."""
         done = threading.Event()
         with self._broker.consume(self._subscription.name, [Topic.alarms], paused=True) as consumer:
-            with ThreadPoolExecutor(1, self._subscription.name) as sender:
-                sending = sender.submit(self._keep_sending, done)
+            with ThreadPoolExecutor(1, self._subscription.name) as thread:
+                sending = thread.submit(self._keep_sending, done)
                 try:
                     while not stop.is_set() and not sending.done():
                         self._step(consumer, stop)
@@ -139,10 +140,8 @@ class RecipientNotifier:
             pending = self._pending
             bulletin = pending.due(now_ms()) if self._is_caught_up else None
         if bulletin is None:
+            self._sender.repeat_one(now_ms())
             return
-        if not self._recipient.send(bulletin_text(bulletin, self._subscription, self._settings)):
-            log.error(
-                "only some of the targets of %s took a message; it is not sent again", self._subscription.recipient
-            )
+        self._sender.send(bulletin_text(bulletin, self._subscription, self._settings), now_ms())
         with self._lock:
             pending.sent(bulletin, now_ms())
