@@ -1,1 +1,1 @@
-"""The single-machine mode: its `folder`, the `services` that run on it, and `moving` it to Kafka."""
+"""The single-machine mode: its `folder`, and the `services` that run on it."""
