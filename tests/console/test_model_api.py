@@ -1,5 +1,6 @@
 """An asset's model and settings through the API: what everybody sees, and what only an engineer changes."""
 
+import json
 import subprocess
 import sys
 
@@ -11,6 +12,7 @@ from stream_ad.monitoring.models.journalled_cards import CUT_SHORT, MOST_BYTES, 
 from stream_ad.settings.changes import as_json
 from stream_ad.settings.key_paths import flattened
 from stream_ad.settings.monitor import MonitorSettings
+from stream_ad.storage.store import StoreUnavailable
 from tests.console.engineered import ALL_USERS, ASSET, SENSORS, WARMUP, engineered, time_of, with_the_pump
 from tests.console.staged import PASSWORD
 from tests.monitor.deployed import deployment
@@ -109,9 +111,13 @@ def test_bad_changes_are_refused_with_the_cause_and_nothing_is_sent(pump):
         ({"limit_facter": 2}, "did you mean 'limit_factor'?"),
         ({"sensors": {"flow": {"low": 70}}}, "low must be below high"),
         ({"off_when": "flow <"}, "off_when"),
+        ({"sensors": {"\ud800": {"high": 1}}}, "no valid Unicode"),
+        ({"t2": 5}, "t2: Input should be"),
+        ({"limit_factor": {"a": 1}}, "limit_factor: Input should be"),
         ({"sensors": {"flow": {}}}, "Nothing would be changed"),
     ]:
-        answer = pump.client.post("/api/model/settings", json={**WHY, "settings": settings})
+        body = json.dumps({**WHY, "settings": settings})
+        answer = pump.client.post("/api/model/settings", content=body, headers={"Content-Type": "application/json"})
         assert (answer.status_code, cause in answer.json()["detail"]) == (422, True), answer.text
     period = {"asset": ASSET, "start_ms": 0, "end_ms": 1}
     assert pump.client.post("/api/model/train", json={**period, "settings": {"patterns": "x"}}).status_code == 422
@@ -154,6 +160,20 @@ def test_a_model_that_an_earlier_release_deployed_is_shown_without_a_card(pump):
     pump.publish([entry.model_copy(update={"card": None}) for entry in entries])
     model = shown(pump)
     assert (model["version"]["number"], model["card"], model["lacks_card"]) == (2, None, True)
+
+
+def test_without_the_store_the_page_says_so_and_settings_can_still_be_changed(pump, monkeypatch):
+    def unavailable(*_, **__):
+        raise StoreUnavailable("the store is down")
+
+    for method in ("transitions", "sensor_names"):
+        monkeypatch.setattr(pump.store, method, unavailable)
+    monkeypatch.setattr(pump.store.raw_rows, "first_ms", unavailable)
+    assert change(pump, {"limit_factor": 2}).event == "applied"
+    model = shown(pump)
+    assert (model["version"]["number"], origin(model, "limit_factor")[0]) == (None, 2)
+    assert "the store is down" in model["gap"]
+    assert "the store is down" in pump.get("model/rows", asset=ASSET)["supply"]["why_not_older"]
 
 
 def test_a_large_card_is_cut_to_what_a_store_keeps():

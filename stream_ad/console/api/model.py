@@ -1,5 +1,6 @@
 """An asset's model and settings, and an engineer's changes to them."""
 
+import json
 from typing import Annotated, Any
 
 from fastapi import APIRouter, HTTPException
@@ -85,7 +86,10 @@ def live_model(console: ConsoleState, asset: str) -> LiveModel:
 def check_settings(model: LiveModel, asked: Changes) -> None:
     """Answer 422 for changes that cannot be made, such as those of a key that loads code or a file."""
     try:
+        json.dumps(asked, ensure_ascii=False).encode()
         model.in_force.check(asked)
+    except UnicodeEncodeError as error:  # JSON can spell half a character, which no message can carry
+        raise HTTPException(422, "The settings hold text that is no valid Unicode.") from error
     except StreamAdError as error:
         raise HTTPException(422, str(error).removeprefix("bad setting: ")) from error
 
@@ -95,6 +99,8 @@ def overview(console: InjectedState, asset: str) -> ModelOverview:
     """Which model watches an asset, what it can detect, the settings in force, and their history."""
     model = live_model(console, asset)
     version, in_force, now = model.lineage.current, model.in_force, model.asset.commissioning
+    if model.gap:  # the entries that are missing may hold other versions
+        version = version.model_copy(update={"number": None})
     gap, names, described, warm_up = model.gap, [], dict[str, SensorDescription](), None
     try:
         newest_ms = model.asset.time_ms or now_ms()

@@ -111,7 +111,8 @@ function supplyWords(rows, learn) {
   if (!rows) return null;
   if (!rows.supply) return caution(sentenceOf(rows.problem));
   const { from_ms, why_not_older } = rows.supply;
-  const words = `Rows can be learnt from ${dated(from_ms)} on, ${duration(rows.longest_ms)} at most.`;
+  const atMost = rows.longest_ms < now() - from_ms ? `, ${duration(rows.longest_ms)} at most` : "";
+  const words = `Rows can be learnt from ${dated(from_ms)} on${atMost}.`;
   if (!why_not_older) return h("p.detail", null, words);
   const why = `${words} The trend goes back further, but a model needs every row as it was sent, and ${why_not_older}. For an older period, give your historian's export to stream-ad train.`;
   if (!startsTooEarly(rows.supply, learn)) return h("p.detail", null, why);

@@ -18,7 +18,7 @@ import { link, stepTo } from "../state.js";
 import { empty, heading, icon, notice, panel } from "../widgets.js";
 
 const NO_CARD =
-  "The journal has no card of this model: an earlier release deployed it, or the entry is out of reach. A deployed model brings its own settings, which may differ from those below.";
+  "The journal has no card of this model: an earlier release deployed it, or the entry is out of reach. A deployed model brings its own settings, which may differ from those that are shown here and that a new model gets.";
 
 export const title = ({ name }) => `Model of ${name ?? "an asset"}`;
 
@@ -54,7 +54,7 @@ export function view(query, data, errors) {
   const job = jobs?.job;
   if (retraining) {
     if (!jobs || job?.state === "running") return [top, jobPanel(job)];
-    return [top, jobPanel(job), job?.state === "ready" ? previewPanels(job, data, errors) : choosingPanels(query, data, errors)];
+    return [top, model.lacks_card && caution(NO_CARD), jobPanel(job), job?.state === "ready" ? previewPanels(job, data, errors) : choosingPanels(query, data, errors)];
   }
   return [
     top,
@@ -97,7 +97,7 @@ function modelPanel(asset, model) {
     model.lacks_card && h("div.model-words", null, caution(NO_CARD)),
     facts(
       ["Watched by", version.model ? ["The deployed model ", h("b", null, version.model)] : asset.status === "warming_up" ? "No model yet" : "A model that it has learnt itself"],
-      ["Version", number === null ? "Not in the journal" : count(number), origin && h("p.detail", null, origin, reason && [": ", h("q", null, reason)])],
+      ["Version", number === null ? "Not known" : count(number), origin && h("p.detail", null, origin, reason && [": ", h("q", null, reason)])],
       ...(card ? learntFacts(card) : version.model ? [] : [["Trained on", warmUpWords(asset, model)]]),
       ["Learning", frozen ? "Frozen: it learns nothing from new rows" : "It goes on learning from rows that are not in alarm"],
     ),
