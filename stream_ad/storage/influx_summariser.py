@@ -1,6 +1,7 @@
 """Keeps InfluxDB's summaries up to date. Any number may run at once, and any may be killed at any moment."""
 
 import threading
+import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from stream_ad.retrying import Stopped
@@ -23,6 +24,22 @@ Work = Mapping[str, Sequence[Period]]  # by asset
 Maker = Callable[[SummaryTables, str, Period], Iterable[StoredSummary]]
 
 
+class Pace:
+    """Where summarising stops, or rests so that the writer and the console keep their share of the server."""
+
+    def __init__(self, stop: threading.Event, gently: bool = False) -> None:
+        self._stop = stop
+        self._gently = gently
+        self._working_since_s = time.monotonic()
+
+    def rest(self) -> None:
+        """If it is gentle, pause for as long as the work since the last pause took. Raises `Stopped` on a stop."""
+        worked_s = time.monotonic() - self._working_since_s
+        if self._stop.wait(worked_s if self._gently else 0):
+            raise Stopped
+        self._working_since_s = time.monotonic()
+
+
 class InfluxSummariser:
     """Follows the log of changes, and works back through the rows that are older than it, a day at a time."""
 
@@ -34,28 +51,28 @@ class InfluxSummariser:
         self._tables = tables
         self._clock = clock
 
-    def step(self, stop: threading.Event) -> bool:
+    def step(self, pace: Pace) -> bool:
         """Do some of the work that is due, and tell whether more is."""
         due_ms = self._clock() - CLOCKS_DIFFER_MS
         progress = self._changes.progress() or Progress(due_ms, past_from_ms=LATEST_MS + 1)
-        progress, has_more = self._follow_changes(progress, due_ms, stop)
-        if progress.past_from_ms:
-            past_from_ms = self.summarise_day_before(progress.past_from_ms, stop)
+        progress, has_more = self._follow_changes(progress, due_ms, pace)
+        if progress.past_from_ms and not has_more:  # a large plant's day takes hours, so the present comes first
+            past_from_ms = self.summarise_day_before(progress.past_from_ms, pace)
             progress = self._changes.note(progress._replace(past_from_ms=past_from_ms))
         return has_more or progress.past_from_ms > 0
 
-    def summarise_day_before(self, time_ms: int, stop: threading.Event) -> int:
+    def summarise_day_before(self, time_ms: int, pace: Pace) -> int:
         """Summarise the newest day before a time that has rows, and return its start; 0 if there is none."""
         newest_ms = self._newest_row_before(time_ms)
         if newest_ms is None:
             return 0
         day = Period.around(newest_ms, DAY_MS)
         work = {asset: [day] for asset in self._assets_with_rows(day)}
-        self._store(hour_summaries, work, stop)
-        self._store(day_summaries, work, stop)
+        self._store(hour_summaries, work, pace)
+        self._store(day_summaries, work, pace)
         return day.start_ms
 
-    def _follow_changes(self, progress: Progress, due_ms: int, stop: threading.Event) -> tuple[Progress, bool]:
+    def _follow_changes(self, progress: Progress, due_ms: int, pace: Pace) -> tuple[Progress, bool]:
         """Summarise the oldest changes that are due, and the days that have ended. Tell whether more are due."""
         done_ms = progress.changes_until_ms
         first_ms = self._changes.first_due_ms(Period(done_ms + 1, due_ms)) if done_ms < due_ms else None
@@ -67,7 +84,7 @@ class InfluxSummariser:
         changes = self._changes.changes(None, Period(done_ms + 1, until_ms + _LOOK_AHEAD_MS))
         due = hours_by_asset(change for change in changes if change.due_ms <= until_ms)
         later = hours_by_asset(change for change in changes if change.due_ms > until_ms)
-        self._store(hour_summaries, {asset: without(own, later.get(asset, ())) for asset, own in due.items()}, stop)
+        self._store(hour_summaries, {asset: without(own, later.get(asset, ())) for asset, own in due.items()}, pace)
 
         days = {asset: [hours.widened(DAY_MS) for hours in own] for asset, own in due.items()}
         if ended_days.length_ms > 0:
@@ -76,17 +93,16 @@ class InfluxSummariser:
         for asset, own in days.items():
             unfinished = [hours.widened(DAY_MS) for hours in later.get(asset, ())]
             days[asset] = without(own, [*unfinished, Period(ended_days.end_ms + 1)])
-        self._store(day_summaries, days, stop)
+        self._store(day_summaries, days, pace)
         return self._changes.note(progress._replace(changes_until_ms=until_ms)), until_ms < due_ms
 
-    def _store(self, make: Maker, work: Work, stop: threading.Event) -> None:
+    def _store(self, make: Maker, work: Work, pace: Pace) -> None:
         """Make summaries a day at a time, and write them in as few requests as can be."""
 
         def summaries() -> Iterator[StoredSummary]:
             for asset, periods in work.items():
                 for day in (day for period in periods for day in period.cut(DAY_MS)):
-                    if stop.is_set():
-                        raise Stopped
+                    pace.rest()
                     yield from make(self._tables, asset, day)
 
         for rejection in self._server.write(summary_lines(summaries(), made_ms=self._clock())):

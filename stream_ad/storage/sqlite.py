@@ -86,7 +86,7 @@ class SqliteStore(SummarisedAnswers):
     def write_transitions(self, transitions: Sequence[Transition]) -> list[Rejection]:
         return self.write(ChosenResults(transitions=list(transitions)))
 
-    def summarise(self, stop: threading.Event) -> bool:
+    def summarise(self, stop: threading.Event, *, gently: bool = False) -> bool:
         return self._summariser.step(stop)
 
     def sensor_names(self, asset: str, start_ms: int = 0, end_ms: int = LATEST_MS) -> list[str]:

@@ -166,10 +166,11 @@ class Store(Protocol):
     def write_transitions(self, transitions: Sequence[Transition]) -> list[Rejection]:
         """Store each transition whole. Several at one instant do not overwrite each other."""
 
-    def summarise(self, stop: threading.Event) -> bool:
+    def summarise(self, stop: threading.Event, *, gently: bool = False) -> bool:
         """Do some of the upkeep that makes long periods quick to read, and tell whether more is due.
 
-        Answers are whole without it. It may raise `Stopped` once `stop` is set.
+        Answers are whole without it. It may raise `Stopped` once `stop` is set. With `gently`, a store that has a
+        server rests for as long as it works.
         """
 
     def score_trend(self, asset: str, start_ms: int, end_ms: int, points: int) -> ScoreTrend:

@@ -101,6 +101,14 @@ def test_topics_with_unequal_partitions_are_refused(admin, kafka_table, namespac
         KafkaBroker(Settings(kafka=kafka_table))
 
 
+def test_a_cluster_that_refuses_the_topic_of_cases_is_used_without_it(admin, kafka_table, namespace):
+    admin.create_topics({f"{namespace}_cases": {"num_partitions": 1}})  # Kafka refuses a name that is so like it
+    warnings = []
+    with KafkaBroker(Settings(kafka=kafka_table), warn=warnings.append) as broker:
+        assert broker.absent == [Topic.cases]
+    assert "there can be no cases" in warnings[0]
+
+
 def test_a_reader_that_may_not_create_topics_says_which_is_absent(kafka_table, namespace):
     with KafkaBroker(Settings(kafka=kafka_table), create=False) as broker, pytest.raises(StreamAdError) as refusal:
         broker.require(Topic.readings)

@@ -27,12 +27,16 @@ from stream_ad.broker import BrokerError, Message, Partition, Topic
 from stream_ad.broker.kafka import KafkaBroker
 from stream_ad.broker.kafka.python import clients
 from stream_ad.broker.kafka.topic_configs import TopicConfigs
+from stream_ad.broker.sending import case_messages
 from stream_ad.broker.topics import SCORING_TOPICS
+from stream_ad.cli.checks.kafka import check_kafka
 from tests.broker.test_contract import FIRST, everything, numbered, take, values
 from tests.broker.test_hanging import VERIFY, leave_hanging
 from tests.broker.test_recreated import recreate
 from tests.broker.test_tokens import SECRET, identity_provider, unsigned_token
+from tests.console.staged import staged
 from tests.scorer.rig import Rig, scoring
+from tests.scorer.test_cases import OPENING
 from tests.servers import CLIENTS, free_port, new_kafka, running, wait_for
 
 PASSWORD = "correct-horse-battery"
@@ -252,17 +256,31 @@ def test_a_scorer_works_where_topics_get_none_of_our_settings_and_says_what_foll
     assert "dead-letters, where it is 1048588" in size
 
 
-def test_an_upgraded_site_scores_on_while_it_may_not_have_the_topic_of_cases(server, secured):
+def test_an_upgraded_site_works_as_before_until_it_is_given_the_topic_of_cases(server, secured):
     topics = [("tenant", ACLOperation.ALL, ResourceType.TOPIC, f"older.{topic}") for topic in SCORING_TOPICS]
     group = ("tenant", ACLOperation.READ, ResourceType.GROUP, "older.")
     grant(server, [*topics, group, ("tenant", ACLOperation.WRITE, ResourceType.TRANSACTIONAL_ID, "older.")])
     rig = Rig()
-    rig.configure(kafka=secured | {"username": "tenant", "prefix": "older"})
-    with KafkaBroker(rig.settings) as rig.broker:
-        assert rig.broker.absent == [Topic.cases]
+    rig.configure(kafka=secured | {"username": "tenant", "prefix": "older", "client": "librdkafka"})
+    secret = rig.settings.scorer.command_secret
+    warnings = []
+    assert "topics older.*" in check_kafka(rig.settings, warnings.append)
+    (advice,) = warnings
+    assert "older.cases" in advice
+    with KafkaBroker(rig.settings) as rig.broker, staged(broker=rig.broker) as stage:
+        rig.broker.send(case_messages([OPENING], secret))  # as from a console whose login sees the topic
         rig.feed(0, 5)
         with scoring(Scorer(rig.broker, rig.settings)):
-            wait_for(lambda: len(rig.points()) == 20)
+            wait_for(lambda: len(rig.points()) == 20 and [each.rule for each in rig.dead_letters()] == ["cases"])
+            assert stage.client.get("/api/history.csv").status_code == 200
+            assert stage.get("history")["gap"] is None
+            assert stage.client.get("/api/cases").json()["detail"] == f"{advice}."
+
+            grant(server, [("tenant", ACLOperation.ALL, ResourceType.TOPIC, "older.cases")])
+            KafkaBroker(rig.settings).close()  # which now creates it
+            wait_for(lambda: not stage.state.cases.unavailable)
+            rig.broker.send(case_messages([OPENING], secret))
+            wait_for(lambda: stage.get("cases")["total"] == 1)
 
 
 def test_a_login_that_may_not_add_partitions_says_how_many_are_needed(server, secured):

@@ -187,11 +187,29 @@ def test_a_change_that_live_scorers_never_answer_is_given_up(stage):
     assert states == [["pending"], ["refused"], []]
 
 
-def test_in_kafka_only_closed_cases_make_room_and_a_deleted_topic_is_filled_again(kafka_table, monkeypatch):
-    def opening(case_id, state):
-        alarm = CaseAlarm(asset=case_id, alarm_id="anomaly-1-1")
-        return CaseChange(case_id=case_id, time_ms=1, opens=True, title="Old", state=state, added=[alarm])
+def opening(case_id, state, **fields):
+    alarm = CaseAlarm(asset=case_id, alarm_id="anomaly-1-1")
+    return CaseChange(case_id=case_id, time_ms=1, opens=True, title="Old", state=state, added=[alarm], **fields)
 
+
+def test_a_case_is_deleted_only_after_a_warning_and_for_a_change_that_was_sent(stage, monkeypatch, caplog):
+    monkeypatch.setattr(log, "MOST_CASES", 10)
+    enter(stage.broker, opening("C-0", "closed", finding="Worn\nseal"))
+    assert stage.get("cases")["warning"] is None
+    enter(stage.broker, *(opening(f"C-{number}", "open") for number in range(1, 10)))
+    wait_for(lambda: stage.get("cases")["total"] == 10)
+    assert "deleted for good" in stage.get("cases")["warning"]
+    with monkeypatch.context() as patched:
+        patched.setattr("stream_ad.console.cases.pending.MOST_PENDING", 0)
+        assert post(stage, title="Low flow", add=[named(stage, "north/pump")]).status_code == 503
+    assert stage.get("cases", state="closed")["total"] == 1
+    pumps_case(stage)
+    assert stage.get("cases", state="closed")["total"] == 0
+    (line,) = (line for line in caplog.text.splitlines() if "C-0" in line)
+    assert "seal" in line
+
+
+def test_in_kafka_only_closed_cases_make_room_and_a_deleted_topic_is_filled_again(kafka_table, monkeypatch):
     def in_the_log():
         return {case.id for case in read_cases(broker, time.monotonic() + 60).cases()}
 

@@ -26,6 +26,14 @@ def test_a_period_of_years_is_asked_for_by_its_start(farm):
     assert trends["scores"]["alarm"][-1]
 
 
+def test_trends_give_an_angles_means_unless_its_readings_are_asked_for(farm):
+    def farthest_from_north(**query):
+        trends = farm.get("trends", asset=TURBINE, span_ms=366 * DAY, sensor="yaw", **query)
+        return max(min(degrees, 360 - degrees) for degrees in trends["sensors"][0]["trend"]["actual"])
+
+    assert farthest_from_north(angles="first") < 20 < farthest_from_north()
+
+
 @pytest.mark.parametrize(
     ("path", "query", "cause"),
     [

@@ -4,6 +4,7 @@ import threading
 from contextlib import closing
 from dataclasses import replace
 
+import httpx
 import numpy as np
 import pytest
 from typer.testing import CliRunner
@@ -65,6 +66,40 @@ def test_what_the_release_stored_shows_whole_at_every_step_of_its_summarising(st
     assert max(lengths_ms) < HOUR_MS
 
 
+def test_the_present_is_summarised_before_the_past_and_gently(store, server, clock):
+    class NotedRests(threading.Event):
+        def wait(self, timeout=None):
+            rests_s.append(timeout)
+            return False
+
+    rests_s = []
+    as_the_release_wrote(server, scores([-2 * DAY_S, -DAY_S]))
+    store.summarise(threading.Event())
+    for hour in range(3):
+        store.write_scores([scores([5 * DAY_S + 3600 * hour])])
+        clock.time_ms += HOUR_MS
+    clock.time_ms += HOUR_MS
+    before_ms = store.tables.unsummarised("pump").before_ms
+    assert store.summarise(NotedRests(), gently=True)
+    assert store.tables.unsummarised("pump").before_ms == before_ms
+    assert min(rests_s) > 0
+    catch_up(store, clock)
+    assert store.tables.unsummarised("pump").before_ms == 0
+
+
+def test_a_retention_policy_that_refuses_old_summaries_stops_nothing(influx_settings, server):
+    clock = Clock()
+    with closing(InfluxStore(influx_settings, clock)) as store:
+        store.prepare()
+        as_the_release_wrote(server, scores([(clock() - age_ms - T0) // 1000 for age_ms in (2 * DAY_MS, DAY_MS)]))
+        name = influx_settings.database
+        policy = f"ALTER RETENTION POLICY autogen ON {name} DURATION 1h SHARD DURATION 1h"
+        httpx.post(f"{influx_settings.url}/query", params={"q": policy}, trust_env=False).raise_for_status()
+        catch_up(store, clock)
+        assert store.tables.unsummarised("pump").before_ms == 0
+        assert server.query("SELECT record FROM day_summary") == []
+
+
 def test_a_write_that_outlasts_its_promise_is_summarised_too(store, influx_settings, clock, monkeypatch):
     def slow_lines():
         yield from score_lines(scores([0, 1]))
@@ -120,7 +155,7 @@ def test_influxdb_3_reads_a_year_in_few_queries(core_3, core_3_settings, clock):
 
 
 def test_the_writer_summarises_by_itself_and_writes_on_if_it_cannot(store, monkeypatch, caplog):
-    def refuse(_):
+    def refuse(_, gently):
         raise StoreUnavailable("the token may not read")
 
     monkeypatch.setattr("consumers.summarising.PAUSE_S", 0.01)

@@ -72,7 +72,9 @@ class KafkaBroker(KafkaCluster):
     def _warnings(self) -> list[str]:
         warnings = describe_shortfalls(self._watch.prepared.shortfalls, self)
         hidden = self._watch.prepared.hidden
-        if hidden and not self.absent:  # a login that may only send readings need not know
+        if self.absent == [Topic.cases]:
+            warnings.append(self._how_to_get_cases())
+        if hidden and self.absent in ([], [Topic.cases]):  # a login that may only send readings need not know
             warnings.append(
                 f"this login may not see the configuration of {', '.join(map(self.name, hidden))}, so append time, "
                 "compaction and the size of messages are not checked; give it the right DescribeConfigs"
@@ -92,11 +94,20 @@ class KafkaBroker(KafkaCluster):
 
     def require(self, *topics: Topic) -> None:
         """Raise unless these topics exist, and this login may see them."""
+        if Topic.cases in topics and self.absent == [Topic.cases]:
+            raise StreamAdError(self._how_to_get_cases())
         if names := [self.name(topic) for topic in topics if topic in self.absent]:
             raise StreamAdError(
                 f"Kafka at {self.settings.brokers} has no topic {', '.join(names)} that this login may use; "
                 "is kafka.prefix right?"
             )
+
+    def _how_to_get_cases(self) -> str:
+        return (
+            f"Kafka has no topic {self.name(Topic.cases)} that this login may use, so there can be no cases. Create it "
+            f"with {counted(self.partitions, 'partition')} and cleanup.policy=compact, and let the scorers and the "
+            "console read and write it. Everything else works without it"
+        )
 
     def open_transactional(self) -> KafkaSender:
         """A sender that is ready for transactions, which shows that this login may use them. Abandon it after use."""

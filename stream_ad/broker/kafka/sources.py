@@ -99,7 +99,7 @@ class KafkaMember(Consumer):
         asked = list(topics)
         found = self._cluster.ask_topic_ids(asked)
         if changed := [self._cluster.name(topic) for topic in asked if found.get(topic) != self.topic_ids.get(topic)]:
-            raise TopicChanged(f"the topic {', '.join(changed)} has been deleted")
+            raise TopicChanged(f"the topic {', '.join(changed)} has been deleted or created")
 
     def _rewind_former_offsets(self, assignment: dict[Partition, int]) -> list[Partition]:
         """Seek to the start of each new partition in which the library began at an offset of a former topic."""

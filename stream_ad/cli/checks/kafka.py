@@ -12,13 +12,13 @@ _MANIFESTS_S = 5
 
 def check_kafka(settings: Settings, warn: Callable[[str], None]) -> str:
     """What was reached. `warn` is told how the topics differ from the settings, and what follows from that."""
-    from stream_ad.broker import Topic
     from stream_ad.broker.kafka import KafkaBroker
+    from stream_ad.broker.topics import SCORING_TOPICS
 
     kafka = settings.kafka
     with KafkaBroker(settings, warn=warn) as broker:
-        broker.require(*Topic)
-        for topic in Topic:
+        broker.require(*SCORING_TOPICS)
+        for topic in SCORING_TOPICS:
             broker.ends(topic)  # asks each partition's leader, at the address that it advertises
         broker.open_transactional().abandon()
         encryption = "TLS" if kafka.tls else "no TLS"

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Annotated
+from typing import Annotated, Literal
 
 from fastapi import APIRouter, HTTPException, Query
 from pydantic import BaseModel, Field
@@ -42,6 +42,9 @@ class TrendQuery(PeriodQuery):
     """Which asset, period and sensors to chart."""
 
     sensor: list[str] = Field([], max_length=MOST_SENSORS, description="These come first; others follow, up to 12.")
+    angles: Literal["mean", "first"] = Field(
+        "mean", description="With `first`, an angle has each interval's first reading: 359 and 1 have a mean of 180."
+    )
 
 
 class NamedTrend(BaseModel):
@@ -94,17 +97,24 @@ def trends(console: InjectedState, query: Annotated[TrendQuery, Query()]) -> Ass
         asked_for = [name for name in query.sensor if name in names]
         return list(dict.fromkeys(asked_for + names))[:MOST_SENSORS]
 
-    return asset_trends(console, query.asset, *query.ends(console), choose)
+    return asset_trends(console, query.asset, *query.ends(console), choose, angles_as_means=query.angles == "mean")
 
 
 def asset_trends(
-    console: ConsoleState, asset: str, start_ms: int, end_ms: int, choose: Callable[[list[str], SensorRoles], list[str]]
+    console: ConsoleState,
+    asset: str,
+    start_ms: int,
+    end_ms: int,
+    choose: Callable[[list[str], SensorRoles], list[str]],
+    *,
+    angles_as_means: bool = False,
 ) -> AssetTrends:
     """An asset's scores, and the trends of the sensors that `choose` takes from all that it has."""
     names = console.store.sensor_names(asset, start_ms, end_ms)
     roles = sensor_roles(console, asset, names)
     shown = choose(names, roles)
-    by_sensor = console.store.sensor_trends(asset, shown, start_ms, end_ms, POINTS, roles.angles)
+    angles = () if angles_as_means else roles.angles
+    by_sensor = console.store.sensor_trends(asset, shown, start_ms, end_ms, POINTS, angles)
     described = _described(console.store, asset, end_ms)
     at_start = console.store.descriptions(asset, start_ms)
     return AssetTrends(

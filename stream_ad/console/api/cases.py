@@ -43,6 +43,7 @@ class CaseList(BaseModel):
     total: int
     cases: list[ListedCase]
     owners: list[str] = Field(description=f"Of any case; the {MOST_OWNERS} who had one last.")
+    warning: str | None = Field(description="Set when closed cases are being deleted to make room, or soon will be.")
 
 
 class AlarmInCase(CaseAlarm):
@@ -76,6 +77,7 @@ def cases(console: InjectedState, query: Annotated[CaseQuery, Query()]) -> CaseL
         total=len(found),
         cases=[ListedCase.of(case) for case in found[query.offset : query.offset + query.limit]],
         owners=sorted(list(owners.values())[:MOST_OWNERS], key=str.casefold),
+        warning=console.cases.room_warning(),
     )
 
 
@@ -125,10 +127,12 @@ def _send(asked: CaseRequest, console: ConsoleState) -> CaseChange:
     added = [find_alarm(named, console.plant, console.history) for named in asked.add]
     with _sending:
         change = change_for(asked, added, book, console.case_changes.changes(), now_ms())
-        has_room = console.cases.make_room(for_a_new_case=change.opens, sparing=change.case_id)
-        if not has_room and (change.opens or change.state != "closed"):
+        surplus = console.cases.to_delete_for(change)
+        if surplus is None and (change.opens or change.state != "closed"):
             raise CaseRefused("The log has no room for more. Close some cases first.")
         console.case_changes.submit(change)
+        for case_id in surplus or ():  # only now, so that a change that cannot be sent deletes nothing
+            console.cases.delete(case_id)
     return change
 
 

@@ -37,7 +37,7 @@ def history(console: InjectedState, query: Annotated[HistoryQuery, Query()]) -> 
 def history_file(console: InjectedState, wanted: Annotated[JournalFilter, Query()]) -> CsvResponse:
     """The journal as a file, with a row for each asset of an outage. Answers 503 rather than leave entries out."""
     journal = _read_all(console.history, wanted)
-    return CsvResponse(history_csv(journal, wanted, console.cases.whole(), console.tree), "history")
+    return CsvResponse(history_csv(journal, wanted, console.cases.whole_or_empty(), console.tree), "history")
 
 
 @router.get("/labels.csv", response_class=CsvResponse)

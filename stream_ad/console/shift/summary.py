@@ -85,7 +85,7 @@ def summarise_shift(shift: Shift, branch: str, console: ConsoleState, now_ms: in
         closed_cases=ShiftCases.of([case for case in cases if (case.closed_ms or -1) >= shift.start_ms]),
         unwatched=unwatched.group_by_reason(not_watched),
         unwatched_assets=len({each.asset for _, each in not_watched}),
-        gaps=[gap for gap in (journal_gap, plant_gap, rows_gap, console.cases.gap) if gap],
+        gaps=[gap for gap in (journal_gap, plant_gap, rows_gap, console.cases.gap, console.cases.unavailable) if gap],
     )
 
 

@@ -11,7 +11,7 @@ from kafka.admin import ConfigResource
 
 from stream_ad.broker.kafka.cluster import REQUEST_S, KafkaCluster, one_line
 from stream_ad.broker.kafka.topic_configs import CLEANUP, RELIED_ON, Shortfall, TopicConfigs
-from stream_ad.broker.topics import Topic
+from stream_ad.broker.topics import SCORING_TOPICS, Topic
 from stream_ad.errors import StreamAdError
 
 log = logging.getLogger(__name__)
@@ -98,15 +98,18 @@ class TopicSetup:
         still_refused = self._try_to_create(
             {topic: {CLEANUP: configs[topic][CLEANUP]} for topic in refused}, partitions
         )
-        for error in self._try_to_create({topic: {} for topic in still_refused}, partitions).values():
-            raise error
-        for topic in refused:
+        never_created = self._try_to_create({topic: {} for topic in still_refused}, partitions)
+        for topic, error in never_created.items():
+            if topic in SCORING_TOPICS:
+                raise error
+            log.warning("Kafka has refused a topic that scoring can do without: %s", one_line(error))
+        for topic in refused.keys() - never_created.keys():
             for key, value in configs[topic].items():
                 if key not in RELIED_ON:  # those are seen to in every topic
                     self._set(topic, key, value)
 
     def _try_to_create(self, configs: Mapping[Topic, dict[str, str]], partitions: int) -> dict[Topic, Exception]:
-        """Returns the error for each topic that may have been refused for its settings."""
+        """Returns the error for each topic that may have been refused for its settings, or that is not essential."""
         if not configs:
             return {}
         topic_by_name = {self._cluster.name(topic): topic for topic in configs}
@@ -122,10 +125,12 @@ class TopicSetup:
             error = kind(f"creating {name}: {answer['error_message']}")
             if kind in (errors.NoError, errors.TopicAlreadyExistsError):
                 present.append(name)
-            elif kind in _CONFIG_REFUSED:
+            elif kind is errors.TopicAuthorizationFailedError and topic != Topic.readings:
+                continue  # a login that may only send readings cannot see the other topics, and needs none
+            elif kind in _CONFIG_REFUSED or topic not in SCORING_TOPICS:
                 refused[topic] = error
-            elif kind is not errors.TopicAuthorizationFailedError or topic == Topic.readings:
-                raise error  # a login that may only send readings cannot see the other topics, and needs none
+            else:
+                raise error
         self._wait_for_logs(present, partitions)
         return refused
 

@@ -8,6 +8,7 @@ import { field } from "./dialog.js";
 import { h } from "./dom.js";
 import { KINDS, plural, time } from "./format.js";
 import { changed, reportFailure } from "./state.js";
+import { notice } from "./widgets.js";
 
 const OFFERED_CASES = 200;
 
@@ -67,7 +68,7 @@ async function askForCase(alarms, onSent) {
   askForChange(
     `Add ${plural(alarms.length, "alarm")} to a case`,
     "Save",
-    [h("ul.chosen", null, alarms.map(chosenAlarm)), choice, newCase],
+    [notice(offered.warning), h("ul.chosen", null, alarms.map(chosenAlarm)), choice, newCase],
     ({ case_id, ...fields }) => ({ change: { ...fields, case_id: case_id || null, add }, onSent }),
   );
 }

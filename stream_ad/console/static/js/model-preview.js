@@ -23,7 +23,7 @@ export function previewSources(job, { preview }) {
   const tried = preview?.job === job.id && preview.replay;
   return {
     preview: { url: address("api/model/preview", { asset: job.asset, job: job.id }), everyMs: 30_000, restMs: 3000 },
-    past: tried && { url: address("api/trends", { asset: job.asset, start_ms: tried.start_ms, end_ms: tried.end_ms }), everyMs: 60_000, restMs: 60_000 },
+    past: tried && { url: address("api/trends", { asset: job.asset, start_ms: tried.start_ms, end_ms: tried.end_ms, angles: "first" }), everyMs: 60_000, restMs: 60_000 },
   };
 }
 

@@ -26,7 +26,7 @@ export const responsible = (alarm) => alarm?.explanation.sensors.slice(0, MOST_R
 
 export function trendSource(query, period, alarm) {
   const sensor = [...responsible(alarm), query.sensor];
-  return { url: address("api/trends", { asset: query.name, ...periodParameters(period), sensor }), ...refreshing(period) };
+  return { url: address("api/trends", { asset: query.name, ...periodParameters(period), sensor, angles: "first" }), ...refreshing(period) };
 }
 
 /** The `frame` for charts of an answer of `api/trends`. Dragging across one of them narrows `period`. */

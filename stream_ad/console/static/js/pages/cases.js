@@ -38,6 +38,7 @@ export function view(query, data, errors) {
       download("CSV", address("api/cases.csv", selection(query))),
     ),
     notice(errors.list),
+    notice(list?.warning),
     list && h("section.panel", null, list.total ? casesTable(list.cases) : empty(nothing(query))),
     list && pager(offset(query, list), PAGE_SIZE, list.total),
   ];
