@@ -256,7 +256,9 @@ def test_a_scorer_works_where_topics_get_none_of_our_settings_and_says_what_foll
     assert "dead-letters, where it is 1048588" in size
 
 
-def test_an_upgraded_site_works_as_before_until_it_is_given_the_topic_of_cases(server, secured):
+def test_an_upgraded_site_works_as_before_until_it_is_given_the_topic_of_cases(server, secured, monkeypatch):
+    monkeypatch.setattr("consumers.scorer.service._RETRY_S", 0.1)
+    monkeypatch.setattr("stream_ad.console.following.RETRY_S", 0.5)
     topics = [("tenant", ACLOperation.ALL, ResourceType.TOPIC, f"older.{topic}") for topic in SCORING_TOPICS]
     group = ("tenant", ACLOperation.READ, ResourceType.GROUP, "older.")
     grant(server, [*topics, group, ("tenant", ACLOperation.WRITE, ResourceType.TRANSACTIONAL_ID, "older.")])
