@@ -33,6 +33,7 @@ const RETRY_MS = 10_000; // after a failure, however rarely the source is fetche
 const main = document.getElementById("page");
 
 let shown = blank();
+let nextFrame;
 const onEveryPage = { ...blank(), data: state };
 
 function blank() {
@@ -65,7 +66,13 @@ async function refresh({ data, errors, asked }, name, { url, everyMs, restMs = 0
   if (asked[name] !== asking) return;
   data[name] = answer ?? (last?.url === url && error.status !== 404 ? data[name] : null);
   errors[name] = error?.message;
-  draw();
+  drawAtNextFrame();
+}
+
+/** Answers come in bunches, and one drawing serves them all. A hidden tab has no frames, and is drawn at the next news. */
+function drawAtNextFrame() {
+  cancelAnimationFrame(nextFrame);
+  nextFrame = requestAnimationFrame(draw);
 }
 
 addEventListener("changed", draw);
