@@ -50,7 +50,7 @@ def soon_set():
 def stream_ad(kafka, influx, namespace, tmp_path, monkeypatch, caplog):
     lay_out(tmp_path)
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(running, "Event", soon_set)
+    monkeypatch.setattr(running, "_StopEvent", soon_set)
     for package in ("stream_ad", "consumers", "producers"):
         caplog.set_level("INFO", package)  # so that the levels are put back afterwards
     ours = {"--brokers": kafka.address, "--influx-url": influx.url}
