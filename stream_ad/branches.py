@@ -1,15 +1,20 @@
 """How the branches of a plant are named: their levels, joined with `/`. The name of the whole plant is empty."""
 
+import unicodedata
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 _SLASH_WITHIN_A_LEVEL = "\N{DIVISION SLASH}"
 
 
+def as_seen(text: str) -> str:
+    """One spelling for texts that look the same, as they do with a no-break space or a doubled one."""
+    return " ".join(unicodedata.normalize("NFC", text).split())
+
+
 def branch_from(levels: Iterable[str]) -> str:
     """The name of the branch with these levels. A `/` within one becomes a sign that only looks like it."""
-    stripped = (level.strip() for level in levels)
-    return "/".join(level.replace("/", _SLASH_WITHIN_A_LEVEL) for level in stripped if level)
+    return "/".join(level.replace("/", _SLASH_WITHIN_A_LEVEL) for level in map(as_seen, levels) if level)
 
 
 def levels_of(branch: str) -> tuple[str, ...]:

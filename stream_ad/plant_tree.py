@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from stream_ad.branches import branch_from, branches_down_to, is_within, levels_of, tidy_branch
+from stream_ad.branches import as_seen, branch_from, branches_down_to, is_within, levels_of, tidy_branch
 from stream_ad.settings.plant import PlantSettings
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ class PlantTree:
             from stream_ad.recordings.asset_table import read_asset_table  # its libraries are slow to load
 
             self._by_name = read_asset_table(settings.table, settings.levels)
-        self._by_folded_name = {name.casefold(): listed for name, listed in self._by_name.items()}
+        self._by_folded_name = {as_seen(name).casefold(): listed for name, listed in self._by_name.items()}
         self.branch_of = lru_cache(_REMEMBERED_ASSETS)(self._find_branch)
         self.class_of = lru_cache(_REMEMBERED_ASSETS)(self._find_class)
 
@@ -63,7 +63,7 @@ class PlantTree:
         return [name for name in self._by_name if name not in found]
 
     def _listed(self, asset: str) -> "ListedAsset | None":
-        return self._by_name.get(asset) or self._by_folded_name.get(asset.casefold())
+        return self._by_name.get(asset) or self._by_folded_name.get(as_seen(asset).casefold())
 
     def _find_branch(self, asset: str) -> str:
         """The branch in which an asset stands directly."""

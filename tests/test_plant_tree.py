@@ -67,6 +67,15 @@ def test_a_table_places_its_assets_and_names_place_the_others(tmp_path, text):
     assert tree.only_in_table(["P1", "fan"]) == ["7"]
 
 
+def test_what_looks_the_same_is_one_branch_one_class_and_one_asset(tmp_path):
+    rows = "P 1,Boiler\u00a0house > p 1,feed\u00a0pump\nP\u00a02,boiler  house,feed pump\n"
+    tree = tree_from(tmp_path, f"asset,branch,class\n{rows}")
+    assets = ["P 1", "P 2", "Boiler  house/fan"]
+    assert list(map(tree.branch_of, assets)) == ["Boiler house"] * 3
+    assert tree.holds("Boiler\u00a0house", "P 2")
+    assert tree.peers("P 1", assets) == ["P 2"]
+
+
 def test_levels_can_have_any_headings(tmp_path):
     tree = tree_from(tmp_path, "Halle,Werk,Asset\nH2,Ulm,P1\n", levels=["Werk", "Halle"])
     assert tree.branch_of("P1") == "Ulm/H2"

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from stream_ad.branches import branch_from
+from stream_ad.branches import as_seen, branch_from
 from stream_ad.errors import StreamAdError
 from stream_ad.recordings.formats.opening import errors_naming, open_list
 from stream_ad.recordings.layouts.roles import ASSET_NAMES
@@ -98,7 +98,7 @@ def _read_assets(table: Table, columns: _Columns) -> dict[str, ListedAsset]:
                 "since a merged cell counts only for its first"
             )
         branch = _spelt_as_before([*above, *_path_levels(_cell(row, columns.path), name)], spellings)
-        listed = ListedAsset(name, branch, _cell(row, columns.asset_class).casefold())
+        listed = ListedAsset(name, branch, as_seen(_cell(row, columns.asset_class)).casefold())
         first_line = first_lines.setdefault(name, line)
         if assets.setdefault(name, listed) != listed:
             raise StreamAdError(f"line {line}: {name!r} has another branch or class on line {first_line}")
@@ -125,14 +125,14 @@ def _cell(row: Sequence[str | None], column: int | None) -> str:
 def _path_levels(path: str, asset: str) -> list[str]:
     """The levels of a path such as `North > Line 1`, which may end in the asset itself."""
     levels = [level.strip() for level in _BETWEEN_LEVELS.split(path)]
-    return levels[:-1] if levels[-1] == asset else levels
+    return levels[:-1] if as_seen(levels[-1]).casefold() == as_seen(asset).casefold() else levels
 
 
 def _spelt_as_before(levels: Sequence[str], spellings: dict[tuple[str, ...], str]) -> str:
     """The branch with these levels, each in the letter case in which it first came, so that it is not split in two."""
     folded: tuple[str, ...] = ()
     spelt = []
-    for level in filter(None, levels):
+    for level in filter(None, map(as_seen, levels)):
         folded += (level.casefold(),)
         spelt.append(spellings.setdefault(folded, level))
     return branch_from(spelt)

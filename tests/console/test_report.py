@@ -239,6 +239,7 @@ def test_an_anomaly_that_was_handed_over_is_answered_with_its_lasting_change():
 def test_what_is_missing_is_said_and_never_shown_as_zero(monkeypatch):
     nothing = text_of(report_of(stored()))
     assert "The store has no scores for this month" in nothing
+    assert "spelling and letter case" in text_of(report_of(stored(transitions=october_journal()), branch="North"))
     assert "Time watched Unknown Calls Unknown Time to acknowledge Unknown" in nothing
 
     without_scores = text_of(report_of(stored(transitions=october_journal())))

@@ -36,6 +36,7 @@ INVISIBLE = "\N{ZERO WIDTH SPACE}"
 @pytest.fixture(autouse=True)
 def _no_pause_between_messages(monkeypatch):
     monkeypatch.setattr(NotifyBase, "throttle", lambda *_, **__: None)
+    monkeypatch.setattr("consumers.notifier.people.service._POLL_S", 0.02)
 
 
 @pytest.fixture

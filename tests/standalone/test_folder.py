@@ -4,6 +4,7 @@ import lzma
 import math
 import threading
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from typer.testing import CliRunner
@@ -91,6 +92,11 @@ def test_commands_reach_a_folder_that_is_in_use(tmp_path):
         assert "0 dead letters" in stream_ad("dead-letters", "list", "--data", data)
         assert "no setting has been changed live" in stream_ad("settings", "export", "--data", data)
         assert "are taken if signed" in stream_ad("check", "--data", data)
+
+
+def test_a_check_fails_on_a_disk_that_is_nearly_full(tmp_path, monkeypatch):
+    monkeypatch.setattr("shutil.disk_usage", lambda _: SimpleNamespace(free=30_000_000))
+    assert "FAILED  folder    only 30 MB are free" in stream_ad("check", "--data", tmp_path)
 
 
 @pytest.fixture

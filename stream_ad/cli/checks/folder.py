@@ -11,6 +11,8 @@ from stream_ad.errors import StreamAdError
 from stream_ad.settings import Settings
 from stream_ad.wording import listed
 
+LEAST_FREE_MB = 200  # for SQLite's write-ahead files and one more snapshot
+
 
 def has_log(settings: Settings) -> bool:
     """False only for a data folder in which nothing has run yet."""
@@ -23,7 +25,10 @@ def check_folder(settings: Settings) -> str:
     existing = next(each for each in (path, *path.parents) if os.access(each, os.F_OK))
     if not (existing.is_dir() and os.access(existing, os.W_OK | os.X_OK)):
         raise StreamAdError(f"{existing} is not a folder in which this login may write")
-    free = f"{shutil.disk_usage(existing).free // 10**6:,} MB are free on its disk"
+    free_mb = shutil.disk_usage(existing).free // 10**6
+    if free_mb < LEAST_FREE_MB:
+        raise StreamAdError(f"only {free_mb} MB are free on the disk of {path}, and watching stops when it is full")
+    free = f"{free_mb:,} MB are free on its disk"
     if not has_log(settings):
         return f"{path} will be set up by the first start; {free}"
     with open_log(settings), closing(open_store(settings)):

@@ -130,6 +130,8 @@ def _note_what_is_missing(report: MonthReport, journal: MonthJournal, covers: di
     if not covers:
         where = "of this branch " if report.branch else ""
         also = "" if journal.sequences else " The journal has no entry either."
+        if report.branch and not journal.sequences:
+            also += " Check the branch's spelling and letter case."
         report.gaps.append(
             f"The store has no scores {where}for this month: nothing was watched, or they are no longer kept.{also}"
         )
