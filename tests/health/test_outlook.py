@@ -85,6 +85,7 @@ def test_a_step_is_no_trend_even_if_it_alarmed(days_ago, course, in_alarm):
     deviation, alarm = drift(100), np.zeros(200, bool)
     deviation[-2 * days_ago :] += 3
     alarm[-2 * days_ago :][:8] = in_alarm
+    deviation[-2 * days_ago + 8] -= 1.2  # the anomaly ends on a dip
     found = outlook(deviation, high=80, alarm=alarm)
     assert (found.course, found.beginning, found.forecast) == (course, "step", None)
     assert found.since_ms / DAY_MS == pytest.approx(-days_ago, abs=1)

@@ -148,9 +148,10 @@ def _in_upsets(reviews: SensorReviews) -> Flags:
     changes = np.diff(reviews.alarm.astype(int), prepend=0)
     for start, end in zip(np.flatnonzero(changes > 0), np.flatnonzero(changes < 0), strict=False):
         is_brief = reviews.times_ms[end] - reviews.times_ms[start] <= UPSET_DAYS * DAY_MS
-        before_and_after = reviews.deviation[[max(start - 1, 0), end]]
-        has_moved = np.abs(np.median(reviews.deviation[start:end]) - before_and_after) > reviews.spread[end]
-        upset[start:end] = is_brief and has_moved.all()
+        before, after = reviews.deviation[[max(start - 1, 0), end]]
+        during = np.median(reviews.deviation[start:end])
+        has_come_back = abs(after - during) > max(abs(after - before), reviews.spread[end])
+        upset[start:end] = is_brief and has_come_back
     return upset
 
 
