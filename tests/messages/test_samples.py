@@ -11,7 +11,7 @@ from stream_ad.messages.dead_letters import DeadLetter
 from stream_ad.messages.heartbeats import Heartbeat
 from stream_ad.messages.readings import Tick, decode
 from stream_ad.monitoring.models.cards import ModelCard
-from stream_ad.results import Status
+from stream_ad.results import HealthReview, SensorHealth, Status
 from tests.messages.test_readings import LIMITS, SECRET
 from tests.messages.test_scores import OIL, some_scores
 
@@ -43,6 +43,13 @@ def test_scores():
 def test_scores_with_descriptions():
     sent = replace(some_scores(2, 2), described={"pump-1": {"a": OIL}})
     np.testing.assert_equal(vars(scores.decode(sample("v1-scores-described.bin"))), vars(sent))
+
+
+def test_scores_with_a_review():
+    counter = SensorHealth(0.75, 0.5, 12, 1, highest=None, lowest=None, wanders=True, counter=True)
+    sensors = {"a": SensorHealth(2.5, -1.25, 60, 0.5, highest=64, lowest=52.5), "b": counter}
+    sent = replace(some_scores(2, 2), reviews=(HealthReview("pump-1", 1772352000003, 482358942, True, sensors),))
+    np.testing.assert_equal(vars(scores.decode(sample("v1-scores-reviewed.bin"))), vars(sent))
 
 
 def test_late_scores():
