@@ -1,5 +1,6 @@
 """What the clients of InfluxDB and of webhooks share."""
 
+import logging
 import ssl
 from collections.abc import Mapping
 from pathlib import Path
@@ -7,6 +8,8 @@ from pathlib import Path
 from stream_ad.errors import StreamAdError
 
 LONGEST_RETRY_AFTER_S = 300
+
+logging.getLogger("urllib3").setLevel(logging.ERROR)  # its warnings quote the URL, which may hold a secret
 
 
 def tls_context(ca_file: Path | None, setting: str) -> ssl.SSLContext:

@@ -14,6 +14,7 @@ from consumers.notifier import notifiers
 from consumers.notifier.people import repeats
 from consumers.notifier.people.recipients import Recipient
 from consumers.notifier.people.wording import MessageText
+from consumers.notifier.webhook import Webhook
 from stream_ad import Settings, StreamAdError
 from stream_ad.broker import Topic
 from stream_ad.broker.memory import MemoryBroker
@@ -126,6 +127,15 @@ def test_a_failure_is_told_by_its_cause_and_without_the_address(chat, caplog):
             with pytest.raises(TryLater, match=f"cannot send to ops .*{cause}") as failure:
                 recipient(address).send(TEXT)
             assert "hunter2" not in str(failure.value)
+    assert "hunter2" not in caplog.text
+
+
+def test_a_malformed_answer_does_not_put_an_address_in_the_log(chat, caplog):
+    chat.answer = lambda _: (200, "{}", ("no header", "at all"))
+    recipient(f"mmost://{chat.host}/hunter2").send(TEXT)
+    settings = Settings(notifier={"url": f"{chat.url}/hunter2"}).notifier
+    Webhook(settings.url, settings).post("{}", "a notice")
+    assert len(chat.requests) == 2
     assert "hunter2" not in caplog.text
 
 
