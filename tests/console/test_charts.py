@@ -107,7 +107,12 @@ def test_the_arrows_stay_in_place_and_lead_back_to_the_present_but_no_further(st
 
 @pytest.mark.parametrize(
     ("actual", "expected", "shown"),
-    [(88, 124.4, "88 expected 124.4"), (101_325.2, 101_321.7, "101,325.2 expected 101,321.7"), (0, 0, "0 expected 0")],
+    [
+        (88, 124.4, "88 expected 124.4"),
+        (101_325.2, 101_321.7, "101,325.2 expected 101,321.7"),
+        (0, 0, "0 expected 0"),
+        (6.21, 6.20999998, "6.21 expected 6.21"),  # an input, which is expected to be what it is
+    ],
 )
 def test_the_figure_beside_a_sensor_is_its_last_reading_with_enough_digits(stage, page, actual, expected, shown):
     end_ms = utc_ms(2026, 3, 1, 12, 0, 30)
@@ -116,6 +121,15 @@ def test_the_figure_beside_a_sensor_is_its_last_reading_with_enough_digits(stage
     visit(page, stage.url, f"asset?name=pump&span={7 * DAY}")
     expect(page.locator(".sensors .values")).to_have_text([shown, shown])
     expect(page.locator(".learners .values").first).to_have_text("7.00")
+
+
+def test_a_view_is_not_drawn_with_the_data_of_the_one_before(stage, page):
+    stage.past("pump", utc_ms(2026, 3, 1, 12, 0, 3), period_ms=1000, rows=600)
+    visit(page, stage.url, "asset?name=pump")
+    expect(page.locator(".sensors .values").first).to_be_visible()
+    page.evaluate("location.hash = '#/diagnosis?name=pump'; dispatchEvent(new Event('changed'))")
+    expect(page.locator(".sensor-choices")).to_be_visible()
+    assert page.problems == []
 
 
 @pytest.mark.parametrize("failure", ["throw new Error('no ink')", "return Promise.reject(new Error('no ink'))"])

@@ -17,6 +17,7 @@ const MOST_ONSETS = 200;
 const FEW_POINTS = 3; // a line with no more points than this gets a dot at each
 const LABEL_EM = 6; // the room that a label of the time axis needs
 const RIGHT_MARGIN_EM = 2;
+const NARROWEST_ALARM_EM = 0.25; // or an hour's alarm would not show in a year
 const AXIS_UNIT_LETTERS = 12; // what fits beside the lowest chart
 const LIMIT_REACH = 3; // a limit is drawn if it is within this many times the values' range of them
 export const WHEN = "<br>%{customdata}"; // under the pointer; Plotly's own heading there would be the axis's bare number
@@ -184,16 +185,18 @@ export function timeChart(label, size, frame, describe) {
     const { shapes = [], ...details } = describe(colour, plotWidthEm);
     const ticks = timeAxis(frame.start_ms, frame.end_ms, Math.max(3, plotWidthEm / LABEL_EM));
     const xaxis = { ...ticks, showgrid: false, showticklabels: size !== "tiny", tickangle: 0, unifiedhovertitle: { text: " " } };
-    return { ...details, xaxis, hovermode: "x unified", shapes: [...ranges(frame, colour), ...shapes, ...onsets(frame, size, colour)] };
+    return { ...details, xaxis, hovermode: "x unified", shapes: [...ranges(frame, colour, plotWidthEm), ...shapes, ...onsets(frame, size, colour)] };
   });
 }
 
 const UPRIGHT = { yref: "paper", y0: 0, y1: 1 };
 
-function ranges({ alarmed = [], chosen = [] }, colour) {
+function ranges({ start_ms, end_ms, alarmed = [], chosen = [] }, colour, plotWidthEm) {
+  const narrowestMs = ((end_ms - start_ms) * NARROWEST_ALARM_EM) / plotWidthEm;
+  const widened = ([start, end]) => [Math.min(start, end - narrowestMs), end];
   const shade = (look) => ([x0, x1]) => ({ ...UPRIGHT, type: "rect", x0, x1, layer: "below", ...look });
   return [
-    ...alarmed.map(shade({ fillcolor: colour("alarmed"), line: { width: 0 } })),
+    ...alarmed.map(widened).map(shade({ fillcolor: colour("alarmed"), line: { width: 0 } })),
     ...chosen.map(shade({ fillcolor: colour("band"), line: { color: colour("ink"), width: 1 } })),
   ];
 }

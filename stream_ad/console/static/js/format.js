@@ -94,12 +94,14 @@ export const plural = (number, noun) => `${count(number)} ${noun}${number === 1 
 
 const FEWEST_DIGITS = 4;
 const MOST_DIGITS = 9; // to which an expected value is stored
+const ROUNDING = 1e-7; // the learners' single precision; a smaller share of a reading is no difference
 
 /** A reading and what was expected of it, with as many digits as show two of their difference. */
 export function quantities(actual, expected) {
   const power = (number) => Math.floor(Math.log10(Math.abs(number)));
   const size = power(Math.max(Math.abs(actual), Math.abs(expected)) || 1);
-  const gap = expected === null ? 0 : actual - expected;
+  const differs = expected !== null && Math.abs(actual - expected) > ROUNDING * Math.abs(actual);
+  const gap = differs ? actual - expected : 0;
   const extreme = size >= MOST_DIGITS || size < -4;
   const needed = Math.max(FEWEST_DIGITS, extreme ? 0 : size + 1, gap ? size - power(gap) + 2 : 0);
   const digits = Math.min(needed, MOST_DIGITS);

@@ -37,11 +37,12 @@ let nextFrame;
 const onEveryPage = { ...blank(), data: state };
 
 function blank() {
-  return { data: {}, errors: {}, asked: {} };
+  return { page: route().page, data: {}, errors: {}, asked: {} };
 }
 
 function draw() {
   const { page: name, query } = route();
+  if (name !== shown.page) return; // the address changes a moment before "hashchange" comes, and the data is another page's
   const page = state.signedOut ? signIn : (PAGES.get(name) ?? overview);
   drawShell(page.title(query));
   if (page.hasCharts) loadPlotly();

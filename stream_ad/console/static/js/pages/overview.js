@@ -90,6 +90,7 @@ function card(asset) {
   const alarm = shownAlarm(asset);
   const others = alarms.slice(1).map((other) => h("span.detail", null, `also ${KINDS[other.kind].toLowerCase()}`));
   const corner = alarm ? `${KINDS[alarm.kind]} · ${duration(now() - alarm.raised_ms)}` : null;
+  const scoreWord = alarm?.kind === "limit" && "score "; // or "3 × limit" would seem to be of the sensor's limit
   return h(
     "a.card",
     { key: name, href: link("asset", { name }), ...(alarm && tint(alarm)) },
@@ -101,7 +102,7 @@ function card(asset) {
       "footer",
       null,
       alarm ? h("span.states", null, stateLine(alarm, { linked: false }), others) : h("span.states", null, h("span.condition", null, conditionWord(condition)), firstCase(asset)),
-      isScored(asset) && h("span.score", null, asset.several_modes && `Mode ${asset.mode} · `, h("b", null, score(asset.score)), " × limit"),
+      isScored(asset) && h("span.score", null, asset.several_modes && `Mode ${asset.mode} · `, scoreWord, h("b", null, score(asset.score)), " × limit"),
     ),
   );
 }

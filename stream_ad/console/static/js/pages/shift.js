@@ -35,7 +35,7 @@ export function view(query, { shift }, errors) {
   const { is_current, raised, open_alarms, open_cases, closed_cases, shelved, out_of_service } = shift;
   const isUnsure = shift.gaps.length > 0 || (is_current && !isLive());
   const none = (text) => empty(isUnsure ? "None is known." : text);
-  const alarms = (name, list, text, whole) => panel(name, howMany(list.total, list.alarms, whole), list.total ? alarmsTable(list.alarms) : none(text));
+  const alarms = (name, list, text, whole) => panel(name, howMany(list.total, list.alarms, whole), list.total ? alarmsTable(list.alarms, list === raised && shift) : none(text));
   const cases = (name, list, text, whole) => panel(name, howMany(list.total, list.cases, whole), list.total ? casesTable(list.cases) : none(text));
   const current = (state) => is_current && link("alarms", { state });
   return h(
@@ -107,9 +107,11 @@ function howMany(total, shown, whole) {
   return [`${count(shown.length)} of ${count(total)}`, whole && h("a", { href: whole }, "Show all")];
 }
 
-const alarmsTable = (alarms) => table("alarms", ["Asset", "What is wrong", "State", "Raised"], alarms.map(alarmRow));
+/** `calledIn` is the shift in which all these alarms called, if they did. One that is older than it then says why it is listed. */
+const alarmsTable = (alarms, calledIn) => table("alarms", ["Asset", "What is wrong", "State", "Raised"], alarms.map((alarm) => alarmRow(alarm, calledIn)));
 
-function alarmRow(alarm) {
+function alarmRow(alarm, calledIn) {
+  const calledAgain = calledIn && alarm.raised_ms < calledIn.start_ms && h("div.detail", null, "called again in this shift");
   const idle = !alarm.active && alarm.state === "out_of_service";
   const kind = !idle && h("span.detail", null, alarm.members ? "Link silent" : KINDS[alarm.kind]);
   const isOver = !alarm.active && !idle && !alarm.members;
@@ -120,7 +122,7 @@ function alarmRow(alarm) {
     h("td.asset", null, h("span.marked", null, mark(alarm), h("span", null, name, kind))),
     h("td.sentence", null, idle ? h("span.detail", null, "Nothing abnormal") : sentence(alarm)),
     h("td.states", null, stateLine(alarm)),
-    h("td.when", null, !idle && time(alarm.raised_ms)),
+    h("td.when", null, !idle && time(alarm.raised_ms), calledAgain),
   );
 }
 
