@@ -58,7 +58,8 @@ class SensorReviews(NamedTuple):
         )
 
     def only(self, reviews: slice | Flags) -> "SensorReviews":
-        return self._make(column[reviews] for column in self)
+        columns: list[Any] = [column[reviews] for column in self]
+        return SensorReviews(*columns)
 
 
 class LatestReview(NamedTuple):

@@ -75,7 +75,7 @@ class SensorOutlook(BaseModel):
 def window_ms(reviews: SensorReviews) -> int:
     """How far a trend looks back from the last review."""
     days = np.clip(WINDOW_REVIEWS * _usual_interval_ms(reviews) / DAY_MS, WINDOW_DAYS, LONGEST_WINDOW_DAYS)
-    return round(days * DAY_MS)
+    return round(float(days) * DAY_MS)
 
 
 def sensor_outlook(reviews: SensorReviews, described: SensorDescription) -> SensorOutlook:
@@ -146,7 +146,7 @@ def _in_upsets(reviews: SensorReviews) -> Flags:
     """`[review]`: those of a brief anomaly that took the sensor away and back. One that left it there was a step."""
     upset = np.zeros(len(reviews.alarm), bool)
     changes = np.diff(reviews.alarm.astype(int), prepend=0)
-    for start, end in zip(np.flatnonzero(changes > 0), np.flatnonzero(changes < 0), strict=False):
+    for start, end in zip(np.flatnonzero(changes > 0).tolist(), np.flatnonzero(changes < 0).tolist(), strict=False):
         is_brief = reviews.times_ms[end] - reviews.times_ms[start] <= UPSET_DAYS * DAY_MS
         before, after = reviews.deviation[[max(start - 1, 0), end]]
         during = np.median(reviews.deviation[start:end])
