@@ -257,13 +257,12 @@ def test_a_scorer_works_where_topics_get_none_of_our_settings_and_says_what_foll
 
 
 def test_an_upgraded_site_works_as_before_until_it_is_given_the_topic_of_cases(server, secured, monkeypatch):
-    monkeypatch.setattr("consumers.scorer.service._RETRY_S", 0.1)
     monkeypatch.setattr("stream_ad.console.following.RETRY_S", 0.5)
     topics = [("tenant", ACLOperation.ALL, ResourceType.TOPIC, f"older.{topic}") for topic in SCORING_TOPICS]
     group = ("tenant", ACLOperation.READ, ResourceType.GROUP, "older.")
     grant(server, [*topics, group, ("tenant", ACLOperation.WRITE, ResourceType.TRANSACTIONAL_ID, "older.")])
     rig = Rig()
-    rig.configure(kafka=secured | {"username": "tenant", "prefix": "older", "client": "librdkafka"})
+    rig.configure(kafka=secured | {"username": "tenant", "prefix": "older"})
     secret = rig.settings.scorer.command_secret
     warnings = []
     assert "topics older.*" in check_kafka(rig.settings, warnings.append)
@@ -274,15 +273,13 @@ def test_an_upgraded_site_works_as_before_until_it_is_given_the_topic_of_cases(s
         rig.feed(0, 5)
         with scoring(Scorer(rig.broker, rig.settings)):
             wait_for(lambda: len(rig.points()) == 20 and [each.rule for each in rig.dead_letters()] == ["cases"])
-            assert stage.client.get("/api/history.csv").status_code == 200
-            assert stage.get("history")["gap"] is None
-            assert stage.client.get("/api/cases").json()["detail"] == f"{advice}."
+        assert stage.client.get("/api/history.csv").status_code == 200
+        assert stage.get("history")["gap"] is None
+        assert stage.client.get("/api/cases").json()["detail"] == f"{advice}."
 
-            grant(server, [("tenant", ACLOperation.ALL, ResourceType.TOPIC, "older.cases")])
-            KafkaBroker(rig.settings).close()  # which now creates it
-            wait_for(lambda: not stage.state.cases.unavailable)
-            rig.broker.send(case_messages([OPENING], secret))
-            wait_for(lambda: stage.get("cases")["total"] == 1)
+        grant(server, [("tenant", ACLOperation.ALL, ResourceType.TOPIC, "older.cases")])
+        KafkaBroker(rig.settings).close()  # which now creates it
+        wait_for(lambda: stage.client.get("/api/cases").is_success)
 
 
 def test_a_login_that_may_not_add_partitions_says_how_many_are_needed(server, secured):

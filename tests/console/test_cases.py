@@ -150,6 +150,14 @@ def test_what_is_refused_says_why_and_changes_nothing(stage, monkeypatch):
     assert len(stage.get("history")["case_entries"]) == 2
 
 
+def test_a_case_is_not_reopened_while_another_has_its_alarm(stage):
+    first = pumps_case(stage, state="closed")
+    second = pumps_case(stage)
+    assert f"already in the case {second}" in post(stage, case_id=first, state="waiting").text
+    change(stage, case_id=second, state="closed")
+    change(stage, case_id=first, state="waiting")
+
+
 def test_a_viewer_sees_and_cannot_change_and_an_operator_signs_with_the_login():
     with staged(users=USERS) as stage, entering_changes(stage):
         stage.publish(stage.raised("north/pump"))

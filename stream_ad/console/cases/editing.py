@@ -50,7 +50,11 @@ def _unused_id(book: CaseBook) -> str:
 def _require_free_alarms(change: CaseChange, book: CaseBook, pending: Sequence[CaseChange]) -> None:
     """An alarm is in one open case at most, so that it is clear who has it."""
     promised = {fault: each.case_id for each in pending for alarm in each.added for fault in alarm.faults}
-    for asset, alarm_id in (fault for alarm in change.added for fault in alarm.faults):
+    taken = list(change.added)
+    case = book.case(change.case_id)
+    if case and not case.is_open and change.state not in (None, "closed"):  # reopening takes its alarms back
+        taken += [alarm for alarm in case.alarms if alarm.key not in change.removed]
+    for asset, alarm_id in (fault for alarm in taken for fault in alarm.faults):
         holder = book.case_of(asset, alarm_id)
         holder_id = holder.id if holder and holder.is_open else promised.get((asset, alarm_id))
         if holder_id not in (None, change.case_id):
