@@ -9,6 +9,7 @@ from stream_ad import Command
 from stream_ad.alarms.commands import ENGINEERS_ACTIONS, Action
 from stream_ad.clock import now_ms
 from tests.browsers import SCREENS
+from tests.console.cases import entering_changes
 from tests.console.looking import at_rest, expect_sound_page, visit
 
 PUMP = "plant-north/line-2/cooling-water/pump-17"
@@ -19,6 +20,7 @@ CONTROLS = """(within) => {
   const places = "td, figure, .card, .tile, .bars, .verdict, .looking-back, .tools, .segments, #header, footer";
   const found = {};
   for (const control of document.querySelectorAll(`:is(${within}) :is(a, button, input, select):not(:disabled)`)) {
+    if (!control.checkVisibility()) continue;
     const place = control.closest(places);
     const action = control.dataset.order?.match(/"action":"(\\w+)"/)?.[1];
     const words = action ?? control.ariaLabel?.replace(/ for .*|:.*/, "") ?? (control.title || control.textContent);
@@ -51,7 +53,8 @@ def plant(stage):
         )
     stage.publish([entry for number in range(1, 104) for entry in stage.raised(f"fan-{number}", now - 20_000)])
     stage.publish(do("fan-1", "shelve", duration_s=3600) + do("wide", "take_out_of_service") + do("fan-0", "teach"))
-    return stage
+    with entering_changes(stage):
+        yield stage
 
 
 def controls(page, within):
@@ -83,7 +86,7 @@ def press(page, element):
         for index in reversed(range(len(element.query_selector_all("option")))):
             element.select_option(index=index)
             at_rest(page)
-    elif tag == "INPUT":
+    elif tag == "INPUT" and element.get_attribute("type") != "checkbox":
         element.fill(PUMP)
     elif element.get_attribute("download"):
         with page.expect_download() as download:
@@ -91,6 +94,7 @@ def press(page, element):
         assert download.value.path().stat().st_size
     else:
         element.click()
+        at_rest(page)  # some dialogs first ask the server
         go_through_dialog(page, element)
 
 
@@ -105,8 +109,10 @@ def go_through_dialog(page, opener):
         opener.press("Enter")
         if choices:
             dialog.locator(".choices button").nth(choice).press("Enter")
+        at_rest(page)
         if dialog.locator("form").count():
-            dialog.locator("input").first.fill("a reason")
+            for text in dialog.locator("input:not([type]), input[type=text]").all()[:1]:
+                text.fill("a reason")
             for number, required in enumerate(dialog.locator("select[required]").all(), 1):
                 required.select_option(index=number)
             if "&at=" in page.url and dialog.get_by_role("checkbox").count():  # an earlier false alarm is taught
