@@ -9,7 +9,7 @@ from stream_ad.console.engineering.detection import ShownCard
 from stream_ad.console.engineering.episodes import ComparedEpisode, compared
 from stream_ad.console.engineering.jobs import Job
 from stream_ad.console.engineering.live_model import LiveModel
-from stream_ad.console.engineering.tasks import Replay
+from stream_ad.console.engineering.tasks import ModelTrial
 from stream_ad.settings.changes import as_json
 from stream_ad.settings.key_paths import flattened, nested
 from stream_ad.settings.plant_facts import PLANT_FACTS
@@ -37,7 +37,7 @@ class ModelPreview(BaseModel):
     card: ShownCard
     frozen: bool
     settings: dict[str, Any] = Field(description="Those of its own that differ from the ones in force.")
-    replay: Replay
+    replay: ModelTrial
     counts: PreviewCounts
     alarms: list[ComparedEpisode] = Field(description="500 at most: confirmed faults first, and then the newest.")
     ends_in_alarm: bool

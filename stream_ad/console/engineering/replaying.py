@@ -6,7 +6,7 @@ import numpy as np
 
 from stream_ad.alarms.records import Transition
 from stream_ad.console.engineering.episodes import AlarmEpisode, episodes_in
-from stream_ad.console.engineering.tasks import Replay
+from stream_ad.console.engineering.tasks import ModelTrial
 from stream_ad.errors import StreamAdError
 from stream_ad.monitoring.models.deployments import plan_deployments
 from stream_ad.monitoring.models.model_file import AssetModel, ModelFile
@@ -41,7 +41,7 @@ class _Peaks:
 
 def replay(
     model: AssetModel, track: Track, settings: Settings, advance: Callable[[float], None]
-) -> tuple[Replay, list[AlarmEpisode]]:
+) -> tuple[ModelTrial, list[AlarmEpisode]]:
     """`advance` is told the share of the rows that is done."""
     spool = track.spool
     monitor = Monitor(settings)
@@ -67,7 +67,7 @@ def replay(
 
     episodes = episodes_in(journal())
     intervals = np.flatnonzero(peaks.has_rows)
-    tried = Replay(
+    tried = ModelTrial(
         start_ms=spool.start_ms,
         end_ms=spool.end_ms,
         rows=spool.rows,

@@ -42,7 +42,7 @@ class Progress(NamedTuple):
     share: float | None = None  # of that step, if it can be told
 
 
-class Replay(BaseModel):
+class ModelTrial(BaseModel):
     """What a model made of the rows on which it was tried."""
 
     start_ms: int
@@ -57,5 +57,5 @@ class TrainedModel(NamedTuple):
     """A new model, and what it would have done."""
 
     model: AssetModel
-    replay: Replay
+    replay: ModelTrial
     episodes: list[AlarmEpisode]
