@@ -43,6 +43,10 @@ class Stage:
         self._alarms = {}
         self._commands = broker.read(broker.starts(Topic.readings))
 
+    def close(self):
+        self.client.close()
+        self._commands.close()
+
     def get(self, path, **query):
         return self.client.get(f"/api/{path}", params=query).raise_for_status().json()
 
@@ -178,7 +182,7 @@ def staged(secret=SECRET, broker=None, store=None, plant=None, **console):
         threading.Thread(target=keep_beating, daemon=True).start()
         wait_for(lambda: not state.heartbeats.silent)
         try:
-            with closing(stage.client):
+            with closing(stage):
                 yield stage
         finally:
             over.set()
