@@ -305,7 +305,7 @@ def write_october(store, broker):
 
 def expect_norths_report(done, text):
     assert done.exit_code == 0, done.output
-    assert "Time watched 91.1 % of the time of 3 assets Calls 4 2 against a budget of 5.2" in text
+    assert "Time watched 91.1 % of the time of 3 assets Calls 4 2 not confirmed, against a budget of 5.2" in text
     assert "Time to acknowledge 30 min the median; 1 not acknowledged Open cases 1" in text
 
 

@@ -81,7 +81,7 @@ function item(fault, ownName) {
 }
 
 function differences({ only_now, only_then, message }) {
-  const lines = [only_then.length > 0 && `Only then: ${only_then.join(", ")}.`, only_now.length > 0 && `Only this time: ${only_now.join(", ")}.`];
+  const lines = [only_then.length > 0 && `Only in that fault: ${only_then.join(", ")}.`, only_now.length > 0 && `Only in this alarm: ${only_now.join(", ")}.`];
   return [h("p.detail", null, withoutTimes(message)), h("p.detail", null, lines.filter(Boolean).join(" "))];
 }
 

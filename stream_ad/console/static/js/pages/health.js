@@ -92,7 +92,7 @@ function legend(sensors) {
     "p.legend",
     null,
     key("review", "actual less reference, at a review"),
-    key("review-in-alarm", "off during an anomaly", ({ reviews }) => offInAlarm(reviews).includes(true)),
+    key("review-in-alarm", "deviating during an anomaly", ({ reviews }) => offInAlarm(reviews).includes(true)),
     key("healthy-scatter", "reference, and one spread of healthy readings"),
     key("trend", "trend, and its uncertainty", ({ outlook }) => outlook.band),
     key("probable-dates", "probable dates", ({ outlook }) => outlook.forecast?.outcome === "dated"),

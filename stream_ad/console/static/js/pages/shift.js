@@ -11,7 +11,7 @@ import { empty, heading, notice, panel, table } from "../widgets.js";
 
 const REASONS = {
   no_data: "No data",
-  unheard: "No reading yet",
+  unheard: "Awaits a reading",
   not_scored: "Not scored",
   failed_learner: "A learner has failed",
   missing_sensors: "Missing sensors",
