@@ -16,7 +16,7 @@ from stream_ad.storage.influx_health import InfluxHealth
 from stream_ad.storage.influx_journal import transitions_of_some
 from stream_ad.storage.influx_raw_rows import InfluxRawRows
 from stream_ad.storage.influx_server import InfluxServer, QueryTooLong, Series
-from stream_ad.storage.influx_summariser import InfluxSummariser, Pace
+from stream_ad.storage.influx_summariser import InfluxSummariser, SummaryPace
 from stream_ad.storage.influx_tables import SUMMARY_MEASUREMENTS, InfluxTables
 from stream_ad.storage.line_protocol import (
     NS_PER_MS,
@@ -108,7 +108,7 @@ class InfluxStore(SummarisedAnswers):
         return self._changes.write(lines, assets_of_hour)
 
     def summarise(self, stop: threading.Event, *, gently: bool = False) -> bool:
-        return self.summariser.step(Pace(stop, gently))
+        return self.summariser.step(SummaryPace(stop, gently))
 
     def sensor_names(self, asset: str, start_ms: int = 0, end_ms: int = LATEST_MS) -> list[str]:
         def names_in(measurements: str) -> Callable[[Period], list[Series]]:

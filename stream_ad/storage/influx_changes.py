@@ -24,7 +24,7 @@ CLOCKS_DIFFER_MS = MINUTE_MS
 _SHORTEST_PROMISE_MS = MINUTE_MS
 
 
-class Change(NamedTuple):
+class HoursChange(NamedTuple):
     """Hours of an asset that were written to, or may be, until `due_ms`."""
 
     due_ms: int
@@ -32,7 +32,7 @@ class Change(NamedTuple):
     hours: Period
 
 
-class Progress(NamedTuple):
+class SummaryProgress(NamedTuple):
     """How far the summaries have come. The newest point of the measurement `summarised` holds it."""
 
     changes_until_ms: int  # all that were due by then are summarised, and so are the days that had ended
@@ -74,10 +74,10 @@ class ChangeLog:
                 return rejections
             lines = ()
 
-    def changes(self, asset: str | None, due: Period) -> list[Change]:
+    def changes(self, asset: str | None, due: Period) -> list[HoursChange]:
         read = reader(self._server, "SELECT start_ms, end_ms FROM changed", tags_are(asset=asset), "GROUP BY asset")
         return [
-            Change(due_ms, unescape(series["tags"]["asset"]), Period(int(start_ms), int(end_ms)))
+            HoursChange(due_ms, unescape(series["tags"]["asset"]), Period(int(start_ms), int(end_ms)))
             for page in oldest_first(read, due)
             for series in page
             for due_ms, start_ms, end_ms in series["values"]
@@ -88,7 +88,7 @@ class ChangeLog:
         found = next(filter(None, oldest_first(read, due)), [])
         return int(found[0]["values"][0][0]) if found else None
 
-    def progress(self) -> Progress | None:
+    def progress(self) -> SummaryProgress | None:
         """`None` if nothing was ever summarised."""
         selection = "SELECT changes_until_ms, past_from_ms FROM summarised"
         read = reader(self._server, selection, [], "ORDER BY time DESC LIMIT 1")
@@ -99,9 +99,9 @@ class ChangeLog:
         now_ms = self._clock()
         if changes_until_ms > now_ms:  # the machine's clock was set back, so new changes lie among the old
             changes_until_ms = now_ms - DAY_MS
-        return Progress(changes_until_ms, past_from_ms, noted_ms)
+        return SummaryProgress(changes_until_ms, past_from_ms, noted_ms)
 
-    def note(self, progress: Progress) -> Progress:
+    def note(self, progress: SummaryProgress) -> SummaryProgress:
         """Store progress as the newest."""
         noted = progress._replace(noted_ms=max(self._clock(), progress.noted_ms + 1))
         fields = f"changes_until_ms={noted.changes_until_ms},past_from_ms={noted.past_from_ms}"
@@ -142,7 +142,7 @@ class ChangeLog:
                 yield f"changed,asset={key(asset)} start_ms={start_ms},end_ms={end_ms} {time_ns}"
 
 
-def hours_by_asset(changes: Iterable[Change]) -> dict[str, list[Period]]:
+def hours_by_asset(changes: Iterable[HoursChange]) -> dict[str, list[Period]]:
     hours: dict[str, list[Period]] = defaultdict(list)
     for change in changes:
         hours[change.asset].append(change.hours)

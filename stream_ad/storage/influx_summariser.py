@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from stream_ad.retrying import Stopped
-from stream_ad.storage.influx_changes import CLOCKS_DIFFER_MS, ChangeLog, Progress, hours_by_asset
+from stream_ad.storage.influx_changes import CLOCKS_DIFFER_MS, ChangeLog, SummaryProgress, hours_by_asset
 from stream_ad.storage.influx_server import InfluxServer
 from stream_ad.storage.influx_tables import summary_lines
 from stream_ad.storage.line_protocol import unescape
@@ -24,7 +24,7 @@ Work = Mapping[str, Sequence[Period]]  # by asset
 Maker = Callable[[SummaryTables, str, Period], Iterable[StoredSummary]]
 
 
-class Pace:
+class SummaryPace:
     """Where summarising stops, or rests so that the writer and the console keep their share of the server."""
 
     def __init__(self, stop: threading.Event, gently: bool = False) -> None:
@@ -51,17 +51,17 @@ class InfluxSummariser:
         self._tables = tables
         self._clock = clock
 
-    def step(self, pace: Pace) -> bool:
+    def step(self, pace: SummaryPace) -> bool:
         """Do some of the work that is due, and tell whether more is."""
         due_ms = self._clock() - CLOCKS_DIFFER_MS
-        progress = self._changes.progress() or Progress(due_ms, past_from_ms=LATEST_MS + 1)
+        progress = self._changes.progress() or SummaryProgress(due_ms, past_from_ms=LATEST_MS + 1)
         progress, has_more = self._follow_changes(progress, due_ms, pace)
         if progress.past_from_ms and not has_more:  # a large plant's day takes hours, so the present comes first
             past_from_ms = self.summarise_day_before(progress.past_from_ms, pace)
             progress = self._changes.note(progress._replace(past_from_ms=past_from_ms))
         return has_more or progress.past_from_ms > 0
 
-    def summarise_day_before(self, time_ms: int, pace: Pace) -> int:
+    def summarise_day_before(self, time_ms: int, pace: SummaryPace) -> int:
         """Summarise the newest day before a time that has rows, and return its start; 0 if there is none."""
         newest_ms = self._newest_row_before(time_ms)
         if newest_ms is None:
@@ -72,7 +72,9 @@ class InfluxSummariser:
         self._store(day_summaries, work, pace)
         return day.start_ms
 
-    def _follow_changes(self, progress: Progress, due_ms: int, pace: Pace) -> tuple[Progress, bool]:
+    def _follow_changes(
+        self, progress: SummaryProgress, due_ms: int, pace: SummaryPace
+    ) -> tuple[SummaryProgress, bool]:
         """Summarise the oldest changes that are due, and the days that have ended. Tell whether more are due."""
         done_ms = progress.changes_until_ms
         first_ms = self._changes.first_due_ms(Period(done_ms + 1, due_ms)) if done_ms < due_ms else None
@@ -96,7 +98,7 @@ class InfluxSummariser:
         self._store(day_summaries, days, pace)
         return self._changes.note(progress._replace(changes_until_ms=until_ms)), until_ms < due_ms
 
-    def _store(self, make: Maker, work: Work, pace: Pace) -> None:
+    def _store(self, make: Maker, work: Work, pace: SummaryPace) -> None:
         """Make summaries a day at a time, and write them in as few requests as can be."""
 
         def summaries() -> Iterator[StoredSummary]:

@@ -19,7 +19,7 @@ def command(
 ) -> None:
     """Make the summaries by which InfluxDB shows long periods quickly. A writer that may read does so by itself."""
     from stream_ad.storage.influx import InfluxStore
-    from stream_ad.storage.influx_summariser import Pace
+    from stream_ad.storage.influx_summariser import SummaryPace
     from stream_ad.storage.store import LATEST_MS
 
     settings = load_settings(config, influx={"url": influx_url})
@@ -31,7 +31,7 @@ def command(
             pass
         done_from_ms = LATEST_MS if again else 0
         while done_from_ms:
-            done_from_ms = store.summariser.summarise_day_before(done_from_ms, Pace(stop))
+            done_from_ms = store.summariser.summarise_day_before(done_from_ms, SummaryPace(stop))
         typer.echo("The summaries are up to date, but for the hours that are still being written.")
         return
     raise StreamAdError("stopped before the end; what is summarised is kept")

@@ -75,8 +75,8 @@ class CaseLog:
             return None
         return (
             f"There are {len(sizes):,} cases of {sum(sizes.values()) / 1e6:.0f} MB, and there is room for "
-            f"{MOST_CASES:,} or {MOST_BYTES / 1e6:.0f} MB. Past that, the closed cases that changed longest ago are "
-            "deleted for good. To keep them, export the closed cases, and the history of their changes, as CSV."
+            f"{MOST_CASES:,} cases or {MOST_BYTES / 1e6:.0f} MB. Past that, the closed cases that changed longest ago "
+            "are deleted for good. To keep them, export the closed cases, and the history of their changes, as CSV."
         )
 
     def to_delete_for(self, change: CaseChange) -> list[str] | None:
