@@ -1,5 +1,7 @@
 """The `stream-ad` command: the only place where parts are assembled."""
 
+import atexit
+import gc
 import importlib
 import os
 import pkgutil
@@ -11,6 +13,8 @@ import typer
 
 from stream_ad.cli import commands
 from stream_ad.errors import StreamAdError
+
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 
 def build_app() -> typer.Typer:
@@ -38,6 +42,9 @@ def main() -> None:
     """Run the command. A `StreamAdError` is the user's to mend, so it is shown as one line, without a traceback."""
     # The matrix products are too small to share among threads, which then only spin. More cores take more scorers.
     os.environ.setdefault("OMP_NUM_THREADS", "1")
+    # The libraries make a million objects that live for good. Seeking cycles among them slows the start and the end.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
     try:
         build_app()(prog_name="stream-ad")
     except StreamAdError as error:
