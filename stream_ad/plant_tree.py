@@ -36,6 +36,11 @@ class PlantTree:
     def has_table(self) -> bool:
         return bool(self._by_name)
 
+    @property
+    def in_table(self) -> list[str]:
+        """The assets that the table places."""
+        return list(self._by_name)
+
     def levels(self, asset: str) -> tuple[str, ...]:
         """The branches above an asset, from the root down."""
         return levels_of(self.branch_of(asset))

@@ -48,3 +48,8 @@ def test_a_mistyped_variable_is_refused(monkeypatch, variable):
     monkeypatch.setenv(variable, "127.0.0.1:9092")
     with pytest.raises(StreamAdError, match="did you mean STREAM_AD_KAFKA__BROKERS"):
         Settings.load()
+
+
+def test_a_decimal_comma_is_refused_with_the_right_spelling():
+    with pytest.raises(StreamAdError, match=r"high: should be a number such as 0\.5"):
+        Settings.load(monitor={"sensors": {"flow": {"high": "0,5"}}})

@@ -127,6 +127,8 @@ def describe_validation_error(error: ValidationError) -> str:
     for detail in error.errors():
         field = ".".join(map(str, detail["loc"]))
         problem = detail["msg"].removeprefix("Value error, ")
+        if detail["type"] == "float_parsing":
+            problem = "should be a number such as 0.5 or 1200, with no comma and no unit"
         problems.append(f"{field}: {problem}" if field else problem)
     return "; ".join(problems)
 

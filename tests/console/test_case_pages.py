@@ -4,6 +4,7 @@ import re
 
 from playwright.sync_api import expect
 
+from stream_ad import Command
 from stream_ad.clock import now_ms
 from tests.console.cases import change, entering_changes, named
 from tests.console.looking import button, expect_sound_page, visit
@@ -117,3 +118,14 @@ def test_a_viewer_sees_who_has_an_alarm_and_is_offered_no_change(stage, page):
             visit(page, viewers.url, address)
             expect(page.locator("main")).to_contain_text("night crew")
             expect(page.locator("main").locator("[data-order], [type=checkbox]")).to_have_count(0)
+
+
+def test_an_open_case_stays_on_its_assets_page_after_the_alarm(stage, page):
+    stage.score(["pump", "pump-2"])
+    stage.publish(stage.raised("pump"))
+    with entering_changes(stage):
+        change(stage, title=HOSTILE, add=[named(stage, "pump")])
+    stage.publish(stage.applied(Command(asset="pump", action="acknowledge")) + stage.cleared("pump"))
+    visit(page, stage.url, "asset?name=pump")
+    expect(page.locator(".open-case")).to_contain_text(HOSTILE)
+    assert stage.get("cases", asset="pump-2")["total"] == 0

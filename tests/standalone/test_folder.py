@@ -99,6 +99,13 @@ def test_a_check_fails_on_a_disk_that_is_nearly_full(tmp_path, monkeypatch):
     assert "FAILED  folder    only 30 MB are free" in stream_ad("check", "--data", tmp_path)
 
 
+def test_a_check_reads_the_plants_table(tmp_path, monkeypatch):
+    monkeypatch.setenv("STREAM_AD_PLANT__TABLE", str(table := tmp_path / "assets.csv"))
+    assert "FAILED  plant" in stream_ad("check", "--data", tmp_path)
+    table.write_text("asset,area\npump-1,North\npump-2,North\nfan-1,South\n")
+    assert "assets 3, branches with assets 2" in stream_ad("check", "--data", tmp_path)
+
+
 @pytest.fixture
 def plug_in(tmp_path, monkeypatch):
     """A service for a producer that fails at its first start, and ends after one row at its second."""

@@ -41,6 +41,8 @@ def command(
         "commands": _check_commands,
         "learners": _check_learners,
     }
+    if settings.plant.table:
+        checks["plant"] = _check_plant_table
     if settings.notifier.routes or settings.notifier.recipients:
         checks["routes"] = check_routes
     checks |= {f"to {recipient}": partial(send_test_notice, recipient) for recipient in test_notice or ()}
@@ -67,6 +69,14 @@ def _check_commands(settings: Settings) -> str:
     if settings.scorer.command_secret is None:
         return "will be refused, because STREAM_AD_SCORER__COMMAND_SECRET is not set"
     return "are taken if signed with the secret"
+
+
+def _check_plant_table(settings: Settings) -> str:
+    from stream_ad.plant_tree import PlantTree
+
+    tree = PlantTree(settings.plant)
+    branches = {tree.branch_of(asset) for asset in tree.in_table}
+    return f"{settings.plant.table}: assets {len(tree.in_table):,}, branches with assets {len(branches):,}"
 
 
 def _check_learners(settings: Settings) -> str:

@@ -19,6 +19,7 @@ class CaseFilter(BaseModel):
     state: CaseState | Literal["not_closed"] | None = None
     owner: str | None = Field(None, description="A whole name, in any letter case.")
     unowned: bool = Field(False, description="Only the cases that have no owner.")
+    asset: str | None = Field(None, description="The exact name of one of its assets.")
     branch: Branch = ""
     search: str = Field("", description="Part of its id, title, owner, work order or finding, or of an alarm.")
 
@@ -27,6 +28,7 @@ class CaseFilter(BaseModel):
             (self.state in (None, case.state) or (self.state == "not_closed" and case.is_open))
             and (self.owner is None or self.owner.strip().casefold() == case.owner.casefold())
             and not (self.unowned and case.owner)
+            and (self.asset is None or self.asset in case.assets)
             and is_in_branch(case, self.branch, tree)
             and _is_found(self.search, _words_of_case(case))
         )

@@ -32,3 +32,12 @@ export function caseTag(brief, { linked = true } = {}) {
   const id = h("span.case-id", null, linked ? caseLink(brief) : brief.id);
   return h("span.detail.case-tag", { key: "case", title: brief.title }, id, " · ", brief.owner ? h("b", null, brief.owner) : "no owner", standing);
 }
+
+export const openCasesSource = (asset) => ({ url: address("api/cases", { asset, state: "not_closed", limit: 5 }), everyMs: 60_000, restMs: 2000 });
+
+/** An asset's open cases that none of its `alarms` shows. A case can outlast its alarm, and the asset then looks normal. */
+export function otherOpenCases(answer, alarms) {
+  const shown = new Set(alarms.map((alarm) => caseOf(alarm)?.id));
+  const others = answer?.cases.filter(({ id }) => !shown.has(id)) ?? [];
+  return others.map((each) => h("p.open-case", { key: each.id }, `Open case: ${each.title} `, caseTag(each)));
+}

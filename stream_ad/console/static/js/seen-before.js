@@ -43,7 +43,7 @@ function tally({ count: alike, confirmed, false_alarms }) {
   return [`${count(alike)} alike`, ...verdicts.filter(Boolean)].join(", ");
 }
 
-function faults({ nearest, searching, gap }, query) {
+function faults({ nearest, count: alike, searching, gap }, query) {
   const stillReading = searching && empty("The journal is still being read, so older faults may be missing.");
   if (!nearest.length) return stillReading || empty(gap ? "No like fault could be found." : "No earlier fault of this asset or its peers was like this one.");
   const first = firstShown(nearest);
@@ -51,6 +51,7 @@ function faults({ nearest, searching, gap }, query) {
   const toggle = () => setQuery({ alike: query.alike ? null : "all" });
   return [
     h("ol", null, (query.alike ? nearest : first).map((fault) => item(fault, query.name))),
+    query.alike && alike > nearest.length && h("p.more.detail", { key: "nearest" }, `These are the nearest ${nearest.length} of ${count(alike)}.`),
     more > 0 && h("p.more", null, h("button", { "aria-expanded": String(Boolean(query.alike)), onclick: toggle }, query.alike ? "Show fewer" : `Show ${more} more`)),
     stillReading,
   ];

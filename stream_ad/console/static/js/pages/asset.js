@@ -6,7 +6,7 @@ import { VERDICTS, assetPeriod, chartedAlarm, fault, periodSources, valueSource 
 import { assetTabs } from "../asset-tabs.js";
 import { placeLine } from "../branch-tree.js";
 import { addToCaseButton } from "../case-adding.js";
-import { caseTag } from "../case-tags.js";
+import { caseTag, openCasesSource, otherOpenCases } from "../case-tags.js";
 import { commissioningLine } from "../commissioning.js";
 import { h } from "../dom.js";
 import { exemptionsPanel } from "../exemptions.js";
@@ -34,6 +34,7 @@ export function sources(query, data) {
     ...periodSources(query, data),
     trends: shown && trendSource(query, shown, alarm),
     seenBefore: seenBeforeSource(query, data),
+    openCases: openCasesSource(name),
     earlier: shown?.end_ms && valueSource(name, shown.end_ms),
     journal: { url: address("api/history", { asset: name, limit: JOURNAL_LINES }), everyMs: 30_000, restMs: 500 },
   };
@@ -52,6 +53,7 @@ export function view(query, data, errors) {
     placeLine(asset),
     commissioningLine(asset.commissioning),
     lateLine(asset),
+    otherOpenCases(data.openCases, alarms),
     notice(errors.asset),
     quietPanel(asset),
     alarms.map((alarm) => alarmPanel(alarm, asset.commissioning.frozen)),
