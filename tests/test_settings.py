@@ -51,5 +51,5 @@ def test_a_mistyped_variable_is_refused(monkeypatch, variable):
 
 
 def test_a_decimal_comma_is_refused_with_the_right_spelling():
-    with pytest.raises(StreamAdError, match=r"high: should be a number such as 0\.5"):
+    with pytest.raises(StreamAdError, match=r"high: Input should be a valid number, such as 0\.5"):
         Settings.load(monitor={"sensors": {"flow": {"high": "0,5"}}})

@@ -128,7 +128,7 @@ def describe_validation_error(error: ValidationError) -> str:
         field = ".".join(map(str, detail["loc"]))
         problem = detail["msg"].removeprefix("Value error, ")
         if detail["type"] == "float_parsing":
-            problem = "should be a number such as 0.5 or 1200, with no comma and no unit"
+            problem = "Input should be a valid number, such as 0.5 or 1200, with no comma and no unit"
         problems.append(f"{field}: {problem}" if field else problem)
     return "; ".join(problems)
 
