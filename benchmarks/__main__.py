@@ -1,4 +1,4 @@
-"""Reruns every benchmark of speed, each in a process of its own. It takes half an hour, and wants an idle machine."""
+"""Reruns every benchmark of speed, each in a process of its own. It takes over an hour, and wants an idle machine."""
 
 import subprocess
 import sys
@@ -17,7 +17,13 @@ RUNS = [
     "standalone",
     "writing",
     "long_trends",
+    "summarising",
     "console",
+    "diagnosis",
+    "health.ranking",
+    "seen_before --speed",
+    "cases",
+    "retraining",
     "gpu" if torch.cuda.is_available() else "gpu --device cpu --share 0.1",
 ]
 

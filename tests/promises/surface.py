@@ -33,6 +33,7 @@ RECORD = Path(__file__).with_name("surface.txt")
 
 # They are not imported from `stream_ad`, but what is imported returns them.
 RETURNED = [results.Results, results.Scores, results.Refusal, results.Status, Transition, Compensation]
+RETURNED += [results.HealthReview, results.SensorHealth]
 
 # A component is handed these, and never makes one, so they may gain required fields.
 HANDED_OVER = [stream_ad.Batch, stream_ad.WarmUpBatch]
