@@ -77,6 +77,8 @@ def stream_ad(kafka, influx, namespace, tmp_path, monkeypatch, caplog):
 @pytest.mark.parametrize("page", [page for page in PAGES if command_lines(page)], ids=lambda page: page.name)
 def test_the_commands_succeed(page, stream_ad, influx):
     lines = command_lines(page)
+    if any(line[0] == "summarise" for line in lines):
+        stream_ad("check")  # which creates the database
     if any(word.startswith(("kafka:", "influx:")) for line in lines for word in line):
         stream_ad("replay", "pump-7.csv", "--speed", "max", "--shift-to-now")
         with closing(InfluxServer(InfluxSettings(url=influx.url, database="plant", timeout_s=60))) as historian:
