@@ -30,7 +30,8 @@ _CHARTS = """() => [...document.querySelectorAll(".chart")].filter((chart) => ch
   const points = chart.calcdata.flat().filter(({ x, y }) => Number.isFinite(x) && Number.isFinite(y));
   const places = points.map(({ x, y }) => [xaxis.c2p(x) / xaxis._length, yaxis.c2p(y) / yaxis._length]);
   const labels = [...chart.querySelectorAll(".xtick text")];
-  const boxes = labels.map((label) => label.getBoundingClientRect());
+  // Plotly hides a label that would stick out of the chart, and its box is then empty and at the origin.
+  const boxes = labels.map((label) => label.getBoundingClientRect()).filter(({ width }) => width > 0);
   return {
     name: chart.ariaLabel,
     span_ms: xaxis.range[1] - xaxis.range[0],

@@ -12,7 +12,6 @@ const STEPS_MS = [
 ];
 const STEPS_MONTHS = [1, 2, 3, 4, 6, 12, 24, 60, 120];
 const MONTH = 30.5 * DAY;
-const MONTH_LABEL_WIDTH = 1.5; // of "Apr 2026", against that of a time or a day
 const STRIDES_MS = [15 * MINUTE, 5 * MINUTE, MINUTE, 1000]; // each divides every zone's offset from UTC
 
 const dayAndMonth = new Intl.DateTimeFormat("en-GB", { day: "numeric", month: "short", timeZone: "UTC" });
@@ -46,7 +45,7 @@ function dayTicks(start_ms, end_ms, step) {
 }
 
 function monthTicks(start_ms, end_ms, leastStep) {
-  const months = STEPS_MONTHS.find((each) => each * MONTH >= MONTH_LABEL_WIDTH * leastStep) ?? STEPS_MONTHS.at(-1);
+  const months = STEPS_MONTHS.find((each) => each * MONTH >= leastStep) ?? STEPS_MONTHS.at(-1);
   const ticks = [];
   for (let month = 0; Date.UTC(1970, month) <= end_ms + DAY; month += months) {
     const first = Date.UTC(1970, month);
