@@ -95,7 +95,7 @@ class Stage:
         signed = [readings.decode(record.value, self.settings.limits) for record in records]
         for command in signed:
             command.verify(self.settings.scorer.command_secret)
-        return [command.claimed() for command in signed]
+        return [command.claimed() for command in signed if not command.of_case]
 
     def answer(self):
         self.publish([entry for command in self.commands() for entry in self.applied(command)])

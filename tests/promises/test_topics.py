@@ -39,7 +39,8 @@ def test_in_kafka(sample, kafka_table, subtests, caplog):
         for log in sample["logs"]:
             place = Partition(Topic(log["topic"]), log["partition"])
             wait_for(lambda place=place, log=log: broker.ends(place.topic)[place] == log["end"])
-        assert stored_topics.dump(broker) == sample["logs"]
+        dumped = stored_topics.dump(broker)
+        assert [log for log in dumped if log["topic"] != Topic.cases] == sample["logs"]  # that topic came later
         take_over(broker, settings, sample, subtests, caplog)
 
 
