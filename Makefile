@@ -44,7 +44,7 @@ promises: install
 .venv/packages: pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet "uv>=0.13"
-	$(BIN)/uv pip install --system-certs --compile-bytecode --python $(BIN)/python --editable ".[dev]"
+	$(BIN)/uv pip install --system-certs --python $(BIN)/python --editable ".[dev]"
 	touch $@
 
 .venv/installed: .venv/packages

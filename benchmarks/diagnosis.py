@@ -87,7 +87,11 @@ def main():
     parser.add_argument("--only", choices=["InfluxDB", "SQLite"])
     only = parser.parse_args().only
     rows = []
-    with tempfile.TemporaryDirectory() as folder, chromium() as browser, watched_page(browser, SCREENS[0]) as page:
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        chromium(flags=[]) as browser,
+        watched_page(browser, SCREENS[0]) as page,
+    ):
         if only != "SQLite":
             with running(new_influx(Path(folder, "influx"))) as influx:
                 store = InfluxStore(InfluxSettings(url=influx.url), clock := Clock())

@@ -11,6 +11,8 @@ from playwright.sync_api import expect, sync_playwright
 PATIENCE_MS = 120_000
 # The headless shell has the same engine. The whole browser also builds a window for each test, at a second or two each.
 PROGRAMS = ("chromium-headless-shell", "chromium", "chromium-browser")
+# A test's page is gone before optimising its scripts would pay.
+SHORT_LIVED_PAGES = ["--js-flags=--no-turbofan --no-maglev"]
 
 
 class Screen(NamedTuple):
@@ -27,14 +29,16 @@ SCREENS = [Screen(zone, *size) for zone in ("Asia/Kolkata", "America/New_York") 
 
 
 @contextmanager
-def chromium():
+def chromium(flags=SHORT_LIVED_PAGES):
     program = next(filter(None, map(shutil.which, PROGRAMS)), None)
     if not program:
         give_up = pytest.fail if os.environ.get("CI") else pytest.skip
         give_up("install Chromium, as in `apt install chromium-headless-shell`")
     expect.set_options(timeout=PATIENCE_MS)
-    with sync_playwright() as playwright, closing(playwright.chromium.launch(executable_path=program)) as browser:
-        yield browser
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=program, args=flags)
+        with closing(browser):
+            yield browser
 
 
 @contextmanager
