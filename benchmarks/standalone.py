@@ -60,11 +60,20 @@ def delays_s(reader):
     return np.concatenate(delays)
 
 
+def timely_assets(reader):
+    """Those of which one poll brings a row that was scored without delay."""
+    for records in reader.poll(0.5).values():
+        for record in records:
+            batch = scores.decode(record.value)
+            is_timely = np.isfinite(batch.score) & (record.time_ms - batch.times_ms < 1000 * TARGET_S)
+            yield from (batch.assets[owner] for owner in batch.owner[is_timely])
+
+
 def await_live_scores(log, assets):
-    """Until most assets are scored without delay, and the writer has caught up."""
+    """Until every asset has been scored without delay, and the writer has caught up."""
     with log.read(log.ends(Topic.scores)) as reader:
-        timely = []
-        wait_for(lambda: timely.extend(np.flatnonzero(delays_s(reader) < TARGET_S)) or len(timely) > assets, PATIENCE_S)
+        timely = set()
+        wait_for(lambda: timely.update(timely_assets(reader)) or len(timely) == assets, PATIENCE_S)
     ((partition, end),) = log.ends(Topic.scores).items()
     wait_for(lambda: log.committed_offsets().get(writer.GROUP, {}).get(partition, 0) >= end, PATIENCE_S)
 
