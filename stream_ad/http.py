@@ -9,7 +9,9 @@ from stream_ad.errors import StreamAdError
 
 LONGEST_RETRY_AFTER_S = 300
 
-logging.getLogger("urllib3").setLevel(logging.ERROR)  # its warnings quote the URL, which may hold a secret
+# Their warnings quote the URL, which may hold a secret. InfluxDB's client would undo a level for all of urllib3.
+for _module in ("connection", "connectionpool", "response"):
+    logging.getLogger(f"urllib3.{_module}").setLevel(logging.ERROR)
 
 
 def tls_context(ca_file: Path | None, setting: str) -> ssl.SSLContext:

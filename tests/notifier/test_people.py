@@ -21,6 +21,8 @@ from stream_ad.broker.memory import MemoryBroker
 from stream_ad.cli.checks.routes import branch_warnings, check_routes, send_test_notice
 from stream_ad.clock import now_ms
 from stream_ad.errors import TryLater
+from stream_ad.settings.storage import InfluxSettings
+from stream_ad.storage.influx_server import InfluxServer
 from tests.notifier.mail import mail_address, mail_server
 from tests.producers.certificates import certify
 from tests.servers import free_port, wait_for
@@ -131,6 +133,7 @@ def test_a_failure_is_told_by_its_cause_and_without_the_address(chat, caplog):
 
 
 def test_a_malformed_answer_does_not_put_an_address_in_the_log(chat, caplog):
+    InfluxServer(InfluxSettings(url=chat.url)).close()  # as the writer beside it does; its client sets a level too
     chat.answer = lambda _: (200, "{}", ("no header", "at all"))
     recipient(f"mmost://{chat.host}/hunter2").send(TEXT)
     settings = Settings(notifier={"url": f"{chat.url}/hunter2"}).notifier
