@@ -22,6 +22,7 @@ def test_a_false_alarm_teaches_only_if_chosen_and_can_be_undone(stage, page):
         dialog.locator("[name=user]").fill(NAME)
         button(dialog, "False alarm").click()
         stage.answer()
+        expect(page.locator(".verdict .state")).to_have_count(0)  # a pending button has another name already
         expect(button(page, "False alarm")).to_have_count(0)
         assert len(stage.get("asset", asset="pump")["exemptions"]) == teach
     listed = page.locator(".exemptions li")
