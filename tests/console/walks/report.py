@@ -17,7 +17,11 @@ def walk(page, site):
     expect(report.locator("h1")).to_contain_text(f"Cooling tower: {raised:%B %Y}")
     expect(report.locator(".headlines")).to_contain_text("of the time of 4 assets")
     expect(report.locator(".gaps")).to_have_count(0)
-    expect(report.locator("#worst tr", has_text="fan-2").locator("[data-title=Faults]")).to_have_text("1")
+    # A verdict counts for 31 days after the month. Kafka dates it today, which on some days is later than that.
+    next_month = datetime(raised.year + raised.month // 12, raised.month % 12 + 1, 1, tzinfo=raised.tzinfo)
+    counts = confirmed["time_ms"] / 1000 < next_month.timestamp() + 31 * 86_400
+    faults = report.locator("#worst tr", has_text="fan-2").locator("[data-title=Faults]")
+    expect(faults).to_have_text("1" if counts else "0")
     with page.expect_download() as saved:
         button(page, "Download").click()
     assert saved.value.suggested_filename == f"report-{raised:%Y-%m}-North-works-Cooling-tower.html"
