@@ -10,7 +10,8 @@ RUN pip install --no-cache-dir "uv>=0.13" && uv venv $VIRTUAL_ENV
 
 WORKDIR /source
 COPY pyproject.toml ./
-RUN uv pip install --requirements pyproject.toml --extra librdkafka --extra mqtt --extra opcua
+RUN uv pip install --requirements pyproject.toml \
+    --extra avro --extra librdkafka --extra modbus --extra mqtt --extra opcua --extra sparkplug --extra vibration
 COPY . ./
 RUN uv pip install --no-deps .
 

@@ -1,11 +1,8 @@
-"""Checks for the libraries that only some producers need."""
+"""Checks for the library of a producer that has an extra of its own name."""
 
-import importlib.util
-
-from stream_ad.errors import StreamAdError
+from stream_ad.extras import require_extra
 
 
 def require(module: str, extra: str) -> None:
     """Raise `StreamAdError`, with the command that installs `extra`, if `module` is absent."""
-    if importlib.util.find_spec(module) is None:
-        raise StreamAdError(f"the {extra} producer needs an extra; in stream-ad's checkout: pip install '.[{extra}]'")
+    require_extra(extra, module, purpose=f"the {extra} producer")
