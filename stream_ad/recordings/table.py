@@ -30,6 +30,7 @@ class Table:
     names: Sequence[str]  # [column]: unique, or empty
     batches: Callable[[], Iterator[pl.DataFrame]]
     units: Mapping[int, str] = field(default_factory=dict)  # by column: its unit, if stated apart from its name
+    preamble: Sequence[Sequence[str | None]] = ()  # [row, column]: the cells above the header, as they were split
 
     @cached_property
     def sample(self) -> list[list[str]]:

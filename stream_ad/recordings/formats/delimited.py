@@ -33,7 +33,8 @@ def open_csv(path: Path, settings: RecordingSettings, is_header: HeaderTest | No
     reader = csv.reader(head, delimiter=separator, skipinitialspace=True)
     rows = [(cells, reader.line_num) for cells in reader]  # with its last line, since a quoted cell can span several
     head_cells = [cells for cells, _ in rows]
-    header, header_line = rows[first_header(head_cells, is_header) if is_header else find_header(head_cells, settings)]
+    header_row = first_header(head_cells, is_header) if is_header else find_header(head_cells, settings)
+    header, header_line = rows[header_row]
     names = names_from_header(header)
 
     def batches() -> Iterator[pl.DataFrame]:
@@ -48,7 +49,7 @@ def open_csv(path: Path, settings: RecordingSettings, is_header: HeaderTest | No
 
     separator_name = SEPARATORS.get(separator, repr(separator))
     description = f"CSV with {separator_name}, {encoding.replace('_', '-')}, header on line {header_line}"
-    return Table(description, names, batches)
+    return Table(description, names, batches, preamble=head_cells[:header_row])
 
 
 def _separator_of_header(head: list[str], is_header: HeaderTest) -> str | None:

@@ -60,4 +60,5 @@ def _as_table(
         description=f"workbook, sheet {sheet!r}{of_several}, header on line {header + 1}",
         names=names_from_header(headings),
         batches=lambda: cells.iter_slices(max(1, BATCH_CELLS // cells.width)),
+        preamble=rows.head(header).rows(),
     )
