@@ -22,6 +22,7 @@ from stream_ad.settings.section import Section
 from stream_ad.settings.service import KafkaSettings, MetricsSettings, ScorerSettings
 from stream_ad.settings.standalone import StandaloneSettings
 from stream_ad.settings.storage import InfluxSettings, WriterSettings
+from stream_ad.settings.vibration import VibrationSettings
 
 
 class Settings(Section):
@@ -38,6 +39,7 @@ class Settings(Section):
     limits: LimitSettings = LimitSettings()
     recording: RecordingSettings = RecordingSettings()
     aligner: AlignerSettings = AlignerSettings()
+    vibration: VibrationSettings = VibrationSettings()
     producers: dict[str, dict[str, Any]] = {}  # noqa: RUF012
     """The settings of each producer, such as `[producers.mqtt]`."""
     kafka: KafkaSettings = KafkaSettings()

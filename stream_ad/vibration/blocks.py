@@ -1,0 +1,117 @@
+"""Cuts a channel's samples into blocks, however they were split into pieces."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from stream_ad.arrays import Floats
+
+DEFAULT_BLOCK_S = 1.0
+FEWEST_SAMPLES = 64  # in a block
+MOST_SAMPLES = 2**22
+LONGEST_BURST_S = 60.0  # that is taken as one block
+JITTER_MS = 250.0  # a piece that begins this near to the end of the last continues it
+RATE_TOLERANCE = 0.01  # rates that are measured from times differ a little from piece to piece
+SHORT_RUNS_BELIEVED = 3  # so many short runs in a row are the source's way, and no fragments
+
+
+class Block(NamedTuple):
+    samples: Floats
+    rate_hz: float
+    end_ms: int  # just after its last sample, so that its row tells nothing of the future
+
+
+class BlockCutter:
+    """A run is samples of one rate without a gap. It is cut into whole blocks, and what remains is left out.
+
+    A burst is a run that a longer pause follows. Unless `block_s` is set, the run after a burst is expected to be as
+    long, and is one block. A run that is shorter than a block is one too, unless it is a fragment among longer runs.
+    """
+
+    def __init__(self, block_s: float | None) -> None:
+        self._block_s = block_s
+        self._rate_hz = math.nan
+        self._run_start_ms = math.nan
+        self._next_ms = math.nan  # where the last piece ended, by its own time
+        self._run_samples = 0
+        self._cut_samples = 0  # of the run, which are in blocks or left out
+        self._pieces: list[Floats] = []  # the others
+        self._burst_samples: int | None = None
+        self._last_block_s = 0.0
+        self._short_runs = 0
+        self.left_over = 0  # samples that were in no block
+
+    @property
+    def held(self) -> int:
+        """How many samples wait for their block to fill."""
+        return self._run_samples - self._cut_samples
+
+    @property
+    def next_ms(self) -> float:
+        """When the sample after the last is due. NaN before the first."""
+        return self._next_ms
+
+    def add(self, samples: Floats, rate_hz: float, start_ms: float) -> list[Block]:
+        """Take a piece whose first sample was measured at `start_ms`. Returns the blocks that it completes."""
+        blocks = []
+        same_rate = math.isclose(rate_hz, self._rate_hz, rel_tol=RATE_TOLERANCE)
+        if not same_rate or abs(start_ms - self._next_ms) > JITTER_MS:
+            blocks += self.finish()
+            self._begin_run(rate_hz if not same_rate else self._rate_hz, start_ms)
+        elif abs(start_ms - self._time_ms(self._run_samples)) > JITTER_MS:  # the sampling clock has drifted
+            self._run_start_ms += start_ms - self._time_ms(self._run_samples)
+        self._next_ms = start_ms + 1000 * len(samples) / rate_hz
+        self._run_samples += len(samples)
+        self._pieces.append(samples)
+        if self.held < self._block_samples():
+            self._pieces[-1] = samples.copy()  # the caller may use its array again
+            return blocks
+        rest = np.concatenate(self._pieces)
+        while len(rest) >= (length := self._block_samples()):
+            blocks.append(self._block(rest[:length]))
+            rest = rest[length:]
+            self._short_runs = 0
+        self._pieces = [rest.copy()]
+        return blocks
+
+    def finish(self) -> list[Block]:
+        """No more samples are expected for now. Returns the run as a block, if it is a short one that counts."""
+        if not self.held:
+            return []
+        samples = np.concatenate(self._pieces)
+        self._pieces = []
+        if not self._cut_samples and len(samples) >= FEWEST_SAMPLES:
+            self._short_runs += 1
+            is_fragment = len(samples) / self._rate_hz < 0.75 * self._last_block_s
+            if not is_fragment or self._short_runs >= SHORT_RUNS_BELIEVED:
+                self._short_runs = 0
+                return [self._block(samples)]
+        self.left_over += len(samples)
+        self._cut_samples = self._run_samples
+        return []
+
+    def _begin_run(self, rate_hz: float, start_ms: float) -> None:
+        run_s = self._run_samples / self._rate_hz
+        pause_s = (start_ms - self._next_ms) / 1000
+        was_burst = rate_hz == self._rate_hz and DEFAULT_BLOCK_S < run_s <= min(pause_s, LONGEST_BURST_S)
+        self._burst_samples = self._run_samples if was_burst and self._block_s is None else None
+        self._rate_hz = rate_hz
+        self._run_start_ms = start_ms
+        self._run_samples = self._cut_samples = 0
+        self._pieces = []
+
+    def _block_samples(self) -> int:
+        if self._burst_samples and not self._cut_samples:
+            return min(self._burst_samples, MOST_SAMPLES)
+        samples = round((self._block_s or DEFAULT_BLOCK_S) * self._rate_hz)
+        return min(max(samples, FEWEST_SAMPLES), MOST_SAMPLES)
+
+    def _block(self, samples: Floats) -> Block:
+        self._cut_samples += len(samples)
+        self._last_block_s = len(samples) / self._rate_hz
+        end_ms = math.ceil(round(self._time_ms(self._cut_samples), 2))  # rounded first, against errors in the last bit
+        return Block(samples, self._rate_hz, end_ms)
+
+    def _time_ms(self, sample: int) -> float:
+        return self._run_start_ms + 1000 * sample / self._rate_hz
