@@ -72,7 +72,7 @@ class Bridge(MessageProducer):
             raise ConnectionError(str(error)) from error
 
     def _follow(self, admin: Any, consumer: Any) -> Iterator[Produced]:
-        warnings = RecurringWarnings()
+        warnings = self.run_warnings()
         merge = _TimestampMerge(consumer)
         committer = _OffsetCommitter(consumer)
         topic_ids = self._discover(admin, consumer, warnings, self.start, {})
@@ -83,7 +83,7 @@ class Bridge(MessageProducer):
                 for record in merge.records():
                     origin = record.key.decode(errors="replace") if record.key else record.topic
                     record_ms = record.timestamp if record.timestamp > 0 else None
-                    for item in self.decode(origin, record.value or b"", warnings):
+                    for item in self.decode(origin, record.value or b"", warnings, record.topic):
                         yield dated(item, record_ms) if item.time is None else item
                     committer.offsets[TopicPartition(record.topic, record.partition)] = record.offset + 1
                 yield committer.next_receipt() if self._group else None

@@ -20,12 +20,12 @@ class UnitStatements:
     scorer that starts later. They are due for all assets at once, so that few runs of messages have any.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, warnings: RecurringWarnings | None = None) -> None:
         self._known: dict[str, dict[str, str]] = {}  # by asset and sensor
         self._due: dict[str, dict[str, str]] = {}  # those of them that are still to be stated
         self._count = 0  # of the known units
         self._restated_s = time.monotonic()
-        self._warnings = RecurringWarnings()
+        self._warnings = warnings or RecurringWarnings()
 
     def apply(self, readings: Readings) -> Readings:
         """The same readings with the units that are due, in place of those that they came with."""
@@ -55,7 +55,7 @@ class UnitStatements:
         for sensor in sensors:
             if sensor not in usable and given.get(sensor):
                 reason = f"left out units that are not text of at most {LONGEST_UNIT} characters"
-                self._warnings.warn(reason, f"{asset}/{sensor} in {given[sensor]}")
+                self._warnings.drop_tag((asset, sensor), reason, f"{asset}/{sensor} in {given[sensor]}")
         for sensor, unit in usable.items():
             known = self._known.setdefault(asset, {})
             if known.get(sensor) != unit:

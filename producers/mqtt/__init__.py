@@ -89,7 +89,7 @@ class Mqtt(MessageProducer):
 
     def _follow(self, client: paho.Client, messages: deque[paho.MQTTMessage]) -> Iterator[Produced]:
         """Yield what the broker has queued and then what is published, until the connection is lost."""
-        warnings = RecurringWarnings()
+        warnings = self.run_warnings()
         former = FormerSubscriptions(client, self.topics, warnings) if self._is_resumed else None
 
         def received() -> Iterator[list[Row | TagValue]]:
@@ -125,7 +125,7 @@ class Mqtt(MessageProducer):
             return items
         timed = [item for item in items if item.time is not None]
         if undatable := len(items) - len(timed):
-            warnings.warn("left out retained values of unknown age; see trust_retained", message.topic, undatable)
+            warnings.drop(message.topic, "left out retained values of unknown age; see trust_retained", count=undatable)
         return timed
 
     @property

@@ -33,7 +33,7 @@ class FormerSubscriptions:
         """Whether a message of this topic is wanted. If not, the subscription that brought it is ended."""
         if self._is_wanted(topic):
             return True
-        self._warnings.warn("left out messages of a former subscription, and asked the broker to end it", topic)
+        self._warnings.drop(topic, "left out messages of a former subscription, and asked the broker to end it")
         return False
 
     def _judge(self, topic: str) -> bool:

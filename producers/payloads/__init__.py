@@ -6,16 +6,18 @@ from typing import Any
 
 from pydantic import Field
 
-from producers.log import RecurringWarnings
+from producers.log import RecurringWarnings, ReportingProducer
 from producers.payloads import line_protocol, opcua_json, plain_json
+from producers.payloads.decoded import like_json
 from producers.payloads.dialect import PayloadDialect, tag_warning
-from stream_ad.producer import Producer, Row, TagValue
+from stream_ad.producer import Row, TagValue
 
 LARGEST_BYTES = 16_000_000
+UNREADABLE = "left out messages that cannot be read"
 _JSON = json.JSONDecoder()
 
 
-class MessageProducer(Producer):
+class MessageProducer(ReportingProducer):
     """A producer whose source carries messages in any of the formats."""
 
     asset_key: str = Field("asset", min_length=1)
@@ -25,16 +27,38 @@ class MessageProducer(Producer):
     ignore_tags: tuple[str, ...] = ()
     """Tags of Telegraf or line protocol to keep out of names, such as `host` and `id`. If unset, it warns."""
 
-    def decode(self, origin: str, payload: bytes, warnings: RecurringWarnings) -> list[Row | TagValue]:
-        """Read one message, whose topic or key is `origin`. One that cannot be read gives nothing but a warning."""
+    def decode(
+        self, origin: str, payload: bytes, warnings: RecurringWarnings, topic: str | None = None
+    ) -> list[Row | TagValue]:
+        """Read one message. One that cannot be read gives nothing but a warning.
+
+        `origin` is its topic or key, which names what the message does not. What is dropped is counted for `topic`, or
+        else for `origin`.
+        """
+        topic = topic or origin
         try:
             if len(payload) > LARGEST_BYTES:
                 raise ValueError(f"larger than {LARGEST_BYTES:,} bytes")
             text = payload.decode("utf-8-sig").strip()
-            return list(_read_text(text, origin, self._dialect(warnings), warnings))
+            items = list(_read_text(text, origin, self._dialect(warnings), warnings))
         except (ValueError, RecursionError) as error:
-            warnings.warn("left out messages that cannot be read", f"{origin}: {error}")
+            warnings.drop(topic, UNREADABLE, example=f"{origin}: {error}")
             return []
+        warnings.note_topic(topic, items)
+        return items
+
+    def decode_document(
+        self, origin: str, document: Any, warnings: RecurringWarnings, topic: str | None = None
+    ) -> list[Row | TagValue]:
+        """As `decode`, for a message that a library has made dicts and lists of, with datetimes, decimals and bytes."""
+        topic = topic or origin
+        try:
+            items = list(_read_document(like_json(document), origin, self._dialect(warnings)))
+        except (ValueError, RecursionError) as error:
+            warnings.drop(topic, UNREADABLE, example=f"{origin}: {error}")
+            return []
+        warnings.note_topic(topic, items)
+        return items
 
     def _dialect(self, warnings: RecurringWarnings) -> PayloadDialect:
         def warn_of_tag(key: str, series: str) -> None:

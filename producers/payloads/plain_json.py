@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from producers.payloads.dialect import PayloadDialect
+from producers.runtime.arrays import MessageArray
 from stream_ad.aligning.tags import Tag
 from stream_ad.producer import Row, TagValue, Time
 
@@ -62,7 +63,9 @@ def _read_sensors(
     time = _pop_time(document, time)
     for key, value in document.items():
         sensor = f"{group}.{key}" if group else key
-        if not isinstance(value, dict):
+        if isinstance(value, list):
+            yield TagValue((asset, sensor), MessageArray(value, document), time)
+        elif not isinstance(value, dict):
             yield TagValue((asset, sensor), value, time)
         elif "value" in map(str.lower, value):
             yield _read_value((asset, sensor), value, time, dialect)

@@ -6,8 +6,10 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import tzinfo
 from threading import Event
+from typing import Any
 
 from producers.log import RecurringWarnings
+from producers.runtime.arrays import LONGEST_ARRAY, elements_by_suffix, is_array, with_suffix
 from producers.values import as_number, epoch_ms
 from stream_ad.aligning.aligner import REMEMBERED_TAGS
 from stream_ad.aligning.state_tags import StateTags
@@ -19,6 +21,11 @@ from stream_ad.readings import Readings
 from stream_ad.settings import Settings
 
 NO_NUMBERS = "left out values that are not numbers; the text of a state is sent if monitor.states names it"
+TEXT_FOR_NUMBER = "text from a tag that has given numbers counts as missing"
+BAD_QUALITY = "values of bad quality count as missing"
+NO_TIME = "left out values whose time is neither ISO 8601 nor a count since 1970; see aligner.use_arrival_time"
+LONG_ARRAYS = f"left out arrays of more than {LONGEST_ARRAY} values"
+EMPTY_ARRAYS = "left out empty arrays"
 
 
 @dataclass
@@ -35,7 +42,12 @@ class ItemCollector:
     """Puts each item that a producer yields into a batch. What cannot be understood is logged and left out."""
 
     def __init__(
-        self, zone: tzinfo, use_arrival_time: bool, is_ignored: Callable[[Tag], bool], states: StateTags | None = None
+        self,
+        zone: tzinfo,
+        use_arrival_time: bool,
+        is_ignored: Callable[[Tag], bool],
+        states: StateTags | None = None,
+        warnings: RecurringWarnings | None = None,
     ) -> None:
         """Nothing is logged about the values of a tag that `is_ignored`."""
         self._is_ignored = is_ignored
@@ -44,7 +56,7 @@ class ItemCollector:
         self._use_arrival_time = use_arrival_time
         # Text from a tag that has given a number means missing, as "Bad Input" does. Other text is left out.
         self._numeric_tags: set[Tag] = set()
-        self._warnings = RecurringWarnings()
+        self._warnings = warnings or RecurringWarnings()
 
     def put(self, item: Produced, batch: ProducedBatch, clock_ms: int) -> None:
         """`clock_ms` is when the item arrived. Raises `StreamAdError` if it is of no type that a producer may yield."""
@@ -62,53 +74,102 @@ class ItemCollector:
             raise StreamAdError(f"a producer yields Row, TagValue or Readings, not {reprlib.repr(item)}")
 
     def _put_row(self, row: Row, batch: ProducedBatch, clock_ms: int) -> None:
-        time_ms = self._time_ms(row.time, clock_ms, row.asset)
+        asset = str(row.asset)
+        time_ms = self._time_ms(row.time, clock_ms, asset, count=len(row.values))
         if time_ms is None:
             return
-        sensors = [str(name) for name in row.values]
-        values = [
-            self._of_text(row.asset, str(name), given) if (number := as_number(given)) is None else number
-            for name, given in row.values.items()
-        ]
-        readings = Readings.of_asset(str(row.asset), sensors, [time_ms], [values])
-        if isinstance(row.units, Mapping):
-            readings = replace(readings, units={0: {str(name): unit for name, unit in row.units.items()}})
-        self.put(readings, batch, clock_ms)
+        units = {str(name): unit for name, unit in row.units.items()} if isinstance(row.units, Mapping) else {}
+        values: dict[str, float] = {}
+        for name, given in row.values.items():
+            sensor = str(name)
+            if (number := as_number(given)) is not None:
+                values[sensor] = number
+            elif is_array(given):
+                topic = self._warnings.topic_of(asset)
+                array = TagValue((asset, sensor), given, time_ms)
+                for suffix, element in self._read_array(array, topic, batch, clock_ms).items():
+                    values.setdefault(sensor + suffix, self._row_value(asset, sensor + suffix, element))
+                    if sensor in units:
+                        units.setdefault(sensor + suffix, units[sensor])
+            else:
+                values[sensor] = self._row_value(asset, sensor, given)
+        if row.values and not values:  # it had only arrays that gave no sensors
+            return
+        readings = Readings.of_asset(asset, list(values), [time_ms], [list(values.values())])
+        self.put(replace(readings, units={0: units}) if units else readings, batch, clock_ms)
 
-    def _of_text(self, asset: str, sensor: str, given: Value) -> float:
-        """The value of a row that is no number: a state's code, or else missing."""
-        if isinstance(given, str) and self._states.has_sensor(str(asset), sensor):
+    def _row_value(self, asset: str, sensor: str, given: Value) -> float:
+        """A number, a state's code, or else missing."""
+        if (number := as_number(given)) is not None:
+            return number
+        if isinstance(given, str) and self._states.has_sensor(asset, sensor):
             return self._states.coded(given)
-        if not self._is_ignored((str(asset), sensor)):
-            self._warnings.warn(NO_NUMBERS, f"{asset}/{sensor} = {given}")
+        self._drop((asset, sensor), NO_NUMBERS, f" = {_shown(given)}", self._warnings.topic_of(asset))
         return math.nan
 
     def _put_tag_value(self, item: TagValue, batch: ProducedBatch, clock_ms: int) -> None:
         value = as_number(item.value)
-        if value is None and isinstance(item.value, str) and self._states.has_tag(item.tag):
-            value = self._states.coded(item.value)
-        if value is None and item.tag not in self._numeric_tags:
-            if not self._is_ignored(item.tag):
-                self._warnings.warn(NO_NUMBERS, f"{full_name(item.tag)} = {item.value}")
-            return
+        if value is None:
+            if is_array(item.value):
+                self._put_elements(item, batch, clock_ms)
+                return
+            value = self._of_no_number(item)
+            if value is None:
+                return
         if len(self._numeric_tags) >= REMEMBERED_TAGS:
             self._numeric_tags.clear()
         self._numeric_tags.add(item.tag)
         if item.unit:
             batch.tag_values.units[item.tag] = item.unit
-        if not item.good and not self._is_ignored(item.tag):
-            self._warnings.warn("values of bad quality count as missing", full_name(item.tag))
+        if not item.good:
+            self._drop(item.tag, BAD_QUALITY)
         time_ms = self._time_ms(item.time, clock_ms, item.tag)
         if time_ms is not None:
-            batch.tag_values.append(item.tag, time_ms, value if item.good and value is not None else math.nan)
+            batch.tag_values.append(item.tag, time_ms, value if item.good else math.nan)
 
-    def _time_ms(self, time: Time, clock_ms: int, owner: Tag) -> int | None:
+    def _of_no_number(self, item: TagValue) -> float | None:
+        """A state's code, or missing if the tag has given numbers, or else `None` for a value that is left out."""
+        if isinstance(item.value, str) and self._states.has_tag(item.tag):
+            return self._states.coded(item.value)
+        is_numeric = item.tag in self._numeric_tags
+        self._drop(item.tag, TEXT_FOR_NUMBER if is_numeric else NO_NUMBERS, f" = {_shown(item.value)}")
+        return math.nan if is_numeric else None
+
+    def _put_elements(self, array: TagValue, batch: ProducedBatch, clock_ms: int) -> None:
+        topic = self._warnings.topic_of(array.tag)
+        elements = [
+            TagValue(with_suffix(array.tag, suffix), element, array.time, array.good).with_unit(array.unit)
+            for suffix, element in self._read_array(array, topic, batch, clock_ms).items()
+        ]
+        self._warnings.note_topic(topic, elements)
+        for element in elements:
+            self.put(element, batch, clock_ms)
+
+    def _read_array(self, array: TagValue, topic: str, batch: ProducedBatch, clock_ms: int) -> dict[str, Any]:
+        """Every array comes here, from any format or producer. Returns the elements that are sensors, by suffix."""
+        if self._is_ignored(array.tag):
+            return {}
+        elements = elements_by_suffix(array.value)
+        if not elements:
+            self._drop(array.tag, LONG_ARRAYS if elements is None else EMPTY_ARRAYS, topic=topic)
+        return elements or {}
+
+    def _time_ms(self, time: Time, clock_ms: int, owner: Tag, count: int = 1) -> int | None:
         """The time of a tag's value or an asset's row, or `None`, with a warning, if it cannot be read."""
         if time is None or self._use_arrival_time:
             return clock_ms
         try:
             return epoch_ms(time, self._zone, clock_ms)
         except (ValueError, TypeError, OverflowError):
-            reason = "left out values whose time is neither ISO 8601 nor a count since 1970"
-            self._warnings.warn(f"{reason}; see aligner.use_arrival_time", f"{full_name(owner)} at {time}")
+            self._warnings.drop_tag(owner, NO_TIME, f"{full_name(owner)} at {_shown(time)}", count)
             return None
+
+    def _drop(self, tag: Tag, reason: str, detail: str = "", topic: str | None = None) -> None:
+        if not self._is_ignored(tag):
+            name = full_name(tag)
+            self._warnings.drop(topic or self._warnings.topic_of(tag), reason, name, name + detail)
+
+
+def _shown(value: object) -> str:
+    """A value for the log, which takes little time however large it is."""
+    return reprlib.repr(value) if isinstance(value, list | dict | bytes | int) else str(value)

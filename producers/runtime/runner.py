@@ -7,14 +7,15 @@ from zoneinfo import ZoneInfo
 
 from pydantic_core import PydanticSerializationError
 
-from producers.log import RecurringWarnings
+from producers.log import RecurringWarnings, ReportingProducer, log
 from producers.runtime.collecting import ItemCollector, ProducedBatch
 from producers.runtime.dating import DatesOwnValues
 from producers.runtime.delivery import Deliver
 from producers.runtime.thread import ProducerThread
 from producers.units import UnitStatements
-from stream_ad.aligning.aligner import Aligner
+from stream_ad.aligning.aligner import SUPERSEDED, Aligner
 from stream_ad.aligning.state_tags import StateTags
+from stream_ad.aligning.tags import Tag
 from stream_ad.broker.interface import Message
 from stream_ad.broker.sending import reading_messages
 from stream_ad.clock import now_ms
@@ -42,6 +43,9 @@ class ProducerRunner:
         if isinstance(producer, DatesOwnValues):
             producer = producer.with_aligner(settings.aligner)
             use_arrival_time = False
+        self.warnings = RecurringWarnings()
+        if isinstance(producer, ReportingProducer):
+            producer = producer.with_warnings(self.warnings)
         self.rows_sent = 0
         self._producer = producer
         self._deliver = deliver
@@ -49,13 +53,14 @@ class ProducerRunner:
         self._confirm = confirm
         self._period_is_set = settings.aligner.period_s is not None
         self._exclusions = Exclusions(settings.recording)
-        self._aligner = Aligner(settings.aligner, settings.limits, is_ignored=self._exclusions.ignores)
+        self._aligner = Aligner(
+            settings.aligner, settings.limits, is_ignored=self._exclusions.ignores, on_left_out=self._drop_unaligned
+        )
         zone = ZoneInfo(settings.recording.timezone)
         self._states = StateTags(settings)
-        self._collector = ItemCollector(zone, use_arrival_time, self._aligner.ignores, self._states)
-        self._units = UnitStatements()
+        self._collector = ItemCollector(zone, use_arrival_time, self._aligner.ignores, self._states, self.warnings)
+        self._units = UnitStatements(self.warnings)
         self._receipts: deque[tuple[int, list[Event]]] = deque()  # with the time of their batch
-        self._warnings = RecurringWarnings()
 
     def run(self, stop: Event) -> None:
         """Send until the producer ends or `stop` is set, and then the rows that are still open.
@@ -78,6 +83,7 @@ class ProducerRunner:
             self._set_receipts()
         finally:
             thread.close()
+            self._log_totals()
         if thread.failure:
             raise thread.failure
 
@@ -96,7 +102,9 @@ class ProducerRunner:
                 check_name(max(readings.assets, key=len, default=""), self._limits)
                 messages += reading_messages(self._units.apply(readings), self._limits)
             except (StreamAdError, UnicodeError, PydanticSerializationError) as error:
-                self._warnings.warn("left out rows that cannot be sent", str(error), len(readings.times_ms))
+                asset = max(readings.assets, key=len, default="")
+                reason = "left out rows that cannot be sent"
+                self.warnings.drop_tag(asset, reason, str(error), len(readings.times_ms))
                 continue
             self.rows_sent += len(readings.times_ms)
             values += len(readings.values)
@@ -105,19 +113,24 @@ class ProducerRunner:
                 messages = []
                 values = 0
         self._deliver(messages)
-        self._warn_of_unaligned_values()
+        self._warn_of_aligning()
 
-    def _warn_of_unaligned_values(self) -> None:
+    def _drop_unaligned(self, reason: str, tag: Tag, count: int) -> None:
+        """A period is meant to thin out faster tags, so what it replaces is only counted."""
+        self.warnings.drop_tag(tag, f"left out values {reason}", count=count, quietly=reason == SUPERSEDED)
+
+    def _log_totals(self) -> None:
+        if totals := self.warnings.totals():
+            log.warning("totals of this run:\n%s", "\n".join(totals))
+
+    def _warn_of_aligning(self) -> None:
         aligner = self._aligner
-        for reason, count in aligner.left_out.items():
-            self._warnings.warn(f"left out values {reason}", aligner.examples[reason], count)
         if aligner.superseded and not self._period_is_set:
             reason = "of a tag's values in one second only the last is kept; set aligner.period_s to choose"
-            self._warnings.warn(reason, next(iter(aligner.superseded)), aligner.superseded.total())
+            self.warnings.warn(reason, next(iter(aligner.superseded)), aligner.superseded.total())
         for asset, step_ms in aligner.set_back_ms.items():
-            self._warnings.warn("followed clocks that went back", f"{asset} by {duration(step_ms)}")
+            self.warnings.warn("followed clocks that went back", f"{asset} by {duration(step_ms)}")
         aligner.set_back_ms.clear()
-        aligner.left_out.clear()
         aligner.superseded.clear()
 
     def _set_receipts(self) -> None:

@@ -16,6 +16,7 @@ from stream_ad.settings.limits import LimitSettings
 
 WAITING_VALUES = 1 << 21  # beyond them, rows stop waiting for late tags
 REMEMBERED_TAGS = 1 << 18
+SUPERSEDED = "replaced by a later one in the same aligner.period_s"
 _NO_SLOT = -1
 _NOWHERE = (_NO_SLOT, _NO_SLOT)
 
@@ -30,6 +31,7 @@ class Aligner:
     A live source's clock that leaps or is set back is followed, and rows then go on from its new time.
 
     Nothing here raises on bad input: `left_out` counts the values by reason, and `examples` names a tag for each.
+    `on_left_out` is told the reason, the tag and the count each time, and also of values that are `SUPERSEDED`.
 
     A tag is passed over, as if it had never reported, if `is_ignored` is true of its own name or of its sensor's.
     """
@@ -41,6 +43,7 @@ class Aligner:
         default_asset: str | None = None,
         default_period_s: float = 1.0,
         is_ignored: Callable[[str], bool] = lambda name: False,
+        on_left_out: Callable[[str, Tag, int], None] = lambda reason, tag, count: None,
     ) -> None:
         period_s = settings.period_s or default_period_s
         self.left_out: Counter[str] = Counter()
@@ -52,6 +55,8 @@ class Aligner:
         self._max_age_s = settings.max_age_s or max(10 * period_s, 300)
         self._limits = limits
         self._is_ignored = is_ignored
+        self._on_left_out = on_left_out
+        self._tags: dict[tuple[str, int], Tag] = {}  # by asset and column: the first tag of that sensor
         self._rules = TagRules(settings.rules, default_asset)
         self._buffers: list[AssetBuffer] = []  # [slot]
         self._clocks: list[SourceClock] = []  # [slot]
@@ -83,8 +88,8 @@ class Aligner:
         if clock_ms is not None:
             ahead = timed["time_ms"] > clock_ms + self._limits.future_s * 1000
             if ahead.any():
-                example = tags[tag_codes[ahead][0]]
-                self._leave_out("further ahead of the clock than limits.future_s", example, ahead.sum())
+                for code, count in Counter(tag_codes[ahead].tolist()).items():
+                    self._leave_out("further ahead of the clock than limits.future_s", tags[code], count)
                 tag_codes = tag_codes[~ahead]
                 timed = timed[~ahead]
 
@@ -199,9 +204,10 @@ class Aligner:
     def _close_rows(self, slot: int, until_ms: int) -> Iterator[Readings]:
         buffer = self._buffers[slot]
         yield from buffer.close_rows(until_ms)
-        if buffer.superseded:
-            self.superseded[buffer.asset] += buffer.superseded
-            buffer.superseded = 0
+        for column, count in buffer.superseded.items():
+            self.superseded[buffer.asset] += count
+            self._on_left_out(SUPERSEDED, self._tags[buffer.asset, column], count)
+        buffer.superseded.clear()
         if not len(buffer.waiting):
             del self._open[slot]
 
@@ -233,6 +239,7 @@ class Aligner:
         if target.sensor not in buffer.sensors:
             if len(buffer.sensors) >= self._limits.sensors:
                 return "of more sensors than limits.sensors"
+            self._tags[target.asset, len(buffer.sensors)] = tag
             buffer.add_sensor(target.sensor, max_age_ms=(target.max_age_s or self._max_age_s) * 1000)
         return slot, buffer.sensors.index(target.sensor)
 
@@ -241,9 +248,17 @@ class Aligner:
         return len(full_name(tag)) > 4 * self._limits.name_length
 
     def _leave_out_values(self, reason: str, buffer: AssetBuffer, values: NDArray[np.void]) -> None:
-        if len(values):
-            self._leave_out(reason, (buffer.asset, buffer.sensors[values["column"][0]]), len(values))
+        if not len(values):
+            return
+        columns = values["column"].tolist()
+        self._count_left_out(reason, (buffer.asset, buffer.sensors[columns[0]]), len(columns))
+        for column, count in Counter(columns).items():
+            self._on_left_out(reason, self._tags[buffer.asset, column], count)
 
-    def _leave_out(self, reason: str, example: Tag, count: int | np.integer) -> None:
+    def _leave_out(self, reason: str, tag: Tag, count: int | np.integer) -> None:
+        self._count_left_out(reason, tag, count)
+        self._on_left_out(reason, tag, int(count))
+
+    def _count_left_out(self, reason: str, example: Tag, count: int | np.integer) -> None:
         self.left_out[reason] += int(count)
         self.examples[reason] = full_name(example)[: self._limits.name_length]

@@ -1,5 +1,6 @@
 """One asset's tag values on their way into rows."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -24,7 +25,7 @@ class AssetBuffer:
         self.sensors: tuple[str, ...] = ()
         self.units: dict[str, str] = {}  # by sensor, of those whose tags have stated one
         self.waiting = np.empty(0, TIMED_VALUE)  # [value]: those that are in no row yet
-        self.superseded = 0  # values that a later one in the same period replaced
+        self.superseded: Counter[int] = Counter()  # by column: values that a later one in the same period replaced
         self.set_back_ms = 0  # by how much the source's clock was followed back, until the aligner has taken note
         self.oldest_ms = LATEST_MS  # the earliest time of a waiting value
         self.newest_ms = EARLIEST_MS  # the latest time of any value
@@ -113,9 +114,11 @@ class AssetBuffer:
         latest = np.zeros((len(times_ms), len(self.sensors)), np.intp)  # [row, sensor]: index into `known`
         rows = np.searchsorted(times_ms, known["time_ms"])
         np.maximum.at(latest, (rows, known["column"]), np.arange(len(known)))
-        new_values = len(known) - len(self._held)
-        new_values_used = int(np.count_nonzero(latest >= len(self._held)))
-        self.superseded += new_values - new_values_used
+        new_columns = known["column"][len(self._held) :]
+        is_new = latest >= len(self._held)
+        if len(new_columns) > np.count_nonzero(is_new):
+            unused = np.bincount(new_columns, minlength=len(self.sensors)) - is_new.sum(axis=0)
+            self.superseded.update({column: count for column, count in enumerate(unused.tolist()) if count})
 
         np.maximum.accumulate(latest, axis=0, out=latest)  # a sensor without a new value repeats the one before
         self._held = known[latest[-1]]
