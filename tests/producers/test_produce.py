@@ -29,7 +29,7 @@ def test_the_tutorial_installs_as_a_package_of_its_own_and_runs(tmp_path, cli):
     cli.environment["PYTHONPATH"] = f"{tmp_path / 'site'}{os.pathsep}{os.environ.get('PYTHONPATH', '')}"
 
     listed = cli("produce", "--list").stdout
-    assert re.findall(r"^\w+", listed, re.M) == ["kafka", "mqtt", "opcua", "scale", "simulator"]
+    assert re.findall(r"^\w+", listed, re.M) == ["kafka", "modbus", "mqtt", "opcua", "scale", "simulator"]
     assert "Reads a weighing scale." in listed and "Unavailable" not in listed
     assert cli("produce", "scale", "--list").stdout == 'host (required)\nport = 4001\nasset = "scale-1"\n'
 
@@ -82,7 +82,7 @@ def test_a_file_runs_with_its_table_of_settings(file, tmp_path, cli):
 @pytest.mark.parametrize(
     ("name", "pairs", "message"),
     [
-        ("mqt", [], "choose from kafka, mqtt"),
+        ("mqt", [], "choose from kafka, modbus, mqtt"),
         ("absent.py", [], "there is no file absent.py"),
         ("{file}", [], "several producers"),
         ("{file}:Row", [], "Row is neither a generator function nor a Producer class"),
@@ -97,7 +97,7 @@ def test_mistakes_are_named(file, name, pairs, message):
         configure(*find(name.format(file=file)), Settings(), pairs)
 
 
-@pytest.mark.parametrize(("name", "module"), [("mqtt", "paho"), ("opcua", "asyncua")])
+@pytest.mark.parametrize(("name", "module"), [("modbus", "pymodbus"), ("mqtt", "paho"), ("opcua", "asyncua")])
 def test_an_absent_extra_names_its_install_command(name, module, monkeypatch):
     require(module, name)
     monkeypatch.setitem(sys.modules, module, None)
