@@ -4,13 +4,13 @@ import time
 from contextlib import suppress
 from datetime import datetime
 from typing import NamedTuple, Self
-from zoneinfo import ZoneInfo
 
 import numpy as np
 from numpy.typing import NDArray
 
 from stream_ad.errors import StreamAdError
 from stream_ad.wording import instant, parse_duration
+from stream_ad.zones.names import zone_named
 
 
 class TimeSpan(NamedTuple):
@@ -58,7 +58,7 @@ def _moment_ms(flag: str, text: str, timezone: str) -> int:
         return int(time.time() * 1000) - age_ms
     try:
         moment = datetime.fromisoformat(text.strip().upper())
-        return round(moment.replace(tzinfo=moment.tzinfo or ZoneInfo(timezone)).timestamp() * 1000)
+        return round(moment.replace(tzinfo=moment.tzinfo or zone_named(timezone)).timestamp() * 1000)
     except (ValueError, OverflowError) as error:
         forms = "2026-03-01, 2026-03-01T08:00, now, or an age such as 90m, 6h or 7d"
         raise StreamAdError(f"{flag} {text!r} is not a time; write {forms}") from error

@@ -3,7 +3,6 @@
 from collections import deque
 from collections.abc import Iterable
 from threading import Event
-from zoneinfo import ZoneInfo
 
 from pydantic_core import PydanticSerializationError
 
@@ -26,6 +25,7 @@ from stream_ad.readings import Readings
 from stream_ad.recordings.exclusions import Exclusions
 from stream_ad.settings import Settings
 from stream_ad.wording import duration
+from stream_ad.zones.names import zone_named
 
 STEP_S = 0.1  # between sends, unless a batch fills sooner
 WAITING_RECEIPTS = 100_000  # beyond them, rows stop waiting for late tags
@@ -56,7 +56,7 @@ class ProducerRunner:
         self._aligner = Aligner(
             settings.aligner, settings.limits, is_ignored=self._exclusions.ignores, on_left_out=self._drop_unaligned
         )
-        zone = ZoneInfo(settings.recording.timezone)
+        zone = zone_named(settings.recording.timezone)
         self._states = StateTags(settings)
         self._collector = ItemCollector(zone, use_arrival_time, self._aligner.ignores, self._states, self.warnings)
         self._units = UnitStatements(self.warnings)

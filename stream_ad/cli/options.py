@@ -35,4 +35,9 @@ Frozen = Annotated[
     bool | None, typer.Option("--frozen/--learning", help="Whether the model stays as it is, or goes on learning.")
 ]
 Ignore = Annotated[list[str] | None, typer.Option(metavar="COLUMN", help="A column that is no sensor. Repeatable.")]
-Timezone = Annotated[str | None, typer.Option(metavar="ZONE", help="The zone of times that have none; UTC if unset.")]
+Timezone = Annotated[
+    str | None,
+    typer.Option(
+        metavar="ZONE", help="The zone of times that have none, such as Europe/Berlin or +02:00; UTC if unset."
+    ),
+]

@@ -94,7 +94,7 @@ class MonitorSettings(Section):
     extremes: bool = True
     """Whether the only sensor of an asset is watched for going further, or staying out longer, than it ever has."""
     timezone: ZoneName | None = None
-    """The zone of the calendar, holidays and shutdowns, such as `Europe/Berlin`. If unset: `recording.timezone`."""
+    """The zone of the calendar, holidays and shutdowns: `Europe/Berlin`, `+02:00`. If unset: `recording.timezone`."""
     holidays: tuple[StretchText, ...] = ()
     """Days on which nothing is due and no habit is learnt, such as `2026-12-25` or `"2026-08-03 to 2026-08-14"`."""
     shutdowns: tuple[StretchText, ...] = ()

@@ -2,11 +2,11 @@
 
 import re
 from datetime import date, datetime, time, timedelta
-from functools import cache
 from typing import Annotated, Any, NamedTuple
-from zoneinfo import available_timezones
 
 from pydantic import AfterValidator, BeforeValidator
+
+from stream_ad.zones.names import proper_zone_name
 
 _MOMENT = r"\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d(?::\d\d)?)?"
 _STRETCH = re.compile(rf"\s*({_MOMENT})(?:\s*(?:to|\.\.|/|-|–)\s*({_MOMENT}))?\s*", re.IGNORECASE)
@@ -58,17 +58,6 @@ def _valid_time_of_day(text: str) -> str:
     return f"{found[1]:0>2}:{found[2]}"
 
 
-@cache
-def _known_zone(given: str) -> str:
-    """The zone in its proper letter case. Listing the zones is slow, so the default is passed without that."""
-    if given == "UTC":
-        return given
-    for zone in available_timezones():
-        if zone.lower() == given.lower():
-            return zone
-    raise ValueError(f"unknown time zone {given!r}; use a name such as Europe/Berlin, or Etc/GMT-1 for UTC+1")
-
-
 StretchText = Annotated[str, BeforeValidator(_as_text), AfterValidator(_valid_stretch)]
-ZoneName = Annotated[str, AfterValidator(_known_zone)]
+ZoneName = Annotated[str, AfterValidator(proper_zone_name)]
 TimeOfDay = Annotated[str, BeforeValidator(_as_text), AfterValidator(_valid_time_of_day)]

@@ -13,7 +13,7 @@ class RecordingSettings(Section):
     """The `[recording]` table. What is unset is worked out from each file, or asked for if it cannot be."""
 
     timezone: ZoneName = "UTC"
-    """The zone of times that have none, such as `Europe/Berlin`."""
+    """The zone of times that have none: a name such as `Europe/Berlin`, or a fixed offset such as `+02:00`."""
     time_column: str | PositiveInt | None = None
     """The column of times, by name or by number from 1."""
     date_order: Literal["dmy", "mdy", "ymd"] | None = None

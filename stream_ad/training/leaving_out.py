@@ -1,10 +1,9 @@
 """The stretches of a history that an engineer leaves out: by their dates, or because a failure followed."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import datetime
+from datetime import datetime, tzinfo
 from pathlib import Path
 from typing import NamedTuple
-from zoneinfo import ZoneInfo
 
 from stream_ad.errors import StreamAdError
 from stream_ad.recordings.failure_log import match_assets, read_failures
@@ -13,6 +12,7 @@ from stream_ad.recordings.ranges import read_ranges
 from stream_ad.recordings.recordings import Recordings
 from stream_ad.settings.plant_days import parse_stretch
 from stream_ad.wording import did_you_mean, duration
+from stream_ad.zones.names import zone_named
 
 
 class LeftOutRange(NamedTuple):
@@ -64,7 +64,7 @@ class LeftOutTimes:
             ]
 
     def _add_typed(self, argument: str) -> None:
-        zone = ZoneInfo(self._recordings.settings.recording.timezone)
+        zone = zone_named(self._recordings.settings.recording.timezone)
         for text in _parts(argument):
             try:
                 start, end = parse_stretch(text)
@@ -80,5 +80,5 @@ def _parts(argument: str) -> Iterator[str]:
     return (part.strip() for part in argument.replace(";", ",").split(",") if part.strip())
 
 
-def _instants_ms(moments: Sequence[datetime], zone: ZoneInfo) -> list[int]:
+def _instants_ms(moments: Sequence[datetime], zone: tzinfo) -> list[int]:
     return [round(moment.replace(tzinfo=zone).timestamp() * 1000) for moment in moments]

@@ -1,10 +1,9 @@
 """What a message says. It is plain text here, whatever a service will make of it."""
 
 import re
-from datetime import UTC, datetime
+from datetime import UTC, datetime, tzinfo
 from typing import NamedTuple
 from urllib.parse import quote, urlencode
-from zoneinfo import ZoneInfo
 
 from consumers.notifier.people.pending import AlarmNews, Bulletin
 from consumers.notifier.people.routing import Subscription
@@ -13,6 +12,7 @@ from stream_ad.alarms.lifecycle import PRIORITIES
 from stream_ad.alarms.records import Alarm, Event, Priority, State
 from stream_ad.settings import Settings
 from stream_ad.wording import counted, duration
+from stream_ad.zones.names import zone_named
 
 LISTED_IN_A_DIGEST = 10
 _LONGEST_SENTENCE = 300
@@ -106,7 +106,7 @@ def _headline(alarm: Alarm) -> str:
     return f"{alarm.asset}: {kind_in_words(alarm.kind)}, {alarm.priority} priority"
 
 
-def _sentence(alarm: Alarm, zone: ZoneInfo) -> str:
+def _sentence(alarm: Alarm, zone: tzinfo) -> str:
     """The alarm's sentence, with its times on the plant's clocks."""
 
     def localised(moment: re.Match[str]) -> str:
@@ -122,11 +122,11 @@ def _sentence(alarm: Alarm, zone: ZoneInfo) -> str:
     return f"{sentence.removesuffix('.')}."
 
 
-def _zone(news: AlarmNews, settings: Settings) -> ZoneInfo:
-    return ZoneInfo(settings.for_asset(news.calls[0].alarm.asset).timezone or "UTC")
+def _zone(news: AlarmNews, settings: Settings) -> tzinfo:
+    return zone_named(settings.for_asset(news.calls[0].alarm.asset).timezone or "UTC")
 
 
-def _local(time_ms: int, zone: ZoneInfo) -> str:
+def _local(time_ms: int, zone: tzinfo) -> str:
     return datetime.fromtimestamp(time_ms // 1000, zone).strftime("%Y-%m-%d %H:%M:%S %Z")
 
 

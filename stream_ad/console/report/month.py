@@ -3,12 +3,12 @@
 import calendar
 import re
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime, timedelta, tzinfo
 from typing import Self
-from zoneinfo import ZoneInfo
 
 from stream_ad.errors import StreamAdError
 from stream_ad.settings import Settings
+from stream_ad.zones.names import zone_named
 
 _MONTH = re.compile(r"([0-9]{4})-(0?[1-9]|1[0-2])")
 
@@ -19,12 +19,12 @@ class Month:
 
     year: int
     number: int  # from 1
-    zone: ZoneInfo
+    zone: tzinfo
 
     @classmethod
     def parse(cls, text: str | None, zone_name: str, now_ms: int) -> Self:
         """A month such as `2026-11`, which must have begun. Without one, it is the last that has ended."""
-        zone = ZoneInfo(zone_name)
+        zone = zone_named(zone_name)
         today = datetime.fromtimestamp(now_ms / 1000, zone)
         if text is None:
             last = today.replace(day=1) - timedelta(days=1)

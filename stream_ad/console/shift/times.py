@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 from datetime import datetime, time, timedelta
 from typing import NamedTuple
-from zoneinfo import ZoneInfo
+
+from stream_ad.zones.names import zone_named
 
 
 class Shift(NamedTuple):
@@ -19,7 +20,7 @@ def shift_at(time_ms: int, starts: Iterable[str], zone_name: str) -> Shift:
 
     A start in the hour that comes twice counts the first time. One in the hour that is skipped comes an hour later.
     """
-    zone = ZoneInfo(zone_name)
+    zone = zone_named(zone_name)
     today = datetime.fromtimestamp(time_ms // 1000, zone).date()
     days = [today + timedelta(days=offset) for offset in range(-2, 3)]
     starts_ms = [

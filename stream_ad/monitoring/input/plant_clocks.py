@@ -4,7 +4,6 @@ import zlib
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 from functools import lru_cache
-from zoneinfo import ZoneInfo
 
 import numpy as np
 
@@ -12,6 +11,7 @@ from stream_ad.arrays import Flags, Integers
 from stream_ad.settings.monitor import MonitorSettings
 from stream_ad.settings.plant_days import parse_stretch
 from stream_ad.state.parts import Part, unsaved
+from stream_ad.zones.names import zone_named
 
 QUARTER_HOUR_S = 900  # clocks change only on one
 LATEST_S = 250_000_000_000  # that Python has a date for
@@ -31,7 +31,7 @@ class PlantClock:
         if self.zone == "UTC":
             return times_ms
         quarters, places = np.unique(times_ms // (1000 * QUARTER_HOUR_S), return_inverse=True)
-        zone = ZoneInfo(self.zone)
+        zone = zone_named(self.zone)
         seconds = np.clip(quarters * QUARTER_HOUR_S, 0, LATEST_S).tolist()
         offsets = [datetime.fromtimestamp(second, zone).utcoffset() or timedelta() for second in seconds]
         local_ms: Integers = times_ms + np.array([offset // _MILLISECOND for offset in offsets], np.int64)[places]

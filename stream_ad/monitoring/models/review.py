@@ -1,9 +1,8 @@
 """A model's card in words and tables, as `model show` prints it and a backtest's report shows it."""
 
 import json
-from datetime import datetime
+from datetime import datetime, tzinfo
 from typing import NamedTuple
-from zoneinfo import ZoneInfo
 
 from stream_ad.monitoring.models.cards import HistoryStretch, ModelCard, SensorCard, SmallestFault
 from stream_ad.monitoring.models.model_file import AssetModel
@@ -11,6 +10,7 @@ from stream_ad.settings.changes import as_json
 from stream_ad.settings.key_paths import flattened
 from stream_ad.settings.monitor import MonitorSettings
 from stream_ad.wording import counted, duration, listed, two_digits
+from stream_ad.zones.names import zone_named
 
 EXPLAINED = 0.5  # the share of its variance, under which a sensor counts as unexplained
 NAMED_EXPLAINERS = 3
@@ -49,7 +49,7 @@ class ModelReview(NamedTuple):
 def review(model: AssetModel, timezone: str | None = None) -> ModelReview:
     """Times are given in this zone, or else in the model's own."""
     card = model.card
-    zone = ZoneInfo(timezone or card.settings.get("timezone", "UTC"))
+    zone = zone_named(timezone or card.settings.get("timezone", "UTC"))
     titled = {"Learnt": card.periods, "Left out": card.left_out, "Learnt, though it looks unhealthy": card.unhealthy}
     return ModelReview(
         headline=_headline(model, zone),
@@ -57,11 +57,11 @@ def review(model: AssetModel, timezone: str | None = None) -> ModelReview:
         remarks=[*card.notes, f"Settings: {_settings_in_words(card)}."],
         sensors=sensor_table(card),
         method=_method(card, zone),
-        stretches=[_stretch_table(f"{title} ({zone.key})", each, zone) for title, each in titled.items() if each],
+        stretches=[_stretch_table(f"{title} ({zone})", each, zone) for title, each in titled.items() if each],
     )
 
 
-def _headline(model: AssetModel, zone: ZoneInfo) -> str:
+def _headline(model: AssetModel, zone: tzinfo) -> str:
     card = model.card
     headline = f"{card.asset}: model {model.id} of {counted(len(card.watched), 'sensor')}"
     headline += f", with a row every {duration(card.period_ms)}"
@@ -144,7 +144,7 @@ def _fault(fault: SmallestFault | None, sensor: SensorCard) -> str:
     return f"{_figure(fault.size, sensor)} {f'after {duration(fault.delay_ms)}' if fault.delay_ms else 'at once'}"
 
 
-def _method(card: ModelCard, zone: ZoneInfo) -> str:
+def _method(card: ModelCard, zone: tzinfo) -> str:
     if not card.planting:
         return "The smallest faults are not known: only `stream-ad train` measures them, in a history."
     starts_ms, step, drift = card.planting.starts_ms, duration(card.planting.step_ms), duration(card.planting.drift_ms)
@@ -161,7 +161,7 @@ def _method(card: ModelCard, zone: ZoneInfo) -> str:
     return " ".join(sentences)
 
 
-def _stretch_table(title: str, stretches: tuple[HistoryStretch, ...], zone: ZoneInfo) -> ReviewTable:
+def _stretch_table(title: str, stretches: tuple[HistoryStretch, ...], zone: tzinfo) -> ReviewTable:
     columns = len(STRETCH_COLUMNS) - (not any(stretch.why for stretch in stretches))
     rows = [
         (_moment(each.start_ms, zone), _moment(each.end_ms, zone), f"{each.rows:,}", each.why) for each in stretches
@@ -169,9 +169,9 @@ def _stretch_table(title: str, stretches: tuple[HistoryStretch, ...], zone: Zone
     return ReviewTable(title, STRETCH_COLUMNS[:columns], [row[:columns] for row in rows])
 
 
-def _day(time_ms: int, zone: ZoneInfo) -> str:
+def _day(time_ms: int, zone: tzinfo) -> str:
     return f"{datetime.fromtimestamp(time_ms // 1000, zone):%Y-%m-%d}"
 
 
-def _moment(time_ms: int, zone: ZoneInfo) -> str:
+def _moment(time_ms: int, zone: tzinfo) -> str:
     return f"{datetime.fromtimestamp(time_ms // 1000, zone):%Y-%m-%d %H:%M}"

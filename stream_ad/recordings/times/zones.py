@@ -8,6 +8,7 @@ import polars as pl
 from stream_ad.errors import StreamAdError
 from stream_ad.recordings.table import LINE
 from stream_ad.recordings.times.spellings import DAY_MS
+from stream_ad.zones.names import constant_offset_ms
 
 _WALL_TIME = pl.col("wall_ms").cast(pl.Datetime("ms"))
 _BY_OWN_OFFSET_MS = pl.col("wall_ms") - pl.col("offset_ms")
@@ -38,7 +39,7 @@ class ZoneConverter:
             line, time = rows.filter(pl.col("time_ms").is_null()).select(LINE, _WALL_TIME).row(0)
             raise StreamAdError(
                 f"line {line}: clocks in {self.timezone} skipped {time}; if the recorder keeps no summer time, "
-                "set the time zone to a fixed one, such as Etc/GMT-1 for UTC+1"
+                "set the time zone to a fixed one, such as +01:00"
             )
         is_ambiguous = rows["time_ms"] != rows["latest_ms"]
         if is_ambiguous.any():
@@ -69,5 +70,7 @@ class ZoneConverter:
 
     def _instant_ms(self, if_ambiguous: Literal["earliest", "latest"]) -> pl.Expr:
         """Each row's instant, which is null if the clocks skipped its time."""
+        if (offset_ms := constant_offset_ms(self.timezone)) is not None:
+            return pl.col("wall_ms") - pl.col("offset_ms").fill_null(offset_ms)
         in_zone = _WALL_TIME.dt.replace_time_zone(self.timezone, ambiguous=pl.lit(if_ambiguous), non_existent="null")
         return _BY_OWN_OFFSET_MS.fill_null(in_zone.dt.epoch("ms"))

@@ -74,13 +74,21 @@ function tools({ start_ms, end_ms, is_current }) {
   ];
 }
 
+/** Such as "06:00", in a zone that has a name or is a fixed offset such as "UTC+02:00", which `Intl` does not take. */
+function minuteIn(zoneName, ms) {
+  const [isFixed, sign, hours, minutes] = zoneName.match(/^UTC([+-])(\d\d):(\d\d)$/) ?? [];
+  const ahead_ms = isFixed ? Number(`${sign}1`) * (60 * Number(hours) + Number(minutes)) * 60_000 : 0;
+  const clock = new Intl.DateTimeFormat("en-GB", { timeZone: isFixed ? "UTC" : zoneName, hour: "2-digit", minute: "2-digit" });
+  return clock.format(ms + ahead_ms);
+}
+
 function periodLine({ start_ms, end_ms, zone: plantZone, is_current }, branch) {
-  const plantClock = new Intl.DateTimeFormat("en-GB", { timeZone: plantZone, hour: "2-digit", minute: "2-digit" });
+  const plantMinute = (ms) => minuteIn(plantZone, ms);
   const minute = (ms) => wallClock(ms)[1].slice(0, 5);
   const spelt = (ms) => `${wallClock(ms)[0]} ${minute(ms)} ${zone(ms)}`;
-  const differs = [start_ms, end_ms].some((ms) => plantClock.format(ms) !== minute(ms));
+  const differs = [start_ms, end_ms].some((ms) => plantMinute(ms) !== minute(ms));
   const remarks = [
-    differs && `${plantClock.format(start_ms)} to ${plantClock.format(end_ms)} on the plant's clocks (${plantZone})`,
+    differs && `${plantMinute(start_ms)} to ${plantMinute(end_ms)} on the plant's clocks (${plantZone})`,
     branch ? branchInWords(branch) : "Whole plant",
     is_current ? `as it stands at ${spelt(now())}` : "as it stood at the shift's end",
   ];
