@@ -1,0 +1,41 @@
+"""Follows an edge node's clock, which need not agree with ours, so that repeats and deaths fit among its values."""
+
+from producers.sparkplug.message import Arrival, Message, stamp_ms
+
+
+class NodeClock:
+    """The time of the node's latest message, and how long ago that came."""
+
+    def __init__(self, use_arrival_time: bool) -> None:
+        self._use_arrival_time = use_arrival_time
+        self._sent_ms: int | None = None
+        self._listened_ms = 0  # at that message's arrival
+        self._error_ms = 0  # by which the node's stamps are ahead of the times that are given out
+
+    def follow(self, message: Message) -> int:
+        """When the message was sent. The clock goes on from there."""
+        if message.is_history:
+            return self.now_ms(message.arrival)
+        stamped_ms = _stamped_ms(message) or message.arrival.clock_ms
+        self._sent_ms = message.arrival.clock_ms if self._use_arrival_time else stamped_ms
+        self._error_ms = stamped_ms - self._sent_ms
+        self._listened_ms = message.arrival.listened_ms
+        return self._sent_ms
+
+    def now_ms(self, now: Arrival) -> int:
+        return now.clock_ms if self._sent_ms is None else self._sent_ms + now.listened_ms - self._listened_ms
+
+    def death_ms(self, death: Message) -> int:
+        """A death that the broker publishes was written when the node connected, and has that time or none."""
+        stamped_ms = self.corrected_ms(stamp_ms(death.payload) or 0)
+        is_recent = self._sent_ms is not None and stamped_ms > self._sent_ms
+        return stamped_ms if is_recent else self.now_ms(death.arrival)
+
+    def corrected_ms(self, stamped_ms: int) -> int:
+        """A stamp of the node's, moved to our clock if `aligner.use_arrival_time` says that its own is wrong."""
+        return stamped_ms - self._error_ms
+
+
+def _stamped_ms(message: Message) -> int | None:
+    metrics_ms = (stamp_ms(metric) or 0 for metric in message.payload.metrics)
+    return stamp_ms(message.payload) or max(metrics_ms, default=None)
