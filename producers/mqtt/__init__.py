@@ -17,6 +17,8 @@ from producers.extras import require
 from producers.log import RecurringWarnings, log
 from producers.payloads import MessageProducer
 from producers.runtime.dating import dated
+from producers.sparkplug import SparkplugReader
+from producers.sparkplug.options import REORDER_S, REPEAT_S, SparkplugOptions
 from stream_ad.clock import now_ms
 from stream_ad.errors import StreamAdError
 from stream_ad.producer import Produced, Row, TagValue
@@ -28,6 +30,7 @@ from paho.mqtt import client as paho  # noqa: E402
 from paho.mqtt.enums import CallbackAPIVersion  # noqa: E402
 
 from producers.mqtt.backlog import Backlog, QueueProbe  # noqa: E402
+from producers.mqtt.sparkplug import SparkplugLink  # noqa: E402
 from producers.mqtt.subscriptions import FormerSubscriptions  # noqa: E402
 
 KEEPALIVE_S = 15
@@ -59,13 +62,21 @@ class Mqtt(MessageProducer):
     """That certificate's key, if it is in a file of its own."""
     trust_retained: bool = False
     """Take a retained value without a time for a present one, however old it may be."""
+    rebirth: bool = True
+    """Ask a Sparkplug node for its births when they, or a message, were missed. A dry run asks only if this is set."""
+    reorder_s: float = Field(REORDER_S, ge=0, le=60)
+    """How long a Sparkplug node's messages wait for an earlier one, before that counts as lost."""
+    repeat_s: float = Field(REPEAT_S, ge=1)
+    """A Sparkplug value that has not changed for this long is repeated, as long as its node and device live."""
 
     _aligner: AlignerSettings = PrivateAttr(AlignerSettings())
     _is_resumed: bool = PrivateAttr(False)  # whether the broker had kept a session, at the latest connection
     _heard_ms: int | None = PrivateAttr(None)  # when the last message came, also in an earlier connection
+    _sparkplug: SparkplugLink | None = PrivateAttr(None)
 
     def for_dry_run(self) -> Self:
-        return self.model_copy(update={"client_id": ""})  # or the broker would hand over the live run's session
+        """With its `client_id` it would take over the live run's session, and a rebirth would reach every host."""
+        return self.model_copy(update={"client_id": "", "rebirth": self.rebirth and "rebirth" in self.model_fields_set})
 
     def with_aligner(self, settings: AlignerSettings) -> Self:
         producer = self.model_copy()
@@ -82,12 +93,16 @@ class Mqtt(MessageProducer):
             while not client.is_connected() and time.monotonic() < deadline_s and _read_socket(client):
                 yield None
             if client.is_connected():
-                yield from self._follow(client, messages)
+                with self._sparkplug_link().connected(client) as sparkplug:
+                    yield from self._follow(client, messages, sparkplug)
+                    yield from sparkplug.flush()
             raise ConnectionError(f"lost the connection to the MQTT broker at {self._address}")
         finally:
             client.disconnect()
 
-    def _follow(self, client: paho.Client, messages: deque[paho.MQTTMessage]) -> Iterator[Produced]:
+    def _follow(
+        self, client: paho.Client, messages: deque[paho.MQTTMessage], sparkplug: SparkplugReader
+    ) -> Iterator[Produced]:
         """Yield what the broker has queued and then what is published, until the connection is lost."""
         warnings = self.run_warnings()
         former = FormerSubscriptions(client, self.topics, warnings) if self._is_resumed else None
@@ -97,7 +112,7 @@ class Mqtt(MessageProducer):
             while messages:
                 message = messages.popleft()
                 is_wanted = former is None or former.admits(message.topic)
-                yield self._items(message, warnings) if is_wanted else []
+                yield self._items(message, sparkplug, warnings) if is_wanted else []
                 client.ack(message.mid, message.qos)
 
         if self._is_resumed:
@@ -114,11 +129,23 @@ class Mqtt(MessageProducer):
             for items in received():
                 self._heard_ms = now_ms()
                 yield from items
+            yield from sparkplug.tick()
             yield None
 
-    def _items(self, message: paho.MQTTMessage, warnings: RecurringWarnings) -> list[Row | TagValue]:
+    def _sparkplug_link(self) -> SparkplugLink:
+        if self._sparkplug is None:
+            options = SparkplugOptions(self.good_quality, self._aligner, self.repeat_s, self.reorder_s)
+            self._sparkplug = SparkplugLink(options, self.topics, self.rebirth, self.run_warnings())
+        return self._sparkplug
+
+    def _items(
+        self, message: paho.MQTTMessage, sparkplug: SparkplugReader, warnings: RecurringWarnings
+    ) -> list[Row | TagValue]:
         """What a message holds. A retained value may be years old, so its arrival cannot stand for its time."""
-        items = self.decode(message.topic, bytes(message.payload), warnings)
+        payload = bytes(message.payload)
+        if (values := sparkplug.read(message.topic, payload, message.retain)) is not None:
+            return list(values)
+        items = self.decode(message.topic, payload, warnings)
         if self._aligner.use_arrival_time:
             items = [dated(item, None) for item in items]
         if not message.retain or self.trust_retained:

@@ -24,7 +24,7 @@ class FormerSubscriptions:
 
     def __init__(self, client: paho.Client, filters: Sequence[str], warnings: RecurringWarnings) -> None:
         self._client = client
-        self._wanted = [_without_share(each) for each in filters]
+        self._wanted = [without_share(each) for each in filters]
         self._settled = set(filters)  # the filters that are wanted, or have been ended
         self._warnings = warnings
         self._is_wanted = lru_cache(REMEMBERED_TOPICS)(self._judge)
@@ -62,7 +62,7 @@ def _filters_matching(topic: str) -> Iterator[str]:
                 yield "/".join(["+" if place in places else level for place, level in enumerate(named)] + ending)
 
 
-def _without_share(topic_filter: str) -> str:
+def without_share(topic_filter: str) -> str:
     """The part of a shared subscription, such as `$share/group/plant/#`, that topics must match."""
     if topic_filter.startswith("$share/"):
         return topic_filter.split("/", 2)[-1]

@@ -19,7 +19,12 @@ REMEMBERED_ASSETS = 10_000
 
 
 class PastValue(TagValue):
-    """A value that counts at its own time only, and says nothing of the present."""
+    """A value that counts at its own time only, and says nothing of the present. Its time is in ms since 1970."""
+
+    @property
+    def time_ms(self) -> int:
+        assert isinstance(self.time, int)
+        return self.time
 
 
 @dataclass

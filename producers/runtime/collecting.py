@@ -10,6 +10,7 @@ from typing import Any
 
 from producers.log import RecurringWarnings
 from producers.runtime.arrays import LONGEST_ARRAY, elements_by_suffix, is_array, with_suffix
+from producers.runtime.backfill import PastValue
 from producers.values import as_number, epoch_ms
 from stream_ad.aligning.aligner import REMEMBERED_TAGS
 from stream_ad.aligning.state_tags import StateTags
@@ -34,6 +35,7 @@ class ProducedBatch:
 
     readings: list[Readings] = field(default_factory=list)  # whole rows, which need no aligning
     tag_values: TagValueColumns = field(default_factory=TagValueColumns)
+    past_values: TagValueColumns = field(default_factory=TagValueColumns)
     receipts: list[Event] = field(default_factory=list)  # to be set once everything before them is safe
     size: int = 0  # its items and their values, by which its memory is bounded
 
@@ -123,6 +125,9 @@ class ItemCollector:
             batch.tag_values.units[item.tag] = item.unit
         if not item.good:
             self._drop(item.tag, BAD_QUALITY)
+        if isinstance(item, PastValue):
+            batch.past_values.append(item.tag, item.time_ms, value)
+            return
         time_ms = self._time_ms(item.time, clock_ms, item.tag)
         if time_ms is not None:
             batch.tag_values.append(item.tag, time_ms, value if item.good else math.nan)

@@ -2,11 +2,13 @@
 
 from collections import deque
 from collections.abc import Iterable
+from functools import partial
 from threading import Event
 
 from pydantic_core import PydanticSerializationError
 
 from producers.log import RecurringWarnings, ReportingProducer, log
+from producers.runtime.backfill import Backfill
 from producers.runtime.collecting import ItemCollector, ProducedBatch
 from producers.runtime.dating import DatesOwnValues
 from producers.runtime.delivery import Deliver
@@ -53,9 +55,15 @@ class ProducerRunner:
         self._confirm = confirm
         self._period_is_set = settings.aligner.period_s is not None
         self._exclusions = Exclusions(settings.recording)
-        self._aligner = Aligner(
-            settings.aligner, settings.limits, is_ignored=self._exclusions.ignores, on_left_out=self._drop_unaligned
+        new_aligner = partial(
+            Aligner,
+            settings.aligner,
+            settings.limits,
+            is_ignored=self._exclusions.ignores,
+            on_left_out=self._drop_unaligned,
         )
+        self._aligner = new_aligner()
+        self._backfill = Backfill(self._aligner, new_aligner)
         zone = zone_named(settings.recording.timezone)
         self._states = StateTags(settings)
         self._collector = ItemCollector(zone, use_arrival_time, self._aligner.ignores, self._states, self.warnings)
@@ -75,11 +83,11 @@ class ProducerRunner:
                 clock_ms = now_ms()
                 self._accept(batch, clock_ms)
                 too_many_receipts = len(self._receipts) > WAITING_RECEIPTS
-                self._send(self._aligner.finish() if too_many_receipts else self._aligner.rows(clock_ms))
+                self._send_aligned(None if too_many_receipts else clock_ms)
                 self._set_receipts()
             thread.halt()
             self._accept(thread.take(), now_ms())
-            self._send(self._aligner.finish())
+            self._send_aligned(None)
             self._set_receipts()
         finally:
             thread.close()
@@ -91,8 +99,14 @@ class ProducerRunner:
         """Send the batch's whole rows, give its tag values to the aligner, and queue its receipts."""
         self._send(batch.readings)
         batch.tag_values.add_to(self._aligner, clock_ms)
+        self._backfill.add(batch.past_values, clock_ms)
         if batch.receipts and self._confirm:
             self._receipts.append((clock_ms, batch.receipts))
+
+    def _send_aligned(self, clock_ms: int | None) -> None:
+        """Send the rows whose wait is over, or without `clock_ms` all that are open."""
+        live_rows = self._aligner.finish() if clock_ms is None else self._aligner.rows(clock_ms)
+        self._send(self._backfill.rows(live_rows, clock_ms))
 
     def _send(self, parts: Iterable[Readings]) -> None:
         messages: list[Message] = []
@@ -137,7 +151,7 @@ class ProducerRunner:
         """A receipt is due when no value of its batch, or of an earlier one, still waits for its row."""
         if not self._receipts:
             return
-        waiting_since_ms = self._aligner.waiting_since_ms()
+        waiting_since_ms = self._backfill.waiting_since_ms()
         while self._receipts:
             batch_ms, receipts = self._receipts[0]
             if waiting_since_ms is not None and batch_ms >= waiting_since_ms:

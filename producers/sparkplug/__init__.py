@@ -77,6 +77,11 @@ class SparkplugReader:
         """The values that still wait for a lost message. Call this when the connection has ended."""
         return self._host.flush() if self._host else []
 
+    def drop_waiting(self) -> None:
+        """Count the values that still wait, when the producer is stopped and can no longer yield them."""
+        for value in self.flush():
+            self._warnings.drop_tag(value.tag, "left out values that still waited for a lost Sparkplug message")
+
     def note_reconnection(self) -> None:
         if self._host:
             self._host.note_reconnection()

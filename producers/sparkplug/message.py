@@ -9,7 +9,6 @@ from producers.values import epoch_ms
 _YEAR_2000_MS = 946_684_800_000
 
 
-
 class Arrival(NamedTuple):
     """A moment, by two clocks of ours."""
 

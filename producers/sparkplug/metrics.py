@@ -44,7 +44,9 @@ class MetricTable:
     device's from the start, and some each instance's.
     """
 
-    def __init__(self, template_units: TemplateUnits, good_quality: Collection[str], warnings: RecurringWarnings) -> None:
+    def __init__(
+        self, template_units: TemplateUnits, good_quality: Collection[str], warnings: RecurringWarnings
+    ) -> None:
         self.has_met_unknown_alias = False
         self._template_units = template_units
         self._good_quality = good_quality
@@ -98,7 +100,9 @@ class MetricTable:
             name = self._names.get((instance.path, metric.alias)) if metric.HasField("alias") else None
             if name is None:
                 self.has_met_unknown_alias = True
-                self._warnings.drop(self._topic, "left out values whose alias no birth has named", f"alias {metric.alias}")
+                self._warnings.drop(
+                    self._topic, "left out values whose alias no birth has named", f"alias {metric.alias}"
+                )
             return name
         name = instance.path + text(metric.name)
         if len(name) > LONGEST_NAME:
@@ -119,7 +123,9 @@ class MetricTable:
             self._template_units.define(name, metric.template_value)
             return False
         if folded.startswith(_DESCRIPTIONS) or self._types.get(name) in NO_MEASUREMENTS:
-            self._warnings.drop(self._topic, "left out properties, dates, ids, files and lists of text", name, quietly=True)
+            self._warnings.drop(
+                self._topic, "left out properties, dates, ids, files and lists of text", name, quietly=True
+            )
             return False
         return True
 
@@ -148,7 +154,9 @@ class MetricTable:
                 value = scalar(metric, datatype)
                 return {name: self._missing(name, value) if value is None else value}
         except ValueError as error:
-            self._warnings.drop(self._topic, "left out metrics that cannot be read as sensors", name, f"{name}: {error}")
+            self._warnings.drop(
+                self._topic, "left out metrics that cannot be read as sensors", name, f"{name}: {error}"
+            )
         self._note_parts(name, parts)
         return {sensor: self._missing(sensor, None) for sensor in self._parts.get(name, ())} | parts
 

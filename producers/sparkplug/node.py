@@ -6,15 +6,16 @@ from dataclasses import dataclass
 from producers.log import RecurringWarnings, log
 from producers.runtime.backfill import PastValue
 from producers.sparkplug.datatypes import is_waveform
-from producers.sparkplug.node_clock import NodeClock
 from producers.sparkplug.message import Arrival, Message, stamp_ms
 from producers.sparkplug.metrics import MetricTable, Sample
+from producers.sparkplug.node_clock import NodeClock
 from producers.sparkplug.options import SparkplugOptions
 from producers.sparkplug.present_values import PresentValues
 from producers.sparkplug.properties import TemplateUnits
 from producers.sparkplug.rebirth import RebirthNeed
 from producers.sparkplug.sequence import Sequence, Turn
 from producers.sparkplug.topics import SparkplugTopic
+from stream_ad.aligning.aligner import SUPERSEDED
 from stream_ad.producer import TagValue
 from stream_ad.wording import counted
 
@@ -76,7 +77,7 @@ class EdgeNode:
             device.metrics = self._new_table()
         if device.shows_birth:
             self.rebirth.arise("only its retained messages are known")
-        return list(self._past(self._read(device, message), message))
+        return list(self._past(device, self._read(device, message), message))
 
     def tick(self, now: Arrival) -> Iterator[TagValue]:
         yield from self._apply(self._sequence.overdue(now.listened_ms))
@@ -107,7 +108,7 @@ class EdgeNode:
                 self._begin_session(message)
             device = self._device(message.topic)
             if is_overtaken and message.topic.kind.endswith("DATA"):
-                yield from self._past(self._read(device, message), message)
+                yield from self._past(device, self._read(device, message), message)
                 continue
             sent_ms = self._clock.follow(message)
             if message.topic.kind == "DDEATH":
@@ -142,8 +143,8 @@ class EdgeNode:
         live = [sample for sample in samples if not sample.is_historical]
         if self._options.aligner.use_arrival_time:
             live = [sample._replace(time_ms=None) for sample in live]
-        yield from self._past([sample for sample in samples if sample.is_historical], message)
         yield from device.values.begin(live, sent_ms) if is_birth else device.values.change(live, sent_ms)
+        yield from self._past(device, [sample for sample in samples if sample.is_historical], message)
 
     def _read(self, device: _Device, message: Message) -> list[Sample]:
         samples = device.metrics.read(message)
@@ -153,15 +154,19 @@ class EdgeNode:
         self._count_entries(device)
         return samples
 
-    def _past(self, samples: Iterable[Sample], message: Message) -> Iterator[TagValue]:
+    def _past(self, device: _Device, samples: Iterable[Sample], message: Message) -> Iterator[TagValue]:
         """Values that are not the present ones, at their own times."""
         for sample in samples:
             time_ms = sample.time_ms or stamp_ms(message.payload)
             if time_ms is None or is_waveform(sample.value):
                 reason = "left out historical and retained values that have no time, or are long arrays"
                 self._warnings.drop(str(message.topic), reason, sample.sensor)
+                continue
+            time_ms = self._clock.corrected_ms(time_ms)
+            if device.values.has_replaced(time_ms):
+                self._warnings.drop(str(message.topic), f"left out values {SUPERSEDED}", sample.sensor, quietly=True)
             else:
-                yield PastValue((message.topic.asset, sample.sensor), sample.value, self._clock.corrected_ms(time_ms))
+                yield PastValue((message.topic.asset, sample.sensor), sample.value, time_ms)
 
     def _begin_session(self, birth: Message) -> None:
         self._forget_births()
@@ -195,7 +200,7 @@ class EdgeNode:
 
     def _end(self, device: _Device, died_ms: int) -> Iterator[TagValue]:
         device.is_born = False
-        return device.values.end(died_ms, self._options.death_step_ms)
+        return device.values.end(died_ms)
 
     def _lose_track(self, cause: str) -> None:
         """Some value may have changed unheard."""
@@ -214,8 +219,10 @@ class EdgeNode:
     def _device(self, topic: SparkplugTopic) -> _Device:
         if topic.device not in self._devices:
             is_subscribed = self._options.is_subscribed
-            values = PresentValues(topic.asset, self._options.repeat_ms)
-            device = _Device(self._new_table(), values, topic.shows_birth(is_subscribed), topic.shows_death(is_subscribed))
+            values = PresentValues(topic.asset, self._options.repeat_ms, self._options.period_ms)
+            device = _Device(
+                self._new_table(), values, topic.shows_birth(is_subscribed), topic.shows_death(is_subscribed)
+            )
             self._devices[topic.device] = device
             self._count_entries(device)
             if not (device.shows_birth and device.shows_death):

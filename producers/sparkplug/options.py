@@ -12,13 +12,13 @@ REORDER_S = 2.0
 
 @dataclass(frozen=True)
 class SparkplugOptions:
-    good_quality: frozenset[str] = frozenset()  # in lower case
+    good_quality: tuple[str, ...] = ()
     aligner: AlignerSettings = field(default_factory=AlignerSettings)
     repeat_s: float = REPEAT_S
     reorder_s: float = REORDER_S
     is_subscribed: IsSubscribed = lambda topic: True
     publish: Callable[[str, bytes], None] | None = None  # without it, no rebirth is requested
-    why_no_requests: str = "none is requested"
+    why_no_requests: str = "none is requested without rebirth=true"
 
     @property
     def repeat_ms(self) -> int:
@@ -28,6 +28,5 @@ class SparkplugOptions:
         return max(1, round(shortest_s * 1000))
 
     @property
-    def death_step_ms(self) -> int:
-        """How far a death may be put off, so that the last values keep their row: one period, and 1 s at most."""
-        return max(1, round(min(self.aligner.period_s or 1, 1) * 1000))
+    def period_ms(self) -> int:
+        return round((self.aligner.period_s or 1) * 1000)

@@ -24,10 +24,11 @@ class _Given(NamedTuple):
 class PresentValues:
     """Dates an asset's samples, repeats those that do not change, and ends them. All times are by the node's clock."""
 
-    def __init__(self, asset: str, repeat_ms: int) -> None:
+    def __init__(self, asset: str, repeat_ms: int, period_ms: int) -> None:
         self.newest_ms = 0  # the time of the latest values
         self._asset = asset
         self._repeat_ms = repeat_ms
+        self._period_ms = period_ms
         self._repeated_ms = 0  # when the unchanged values were last repeated
         self._batch_ms = 0  # the span of the latest message's samples of one sensor
         self._given: dict[str, _Given] = {}
@@ -82,13 +83,18 @@ class PresentValues:
             self.newest_ms += silent_ms // self._repeat_ms * self._repeat_ms
             yield from self._repeat(self.newest_ms, node_ms)
 
+    def has_replaced(self, time_ms: int) -> bool:
+        """Whether the row for a value of that time is the one that holds the present values."""
+        row_ms = self.newest_ms + -self.newest_ms % self._period_ms
+        return row_ms - self._period_ms < time_ms <= self.newest_ms
+
     def stop_repeating(self) -> None:
         """A change may have been lost, so each value now stands only as long as any tag's, unless it comes again."""
         self._given = {sensor: given._replace(is_repeated=False) for sensor, given in self._given.items()}
 
-    def end(self, died_ms: int, period_ms: int) -> Iterator[TagValue]:
-        """Make every sensor missing, in a row after that of its last values."""
-        next_row_ms = self.newest_ms + -self.newest_ms % period_ms + 1
+    def end(self, died_ms: int) -> Iterator[TagValue]:
+        """Make every sensor missing, up to a second later if its last values then keep their row."""
+        next_row_ms = self.newest_ms + -self.newest_ms % min(self._period_ms, 1000) + 1
         died_ms = self._not_before(died_ms, next_row_ms)
         for sensor, given in list(self._given.items()):
             if not _is_missing(given.value):

@@ -11,9 +11,9 @@ _LONGEST_TEXT = 200
 
 
 def has_good_quality(metric: Any, good_quality: Collection[str]) -> bool:
-    """A metric without a `Quality` is good. `good_quality` has further codes that are, in lower case."""
+    """A metric without a `Quality` is good. `good_quality` has further codes that are."""
     quality = _property(metric, ["quality"])
-    return quality is None or quality in _GOOD_CODES or str(quality).lower() in good_quality
+    return quality is None or quality in _GOOD_CODES or str(quality).lower() in map(str.lower, good_quality)
 
 
 def stated_unit(metric: Any) -> str | None:
