@@ -61,7 +61,7 @@ def read_entries(
     settings = RecordingSettings(
         timezone=settings.timezone, date_order=settings.date_order, time_unit=settings.time_unit
     )
-    table = open_table(path, settings)
+    table = open_table(path, settings, keep_footer=True)
     places = {field: _find_time(table, field, spellings) for field, spellings in times.items()}
     found = {field: table.find(field, *spellings) for field, spellings in texts.items()}
     columns = {field: column for field, column in found.items() if column is not None}

@@ -101,6 +101,7 @@ def _read_table(table: Table, default_asset: str, recordings: Recordings, notes:
 
     if number_reader.decimal_mark == ",":
         notes.facts["format"] += ", decimal commas"
+    notes.warnings += sorted(table.warnings)
     notes.warnings += _unread_cells(table, roles, number_reader)
 
 

@@ -31,6 +31,7 @@ class Table:
     batches: Callable[[], Iterator[pl.DataFrame]]
     units: Mapping[int, str] = field(default_factory=dict)  # by column: its unit, if stated apart from its name
     preamble: Sequence[Sequence[str | None]] = ()  # [row, column]: the cells above the header, as they were split
+    warnings: set[str] = field(default_factory=set)  # about rows that are no part of it; `batches()` may add more
 
     @cached_property
     def sample(self) -> list[list[str]]:

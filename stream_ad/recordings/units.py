@@ -14,6 +14,7 @@ from stream_ad.recordings.times.spellings import NUMBER, is_date, is_time_of_day
 from stream_ad.settings.sensors import LONGEST_UNIT
 
 HEAD_ROWS = 3  # under the header, among which one may be of units
+CAPTIONED_ROWS = 12  # above or under the header, among which one may begin with the word `Unit`
 UNIT_COLUMN_NAMES = (
     *("engineering units", "engineering unit", "eng units", "eng unit", "eu", "egu", "uom", "einheit"),
     *("unit of measure", "unit of measurement", "units of measure", "units", "unit"),
@@ -53,7 +54,7 @@ def holds_units(name: str, cells: Sequence[str]) -> bool:
     if fold_name(name) not in ("unit", "units"):
         return True
     distinct = {unit for cell in cells if (unit := tidy_unit(cell))}
-    return 3 * sum(map(_is_clearly_unit, distinct)) >= len(distinct)
+    return 3 * sum(map(is_clearly_unit, distinct)) >= len(distinct)
 
 
 def units_in_headings(names: Sequence[str]) -> dict[str, str]:
@@ -67,7 +68,7 @@ def units_in_headings(names: Sequence[str]) -> dict[str, str]:
             by_stem[parts["stem"]][name] = (parts["square"] or parts["round"]).strip()
     units: dict[str, str] = {}
     for namesakes in by_stem.values():
-        if all(map(_is_clearly_unit, namesakes.values())):
+        if all(map(is_clearly_unit, namesakes.values())):
             units |= namesakes
     return units
 
@@ -80,11 +81,27 @@ def with_row_of_units(table: Table) -> Table:
             break
         if _are_units(list(units.values())):
             return _without_line(replace(table, units=units), line)
+    for line, *cells in table.head(CAPTIONED_ROWS).iter_rows():
+        if units := _captioned_units(cells):
+            return _without_line(replace(table, units=units), line)
+    for above in table.preamble[-CAPTIONED_ROWS:]:
+        if len(units := _captioned_units(above)) > 1 and max(units) < len(table.names):
+            return replace(table, units=units)
     return table
 
 
-def _is_clearly_unit(text: str) -> bool:
+def is_clearly_unit(text: str) -> bool:
+    """Whether the text is spelt as a unit, and is seldom meant as anything else."""
     return is_unit(text) and not _QUALIFIER.fullmatch(text)
+
+
+def _captioned_units(cells: Sequence[str | None]) -> dict[int, str]:
+    """By column: the units of a row that begins with a caption such as `Unit`."""
+    if not cells or fold_name(cells[0] or "").rstrip(":") not in map(fold_name, UNIT_COLUMN_NAMES):
+        return {}
+    units = {column: unit for column, cell in enumerate(cells) if column and (unit := tidy_unit(cell))}
+    is_of_measure = any(map(is_clearly_unit, units.values())) and not any(map(_is_data, units.values()))
+    return units if is_of_measure else {}
 
 
 def _is_data(cell: str) -> bool:
@@ -95,7 +112,7 @@ def _are_units(cells: list[str]) -> bool:
     """Whether a row's filled cells are units. Its first may be a caption, or tell how times are spelt."""
     if cells and fold_name(cells[0]).rstrip(":") in map(fold_name, UNIT_COLUMN_NAMES):
         return True
-    known = sum(map(_is_clearly_unit, cells))
+    known = sum(map(is_clearly_unit, cells))
     return known > 0 and 2 * known >= len(cells) - 2
 
 

@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import IO
@@ -11,64 +11,124 @@ from typing import IO
 import polars as pl
 
 from stream_ad.errors import StreamAdError
-from stream_ad.recordings.formats.header import HeaderTest, find_header, first_header, head_rows
+from stream_ad.recordings.formats.footer import TableEnd
+from stream_ad.recordings.formats.header import (
+    HEAD_ROWS,
+    LONG_HEAD_ROWS,
+    HeaderTest,
+    find_header,
+    first_header,
+    head_rows,
+    is_long_enough,
+    no_header,
+    outline_under,
+    rival_warnings,
+)
+from stream_ad.recordings.formats.row_names import has_row_names
+from stream_ad.recordings.formats.separators import SEPARATORS, SplitHead, require_columns, split_head
 from stream_ad.recordings.formats.text import open_text, read_lines
 from stream_ad.recordings.table import LINE, Table, as_batch, names_from_header
 from stream_ad.settings.recording import RecordingSettings
+from stream_ad.wording import counted
 
 BATCH_CHARACTERS = 1 << 22
 QUOTED_LINES = 100  # how far past a batch's end an open quote is followed
-SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas"}  # commas last: they may mark decimals
+HEAD_CHARACTERS = 1 << 20  # beyond which a long head is not read
 
 
-def open_csv(path: Path, settings: RecordingSettings, is_header: HeaderTest | None = None) -> Table:
+def open_csv(path: Path, settings: RecordingSettings, keep_footer: bool = False) -> Table:
     """The file's first lines decide the encoding, the separator and the header, unless the settings do."""
     with open_text(path, settings.encoding) as text:
-        head = list(islice(read_lines(text), head_rows(settings)))
+        lines = _first_lines(text, head_rows(settings))
+        head = split_head(lines, settings.separator)
+        if not is_long_enough(head.head_rows, head.outline) and (more := _further_lines(text)):
+            head = split_head(lines + more, settings.separator)
         encoding = text.encoding
-    if head and "\0" in head[0]:
-        raise StreamAdError("it is not text, or not in the expected encoding, which recording.encoding sets")
-    separator = settings.separator or (is_header and _separator_of_header(head, is_header)) or _find_separator(head)
+    require_columns(head)
+    header = find_header(head.head_rows, head.outline, settings)
+    outline = outline_under(header, head.head_rows, head.outline)
 
-    reader = csv.reader(head, delimiter=separator, skipinitialspace=True)
-    rows = [(cells, reader.line_num) for cells in reader]  # with its last line, since a quoted cell can span several
-    head_cells = [cells for cells, _ in rows]
-    header_row = first_header(head_cells, is_header) if is_header else find_header(head_cells, settings)
-    header, header_line = rows[header_row]
-    names = names_from_header(header)
+    names = names_from_header(head.rows[header.index][0])
+    description = _describe(head, header.index, encoding)
+    if outline and has_row_names(header, outline.body, _starts_with_quote(head, outline.body.start)):
+        names = ["", *names]
+        description += ", row names without a heading"
+    elif outline and not outline.fits and not settings.header_line and outline.body.width > header.length + 1:
+        raise no_header(head.rows[outline.body.start][1])
+    warnings = rival_warnings(outline)
 
     def batches() -> Iterator[pl.DataFrame]:
-        with open_text(path, encoding) as text:
-            skipped_lines = sum(1 for _ in islice(read_lines(text), header_line))
-            first_line = skipped_lines + 1
-            while block := _read_whole_rows(text):
-                # One column more than the header has, in which a row with too many values shows.
-                batch = as_batch(_split_cells(block, separator, len(names) + 1), first_line)
-                first_line += block.count("\n") if '"' in block else len(batch)
-                yield _without_surplus(batch, surplus_column=str(len(names)))
+        cells = _cells_below(path, encoding, head, header.index, len(names))
+        if outline and not keep_footer:
+            cells = TableEnd(outline.body, names, warnings).rows_before(cells)
+        return _without_surplus(cells, head, header.index, len(names))
 
-    separator_name = SEPARATORS.get(separator, repr(separator))
-    description = f"CSV with {separator_name}, {encoding.replace('_', '-')}, header on line {header_line}"
-    return Table(description, names, batches, preamble=head_cells[:header_row])
+    preamble = [cells for cells, _ in head.rows[: header.index]]
+    return Table(description, names, batches, preamble=preamble, warnings=warnings)
 
 
-def _separator_of_header(head: list[str], is_header: HeaderTest) -> str | None:
+def open_csv_list(path: Path, is_header: HeaderTest) -> Table:
+    """Open a list that people keep by hand, whose header is the first row that passes the test."""
+    with open_text(path, None) as text:
+        lines = _first_lines(text, HEAD_ROWS)
+        encoding = text.encoding
+    head = split_head(lines, _separator_of_header(lines, is_header))
+    header = first_header([cells for cells, _ in head.rows], is_header)
+    names = names_from_header(head.rows[header][0])
+
+    def batches() -> Iterator[pl.DataFrame]:
+        return _without_surplus(_cells_below(path, encoding, head, header, len(names)), head, header, len(names))
+
+    return Table(_describe(head, header, encoding), names, batches)
+
+
+def _first_lines(text: IO[str], count: int) -> list[str]:
+    lines = list(islice(read_lines(text), count))
+    if lines and ("\0" in lines[0] or len(re.findall("[\x01-\x08\x0e-\x19]", "".join(lines)[:500])) > 10):
+        raise StreamAdError("it is not text, or not in the expected encoding, which recording.encoding sets")
+    return lines
+
+
+def _further_lines(text: IO[str]) -> list[str]:
+    lines = []
+    characters = 0
+    for line in islice(read_lines(text), LONG_HEAD_ROWS - HEAD_ROWS):
+        lines.append(line)
+        characters += len(line)
+        if characters > HEAD_CHARACTERS:
+            break
+    return lines
+
+
+def _describe(head: SplitHead, header: int, encoding: str) -> str:
+    return f"CSV with {head.in_words}, {encoding.replace('_', '-')}, header on line {head.rows[header][1]}"
+
+
+def _starts_with_quote(head: SplitHead, row: int) -> bool:
+    """Whether a row's first cell is quoted, and its numbers are not, as R writes them."""
+    cells, line = head.rows[row]
+    text = head.lines[line - 1]
+    return text.startswith('"') and text.count('"') < 2 * len(cells)
+
+
+def _separator_of_header(lines: Sequence[str], is_header: HeaderTest) -> str | None:
     """The separator at which some line splits into the header. A list's other lines may hold any punctuation."""
-    for line in head:
+    for line in lines:
         for separator in SEPARATORS:
             if is_header([cell.strip('\r\n\t ",;') for cell in line.split(separator)]):
                 return separator
     return None
 
 
-def _find_separator(head: list[str]) -> str:
-    """The first of `SEPARATORS` that most of the head's last lines hold outside quotes."""
-    data_lines = [line for line in head if line.strip() and line[0] not in "#`"]
-    unquoted = [re.sub(r'"[^"]*"', "", line).strip() for line in data_lines[-9:]]
-    for separator in SEPARATORS:
-        if 2 * sum(separator in line for line in unquoted) > len(unquoted):
-            return separator
-    return ","
+def _cells_below(path: Path, encoding: str, head: SplitHead, header: int, width: int) -> Iterator[pl.DataFrame]:
+    """The rows below the header, with one column more than `width`, in which a row with too many values shows."""
+    with open_text(path, encoding) as text:
+        skipped_lines = sum(1 for _ in islice(read_lines(text), head.rows[header][1]))
+        first_line = skipped_lines + 1
+        while block := _read_whole_rows(text):
+            batch = as_batch(_split_cells(head.separated(block), head.separator, width + 1), first_line)
+            first_line += block.count("\n") if '"' in block else len(batch)
+            yield batch
 
 
 def _read_whole_rows(text: IO[str]) -> str:
@@ -113,12 +173,31 @@ def _has_stray_quotes(block: str, separator: str) -> bool:
     return '"' in block and bool(re.search(f'{within_cell}"{within_cell}|{escaped} "', block))
 
 
-def _without_surplus(batch: pl.DataFrame, surplus_column: str) -> pl.DataFrame:
+def _without_surplus(
+    batches: Iterable[pl.DataFrame], head: SplitHead, header: int, width: int
+) -> Iterator[pl.DataFrame]:
     """Drop the column beyond the header's last name. A number in it raises, since its row's cells have shifted."""
-    shifted_rows = batch[surplus_column].str.contains("[0-9]").arg_true()
-    if len(shifted_rows):
+    surplus = str(width)
+    for batch in batches:
+        shifted = batch.filter(pl.col(surplus).str.contains("[0-9]"))
+        if len(shifted):
+            causes = "a decimal comma or another comma" if head.separator == "," else "a separator"
+            raise StreamAdError(
+                f"line {shifted[LINE][0]} has more values than the header on line {head.rows[header][1]} has names, "
+                f"which is {width}, so they cannot be matched; look for a missing name, or {causes} inside a value. "
+                f"If that is not the header, set recording.header_line; if {head.in_words} do not part the columns, "
+                "set recording.separator"
+            )
+        if head.cell_pattern:
+            _require_full_rows(batch, width)
+        yield batch.drop(surplus)
+
+
+def _require_full_rows(batch: pl.DataFrame, width: int) -> None:
+    """Between spaces, an empty cell leaves no trace, and the values after it would go to the wrong sensors."""
+    is_short = pl.col(str(width - 1)).is_null() & pl.col("0").str.contains("^[0-9]")
+    if width > 2 and len(short := batch.filter(is_short & pl.col("1").is_not_null())):
         raise StreamAdError(
-            f"line {batch[LINE][shifted_rows[0]]} has more values than the header has names, so they cannot be "
-            "matched; look for a separator inside a value, or set recording.header_line or recording.separator"
+            f"line {short[LINE][0]} has fewer than the {counted(width, 'cell')} of the other rows, and spaces do not "
+            "show which is missing; put NA in its place"
         )
-    return batch.drop(surplus_column)
