@@ -141,10 +141,12 @@ class Recordings:
         times_ms: NDArray[np.int64],
         values: NDArray[np.float64],
         positions: NDArray[np.int64] | None = None,
+        are_blanked: bool = False,
     ) -> None:
         """Take an asset's next rows. `values` is [row, name]. Raises `StreamAdError` beyond `[limits]`.
 
-        Rows that are not added in their source's order need their `positions`.
+        Rows that are not added in their source's order need their `positions`. Rows that summarise samples
+        `are_blanked`: the codes for missing values were taken out of the samples, and mean nothing in a summary.
         """
         limits = self.settings.limits
         self.names_seen.update(names)
@@ -152,7 +154,8 @@ class Recordings:
         names = [LABEL if self.is_label(names[column]) else names[column] for column in kept]
         values = values[:, kept]  # a copy, so the caller's array is not changed
         self.texts.sift(asset, names, values)
-        self._blank_missing_values(names, values)
+        if not are_blanked:
+            self.blank_missing_values(names, values)
 
         longest = max([asset, *names], key=len)
         if len(longest) > limits.name_length:
@@ -231,7 +234,7 @@ class Recordings:
         self._positions_given += rows
         return np.arange(self._positions_given - rows, self._positions_given)
 
-    def _blank_missing_values(self, names: list[str], values: NDArray[np.float64]) -> None:
+    def blank_missing_values(self, names: Sequence[str], values: NDArray[np.float64]) -> None:
         """Set to NaN the sensors' values that are among `recording.missing_values` or beyond `largest_value`."""
         settings = self.settings.recording
         if settings.missing_values or settings.largest_value:

@@ -59,7 +59,7 @@ def _recording_table(recordings: Recordings, advice: Sequence[AssetAdvice]) -> I
     date_orders = {source.date_order for source in recordings.sources} - {None}
     if len(date_orders) == 1:
         values["date_order"] = date_orders.pop()
-    values |= given.model_dump(exclude_defaults=True)
+    values |= given.model_dump(mode="json", exclude_defaults=True)
     if labels := [name for survey in surveys for name in survey.label_like]:
         values["ignore"] = list(dict.fromkeys([*given.ignore, *labels]))
         comments["ignore"] = "--labels can still name one of them"

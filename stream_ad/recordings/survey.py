@@ -14,7 +14,7 @@ from stream_ad.wording import counted, duration, instant, listed
 
 GAP_PERIODS = 5  # a longer step between rows is a gap
 ABSURD = 1e20  # no sensor truly reads more
-_LABEL_NAME = re.compile(
+LABEL_NAME = re.compile(
     r"anomal|label|attack|att.?flag|change.?point|outlier|fault|failure|ground.?truth|^(class|target|y|event)$",
     re.IGNORECASE,
 )
@@ -61,7 +61,7 @@ class Survey:
     def label_like(self) -> list[str]:
         """Sensors that are named like a label and hold whole numbers only."""
         sensors = zip(self.sensors, self._only_integers, strict=True)
-        return [name for name, only_integers in sensors if only_integers and _LABEL_NAME.search(name)]
+        return [name for name, only_integers in sensors if only_integers and LABEL_NAME.search(name)]
 
     @property
     def missing_value_codes(self) -> dict[float, list[str]]:

@@ -1,12 +1,14 @@
 """How recordings are read."""
 
 import codecs
+from datetime import datetime
 from typing import Literal
 
 from pydantic import Field, PositiveFloat, PositiveInt, field_validator
 
 from stream_ad.settings.plant_days import ZoneName
 from stream_ad.settings.section import Section
+from stream_ad.settings.vibration import Positive
 
 
 class RecordingSettings(Section):
@@ -50,6 +52,14 @@ class RecordingSettings(Section):
     """The line that names the columns, from 1."""
     sheet: str | None = None
     """A workbook's sheet. If unset: the one with the most cells."""
+    waveforms: tuple[str, ...] | None = None
+    """The channels that are summarised as waveforms, by name or pattern. If unset: those faster than 1 kHz."""
+    start: datetime | None = None
+    """When a file of samples begins, if neither it nor its name says, as in `"2026-03-14T08:00"`. If unset: 1970."""
+    full_scale: Positive | tuple[Positive, ...] | None = None
+    """What a WAV file's largest possible sample stands for: one number, or one for each channel. If unset: 1."""
+    full_scale_unit: str | tuple[str, ...] | None = None
+    """The unit of `full_scale`, such as `g`: one, or one for each channel."""
 
     @field_validator("encoding")
     @classmethod

@@ -20,7 +20,7 @@ _UNIT_KEYS = {fold_name(name) for name in UNIT_COLUMN_NAMES}
 def open_parquet(path: Path) -> Table:
     """Durations become seconds, and booleans 0 or 1. Nested and binary columns are dropped, and the rest are text."""
     scan = pl.scan_parquet(path, glob=False, hive_partitioning=False).select(~(cs.nested() | cs.binary()))
-    scan = scan.with_columns(cs.duration().dt.total_milliseconds() / 1000, cs.boolean().cast(pl.Float64))
+    scan = scan.with_columns(cs.duration().dt.total_microseconds() / 1e6, cs.boolean().cast(pl.Float64))
     scan = scan.with_columns((~cs.numeric()).cast(pl.String))
     names = scan.collect_schema().names()
 
