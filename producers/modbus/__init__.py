@@ -12,10 +12,10 @@ from typing import Annotated, Self
 from pydantic import Field, field_validator, model_validator
 
 from producers.extras import require
-from producers.log import log
+from producers.log import ReportingProducer, log
 from producers.modbus.addresses import Table
 from producers.modbus.registers import IN_LOWER_CASE, IN_UPPER_CASE, Order, Register, Sensor
-from stream_ad.producer import Produced, Producer
+from stream_ad.producer import Produced
 from stream_ad.settings.section import Section
 
 require("pymodbus", "modbus")
@@ -46,7 +46,7 @@ class Device(Section):
         return {"asset": asset, "unit_id": unit_id}
 
 
-class Modbus(Producer):
+class Modbus(ReportingProducer):
     """Polls the registers of a Modbus TCP device, or of the units behind a gateway."""
 
     host: str = "127.0.0.1"
@@ -112,10 +112,11 @@ class Modbus(Producer):
 
     def read(self) -> Iterator[Produced]:
         sensors = self._sensors()
+        warnings = self.run_warnings()
         with closing(Connection(self.host, self.port, self.timeout_s, self.pause_s)) as connection:
             units = []
             for unit_id in dict.fromkeys(sensor.unit_id for sensor in sensors):
                 own = [sensor for sensor in sensors if sensor.unit_id == unit_id]
-                units.append(Unit(own, connection, self.max_registers, self.max_gap, rest_s=self.timeout_s))
+                units.append(Unit(own, connection, warnings, self.max_registers, self.max_gap))
                 log.info("polling %s (addresses from 0)", units[-1])
             yield from Poller(sensors, units, self.period_s, self.timeout_s).rows()

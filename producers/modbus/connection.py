@@ -42,7 +42,7 @@ class Connection:
     def __init__(self, host: str, port: int, timeout_s: float, pause_s: float) -> None:
         logging.getLogger("pymodbus").setLevel(logging.CRITICAL)  # it logs each failure that it raises
         self._address = (host, port)
-        self._timeout_s = timeout_s
+        self.timeout_s = timeout_s
         self._pause_s = pause_s
         self._client = ModbusTcpClient(host, port=port, timeout=timeout_s, retries=0)
 
@@ -78,14 +78,14 @@ class Connection:
             self.close()  # devices hang up on a connection that was idle, which is no outage
             return self._ask(unit_id, table, span)
         except ModbusException as error:
-            raise NoReply(f"no valid reply within timeout_s, {self._timeout_s:g} s") from error
+            raise NoReply(f"no valid reply within timeout_s, {self.timeout_s:g} s") from error
         if reply.function_code & 0x7F != function_code:
             raise NoReply("the reply is to another function")
         return reply
 
     def _connect(self) -> None:
         try:  # pymodbus's own `connect` does not tell why it failed
-            self._client.socket = socket.create_connection(self._address, self._timeout_s)
+            self._client.socket = socket.create_connection(self._address, self.timeout_s)
         except OSError as error:
             host, port = self._address
             raise ConnectionError(f"no connection to the Modbus device at {host}:{port}: {error}") from error
@@ -99,7 +99,7 @@ def _numbers(reply: ModbusPDU, table: Table, span: Span) -> list[int]:
         numbers = list(map(int, reply.bits))
         expected = span.size + -span.size % 8  # whole bytes
     else:
-        numbers = reply.registers
+        numbers = list(reply.registers)
         expected = span.size
     if len(numbers) != expected:
         raise NoReply(f"the reply holds {len(numbers)} values in place of {expected}")

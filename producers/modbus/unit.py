@@ -18,14 +18,22 @@ MOST_BITS = 2000  # in one request
 LONGEST_REST_S = 15  # between probes of a silent unit
 UNANSWERED_RESTS_S = (4, 15, 60, 300)  # between tries of a register that a unit ignores, though it replies to others
 
+SILENT = "missed polls of a unit that does not reply"
+REFUSED = "values that the unit does not give count as missing"
+NOT_AVAILABLE = "values that are marked as not available count as missing"
+
 
 class Unit:
     """One device behind a connection. Once it has failed to reply, it is not polled until it has answered a `probe`."""
 
     def __init__(
-        self, sensors: Sequence[Sensor], connection: Connection, max_registers: int, max_gap: int | None, rest_s: float
+        self,
+        sensors: Sequence[Sensor],
+        connection: Connection,
+        warnings: RecurringWarnings,
+        max_registers: int,
+        max_gap: int | None,
     ) -> None:
-        """`rest_s` is the pause before the first probe."""
         self.probe_at_s: float | None = None  # on the monotonic clock; set while the unit is silent
         self._id = sensors[0].unit_id
         self._name = f"unit {self._id} ({listed(dict.fromkeys(sensor.asset for sensor in sensors))})"
@@ -38,9 +46,9 @@ class Unit:
             spans = [sensor.span for sensor in sensors if sensor.table == table]
             self._plans[table] = RequestPlan(table, spans, MOST_BITS if table in BIT_TABLES else max_registers, max_gap)
         self._probes = cycle(self._sensors)  # each in turn, since some devices ignore an address that they lack
-        self._backoff = Backoff(rest_s, max(rest_s, LONGEST_REST_S))
+        self._backoff = Backoff(connection.timeout_s, max(connection.timeout_s, LONGEST_REST_S))
         self._silence = ""  # its cause
-        self._warnings = RecurringWarnings()
+        self._warnings = warnings
 
     def __str__(self) -> str:
         requests = [request for plan in self._plans.values() for request in plan.requests]
@@ -53,7 +61,7 @@ class Unit:
             if self.probe_at_s is None:
                 self._read_table(plan, found)
         if self.probe_at_s is not None:
-            self._warnings.warn(f"polls of {self._name} are missing, since it does not reply", self._silence)
+            self._warnings.drop(self._name, SILENT, example=self._silence)
         return found
 
     def probe(self) -> None:
@@ -115,13 +123,13 @@ class Unit:
                 value = sensor.value(words)
                 if math.isnan(value):
                     held = " ".join(f"0x{word:04X}" for word in words)
-                    self._warnings.warn(f"values of {sensor} are missing, since they mean 'not available'", held)
+                    self._warnings.drop(self._name, NOT_AVAILABLE, str(sensor), f"{sensor} = {held}")
                 values.append((sensor, value))
         return values
 
     def _missing(self, request: Request, cause: str) -> list[tuple[Sensor, float]]:
         sensors = [sensor for span in request.values for sensor in self._sensors[request.table, span]]
         for sensor in sensors:
-            reason = f"values of {sensor} are missing, since unit {self._id} does not give them"
-            self._warnings.warn(reason, f"{sensor.table} {sensor.span}, counted from 0: {cause}")
+            example = f"{sensor} at {sensor.table} {sensor.span}, counted from 0: {cause}"
+            self._warnings.drop(self._name, REFUSED, str(sensor), example)
         return [(sensor, math.nan) for sensor in sensors]

@@ -236,7 +236,7 @@ def test_a_silent_unit_has_no_rows_and_leaves_the_others_theirs(gateway, feed, c
     settings = {"registers": ["flow:40001:unit=m³/h"], "devices": ["a:1", "b:2", fan], "timeout_s": 0.2}
     live = feed(Modbus(port=server.port, period_s=0.05, **settings))
     wait_for(lambda: ("b", {"flow": 20, "speed": 30}) in [(asset, values) for asset, _, values in live.rows[5:]])
-    assert not live.values("a", "flow") and "polls of unit 1 (a) are missing" in caplog.text
+    assert not live.values("a", "flow") and re.search(r"does not reply.*unit 1 \(a\)", caplog.text)
     server.fault = lambda *_: None
     assert set(wait_for(lambda: live.values("a", "flow"))) == {10}
 
