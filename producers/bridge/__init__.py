@@ -1,28 +1,35 @@
-"""The Kafka bridge, which reads topics that exist already, in a plant's own format and with its own keys."""
+"""The Kafka bridge, which reads topics that exist already, in a plant's own format and with its own keys.
+
+`merging` orders the records, `records` reads each, and `offsets` commits them. A record in the wire format of a schema
+registry is recognised by `framing`, and read with a schema from `registry`, as `avro` does it for that format.
+"""
 
 import time
-from collections import deque
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Generator, Iterator, Mapping
 from contextlib import ExitStack, suppress
-from threading import Event
 from typing import Any, Literal, Self
 
 from kafka import KafkaAdminClient, KafkaConsumer, OffsetAndMetadata, TopicPartition, errors
 from pydantic import Field, model_validator
 
+from producers.bridge.merging import TimestampMerge
+from producers.bridge.offsets import OffsetCommitter
+from producers.bridge.records import RecordReader, open_registry
+from producers.bridge.registry_settings import RegistrySettings
 from producers.log import RecurringWarnings, log
 from producers.payloads import MessageProducer
 from producers.runtime.dating import dated
+from producers.runtime.thread import FIRST_PAUSE_S, LONGEST_PAUSE_S
 from stream_ad.broker.interface import BrokerError
 from stream_ad.broker.kafka.cluster import REQUEST_S
 from stream_ad.broker.kafka.python.clients import explained, open_client
 from stream_ad.broker.topics import Topic
-from stream_ad.producer import Produced
+from stream_ad.errors import TryLater
+from stream_ad.producer import Produced, Row, TagValue
+from stream_ad.retrying import Backoff
 from stream_ad.settings.service import KafkaSettings
 
-COMMIT_S = 1
 DISCOVER_S = 10  # between looks for new partitions
-WAITING_COMMITS = 1000
 
 
 class Bridge(MessageProducer):
@@ -36,6 +43,8 @@ class Bridge(MessageProducer):
     """The consumer group that remembers how far the topics were read: `PREFIX.bridge` if unset, none if empty."""
     start: Literal["newest", "oldest"] = "newest"
     """Where to begin the first time."""
+    registry: RegistrySettings = RegistrySettings()
+    """The schema registry, for records in Avro: its `url`, and its login and TLS keys."""
 
     @model_validator(mode="after")
     def _no_loop(self) -> Self:
@@ -53,6 +62,9 @@ class Bridge(MessageProducer):
     def read(self) -> Iterator[Produced]:
         try:
             with explained(self.source, f"give the topics {', '.join(self.topics)}"), ExitStack() as clients:
+                warnings = self.run_warnings()
+                registry = clients.enter_context(open_registry(self.registry))
+                reader = RecordReader(self, self.registry, registry, warnings)
                 admin = open_client(KafkaAdminClient, self.source)
                 clients.callback(admin.close)
                 consumer = open_client(
@@ -67,23 +79,27 @@ class Bridge(MessageProducer):
                     fetch_max_bytes=16_000_000,
                 )
                 clients.callback(consumer.close, autocommit=False, timeout_ms=2000)
-                yield from self._follow(admin, consumer)
+                yield from self._follow(admin, consumer, reader, warnings)
         except BrokerError as error:
             raise ConnectionError(str(error)) from error
 
-    def _follow(self, admin: Any, consumer: Any) -> Iterator[Produced]:
-        warnings = self.run_warnings()
-        merge = _TimestampMerge(consumer)
-        committer = _OffsetCommitter(consumer)
+    def _follow(
+        self, admin: Any, consumer: Any, reader: RecordReader, warnings: RecurringWarnings
+    ) -> Iterator[Produced]:
+        merge = TimestampMerge(consumer)
+        committer = OffsetCommitter(consumer)
         topic_ids = self._discover(admin, consumer, warnings, self.start, {})
         log.info("reading %d partitions at %s", len(consumer.assignment()), self.source.brokers)
         discovered_s = time.monotonic()
         try:
             while True:
                 for record in merge.records():
-                    origin = record.key.decode(errors="replace") if record.key else record.topic
+                    try:
+                        items = reader.read(record)
+                    except TryLater as outage:
+                        items = yield from self._await_registry(outage, record, reader, committer)
                     record_ms = record.timestamp if record.timestamp > 0 else None
-                    for item in self.decode(origin, record.value or b"", warnings, record.topic):
+                    for item in items:
                         yield dated(item, record_ms) if item.time is None else item
                     committer.offsets[TopicPartition(record.topic, record.partition)] = record.offset + 1
                 yield committer.next_receipt() if self._group else None
@@ -95,6 +111,26 @@ class Bridge(MessageProducer):
         finally:
             with suppress(errors.KafkaError):
                 committer.commit()
+
+    def _await_registry(
+        self, outage: TryLater, record: Any, reader: RecordReader, committer: OffsetCommitter
+    ) -> Generator[Produced, None, list[Row | TagValue]]:
+        """Stay at `record` until its schema can be had, and return its items. What came before it is committed."""
+        backoff = Backoff(FIRST_PAUSE_S, LONGEST_PAUSE_S)
+        while True:
+            if backoff.last_s in (0, LONGEST_PAUSE_S):
+                log.warning("%s; the bridge waits, and tries again", outage)
+            again_s = time.monotonic() + backoff.next_s()
+            while time.monotonic() < again_s:
+                yield committer.next_receipt() if self._group else None
+                time.sleep(0.1)
+            try:
+                items = reader.read(record)
+            except TryLater as error:
+                outage = error
+            else:
+                log.info("the schema registry is back")
+                return items
 
     def _discover(
         self, admin: Any, consumer: Any, warnings: RecurringWarnings, start: str, former_ids: Mapping[str, object]
@@ -138,78 +174,3 @@ class Bridge(MessageProducer):
             offsets = {partition: OffsetAndMetadata(positions[partition]) for partition in new}
             consumer.commit(offsets, timeout_ms=REQUEST_S * 1000)
         return topic_ids
-
-
-class _TimestampMerge:
-    """Hands out a consumer's records in the order of their timestamps across partitions.
-
-    A backlog is fetched a partition at a time. Unmerged, one tag would run hours ahead, and the rest come too late.
-    """
-
-    def __init__(self, consumer: Any) -> None:
-        self._consumer = consumer
-        self._fetched: dict[Any, deque[Any]] = {}  # by partition, of those that have records waiting
-
-    def records(self) -> Iterator[Any]:
-        """Poll once, and yield records for as long as no partition can have an earlier one."""
-        if not (assigned := self._consumer.assignment()):
-            time.sleep(0.5)
-            return
-        self._consumer.pause(*(assigned & self._fetched.keys()))
-        self._consumer.resume(*(assigned - self._fetched.keys()))
-        behind = any(self._is_behind(partition) for partition in assigned - self._fetched.keys())
-        idle_timeout_ms = 0 if self._fetched else 300
-        polled = self._consumer.poll(timeout_ms=2000 if behind else idle_timeout_ms, max_records=10_000)
-        self._fetched |= {partition: deque(records) for partition, records in polled.items() if records}
-        # One that is behind but gives nothing, as behind an open transaction, does not hold up the others for long.
-        if polled and any(self._is_behind(partition) for partition in assigned - self._fetched.keys()):
-            return
-        while self._fetched:
-            partition = min(self._fetched, key=lambda partition: self._fetched[partition][0].timestamp)
-            yield self._fetched[partition].popleft()
-            if not self._fetched[partition]:
-                del self._fetched[partition]
-                if self._is_behind(partition):
-                    return
-
-    def _is_behind(self, partition: Any) -> bool:
-        """Whether the broker may hold records of the partition that have not been fetched."""
-        end = self._consumer.highwater(partition)
-        return end is None or (self._consumer.position(partition, 0) or 0) < end
-
-
-class _OffsetCommitter:
-    """Commits an offset only when the values before it are safe in the topic of readings."""
-
-    def __init__(self, consumer: Any) -> None:
-        self.offsets: dict[Any, int] = {}  # since the last receipt
-        self._consumer = consumer
-        self._waiting: deque[tuple[Event, dict[Any, int]]] = deque()
-        self._committed_s = time.monotonic()
-
-    def next_receipt(self) -> Event | None:
-        """Commits now and then, and gives a receipt to yield for what was read since the last one."""
-        if time.monotonic() - self._committed_s >= COMMIT_S:
-            self._committed_s = time.monotonic()
-            self.commit()
-        if not self.offsets or len(self._waiting) >= WAITING_COMMITS:
-            return None
-        receipt = Event()
-        self._waiting.append((receipt, self.offsets))
-        self.offsets = {}
-        return receipt
-
-    def forget(self, topics: Collection[str]) -> None:
-        """Never commit what was read so far of these topics, since others have taken their names."""
-        for offsets in [self.offsets, *(offsets for _, offsets in self._waiting)]:
-            for partition in [partition for partition in offsets if partition.topic in topics]:
-                del offsets[partition]
-
-    def commit(self) -> None:
-        """Commit the offsets whose receipts have been set."""
-        safe: dict[Any, int] = {}
-        while self._waiting and self._waiting[0][0].is_set():
-            safe |= self._waiting.popleft()[1]
-        if safe:
-            offsets = {partition: OffsetAndMetadata(offset) for partition, offset in safe.items()}
-            self._consumer.commit(offsets, timeout_ms=5000)
