@@ -72,7 +72,7 @@ def _dialect(settings: RecordingSettings, warnings: RecurringWarnings) -> Payloa
 
     has_chosen = "ignore_tags" in settings.model_fields_set
     return PayloadDialect(
-        settings.asset_column or "asset", (), settings.ignore_tags, None if has_chosen else warn_of_tag
+        str(settings.asset_column or "asset"), (), settings.ignore_tags, None if has_chosen else warn_of_tag
     )
 
 

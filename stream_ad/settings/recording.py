@@ -28,12 +28,16 @@ class RecordingSettings(Section):
     """Spread rows that share a time evenly up to the next possible time, instead of scoring only the first."""
     asset: str | None = Field(None, min_length=1)
     """The asset of files that have no asset column, instead of each file's name. Such files are joined."""
-    asset_column: str | None = None
-    """The column that names each row's asset."""
+    asset_column: str | PositiveInt | None = None
+    """The column that names each row's asset, by name or by number from 1."""
+    tag_column: str | PositiveInt | None = None
+    """The column that names each row's tag in a long table, by name or by number from 1."""
+    value_column: str | PositiveInt | None = None
+    """The column of a long table's values, by name or by number from 1."""
     ignore: tuple[str, ...] = ()
     """Columns or tags that are no sensors."""
     ignore_tags: tuple[str, ...] = ()
-    """Tags of an InfluxDB measurement to keep out of names, as a live producer's `ignore_tags` does."""
+    """Tags of an InfluxDB measurement or export to keep out of names, as a live producer's `ignore_tags` does."""
     tag_list: str | None = None
     """A CSV file or workbook that describes the sensors, beside this file or in the working folder."""
     missing_values: tuple[float, ...] = ()

@@ -6,7 +6,9 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from stream_ad.errors import StreamAdError
+from stream_ad.recordings.layouts.chosen_columns import chosen_column
 from stream_ad.recordings.layouts.time_role import find_time_role
+from stream_ad.recordings.layouts.value_columns import require_value_columns
 from stream_ad.recordings.names import fold_name
 from stream_ad.recordings.table import Table
 from stream_ad.recordings.times.column import TimeColumn
@@ -21,7 +23,17 @@ TAG_NAMES = ("tag", "tag name", "tag path", "var name", "field", "sensor", "sens
 LOOSE_TAG_NAMES = ("metric", "point", "item", "channel", "parameter", "path", "name")
 TAG_ID_NAMES = ("tag id", "sensor id", "tag", "tag name")  # under which tags may be numbers
 VALUE_NAMES = ("value", "var value", "val", "tag value", "reading", "float value", "int value")
-QUALITY_NAMES = ("quality", "quality code", "validity", "data integrity", "status", "status code")
+QUALITY_NAMES = (
+    "quality",
+    "quality code",
+    "validity",
+    "qualität",
+    "qualité",
+    "calidad",
+    "data integrity",
+    "status",
+    "status code",
+)
 _INDEX_NAME = re.compile(r"|unnamed:\d+|index|indexlevel\d+|id|row|record|sample|no\.?|nr\.?|#")
 
 
@@ -39,6 +51,7 @@ class ColumnRoles:
     quality: int | None = None
     unit: int | None = None
     values: list[int] = field(default_factory=list)
+    unused: list[int] = field(default_factory=list)  # those of no role, which may yet tell series apart
     left_out: dict[int, str] = field(default_factory=dict)  # by column: the reason
 
     @property
@@ -57,24 +70,42 @@ def find_roles(table: Table, settings: RecordingSettings) -> ColumnRoles:
     time, left_out, free = find_time_role(table, considered, settings)
     roles = ColumnRoles(time=time, left_out=left_out)
 
-    asset_names = [table.names[table.require(settings.asset_column)]] if settings.asset_column else ASSET_NAMES
-    roles.asset = _claim(table, free, asset_names)
+    roles.asset = _claim_chosen(table, free, settings.asset_column, "asset_column")
+    roles.tag = _claim_chosen(table, free, settings.tag_column, "tag_column")
+    chosen_value = _claim_chosen(table, free, settings.value_column, "value_column")
+    if roles.asset is None:
+        roles.asset = _claim(table, free, ASSET_NAMES)
 
     value_columns = [column for column in map(table.find, VALUE_NAMES) if column is not None and column in free]
-    if value_columns:
+    if chosen_value is not None:
+        value_columns = [chosen_value]
+    elif roles.tag is not None:
+        value_columns = value_columns or require_value_columns(table, free)
+    if value_columns and roles.tag is None:
         roles.tag = _claim(table, free, TAG_NAMES + LOOSE_TAG_NAMES, fits=_is_text)
         if roles.tag is None:
             roles.tag = _claim(table, free, TAG_ID_NAMES)
 
-    if roles.tag is None:
+    if roles.tag is None and chosen_value is None:
         _assign_sensors(table, free, roles)
     else:
         roles.values = value_columns
-        roles.quality = _claim(table, free, QUALITY_NAMES)
-        roles.unit = _claim_units(table, free)
-        unused = [column for column in free if column not in value_columns and table.sample[column]]
-        roles.left_out |= dict.fromkeys(unused, "no part of a long table")
+        if roles.tag is not None:
+            roles.quality = _claim(table, free, QUALITY_NAMES)
+            roles.unit = _claim_units(table, free)
+        roles.unused = [column for column in free if column not in value_columns]
+        roles.left_out |= {column: "no part of a long table" for column in roles.unused if table.sample[column]}
     return roles
+
+
+def _claim_chosen(table: Table, free: list[int], choice: str | int | None, setting: str) -> int | None:
+    """Remove from `free`, and return, the column that a setting chooses."""
+    column = chosen_column(table, choice, setting)
+    if column is not None:
+        if column not in free:
+            raise StreamAdError(f"recording.{setting} is {table.title(column)!r}, which is ignored or has another role")
+        free.remove(column)
+    return column
 
 
 def _claim(table: Table, free: list[int], names: Sequence[str], fits: Callable[[list[str]], bool] = bool) -> int | None:
@@ -106,6 +137,7 @@ def _assign_sensors(table: Table, free: list[int], roles: ColumnRoles) -> None:
             roles.values.append(column)
         elif any(re.search(r"\w", cell) for cell in cells):
             roles.left_out[column] = "it has no name"
+            roles.unused.append(column)
 
 
 def _is_text(cells: list[str]) -> bool:
