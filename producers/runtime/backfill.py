@@ -95,7 +95,7 @@ class Backfill:
         return readings
 
     def _past_rows(self, asset: str | None, values: TagValueColumns) -> Iterator[Readings]:
-        """Values that go on where the asset's former ones ended go through the same aligner, which still holds those."""
+        """Values that follow on from the former ones go through the same aligner, which still holds those."""
         aligner, last_row_ms = self._aligners.pop(asset, (None, 0))
         if aligner is None or min(values.times_ms) <= last_row_ms:
             aligner = self._new_aligner()

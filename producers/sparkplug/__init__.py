@@ -2,8 +2,8 @@
 
 `SparkplugReader` is the way in, and needs no extra until a Sparkplug message comes.
 
-`payload` ─► `host` ─► `node`: `sequence` ─► `metrics` ─► `present_values` ─► TagValue
-                                   └► `rebirth`    └─────────────────────────► PastValue
+`host` ─► `node` ─► `sequence` ─► `device` ─► `metrics` ─┬─► `present_values` ─► TagValue
+             └─► `rebirth`                               └─────────────────────► PastValue
 """
 
 import time
@@ -22,7 +22,7 @@ from stream_ad.producer import TagValue
 if TYPE_CHECKING:
     from producers.sparkplug.host import Host
 
-TICK_MS = 100
+TICK_MS = 200
 # A longer pause between two calls is a stall of ours. Messages may have queued, so it does not count as silence.
 LONGEST_PAUSE_MS = 3000
 
@@ -45,7 +45,7 @@ class SparkplugReader:
     def read(
         self, topic: str, payload: bytes, is_retained: bool = False, clock_ms: int | None = None
     ) -> list[TagValue] | None:
-        """The values that the message brings, or `None` if it is no Sparkplug. `clock_ms` is its arrival, if not now."""
+        """What the message brings, or `None` if it is no Sparkplug. `clock_ms` is its arrival, if not now."""
         if is_host_state(topic, payload):
             if b"false" in payload or payload == b"OFFLINE":
                 reason = "Sparkplug hosts are offline, and edge nodes whose primary host is one of them publish nothing"
@@ -60,7 +60,8 @@ class SparkplugReader:
             self._warnings.drop(topic, f"left out messages, since {self._lacking}")
             return []
         values = host.receive(parts, payload, is_retained, self._arrival(clock_ms))
-        self._warnings.note_topic(topic, [value for value in values if value.tag[0] == parts.asset])
+        asset = parts.asset  # messages that waited for this one bring other devices' values too
+        self._warnings.note_topic(topic, (value for value in values if value.tag[0] == asset))
         return values
 
     def tick(self) -> list[TagValue]:

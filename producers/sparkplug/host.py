@@ -21,7 +21,6 @@ class Host:
         self._options = options
         self._warnings = warnings
         self._nodes: OrderedDict[str, EdgeNode] = OrderedDict()  # by the topic of its commands; the latest heard last
-        self._size_bytes = 0
 
     def receive(self, topic: SparkplugTopic, encoded: bytes, is_retained: bool, now: Arrival) -> list[TagValue]:
         try:
@@ -33,10 +32,7 @@ class Host:
         topic = topic._replace(prefix="") if is_certificate else topic
         message = Message(topic, payload, now, hash((topic, encoded)))
         node = self._node(topic)
-        size_before = node.size_bytes
-        values = node.receive_retained(message) if is_retained or is_certificate else list(node.receive(message))
-        self._size_bytes += node.size_bytes - size_before
-        self._make_room()
+        values = list(node.receive_retained(message) if is_retained or is_certificate else node.receive(message))
         return [] if is_certificate else values  # the birth itself has the values
 
     def tick(self, now: Arrival) -> list[TagValue]:
@@ -46,7 +42,7 @@ class Host:
             values += node.tick(now)
             if cause := node.rebirth.take_due(now.listened_ms):
                 self._request_rebirth(command_topic, cause, now)
-        self._size_bytes = sum(node.size_bytes for node in self._nodes.values())
+        self._make_room()
         return values
 
     def flush(self) -> list[TagValue]:
@@ -61,14 +57,14 @@ class Host:
         key = topic.sibling("NCMD")
         if key not in self._nodes:
             self._nodes[key] = EdgeNode(topic, self._options, self._warnings)
-            self._size_bytes += self._nodes[key].size_bytes
         self._nodes.move_to_end(key)
         return self._nodes[key]
 
     def _make_room(self) -> None:
-        while self._size_bytes > REMEMBERED_BYTES and self._nodes:
+        size_bytes = sum(node.size_bytes for node in self._nodes.values())
+        while size_bytes > REMEMBERED_BYTES:
             command_topic, node = self._nodes.popitem(last=False)
-            self._size_bytes -= node.size_bytes
+            size_bytes -= node.size_bytes
             self._warnings.warn("forgot Sparkplug nodes to save memory; share them among producers", command_topic)
 
     def _request_rebirth(self, command_topic: str, cause: str, now: Arrival) -> None:

@@ -38,7 +38,7 @@ class Message(NamedTuple):
     def is_history(self) -> bool:
         """Whether it holds only stored values. Its own timestamp may then be as old as they are."""
         metrics = self.payload.metrics
-        return self.topic.kind.endswith("DATA") and bool(metrics) and all(map(_is_historical, metrics))
+        return self.topic.is_data and bool(metrics) and all(map(_is_historical, metrics))
 
 
 def stamp_ms(stamped: Any) -> int | None:

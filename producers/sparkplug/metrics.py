@@ -38,7 +38,7 @@ class _Instance(NamedTuple):
 
 
 class MetricTable:
-    """The names, aliases, types and units that one birth declared. A new birth takes a new table.
+    """The names, aliases, types and units that the latest birth declared.
 
     Aliases are looked up for each device apart. The specification has them unique in a node, but many nodes number each
     device's from the start, and some each instance's.
@@ -47,7 +47,7 @@ class MetricTable:
     def __init__(
         self, template_units: TemplateUnits, good_quality: Collection[str], warnings: RecurringWarnings
     ) -> None:
-        self.has_met_unknown_alias = False
+        self.has_met_unknown_alias = False  # in the latest message
         self._template_units = template_units
         self._good_quality = good_quality
         self._warnings = warnings
@@ -59,12 +59,21 @@ class MetricTable:
         self._parts: dict[str, dict[str, None]] = {}  # by metric: the elements, columns or members that it has had
         self._part_count = 0
 
-    def __len__(self) -> int:
+    @property
+    def entries(self) -> int:
         return len(self._names) + len(self._types) + len(self._units) + self._part_count
+
+    def clear(self) -> None:
+        for table in (self._names, self._types, self._units, self._parts):
+            table.clear()
+        self._part_count = 0
 
     def read(self, message: Message) -> list[Sample]:
         self._topic = str(message.topic)
-        self._is_birth = message.topic.kind.endswith("BIRTH")
+        self._is_birth = message.topic.is_birth
+        self.has_met_unknown_alias = False
+        if self._is_birth:
+            self.clear()
         return [sample for metric in message.payload.metrics for sample in self._samples(metric, _Instance())]
 
     def _samples(self, metric: Any, instance: _Instance) -> Iterator[Sample]:

@@ -33,7 +33,8 @@ class PresentValues:
         self._batch_ms = 0  # the span of the latest message's samples of one sensor
         self._given: dict[str, _Given] = {}
 
-    def __len__(self) -> int:
+    @property
+    def entries(self) -> int:
         return len(self._given)
 
     def begin(self, samples: Sequence[Sample], born_ms: int) -> Iterator[TagValue]:

@@ -27,8 +27,12 @@ class TemplateUnits:
     def __init__(self) -> None:
         self._units: dict[tuple[str, str], str] = {}  # by template and member
 
-    def __len__(self) -> int:
+    @property
+    def entries(self) -> int:
         return len(self._units)
+
+    def clear(self) -> None:
+        self._units.clear()
 
     def define(self, template: str, definition: Any) -> None:
         for member, unit in _units_of_members(definition, ""):

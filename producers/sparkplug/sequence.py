@@ -28,6 +28,10 @@ class Sequence:
         self._waiting: dict[int, Message] = {}  # by number, in the order of arrival
         self._digests: dict[int, int | None] = {}  # by number: of its latest message, or `None` if that was lost
 
+    @property
+    def is_waiting(self) -> bool:
+        return bool(self._waiting)
+
     def restart(self, birth: Message) -> Iterator[Turn]:
         """Begin again at a node's birth, after what waited from before it, and before what overtook it."""
         born_ms = stamp_ms(birth.payload) or 0

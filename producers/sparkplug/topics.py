@@ -36,6 +36,14 @@ class SparkplugTopic(NamedTuple):
     def asset(self) -> str:
         return "/".join(filter(None, [self.group, self.node, self.device]))
 
+    @property
+    def is_birth(self) -> bool:
+        return self.kind.endswith("BIRTH")
+
+    @property
+    def is_data(self) -> bool:
+        return self.kind.endswith("DATA")
+
     def sibling(self, kind: str, device: str = "") -> str:
         """The same node's topic for another type of message."""
         return str(self._replace(kind=kind, device=device))
