@@ -53,6 +53,10 @@ class RecurringWarnings:
                 self._dropped[reason] = DroppedForReason(reason)
             self._dropped[reason].add(topic, name, example or name or topic, count, quietly)
 
+    def advise(self, topic: str, reason: str, name: str, example: str) -> None:
+        """Log and count a doubt about how a topic is read, as if it were a loss."""
+        self.drop(topic, reason, name, example)
+
     def note_topic(self, topic: str, items: Iterable[tuple[Any, ...]]) -> None:
         """Remember where rows and tag values came from, since later stages may drop them."""
         if len(self._topics) >= REMEMBERED_TAGS:

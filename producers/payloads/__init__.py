@@ -1,19 +1,25 @@
 """Decodes the messages that plants publish into rows and tag values. Each format is recognised by its shape."""
 
 import json
-from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 
 from pydantic import Field
 
 from producers.log import RecurringWarnings, ReportingProducer
-from producers.payloads import line_protocol, opcua_json, plain_json
+from producers.payloads import documents, line_protocol
 from producers.payloads.decoded import like_json
 from producers.payloads.dialect import PayloadDialect, tag_warning
+from producers.payloads.merging import warn_of_other_origin, warn_of_repeats
+from producers.payloads.message import NO_VALUES, Message
+from producers.payloads.objects import Items
+from producers.payloads.plain_json import origin_place
+from producers.payloads.shared_origins import SharedOrigins
 from stream_ad.producer import Row, TagValue
 
 LARGEST_BYTES = 16_000_000
 UNREADABLE = "left out messages that cannot be read"
+UNREADABLE_LINES = "left out lines that are neither JSON nor line protocol"
 _JSON = json.JSONDecoder()
 
 
@@ -21,11 +27,13 @@ class MessageProducer(ReportingProducer):
     """A producer whose source carries messages in any of the formats."""
 
     asset_key: str = Field("asset", min_length=1)
-    """The JSON key, or the Telegraf or line-protocol tag, that names the asset."""
+    """The JSON key, or the Telegraf or line-protocol tag, that names the asset. A nested key is `header.id`."""
     good_quality: tuple[str, ...] = ("good", "ok", "true", "192")
     """The quality codes of plain JSON and Kepware that mean good, in any letter case."""
     ignore_tags: tuple[str, ...] = ()
     """Tags of Telegraf or line protocol to keep out of names, such as `host` and `id`. If unset, it warns."""
+    origin_in_names: bool = False
+    """Put the topic or key before the name of each device that a message names, other than by `asset_key`."""
 
     def decode(
         self, origin: str, payload: bytes, warnings: RecurringWarnings, topic: str | None = None
@@ -35,78 +43,76 @@ class MessageProducer(ReportingProducer):
         `origin` is its topic or key, which names what the message does not. What is dropped is counted for `topic`, or
         else for `origin`.
         """
-        topic = topic or origin
-        try:
-            if len(payload) > LARGEST_BYTES:
-                raise ValueError(f"larger than {LARGEST_BYTES:,} bytes")
-            text = payload.decode("utf-8-sig").strip()
-            items = list(_read_text(text, origin, self._dialect(warnings), warnings))
-        except (ValueError, RecursionError) as error:
-            warnings.drop(topic, UNREADABLE, example=f"{origin}: {error}")
-            return []
-        warnings.note_topic(topic, items)
-        return items
+        message = Message(origin, topic or origin, self._dialect(warnings), warnings, self._shared_origins)
+        return _checked(_read_payload(payload, message), message)
 
     def decode_document(
         self, origin: str, document: Any, warnings: RecurringWarnings, topic: str | None = None
     ) -> list[Row | TagValue]:
         """As `decode`, for a message that a library has made dicts and lists of, with datetimes, decimals and bytes."""
-        topic = topic or origin
-        try:
-            items = list(_read_document(like_json(document), origin, self._dialect(warnings)))
-        except (ValueError, RecursionError) as error:
-            warnings.drop(topic, UNREADABLE, example=f"{origin}: {error}")
-            return []
-        warnings.note_topic(topic, items)
-        return items
+        message = Message(origin, topic or origin, self._dialect(warnings), warnings, self._shared_origins)
+        return _checked(_read_decoded(document, message), message)
+
+    @cached_property
+    def _shared_origins(self) -> SharedOrigins:
+        return SharedOrigins()
 
     def _dialect(self, warnings: RecurringWarnings) -> PayloadDialect:
         def warn_of_tag(key: str, series: str) -> None:
             warnings.warn(tag_warning(key, "ignore_tags"), series)
 
-        has_chosen = "ignore_tags" in self.model_fields_set
-        return PayloadDialect(self.asset_key, self.good_quality, self.ignore_tags, None if has_chosen else warn_of_tag)
+        chosen = self.model_fields_set
+        return PayloadDialect(
+            self.asset_key,
+            self.good_quality,
+            self.ignore_tags,
+            None if "ignore_tags" in chosen else warn_of_tag,
+            "asset_key" in chosen,
+            self.origin_in_names,
+        )
 
 
-def _read_text(
-    text: str, origin: str, dialect: PayloadDialect, warnings: RecurringWarnings
-) -> Iterator[Row | TagValue]:
+def _read_payload(payload: bytes, message: Message) -> Items:
     """Read JSON, line protocol or a bare value."""
+    if len(payload) > LARGEST_BYTES:
+        raise ValueError(f"larger than {LARGEST_BYTES:,} bytes")
+    text = payload.decode("utf-8-sig").strip()
     if text.startswith(("{", "[", '"')):
+        place = origin_place(message.origin)
         position = 0
         while position < len(text):  # Telegraf writes one document after another
             document, position = _JSON.raw_decode(text, position)
-            yield from _read_document(document, origin, dialect)
+            yield from documents.read(document, place, message)
             while text[position : position + 1].isspace():
                 position += 1
     elif "=" in text:
         for line in text.split("\n"):
             try:
-                yield from line_protocol.read(line.strip(), dialect)
+                yield from line_protocol.read(line.strip(), message.dialect)
             except ValueError:
-                warnings.warn("left out lines that are neither JSON nor line protocol", f"{origin}: {line}")
+                message.drop(UNREADABLE_LINES, example=f"{message.origin}: {line}")
     elif text:
-        yield from _read_document(text, origin, dialect)
+        yield from documents.read(text, origin_place(message.origin), message)
+    else:  # as MQTT clears a retained value, and Kafka a key
+        message.drop(NO_VALUES, quietly=True)
 
 
-def _read_document(document: Any, origin: str, dialect: PayloadDialect) -> Iterator[Row | TagValue]:
-    """Read one JSON document in the format that its shape shows."""
-    match document:
-        case [*parts] | {"metrics": [*parts]}:
-            for part in parts:
-                if not isinstance(part, dict):
-                    raise ValueError("a list must hold objects")
-                yield from _read_document(part, origin, dialect)
-        case {"name": str(name), "fields": dict(fields)}:  # Telegraf
-            tags = document.get("tags") or {}
-            if not isinstance(tags, dict):
-                raise ValueError("Telegraf's tags must be an object")
-            yield from dialect.read_point(name, tags, fields, document.get("timestamp"))
-        case {"values": [*values]} if all(isinstance(value, dict) and "id" in value for value in values):
-            for value in values:  # Kepware's IoT Gateway
-                time = value.get("t", document.get("timestamp"))
-                yield TagValue(str(value["id"]), value.get("v"), time, dialect.is_good(value.get("q")))
-        case {"Messages": _} | {"Payload": dict()} | {"MessageType": str()}:
-            yield from opcua_json.read(document, origin)
-        case _:
-            yield from plain_json.read(document, origin, dialect)
+def _read_decoded(document: Any, message: Message) -> Items:
+    yield from documents.read(like_json(document), origin_place(message.origin), message)
+
+
+def _checked(reading: Items, message: Message) -> list[Row | TagValue]:
+    """All the items of a message, or none if it cannot be read. The log tells if any would be merged with others."""
+    try:
+        items = list(reading)
+    except (ValueError, RecursionError) as error:
+        message.drop(UNREADABLE, example=f"{message.origin}: {error}")
+        return []
+    if not items and not message.has_dropped:
+        message.drop(NO_VALUES)
+    if message.has_lists:
+        warn_of_repeats(items, message)
+    if message.has_devices:
+        warn_of_other_origin(items, message)
+    message.warnings.note_topic(message.topic, items)
+    return items

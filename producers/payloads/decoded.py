@@ -5,6 +5,7 @@ from datetime import datetime
 from decimal import Decimal
 from typing import Any
 
+from producers.payloads.times import adopt_time
 from stream_ad.wording import counted
 
 
@@ -13,7 +14,9 @@ def like_json(value: Any) -> Any:
     if value is None or isinstance(value, str | int | float | datetime):
         return value
     if isinstance(value, Mapping):
-        return {str(key): like_json(member) for key, member in value.items()}
+        document = {str(key): like_json(member) for key, member in value.items()}
+        adopt_time(document, only_datetimes=True)
+        return document
     if isinstance(value, list | tuple):
         return [like_json(element) for element in value]
     if isinstance(value, Decimal):

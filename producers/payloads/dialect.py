@@ -1,10 +1,12 @@
 """How a plant's messages name their asset and mark their quality."""
 
 import re
+from collections import ChainMap
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from producers.runtime.arrays import MessageArray
 from stream_ad.producer import TagValue, Time
 
 # Telegraf adds `host` to every point, and it changes with the container. Its OPC UA inputs add the node's `id`.
@@ -21,14 +23,36 @@ class PayloadDialect:
     good_quality: tuple[str, ...]
     ignore_tags: tuple[str, ...] = ()
     warn_of_tag: Callable[[str, str], None] | None = None  # told of each of Telegraf's own tags in a name, and the name
+    has_chosen_asset_key: bool = False
+    origin_in_names: bool = False
+
+    def asset(self, document: dict[str, Any], written: Mapping[str, str]) -> str | None:
+        """The asset that an object names under `asset_key`. `written` has its keys by their lower case."""
+        holder, key = self._find_asset(document, written)
+        return None if holder.get(key) is None else str(holder[key])
+
+    def pop_asset(self, document: dict[str, Any], written: Mapping[str, str]) -> str | None:
+        """As `asset`, and the object loses that key."""
+        holder, key = self._find_asset(document, written)
+        name = holder.pop(key, None)
+        return None if name is None else str(name)
+
+    def _find_asset(self, document: dict[str, Any], written: Mapping[str, str]) -> tuple[dict[str, Any], str]:
+        """The object that may hold the asset's name, and the key. One such as `header.id` is in a nested object."""
+        word = self.asset_key.lower()
+        if word in written or "." not in word:
+            return document, written.get(word, word)
+        *outer_keys, key = self.asset_key.split(".")
+        holder: Any = document
+        for outer in outer_keys:
+            holder = holder.get(outer) if isinstance(holder, dict) else None
+        return holder if isinstance(holder, dict) else {}, key
 
     def is_good(self, quality: Any) -> bool:
         """A value that comes without a quality is good."""
         return quality is None or str(quality).lower() in map(str.lower, self.good_quality)
 
-    def read_point(
-        self, name: str, tags: Mapping[str, Any], fields: Mapping[str, Any], time: Time
-    ) -> Iterator[TagValue]:
+    def read_point(self, name: str, tags: dict[str, Any], fields: dict[str, Any], time: Time) -> Iterator[TagValue]:
         """A value for each field of a point of Telegraf or line protocol.
 
         The values of all the point's `tags` go into the names unless they are ignored, so that two series never merge.
@@ -45,7 +69,9 @@ class PayloadDialect:
             if has_quality and field == "Quality":
                 continue
             tag = (str(tags[self.asset_key]), f"{series}/{field}") if self.asset_key in tags else (series, field)
-            yield TagValue(tag, value, time, good)
+            yield TagValue(
+                tag, MessageArray(value, ChainMap(fields, tags)) if isinstance(value, list) else value, time, good
+            )
 
 
 def tag_warning(key: str, setting: str) -> str:

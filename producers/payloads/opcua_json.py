@@ -1,34 +1,83 @@
-"""Reads the JSON encoding of OPC UA PubSub (part 14), with or without its headers."""
+"""Reads the JSON encoding of OPC UA PubSub (part 14), with or without its headers, and OPC Publisher's samples."""
 
 from collections.abc import Iterator
 from typing import Any
 
+from producers.payloads.message import NO_VALUES, Message, Place
+from producers.payloads.naming import identify_envelope
+from producers.runtime.arrays import MessageArray
 from stream_ad.producer import TagValue
 
 _GOOD, _UNCERTAIN, _BAD = range(3)  # the top two bits of a status code
+_DATA_VALUE_KEYS = frozenset(("Value", "Status", "StatusCode", "SourceTimestamp", "ServerTimestamp"))
+_HEADER_KEYS = frozenset(
+    ("Messages", "MessageId", "MessageType", "PublisherId", "WriterGroupName", "DataSetWriterGroup", "DataSetClassId",
+     "DataSetWriterId", "DataSetWriterName", "SequenceNumber", "MetaDataVersion", "MinorVersion", "MetaData",
+     "Timestamp", "Status", "Payload")
+)  # fmt: skip
 
 
-def read(document: dict[str, Any], origin: str) -> Iterator[TagValue]:
+def is_pubsub(document: dict[str, Any]) -> bool:
+    match document:
+        case {"Messages": [*messages]}:
+            return any(isinstance(each, dict) and "Payload" in each for each in messages) or _has_ua_type(document)
+        case {"Messages": {"Payload": _}} | {"Payload": dict()}:
+            return True
+    return _has_ua_type(document)
+
+
+def read(document: dict[str, Any], place: Place, message: Message) -> Iterator[TagValue]:
     """A value for each field of a key or delta frame. Metadata and keep-alive messages have none."""
-    messages = document.get("Messages", document)
-    for message in messages if isinstance(messages, list) else [messages]:
-        if not (isinstance(message, dict) and isinstance(payload := message.get("Payload") or {}, dict)):
+    if not _HEADER_KEYS.issuperset(document):
+        others = {key: value for key, value in document.items() if key not in _HEADER_KEYS}
+        place = identify_envelope(others, place, message)
+    frames = document.get("Messages", document)
+    for frame in frames if isinstance(frames, list) else [frames]:
+        if not (isinstance(frame, dict) and isinstance(payload := frame.get("Payload") or {}, dict)):
             raise ValueError("an OPC UA message and its Payload must be objects")
-        asset = message.get("DataSetWriterName")
+        if frame is not document:
+            message.drop_other_keys(frame, _HEADER_KEYS, "Messages")
+        if not payload:
+            message.drop(NO_VALUES, str(frame.get("MessageType", "")), quietly=True)
+        asset = frame.get("DataSetWriterName")
         if not asset:
-            publisher = message.get("PublisherId") or document.get("PublisherId") or origin
-            writer = message.get("DataSetWriterId")
+            publisher = frame.get("PublisherId") or document.get("PublisherId")
+            publisher = publisher or (place.asset if place.is_named else message.origin)
+            writer = frame.get("DataSetWriterId")
             asset = str(publisher) if writer is None else f"{publisher}/{writer}"
-        usable = _severity(message.get("Status")) < _BAD  # "uncertain" only says that some field is not good
+        usable = _severity(frame.get("Status")) < _BAD  # "uncertain" only says that some field is not good
         for name, field in payload.items():
-            data = field if isinstance(field, dict) and "Body" not in field else {"Value": field}
-            value = data.get("Value")
-            yield TagValue(
-                tag=(str(asset), name),
-                value=value.get("Body", value) if isinstance(value, dict) else value,
-                time=data.get("SourceTimestamp") or data.get("ServerTimestamp") or message.get("Timestamp"),
-                good=usable and _severity(data.get("StatusCode", data.get("Status"))) == _GOOD,
-            )
+            yield from _read_field(str(asset), name, field, frame.get("Timestamp"), usable, payload)
+
+
+def read_sample(sample: dict[str, Any], place: Place, message: Message) -> Iterator[TagValue]:
+    """Read one node's value from Azure's OPC Publisher. Its server is the asset."""
+    server = sample.get("ApplicationUri") or sample.get("EndpointUrl")
+    asset = message.device(place, server).asset if server else place.asset
+    message.has_lists = True
+    usable = _severity(sample.get("Status")) == _GOOD
+    # A display name is not unique on its server.
+    yield from _read_field(asset, sample["NodeId"], sample["Value"], sample.get("Timestamp"), usable, sample)
+
+
+def _read_field(asset: str, name: str, field: Any, time: Any, good: bool, beside: dict[str, Any]) -> Iterator[TagValue]:
+    """Read a bare value, a variant or a data value. The members of a structure are named as in `Motor.Current`."""
+    value = field
+    if isinstance(field, dict) and "Body" not in field and (not field or not _DATA_VALUE_KEYS.isdisjoint(field)):
+        value = field.get("Value")
+        time = field.get("SourceTimestamp") or field.get("ServerTimestamp") or time
+        good = good and _severity(field.get("StatusCode", field.get("Status"))) == _GOOD
+    while isinstance(value, dict) and "Body" in value:
+        value = value["Body"]
+    if isinstance(value, dict) and value:
+        for member, inner in value.items():
+            yield from _read_field(asset, f"{name}.{member}", inner, time, good, value)
+    else:
+        yield TagValue((asset, name), MessageArray(value, beside) if isinstance(value, list) else value, time, good)
+
+
+def _has_ua_type(document: dict[str, Any]) -> bool:
+    return str(document.get("MessageType")).startswith("ua-")
 
 
 def _severity(status: Any) -> int:

@@ -1,88 +1,111 @@
-"""Reads plain JSON: a bare value, a value with its time and quality, an object of sensors, or stream-ad's own reading.
+"""Reads plain JSON at the top of a message, where the origin names what the message does not.
 
-The United Manufacturing Hub publishes these too, under topics that say where the asset's name ends.
+It is a bare value, a value with its time and quality, an object of sensors, or stream-ad's own reading. The United
+Manufacturing Hub publishes these too, under topics that say where the asset's name ends.
 """
 
 import re
-from collections.abc import Iterator
 from typing import Any
 
-from producers.payloads.dialect import PayloadDialect
-from producers.runtime.arrays import MessageArray
+from producers.payloads import keys
+from producers.payloads.keys import Certainty
+from producers.payloads.lists import is_list_of_objects
+from producers.payloads.message import Message, Place
+from producers.payloads.naming import identify, naming_keys
+from producers.payloads.objects import Items, read_list, read_row, read_sensors, read_value, read_window
+from producers.payloads.times import adopt_time, pop_time
+from producers.values import as_number
 from stream_ad.aligning.tags import Tag
-from stream_ad.producer import Row, TagValue, Time
+from stream_ad.producer import TagValue
 
-_TIME_KEYS = ("timestamp_ms", "timestamp", "time", "ts", "t_stamp", "datetime")
+_SEPARATOR = re.compile("[./]")
 _UMH = re.compile(r"umh[./]v1[./](?P<location>.+?)[./]_[a-z]\w*(?:[./](?P<tag>.+))?")
 
 
-def read(document: Any, origin: str, dialect: PayloadDialect) -> Iterator[Row | TagValue]:
-    """Read one document, which loses its keys for the asset and the time. `origin` names what it does not."""
-    hub = _UMH.fullmatch(origin)
-    asset = hub["location"].replace("/", ".") if hub else origin
-    group = (hub["tag"] or "").replace("/", ".") if hub else ""
-    origin_tag = (asset, group or "value") if hub else origin
+def origin_place(origin: str) -> Place:
+    """The place of a message that names nothing itself."""
+    if hub := _UMH.fullmatch(origin):
+        return Place(hub["location"].replace("/", "."), (hub["tag"] or "").replace("/", "."))
+    return Place(origin)
+
+
+def read(document: Any, place: Place, message: Message) -> Items:
+    """Read one document, which loses its keys for the asset and the time."""
     if not isinstance(document, dict):
-        yield TagValue(origin_tag, document)
-        return
+        tag = _origin_tag(place, message)
+        if isinstance(document, list):
+            return read_list(tag, "value", document, place, message)
+        return iter([TagValue(tag, document)])
 
-    keys = {key.lower(): key for key in document}  # as written, by their lower case
-    named_asset = document.pop(keys.get(dialect.asset_key.lower()), None)
-    asset = asset if named_asset is None else str(named_asset)
-    if isinstance(document.get("values"), dict) and "times" in document:
-        yield from _read_window(asset, document["times"], document["values"], document.get("units"))
-    elif isinstance(document.get("values"), dict):
-        yield Row(asset, document["values"], _pop_time(document, None)).with_units(document.get("units"))
-    elif "value" in keys:
-        name = next((str(document[keys[key]]) for key in ("tag", "sensor", "name") if key in keys), None)
-        if hub or (name is None and named_asset is None):
-            tag: Tag = origin_tag
-        elif name is not None and named_asset is None and re.search("[./]", name):
-            tag = name
-        else:
-            tag = asset, name or re.split("[./]", origin)[-1]
-        yield _read_value(tag, document, None, dialect)
+    written = keys.by_lower_case(document)
+    place = message.named_place(document, written, place)
+    if isinstance(document.get("values"), dict):
+        return _read_reading(document, identify(document, written, place, message), message)
+    if "value" in written:
+        return _read_single_value(document, written, place, message)
+    return read_sensors(document, _place_of_sensors(document, written, place, message), message)
+
+
+def value_name(document: dict[str, Any], written: dict[str, str]) -> str:
+    """What an object with one `value` calls it."""
+    key = _name_key(document, written)
+    return "" if key is None else str(document[key])
+
+
+def _read_reading(document: dict[str, Any], place: Place, message: Message) -> Items:
+    if "times" not in document:
+        return read_row(document, place, message)
+    message.drop_other_keys(document, ("times", "values", "units", "version"))
+    return read_window(place.asset, document["times"], document["values"], document.get("units"))
+
+
+def _read_single_value(document: dict[str, Any], written: dict[str, str], place: Place, message: Message) -> Items:
+    name_key = _name_key(document, written)
+    name = "" if name_key is None else str(document.pop(name_key))
+    tag: Tag
+    if _UMH.fullmatch(message.origin):
+        tag = _origin_tag(origin_place(message.origin), message)
     else:
-        yield from _read_sensors(asset, group, document, None, dialect)
+        place = identify(document, written, place, message, name)
+        tag = _value_tag(name, place, message.origin)
+    return read_value(tag, document, place._replace(group="") if place.group else place, message)
 
 
-def _read_window(asset: str, times: Any, columns: dict[str, Any], units: Any) -> Iterator[Row]:
-    """The rows of stream-ad's own message with `times`, which has a list for each sensor."""
-    if not all(isinstance(column, list) and len(column) == len(times) for column in [times, *columns.values()]):
-        raise ValueError("`times` and each of `values` must be lists of one length")
-    for row, time in enumerate(times):
-        yield Row(asset, {sensor: column[row] for sensor, column in columns.items()}, time).with_units(
-            None if row else units
-        )
+def _value_tag(name: str, place: Place, origin: str) -> Tag:
+    """`place.group` is a further name of the value, if one was needed to tell it from others."""
+    own_name, further = (name, place.group) if name else (place.group, "")
+    if not place.is_named and not own_name:
+        return origin
+    if not place.is_named and _SEPARATOR.search(own_name):  # it holds the asset's name too
+        return f"{own_name}_{further}" if further else own_name
+    sensor = own_name or _SEPARATOR.split(origin)[-1]
+    return place.asset, f"{sensor}.{further}" if further else sensor
 
 
-def _read_sensors(
-    asset: str, group: str, document: dict[str, Any], time: Time, dialect: PayloadDialect
-) -> Iterator[TagValue]:
-    """A value for each key of an object. The keys of nested objects are joined by dots, after `group`."""
-    time = _pop_time(document, time)
-    for key, value in document.items():
-        sensor = f"{group}.{key}" if group else key
-        if isinstance(value, list):
-            yield TagValue((asset, sensor), MessageArray(value, document), time)
-        elif not isinstance(value, dict):
-            yield TagValue((asset, sensor), value, time)
-        elif "value" in map(str.lower, value):
-            yield _read_value((asset, sensor), value, time, dialect)
-        else:
-            yield from _read_sensors(asset, sensor, value, time, dialect)
+def _name_key(document: dict[str, Any], written: dict[str, str]) -> str | None:
+    return next((written[word] for word in keys.NAMES if written.get(word) in document), None)
 
 
-def _read_value(tag: Tag, document: dict[str, Any], time: Time, dialect: PayloadDialect) -> TagValue:
-    """Read an object that holds one `value`, perhaps with its time, quality and unit."""
-    fields = {key.lower(): value for key, value in document.items()}
-    good = dialect.is_good(fields.get("quality", fields.get("q")))
-    return TagValue(tag, fields["value"], _pop_time(fields, time), good).with_unit(
-        fields.get("unit", fields.get("units"))
-    )
+def _origin_tag(place: Place, message: Message) -> Tag:
+    return message.origin if place.asset == message.origin else (place.asset, place.group or "value")
 
 
-def _pop_time(document: dict[str, Any], default: Time) -> Time:
-    """Remove every key that names a time, so that none is taken for a sensor, and return the best of them."""
-    times = {key.lower(): document.pop(key) for key in list(document) if key.lower() in _TIME_KEYS}
-    return next((times[key] for key in _TIME_KEYS if key in times), default)
+def _place_of_sensors(document: dict[str, Any], written: dict[str, str], place: Place, message: Message) -> Place:
+    """A device whose values all stand in lists of objects is named at once, since its origin has named none so far."""
+    candidates = naming_keys(document, written)
+    if not candidates and not message.shared_origins.separates_any:
+        return place
+    is_sure = bool(candidates) and candidates[0].certainty is Certainty.SURE and not place.is_named
+    if is_sure and _has_only_lists(document, candidates[0].key):
+        adopt_time(document)
+        return candidates[0].take(place, message)
+    return identify(document, written, place, message)
+
+
+def _has_only_lists(document: dict[str, Any], device_key: str) -> bool:
+    if not any(map(is_list_of_objects, document.values())):
+        return False
+    others = {key: value for key, value in document.items() if key != device_key and not is_list_of_objects(value)}
+    adopt_time(others)
+    pop_time(others, None)
+    return all(isinstance(value, str) and as_number(value) is None for value in others.values())

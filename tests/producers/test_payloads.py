@@ -152,7 +152,7 @@ def test_only_a_listed_quality_code_is_good(quality, value):
         (b"\x08\xff\x01", "cannot be read"),
         (b'{"flow": ', "cannot be read"),
         (b"[" * 100_000, "cannot be read"),
-        (b"[1, 2]", "must hold objects"),
+        (b'[1, {"flow": 2}]', "must hold objects"),
         (b'{"times": 5, "values": {}}', "lists of one length"),
         (b"1,5", "not numbers"),
         (b"pump flow=", "line protocol"),

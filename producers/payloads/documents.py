@@ -1,0 +1,143 @@
+"""Recognises the format of a JSON document by its shape, and hands it to that format's reader."""
+
+import json
+from contextlib import suppress
+from typing import Any
+
+from producers.payloads import keys, lorawan, opcua_json, plain_json, senml, sitewise, thingsboard
+from producers.payloads.lists import adopt_value
+from producers.payloads.message import NO_VALUES, Message, Place
+from producers.payloads.naming import identify_envelope
+from producers.payloads.objects import Items, read_object
+from producers.payloads.separating import learn_from_list
+from producers.payloads.times import adopt_time, latest, pop_time
+from stream_ad.producer import TagValue
+
+_KEPWARE_KEYS = frozenset(("id", "v", "q", "t"))
+_TELEGRAF_KEYS = ("name", "tags", "fields", "timestamp")
+# Of the formats that name their devices in their own way.
+_OWN_NAMING_KEYS = frozenset(
+    ("fields", "Messages", "Payload", "NodeId", "propertyValues", "deviceInfo", "devEUI", "end_device_ids")
+)
+# An object with none of these is plain JSON, or keyed by device.
+_FORMAT_KEYS = _OWN_NAMING_KEYS | {"metrics", "values", "MessageType", "entries", "payload", "e", "devices"}
+
+
+def read(document: Any, place: Place, message: Message) -> Items:
+    """Read one document, which is used up."""
+    if isinstance(document, list) and any(isinstance(part, dict) for part in document):
+        return _read_parts(document, place, message)
+    if isinstance(document, dict):
+        if not _FORMAT_KEYS.isdisjoint(document) and (items := _read_known_format(document, place, message)):
+            return items
+        if thingsboard.is_keyed_by_device(document, message.origin):
+            return thingsboard.read(document, place, message)
+    return plain_json.read(document, place, message)
+
+
+def _read_known_format(document: dict[str, Any], place: Place, message: Message) -> Items | None:
+    items: Items | None = None
+    match document:
+        case {"metrics": [dict(), *_] as parts}:
+            items = _read_parts(parts, _open_envelope(document, "metrics", place, message), message)
+        case {"name": str(name), "fields": dict(fields)}:  # Telegraf
+            tags = document.get("tags") or {}
+            if not isinstance(tags, dict):
+                raise ValueError("Telegraf's tags must be an object")
+            message.drop_other_keys(document, _TELEGRAF_KEYS)
+            items = message.dialect.read_point(name, tags, fields, document.get("timestamp"))
+        case {"values": [_, *_] as values} if all(map(_is_kepware_value, values)):
+            items = _read_kepware(values, _open_envelope(document, "values", place, message), message)
+        case _ if opcua_json.is_pubsub(document):
+            items = opcua_json.read(document, place, message)
+        case {"NodeId": str(), "Value": {"Value": _}}:
+            items = opcua_json.read_sample(document, place, message)
+        case {"entries": [{"propertyValues": _}, *_] as entries}:
+            items = (value for entry in entries for value in sitewise.read(entry, message))
+        case {"propertyValues": list()} if "propertyAlias" in document or "propertyId" in document:
+            items = sitewise.read(document, message)
+        case {"type": "PropertyValueUpdate", "payload": entry}:
+            items = sitewise.read(entry, message)
+        case {"deviceInfo": {"devEui": str()}} | {"devEUI": str(), "applicationID": _}:
+            items = lorawan.read_chirpstack(document, place, message)
+        case {"end_device_ids": {"device_id": str()}}:
+            items = lorawan.read_things_stack(document, place, message)
+        case {"e": [{"n": str()}, *_] as records, **base} if all(isinstance(record, dict) for record in records):
+            items = senml.read([base, *records], place, message)  # as SenML's drafts had it
+        case {"devices": dict(devices)} if devices and all(isinstance(each, dict) for each in devices.values()):
+            items = _read_devices_by_name(document, place, message)
+    return items
+
+
+def _read_parts(parts: list[Any], place: Place, message: Message) -> Items:
+    """Read a list of documents, each of which could have been a message."""
+    if not all(isinstance(part, dict) for part in parts):
+        raise ValueError("a list must hold objects, or else only values")
+    if senml.is_pack(parts):
+        yield from senml.read(parts, place, message)
+        return
+    plain = [part for part in parts if _OWN_NAMING_KEYS.isdisjoint(part)]
+    for part in plain:
+        adopt_time(part)
+        if (len(parts) > 1 or "q" in part) and "values" not in part and _has_sensor_name(part):
+            adopt_value(part)
+    if len(plain) > 1:
+        message.has_lists = True
+        learn_from_list([_with_names(part, place, message) for part in plain], message)
+    for part in thingsboard.in_order(parts):
+        yield from read(part, place, message)
+
+
+def _has_sensor_name(part: dict[str, Any]) -> bool:
+    return any(isinstance(part[key], str) for key in part if key.lower() in keys.NAMES or key.lower() in keys.SENSORS)
+
+
+def _with_names(part: dict[str, Any], place: Place, message: Message) -> tuple[dict[str, Any], Place, str]:
+    """A part of a list, with the place and the tag that it has in any case."""
+    written = keys.by_lower_case(part)
+    if (asset := message.dialect.asset(part, written)) is not None:
+        place = place._replace(asset=asset, is_named=True)
+    return part, place, plain_json.value_name(part, written) if "value" in written else ""
+
+
+def _open_envelope(document: dict[str, Any], key: str, place: Place, message: Message) -> Place:
+    """The place of the list under `key`, with the time and the device that stand beside it."""
+    time = latest(pop_time(document, place.time))
+    others = {other: value for other, value in document.items() if other != key}
+    if others:
+        place = identify_envelope(others, place, message)
+    return Place(place.asset, place.group, time, place.is_named, (document, *place.around))
+
+
+def _is_kepware_value(value: Any) -> bool:
+    return isinstance(value, dict) and "id" in value and ("v" in value or _KEPWARE_KEYS.issuperset(value))
+
+
+def _read_kepware(values: list[dict[str, Any]], place: Place, message: Message) -> Items:
+    """Read the values of Kepware's IoT Gateway."""
+    for entry in values:
+        tag = str(entry["id"])
+        value = entry.get("v")
+        if isinstance(value, str) and value.startswith("["):  # an array, from a template that quotes every value
+            with suppress(ValueError):
+                value = json.loads(value)
+        if isinstance(value, list):
+            value = place.array(value)
+        if not _KEPWARE_KEYS.issuperset(entry):
+            message.drop_other_keys(entry, _KEPWARE_KEYS, "values")
+        good = message.dialect.is_good(entry.get("q"))
+        yield TagValue((place.asset, tag) if place.is_named else tag, value, entry.get("t", place.time), good)
+
+
+def _read_devices_by_name(document: dict[str, Any], place: Place, message: Message) -> Items:
+    """Read `{"devices": {"pump-1": {...}}}`. What stands beside `devices` is the gateway's own."""
+    devices = document.pop("devices")
+    place = place._replace(time=latest(pop_time(document, place.time)))
+    place = message.named_place(document, keys.by_lower_case(document), place)
+    for name, values in devices.items():
+        if values:
+            yield from read_object(values, message.device(place, name), message)
+        else:
+            message.drop(NO_VALUES, f"devices.{name}")
+    if document:
+        yield from plain_json.read(document, place, message)

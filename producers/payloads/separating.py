@@ -1,0 +1,86 @@
+"""Learns from the objects of one list which of their keys tell series apart, before any of them is read."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from producers.payloads import keys
+from producers.payloads.keys import Certainty
+from producers.payloads.message import Message, Place
+from producers.payloads.naming import NamingKey, is_readable_name, is_record_id, naming_keys, scope_of, separate_by
+from producers.payloads.times import is_time, own_time
+
+# An object, its place, and the name that its single `value` has already, if it has one.
+PlacedObject = tuple[dict[str, Any], Place, str]
+
+_MOST_CANDIDATES = 16  # keys that are tried on the objects of one list
+_NO_NAMES = frozenset((*keys.TIMES, "value", "unit", "units", "quality", "q", "status", "state", "mode"))
+
+
+def learn_from_list(objects: Sequence[PlacedObject], message: Message) -> bool:
+    """Returns whether each series can be told from the others."""
+    namesakes = defaultdict(list)
+    for placed in objects:
+        _, place, tag = placed
+        namesakes[place.asset, place.group, tag].append(placed)
+    _learn_plain_names(objects, message)
+
+    rivals = defaultdict(list)  # those that give the same sensors at the same time
+    for name, same in namesakes.items():
+        for placed in same if len(same) > 1 else ():
+            document = placed[0]
+            fields = frozenset(key for key, value in document.items() if not isinstance(value, str) or key == "value")
+            rivals[name, str(own_time(document)), fields].append(placed)
+    separated = [_separate(same, message) for same in rivals.values() if len(same) > 1]
+    return all(separated)
+
+
+def _learn_plain_names(objects: Sequence[PlacedObject], message: Message) -> None:
+    """Learn each key that plainly names a device or a sensor, and has two values among the objects."""
+    first_names: dict[tuple[str, str], Any] = {}  # by scope and key
+    for document, place, tag in objects:
+        written = keys.by_lower_case(document)
+        if tag:  # which its key has given already
+            del written[next(word for word in keys.NAMES if word in written)]
+        if naming := next((each for each in naming_keys(document, written) if _is_plain(each, place)), None):
+            scope = scope_of(place, naming.is_device, tag)
+            if first_names.setdefault((scope, naming.path), naming.name) != naming.name:
+                separate_by(naming, scope, message)
+
+
+def _is_plain(naming: NamingKey, place: Place) -> bool:
+    if naming.certainty is Certainty.SURE:
+        return True
+    is_own_name = naming.certainty is Certainty.LIKELY or naming.key.lower() == "name"
+    return is_own_name and not (naming.is_device and place.is_named) and is_readable_name(naming.name)
+
+
+def _separate(rivals: Sequence[PlacedObject], message: Message) -> bool:
+    """Learn the keys that give each of these objects a name of its own, and say whether there are any."""
+    _, place, tag = rivals[0]
+    candidates = [{naming.path: naming for naming in _candidates(document)} for document, _, _ in rivals]
+    names: list[tuple[Any, ...]] = [()] * len(rivals)
+    needed = []
+    for path in list(candidates[0])[:_MOST_CANDIDATES]:
+        longer = [(*name, own[path].name if path in own else None) for name, own in zip(names, candidates, strict=True)]
+        if len(set(longer)) > len(set(names)):
+            names = longer
+            needed.append(path)
+    if len(set(names)) < len(rivals):
+        return False
+    for own in candidates:
+        own_place = place
+        for naming in (own[path] for path in needed if path in own):
+            separate_by(naming, scope_of(own_place, naming.is_device, tag), message)
+            own_place = naming.place_within(own_place, message)
+    return True
+
+
+def _candidates(document: dict[str, Any]) -> Iterator[NamingKey]:
+    """The keys that may name the object, and then its other texts. The id of a record names no series."""
+    known = naming_keys(document, keys.by_lower_case(document))
+    yield from (naming for naming in known if naming.certainty is Certainty.SURE or not is_record_id(naming.name))
+    paths = {naming.path for naming in known}
+    for key, value in document.items():
+        if key not in paths and key.lower() not in _NO_NAMES and is_readable_name(value) and not is_time(value):
+            yield NamingKey(key, document, key, Certainty.POSSIBLE, is_device=False)
