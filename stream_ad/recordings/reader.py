@@ -1,16 +1,17 @@
 """Reads files, folders and other sources of readings into `Recordings`."""
 
-from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
+from typing import NamedTuple
 
 from stream_ad.errors import StreamAdError
 from stream_ad.readings import Readings
 from stream_ad.recordings.formats.opening import errors_naming, open_table
+from stream_ad.recordings.formats.suffixes import SAMPLE_SUFFIXES, format_suffix
 from stream_ad.recordings.layouts.long import read_long
-from stream_ad.recordings.layouts.numbers import NumberReader
-from stream_ad.recordings.layouts.roles import ColumnRoles, find_roles
+from stream_ad.recordings.layouts.roles import find_roles
+from stream_ad.recordings.layouts.unread import unread_cells
 from stream_ad.recordings.layouts.wide import read_wide
 from stream_ad.recordings.messages import holds_messages, read_messages
 from stream_ad.recordings.names import fold_name
@@ -19,9 +20,18 @@ from stream_ad.recordings.recordings import Recordings, SourceNotes
 from stream_ad.recordings.spans import FileSpan, SpanFilter
 from stream_ad.recordings.table import Table
 from stream_ad.recordings.units import with_row_of_units
+from stream_ad.recordings.waveforms.files import SampleFile, read_sample_files
+from stream_ad.recordings.waveforms.labview_segments import is_labview_text
+from stream_ad.recordings.waveforms.opening import holds_samples
 from stream_ad.settings import Settings
 from stream_ad.time_span import TimeSpan
 from stream_ad.wording import counted, did_you_mean, listed
+
+
+class _FoundFile(NamedTuple):
+    path: Path
+    span: TimeSpan | None  # that is wanted of it
+    folder: Path | None  # in which it was found, unless it was named itself
 
 
 def read_recordings(
@@ -37,15 +47,12 @@ def read_recordings(
     """
     if settings.recording.tag_list:
         skip = [*skip, Path(settings.recording.tag_list)]
-    spans = _spans_by_file([source for source in sources if isinstance(source, Path | str | FileSpan)], skip)
-    files = list(spans)
-    filters = {span: SpanFilter(span) for span in spans.values() if span}
+    files = _found_files([source for source in sources if isinstance(source, Path | str | FileSpan)], skip)
+    filters = {file.span: SpanFilter(file.span) for file in files if file.span}
     streams = [source for source in sources if not isinstance(source, Path | str | FileSpan)]
     with ExitStack() as close_on_failure:
         recordings = close_on_failure.enter_context(Recordings(settings, labels))
-        for path, asset in zip(files, asset_names(files), strict=True):
-            span = spans[path]
-            _read_file(path, settings.recording.asset or asset, filters[span] if span else None, recordings)
+        _read_files(files, filters, recordings)
         for stream in streams:
             recordings.has_live_source = True
             recordings.add_readings(stream)
@@ -58,25 +65,54 @@ def read_recordings(
     return recordings
 
 
-def _spans_by_file(sources: list[Path | str | FileSpan], skip: Collection[Path]) -> dict[Path, TimeSpan | None]:
-    """Each file that the sources stand for, once and in their order, with the span that is wanted of it."""
-    found: dict[Path, tuple[Path, TimeSpan | None]] = {}  # by resolved path
+def _found_files(sources: list[Path | str | FileSpan], skip: Collection[Path]) -> list[_FoundFile]:
+    """Each file that the sources stand for, once and in their order."""
+    found: dict[Path, _FoundFile] = {}  # by resolved path
     for source in sources:
         path, span = (source.path, source.span) if isinstance(source, FileSpan) else (Path(source), None)
-        found |= {file.resolve(): (file, span) for file in find_files([path], skip)}
-    return dict(found.values())
+        for file in find_files([path], skip):
+            is_named_itself = file == path or (file.resolve() in found and found[file.resolve()].folder is None)
+            found[file.resolve()] = _FoundFile(file, span, None if is_named_itself else path)
+    # A pattern such as `rig/*` takes in the index that LabVIEW keeps beside each TDMS file.
+    return [
+        file for path, file in found.items() if path.suffix != ".tdms_index" or path.with_suffix(".tdms") not in found
+    ]
 
 
-def _read_file(path: Path, default_asset: str, within: SpanFilter | None, recordings: Recordings) -> None:
-    """`default_asset` owns the file's rows, unless the file itself names their assets."""
-    notes = SourceNotes(str(path), within)
-    recordings.sources.append(notes)
+def _read_files(files: list[_FoundFile], filters: dict[TimeSpan, SpanFilter], recordings: Recordings) -> None:
+    """Files of samples come last, since an asset's bursts are read together, in time order."""
+    may_be_tables = [file.path for file in files if format_suffix(file.path) not in SAMPLE_SUFFIXES]
+    assets = dict(zip(may_be_tables, asset_names(may_be_tables), strict=True))
+    tables: list[Path] = []
+    sample_files: list[SampleFile] = []
+    for path, span, folder in files:
+        notes = SourceNotes(str(path), filters[span] if span else None)
+        recordings.sources.append(notes)
+        if path not in assets:
+            sample_files.append(SampleFile(path, notes, folder))
+        elif _read_rows(path, recordings.settings.recording.asset or assets[path], recordings, notes):
+            tables.append(path)
+        else:
+            sample_files.append(SampleFile(path, notes))
+    read_sample_files(sample_files, recordings, tables)
+
+
+def _read_rows(path: Path, default_asset: str, recordings: Recordings, notes: SourceNotes) -> bool:
+    """Read a file, unless it holds samples, and say whether it was read.
+
+    `default_asset` owns the file's rows, unless the file itself names their assets.
+    """
     with errors_naming(path):
+        if is_labview_text(path):
+            return False
         if holds_messages(path, recordings.settings):
             read_messages(path, recordings, notes)
-        else:
-            table = with_row_of_units(open_table(path, recordings.settings.recording))
-            _read_table(table, default_asset, recordings, notes)
+            return True
+        table = with_row_of_units(open_table(path, recordings.settings.recording))
+        if holds_samples(path, table, recordings):
+            return False
+        _read_table(table, default_asset, recordings, notes)
+        return True
 
 
 def _read_table(table: Table, default_asset: str, recordings: Recordings, notes: SourceNotes) -> None:
@@ -102,18 +138,7 @@ def _read_table(table: Table, default_asset: str, recordings: Recordings, notes:
     if number_reader.decimal_mark == ",":
         notes.facts["format"] += ", decimal commas"
     notes.warnings += sorted(table.warnings)
-    notes.warnings += _unread_cells(table, roles, number_reader)
-
-
-def _unread_cells(table: Table, roles: ColumnRoles, number_reader: NumberReader) -> Iterator[str]:
-    """Warnings about the cells that held text, and about the columns that were left out."""
-    if texts := sum(number_reader.texts.values(), Counter()):
-        columns = listed(table.title(column) for column, own_texts in number_reader.texts.items() if own_texts)
-        commonest = listed(f"{text!r} ({count:,})" for text, count in texts.most_common())
-        yield f"text counts as missing in {counted(texts.total(), 'cell')} of {columns}: {commonest}"
-    for reason in dict.fromkeys(roles.left_out.values()):
-        columns = listed(table.title(column) for column in sorted(roles.left_out) if roles.left_out[column] == reason)
-        yield f"left out {columns}: {reason}"
+    notes.warnings += unread_cells(table, roles, number_reader)
 
 
 def _report_assets_outside(filters: Iterable[SpanFilter], recordings: Recordings) -> None:

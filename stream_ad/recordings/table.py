@@ -48,6 +48,10 @@ class Table:
             return pl.DataFrame()
         return self._first_batch.head(rows).select(LINE, pl.exclude(LINE).cast(pl.String))
 
+    def first_cells(self, column: int, rows: int) -> pl.Series:
+        """A column's cells in the first rows of the first batch."""
+        return pl.Series() if self._first_batch is None else self._first_batch[str(column)].head(rows)
+
     def text_cells(self, columns: Iterable[int]) -> Iterator[pl.Series]:
         """All cells of those of `columns` that hold text, a batch at a time."""
         wanted = [str(column) for column in columns]

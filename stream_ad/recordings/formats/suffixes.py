@@ -7,7 +7,18 @@ from stream_ad.recordings.formats.text import COMPRESSIONS
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 PARQUET = (".parquet", ".pq")
 JSON_LINES = (".jsonl", ".ndjson")
-SUFFIXES = (".csv", ".tsv", *WORKBOOKS, *PARQUET, *JSON_LINES)  # of the files in a folder that are read
+LABVIEW_TEXT = (".lvm",)
+TDMS = (".tdms",)
+WAV = (".wav", ".bwf", ".rf64")
+SAMPLE_SUFFIXES = (*LABVIEW_TEXT, *TDMS, *WAV)
+SUFFIXES = (
+    ".csv",
+    ".tsv",
+    *WORKBOOKS,
+    *PARQUET,
+    *JSON_LINES,
+    *SAMPLE_SUFFIXES,
+)  # of the files in a folder that are read
 
 
 def without_compression(path: Path) -> Path:

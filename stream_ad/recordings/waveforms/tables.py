@@ -1,0 +1,177 @@
+"""Reads a table as samples, if its rows are closer than a millisecond or the settings ask for it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+import polars as pl
+
+from stream_ad.errors import StreamAdError
+from stream_ad.recordings.layouts.numbers import NumberReader
+from stream_ad.recordings.layouts.roles import ColumnRoles, find_roles
+from stream_ad.recordings.layouts.timed_rows import timed_rows
+from stream_ad.recordings.layouts.unread import unread_cells
+from stream_ad.recordings.layouts.wide import LABEL_WORDS
+from stream_ad.recordings.recordings import Recordings, SourceNotes
+from stream_ad.recordings.table import Table
+from stream_ad.recordings.units import tidy_unit, units_in_headings
+from stream_ad.recordings.waveforms.kinds import is_summarised
+from stream_ad.recordings.waveforms.rates import measured_rate
+from stream_ad.recordings.waveforms.samples import MILLISECOND_NS, SampleFacts, Samples, Times
+from stream_ad.recordings.waveforms.starts import WrittenTime, find_time
+from stream_ad.recordings.waveforms.table_clock import Counting, TableClock
+from stream_ad.recordings.waveforms.table_order import in_time_order
+from stream_ad.settings.recording import RecordingSettings
+from stream_ad.settings.sensor_names import is_named
+from stream_ad.settings.states import all_state_names
+from stream_ad.texts import SWITCH_WORDS
+from stream_ad.vibration.blocks import FEWEST_SAMPLES
+
+_Series = tuple[str, ...]  # its asset and its tag, where the table has such columns
+
+
+@dataclass
+class SampleTable:
+    """A table with a row for each sample."""
+
+    table: Table
+    roles: ColumnRoles
+    clock: TableClock | None
+    set_rate_hz: float | None  # which counts for samples without times of their own
+    settings: RecordingSettings  # with which `roles` were found
+    recordings: Recordings
+
+    def read(self, facts: SampleFacts) -> Iterator[Samples]:
+        table, clock = self.table, self.clock
+        self.recordings.names_seen.update(table.names)
+        facts.is_dated = bool(clock and clock.is_dated)
+        facts.stated_start = _start_in_preamble(table)
+        facts.units |= units_in_headings(table.names) | {table.names[at]: unit for at, unit in table.units.items()}
+        reader = NumberReader(table, self.roles.values, self.settings.decimal_mark)
+        yield from in_time_order(self._samples(reader, facts), self.recordings.store, facts)
+
+        notes = facts.notes
+        zone = notes.facts.pop("zone", "")
+        notes.facts["format"] = table.description + (", decimal commas" if reader.decimal_mark == "," else "")
+        if clock and self.roles.time and clock.is_dated:
+            notes.facts |= {"time": self.roles.time.description, "zone": zone}
+        elif clock:
+            notes.facts["time"] = f"{table.title(clock.column)!r}, in {clock.unit} from its start"
+        else:
+            notes.facts["time"] = "none; the samples are counted at vibration.rate_hz"
+        notes.warnings += [*sorted(table.warnings), *unread_cells(table, self.roles, reader)]
+
+    def is_fast(self, asset: str) -> bool:
+        """Whether some series in the first rows is to be summarised. Several slow ones may be close together too."""
+        rows = next(timed_rows(self.table, self.roles, self.settings, SourceNotes("")), pl.DataFrame())
+        if self.clock is None or rows.is_empty():
+            return not rows.is_empty()
+        for series, own_rows in islice(self._by_series(rows).items(), 1000):
+            times_ns = np.sort(self.clock.times_ns(own_rows))
+            rate_hz = self.set_rate_hz if self._are_counted(times_ns) else _own_rate(times_ns)
+            filled = [
+                at
+                for at in self.roles.values
+                if 2 * _filled(own_rows[str(at)]) > max(len(own_rows), 2 * FEWEST_SAMPLES - 2)
+            ]
+            names = [self.table.names[at] for at in filled] if self.roles.tag is None else series[-1:] if filled else []
+            settings = self.recordings.settings
+            if any(is_summarised(rate_hz, asset, name, settings, beside_waveforms=False) for name in names):
+                return True
+        return False
+
+    def _samples(self, reader: NumberReader, facts: SampleFacts) -> Iterator[Samples]:
+        roles = self.roles
+        countings: dict[_Series, Counting | None] = {}
+        rates_hz: dict[_Series, float | None] = {}
+        for rows in timed_rows(self.table, roles, self.settings, facts.notes):
+            for series, own_rows in self._by_series(rows).items():
+                times_ns = self.clock.times_ns(own_rows) if self.clock else np.zeros(len(own_rows), np.int64)
+                if series not in countings:
+                    is_counted = self.clock is None or self._are_counted(times_ns)
+                    countings[series] = Counting(self.set_rate_hz) if is_counted and self.set_rate_hz else None
+                if counting := countings[series]:
+                    times_ns, rates_hz[series] = counting.times_ns(times_ns), self.set_rate_hz
+                rates_hz[series] = rates_hz.get(series) or measured_rate(np.sort(times_ns))
+                columns = [self._numbers(reader, own_rows, column) for column in roles.values]
+                if roles.tag is None:
+                    channels = tuple(self.table.names[column] for column in roles.values)
+                    values = pl.DataFrame(columns).to_numpy(writable=True)
+                else:
+                    channels = series[-1:]
+                    values = pl.select(pl.coalesce(columns)).to_numpy(writable=True)
+                    if roles.unit is not None and (unit := tidy_unit(str(own_rows[str(roles.unit)][0]))):
+                        facts.units[series[-1]] = unit
+                yield Samples(channels, times_ns, values, rates_hz[series], None if roles.asset is None else series[0])
+
+    def _numbers(self, reader: NumberReader, rows: pl.DataFrame, column: int) -> pl.Series:
+        recordings, name = self.recordings, self.table.names[column]
+        if recordings.is_label(name):
+            return reader.read(rows, column, LABEL_WORDS)
+        if is_named(name, all_state_names(recordings.settings)):
+            return reader.read_states(rows, column, recordings.texts.coded)
+        return reader.read(rows, column, SWITCH_WORDS)
+
+    def _by_series(self, rows: pl.DataFrame) -> dict[_Series, pl.DataFrame]:
+        if rows.is_empty():
+            return {}
+        columns = self.roles.series_columns
+        return rows.partition_by(columns, as_dict=True) if columns else {(): rows}
+
+    def _are_counted(self, times_ns: Times) -> bool:
+        """Whether a rate is set, and many samples share each stamp, as where a burst's rows all have its start."""
+        return bool(self.set_rate_hz) and len(np.unique(times_ns)) * 16 <= len(times_ns)
+
+
+def find_sample_table(table: Table, asset: str, recordings: Recordings) -> SampleTable | None:
+    """The table as samples, or `None` if its rows are to be read as they are. That is found out quickly."""
+    all_settings = recordings.settings
+    if not any(table.sample) or all_settings.recording.waveforms == ():
+        return None
+    ignored = tuple(name for name in all_settings.recording.ignore if not recordings.is_label(name))
+    settings = all_settings.recording.model_copy(update={"ignore": ignored})
+    has_rates = all_settings.vibration.rate_hz or all_settings.vibration.assets
+    set_rates_hz = (all_settings.vibration.for_channel(asset, name).rate_hz for name in table.names if has_rates)
+    set_rate_hz = next(filter(None, set_rates_hz), None)
+
+    clock = TableClock.find(table, settings)
+    if not set_rate_hz:
+        rate_hz = clock and clock.head_rate_hz
+        is_named_and_fast = settings.waveforms and (rate_hz or 0) > 1
+        if not is_named_and_fast and not is_summarised(rate_hz, asset, "", all_settings, beside_waveforms=False):
+            return None
+    if clock and clock.unit:
+        settings = settings.model_copy(update={"time_column": clock.column + 1, "time_unit": clock.unit})
+    elif clock is None:
+        settings = settings.model_copy(update={"period_s": 0.001})  # so that the want of times is no error
+    try:
+        roles = find_roles(table, settings)
+    except StreamAdError:
+        return None  # reading it as rows will say why
+    if not roles.values or (roles.time is None) != (clock is None):
+        return None
+    sample_table = SampleTable(table, roles, clock, set_rate_hz, settings, recordings)
+    return sample_table if sample_table.is_fast(asset) else None
+
+
+def _own_rate(times_ns: Times) -> float | None:
+    """Rows that share coarser stamps than milliseconds may as well be of several machines, so they have no rate."""
+    steps_ns = np.diff(times_ns)
+    is_coarse = (
+        (steps_ns == 0).mean() > 0.25 and steps_ns.any() and np.median(steps_ns[steps_ns > 0]) > 1.1 * MILLISECOND_NS
+    )
+    return None if is_coarse else measured_rate(times_ns)
+
+
+def _filled(cells: pl.Series) -> int:
+    return int((cells != "").sum()) if cells.dtype == pl.String else cells.count()
+
+
+def _start_in_preamble(table: Table) -> WrittenTime | None:
+    """The time on a line above the header such as `Start time: 2026-03-14 08:00:00`."""
+    for cells in table.preamble:
+        text = " ".join(filter(None, cells))
+        if "start" in text.lower() and (written := find_time(text)) and written.has_time_of_day:
+            return written
+    return None
