@@ -1,7 +1,6 @@
 """Reads one Kafka record, whose key and value may each be text or in a schema registry's wire format."""
 
 import json
-import re
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing, nullcontext, suppress
 from datetime import date
@@ -11,6 +10,8 @@ from producers.bridge.framing import Framed, Unreadable, other_framing, unframe
 from producers.bridge.registry_settings import RegistrySettings
 from producers.log import RecurringWarnings
 from producers.payloads import LARGEST_BYTES, UNREADABLE, MessageProducer
+from producers.payloads.keys import OTHER_TIMES, TIMES
+from producers.payloads.times import is_time
 from stream_ad.errors import StreamAdError
 from stream_ad.extras import require_extra
 from stream_ad.producer import Row, TagValue
@@ -22,7 +23,6 @@ TOMBSTONES = "passed over records without a value (tombstones)"
 NO_REGISTRY = "left out records in a schema registry's wire format, since registry.url is not set"
 OTHER_FRAMING = "left out records in a binary format other than Confluent's"
 
-_TIME_FIELD = re.compile(r"^(ts|t_stamp|time|datetime)$|timestamp", re.IGNORECASE)
 _UNREAD_KEY = "<unread key>"  # stands in for the origin, to see whether a record needs one
 
 
@@ -120,7 +120,7 @@ def _key_parts(key: Any) -> Iterator[str]:
     """The values of a key's fields in their order. A time is none of them, or each record would be an asset."""
     if isinstance(key, dict):
         for name, member in key.items():
-            if not _TIME_FIELD.search(name):
+            if not (name.lower() in TIMES + OTHER_TIMES and is_time(member)):
                 yield from _key_parts(member)
     elif isinstance(key, list):
         for member in key:

@@ -39,7 +39,8 @@ TIMES = ("timestamp_ms", "timestamp", "time", "ts", "t_stamp", "datetime")
 OTHER_TIMES = _words(
     "timestamp_ms time_stamp date_time t source_timestamp event_time event_timestamp measured_at observed_at "
     "recorded_at sampled_at sample_time reading_time measurement_time timestamp_utc time_utc _time @timestamp epoch "
-    "unix_time origin date dt created_at received_at enqueued_time enqueued_time_utc"
+    "unix_time origin date dt created_at received_at enqueued_time enqueued_time_utc "
+    "reading_timestamp measurement_timestamp sample_timestamp"
 )
 TIME_LISTS = ("times", "timestamps")
 

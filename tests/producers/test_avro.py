@@ -105,6 +105,13 @@ def test_timestamps(registry, read, precision, per_ms, kind, ahead_ms):
     assert epoch_ms(item.time, ZoneInfo("Europe/Berlin"), T) == T + 123
 
 
+@pytest.mark.parametrize(("field", "time_ms"), [("READING_TIMESTAMP", T), ("eventTime", T), ("last_service", None)])
+def test_only_a_timestamp_that_is_named_as_the_time_dates_the_values(registry, read, field, time_ms):
+    prefix = registry.register(record_of(a="int", **{field: {"type": "long", "logicalType": "timestamp-millis"}}))
+    item = read.items(prefix + encoded(record_of(a="int", b="long"), {"a": 1, "b": T}))[0]
+    assert (item.time and epoch_ms(item.time, ZoneInfo("UTC"), T)) == time_ms
+
+
 def test_a_date_is_a_time_and_no_sensor(registry, read):
     schema = record_of(time={"type": "int", "logicalType": "date"}, a="int")
     [item] = read.items(registry.framed(schema, {"time": date(2026, 3, 1), "a": 1}))
