@@ -10,7 +10,7 @@ from contextlib import ExitStack, suppress
 from typing import Any, Literal, Self
 
 from kafka import KafkaAdminClient, KafkaConsumer, OffsetAndMetadata, TopicPartition, errors
-from pydantic import Field, model_validator
+from pydantic import Field, PrivateAttr, model_validator
 
 from producers.bridge.merging import TimestampMerge
 from producers.bridge.offsets import OffsetCommitter
@@ -20,6 +20,8 @@ from producers.log import RecurringWarnings, log
 from producers.payloads import MessageProducer
 from producers.runtime.dating import dated
 from producers.runtime.thread import FIRST_PAUSE_S, LONGEST_PAUSE_S
+from producers.sparkplug import SparkplugReader
+from producers.sparkplug.options import SparkplugOptions
 from stream_ad.broker.interface import BrokerError
 from stream_ad.broker.kafka.cluster import REQUEST_S
 from stream_ad.broker.kafka.python.clients import explained, open_client
@@ -46,6 +48,8 @@ class Bridge(MessageProducer):
     registry: RegistrySettings = RegistrySettings()
     """The schema registry, for records in Avro: its `url`, and its login and TLS keys."""
 
+    _sparkplug: SparkplugReader | None = PrivateAttr(None)  # which keeps the nodes' births through an outage
+
     @model_validator(mode="after")
     def _no_loop(self) -> Self:
         if (own := f"{self.source.prefix}.{Topic.readings}") in self.topics:
@@ -64,7 +68,7 @@ class Bridge(MessageProducer):
             with explained(self.source, f"give the topics {', '.join(self.topics)}"), ExitStack() as clients:
                 warnings = self.run_warnings()
                 registry = clients.enter_context(open_registry(self.registry))
-                reader = RecordReader(self, self.registry, registry, warnings)
+                reader = RecordReader(self, self.registry, registry, warnings, self._sparkplug_reader(warnings))
                 admin = open_client(KafkaAdminClient, self.source)
                 clients.callback(admin.close)
                 consumer = open_client(
@@ -82,6 +86,12 @@ class Bridge(MessageProducer):
                 yield from self._follow(admin, consumer, reader, warnings)
         except BrokerError as error:
             raise ConnectionError(str(error)) from error
+
+    def _sparkplug_reader(self, warnings: RecurringWarnings) -> SparkplugReader:
+        if self._sparkplug is None:
+            options = SparkplugOptions(self.good_quality, why_no_requests="the Kafka bridge cannot request one")
+            self._sparkplug = SparkplugReader(options, warnings)
+        return self._sparkplug
 
     def _follow(
         self, admin: Any, consumer: Any, reader: RecordReader, warnings: RecurringWarnings
@@ -102,6 +112,7 @@ class Bridge(MessageProducer):
                     for item in items:
                         yield dated(item, record_ms) if item.time is None else item
                     committer.offsets[TopicPartition(record.topic, record.partition)] = record.offset + 1
+                yield from self._sparkplug_reader(warnings).tick()
                 yield committer.next_receipt() if self._group else None
                 if time.monotonic() - discovered_s > DISCOVER_S:
                     former_ids = topic_ids

@@ -12,6 +12,7 @@ from producers.log import RecurringWarnings
 from producers.payloads import LARGEST_BYTES, UNREADABLE, MessageProducer
 from producers.payloads.keys import OTHER_TIMES, TIMES
 from producers.payloads.times import is_time
+from producers.sparkplug import SparkplugReader
 from stream_ad.errors import StreamAdError
 from stream_ad.extras import require_extra
 from stream_ad.producer import Row, TagValue
@@ -45,7 +46,9 @@ class RecordReader:
         settings: RegistrySettings,
         registry: "Registry | None",
         warnings: RecurringWarnings,
+        sparkplug: SparkplugReader | None = None,
     ) -> None:
+        self._sparkplug = sparkplug
         self._producer = producer
         self._registry = registry
         self._does_without_registry = settings.url == ""
@@ -73,6 +76,11 @@ class RecordReader:
             return []
 
     def _read(self, record: Any) -> list[Row | TagValue]:
+        if self._sparkplug and record.key:  # which may be the topic of an MQTT message
+            record_ms = record.timestamp if record.timestamp > 0 else None
+            values = self._sparkplug.read(record.key.decode(errors="replace"), record.value, clock_ms=record_ms)
+            if values is not None:
+                return list(values)
         framed = unframe(record.value, "value", record.headers)
         if framed is None and (name := other_framing(record.value)):
             raise Unreadable(OTHER_FRAMING, name, f"it begins with {record.value[:9].hex(' ')}")

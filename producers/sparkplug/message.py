@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from producers.sparkplug.topics import SparkplugTopic
 from producers.values import epoch_ms
 
+FURTHEST_AHEAD_MS = 600_000  # of its node's clock, by which a stamp is believed
 _YEAR_2000_MS = 946_684_800_000
 
 

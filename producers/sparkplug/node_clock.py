@@ -1,6 +1,6 @@
 """Follows an edge node's clock, which need not agree with ours, so that repeats and deaths fit among its values."""
 
-from producers.sparkplug.message import Arrival, Message, stamp_ms
+from producers.sparkplug.message import FURTHEST_AHEAD_MS, Arrival, Message, stamp_ms
 
 
 class NodeClock:
@@ -27,9 +27,10 @@ class NodeClock:
 
     def death_ms(self, death: Message) -> int:
         """A death that the broker publishes was written when the node connected, and has that time or none."""
+        now_ms = self.now_ms(death.arrival)
         stamped_ms = self.corrected_ms(stamp_ms(death.payload) or 0)
-        is_recent = self._sent_ms is not None and stamped_ms > self._sent_ms
-        return stamped_ms if is_recent else self.now_ms(death.arrival)
+        is_farewell = self._sent_ms is not None and self._sent_ms < stamped_ms <= now_ms + FURTHEST_AHEAD_MS
+        return stamped_ms if is_farewell else now_ms
 
     def corrected_ms(self, stamped_ms: int) -> int:
         """A stamp of the node's, moved to our clock if `aligner.use_arrival_time` says that its own is wrong."""

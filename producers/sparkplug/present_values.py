@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 from producers.runtime.backfill import PastValue
 from producers.sparkplug.datatypes import Scalar, is_waveform
+from producers.sparkplug.message import FURTHEST_AHEAD_MS
 from producers.sparkplug.metrics import Sample
 from stream_ad.producer import TagValue
 
-FURTHEST_AHEAD_MS = 600_000  # of its message, by which a metric's own time is believed
+LONGEST_BATCH_MS = 600_000  # for which the repeats wait
 SET_BACK_MS = 30_000  # a message that is further behind what was given out shows a clock that was set back
 
 
@@ -79,7 +80,7 @@ class PresentValues:
         """
         if self.newest_ms > node_ms + SET_BACK_MS:
             self.newest_ms = node_ms
-        silent_ms = node_ms - self._repeat_ms // 5 - min(self._batch_ms, FURTHEST_AHEAD_MS) - self.newest_ms
+        silent_ms = node_ms - self._repeat_ms // 5 - min(self._batch_ms, LONGEST_BATCH_MS) - self.newest_ms
         if silent_ms >= self._repeat_ms:
             self.newest_ms += silent_ms // self._repeat_ms * self._repeat_ms
             yield from self._repeat(self.newest_ms, node_ms)

@@ -64,7 +64,9 @@ def test_with_arrival_times_stored_values_keep_their_age():
     assert heard.series("flow", past=True) == [(-60, 9)]
 
 
-@pytest.mark.parametrize(("stamp", "died"), [(None, 5), (-1, 5), (4, 4)], ids=["undated", "will", "farewell"])
+@pytest.mark.parametrize(
+    ("stamp", "died"), [(None, 5), (-1, 5), (4, 4), (3600, 5)], ids=["undated", "will", "farewell", "of a former clock"]
+)
 def test_a_nodes_death_ends_the_values_of_all_its_devices_and_nothing_follows(stamp, died):
     heard = Listener().born().hear("DBIRTH", payload(2, 0, metric("rpm", 900)), device="fan").wait(5)
     heard.hear("NDEATH", payload(None, stamp, bd_seq(7))).wait(60)
