@@ -113,7 +113,8 @@ class Survey:
                 f"{counted(gaps, 'gap')} of more than {GAP_PERIODS} periods; "
                 f"the longest is {duration(length_ms)}, from {instant(start_ms)}"
             )
-        if constant := [name for name, (low, high) in zip(self.sensors, self.ranges, strict=True) if low == high]:
+        constant = [name for name, (low, high) in zip(self.sensors, self.ranges, strict=True) if low == high]
+        if constant and self.rows > 1:
             yield f"constant throughout: {listed(constant, 20)}"
 
     def _add_times(self, times_ms: NDArray[np.int64]) -> None:

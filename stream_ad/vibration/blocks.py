@@ -22,6 +22,11 @@ class Block(NamedTuple):
     end_ms: int  # just after its last sample, so that its row tells nothing of the future
 
 
+def is_burst(run_s: float, pause_s: float) -> bool:
+    """Whether a run that is longer than a block, and that such a pause follows, is better taken whole."""
+    return DEFAULT_BLOCK_S < run_s <= min(pause_s, LONGEST_BURST_S)
+
+
 class BlockCutter:
     """A run is samples of one rate without a gap. It is cut into whole blocks, and what remains is left out.
 
@@ -51,6 +56,10 @@ class BlockCutter:
     def next_ms(self) -> float:
         """When the sample after the last is due. NaN before the first."""
         return self._next_ms
+
+    def expect_burst(self, samples: int) -> None:
+        """Before the first piece: the first run is a burst of this length, as a recording can tell in advance."""
+        self._burst_samples = samples
 
     def add(self, samples: Floats, rate_hz: float, start_ms: float) -> list[Block]:
         """Take a piece whose first sample was measured at `start_ms`. Returns the blocks that it completes."""
@@ -94,8 +103,9 @@ class BlockCutter:
     def _begin_run(self, rate_hz: float, start_ms: float) -> None:
         run_s = self._run_samples / self._rate_hz
         pause_s = (start_ms - self._next_ms) / 1000
-        was_burst = rate_hz == self._rate_hz and DEFAULT_BLOCK_S < run_s <= min(pause_s, LONGEST_BURST_S)
-        self._burst_samples = self._run_samples if was_burst and self._block_s is None else None
+        was_burst = rate_hz == self._rate_hz and is_burst(run_s, pause_s)
+        if self._run_samples:
+            self._burst_samples = self._run_samples if was_burst and self._block_s is None else None
         self._rate_hz = rate_hz
         self._run_start_ms = start_ms
         self._run_samples = self._cut_samples = 0

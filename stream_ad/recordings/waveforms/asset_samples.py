@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from itertools import groupby, pairwise
+from itertools import groupby
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,12 +11,14 @@ from stream_ad.errors import StreamAdError
 from stream_ad.recordings.recordings import Recordings
 from stream_ad.recordings.spool import Spool
 from stream_ad.recordings.waveforms.kinds import is_level, is_summarised
-from stream_ad.recordings.waveforms.rates import FASTEST_ROWS_HZ, pause_ns
+from stream_ad.recordings.waveforms.rates import FASTEST_ROWS_HZ
 from stream_ad.recordings.waveforms.samples import MILLISECOND_NS, SECOND_NS, SampleFacts, Samples, Times
+from stream_ad.recordings.waveforms.waveform import RecordedWaveform
 from stream_ad.settings.states import is_state
 from stream_ad.vibration.channel import BlockRow, Channel
 from stream_ad.wording import counted, listed
 
+STORED_TOGETHER = 2000  # rows of blocks, since each call of `Spool.add` writes a page
 LEVELS_HZ = 200  # to which the slow quantities among fast samples are thinned
 _ROUNDING_NS = 2000  # of a time that was a float, which must not take it into the millisecond before
 
@@ -29,7 +31,7 @@ class AssetSamples:
         self.blocks = Spool(recordings.store)
         self.levels = Spool(recordings.store)
         self.units: dict[str, dict[str, None]] = defaultdict(dict)  # by sensor: each that is stated
-        self.waveforms: dict[str, Channel] = {}
+        self.waveforms: dict[str, RecordedWaveform] = {}
         self.rates_hz: dict[str, float | None] = {}  # by channel: its first
         self.counts: Counter[str] = Counter()  # by channel: its samples
         self.block_counts: Counter[str] = Counter()  # by channel
@@ -61,9 +63,9 @@ class AssetSamples:
     def finish(self) -> Iterator[str]:
         """Summarise what remains, once all samples are added. Gives the warnings."""
         channels_by_problem: dict[tuple[str, int], list[str]] = defaultdict(list)
-        for name, channel in self.waveforms.items():
-            self._rows[name] += channel.finish()
-            for problem, blocks in channel.take_problems().items():
+        for name, waveform in self.waveforms.items():
+            self._rows[name] += waveform.finish()
+            for problem, blocks in waveform.channel.take_problems().items():
                 channels_by_problem[problem, blocks].append(name)
         self._store_rows()
         for (problem, blocks), names in channels_by_problem.items():
@@ -84,23 +86,16 @@ class AssetSamples:
             if settings.recording.waveforms is None:
                 is_fast = is_fast and not is_level(name, facts.units.get(name), columns[name])
             if is_fast or facts.holds_only_waveforms:
-                self.waveforms[name] = Channel(settings.vibration, self.asset, name)
+                self.waveforms[name] = RecordedWaveform(Channel(settings.vibration, self.asset, name))
 
     def _add_waveforms(self, columns: dict[str, NDArray[np.float64]], samples: Samples, facts: SampleFacts) -> None:
-        """The samples go to the stage a second at a time, so that its blocks follow a clock that drifts."""
-        times_ns = samples.times_ns
         for name, values in columns.items():
-            channel = self.waveforms[name]
-            channel.unit = facts.units.get(name)
+            waveform = self.waveforms[name]
+            waveform.channel.unit = facts.units.get(name)
             rate_hz = samples.rate_hz or self.rates_hz[name]
             assert rate_hz is not None
-            pauses = np.flatnonzero(np.abs(np.diff(times_ns)) > pause_ns(SECOND_NS / rate_hz)) + 1
-            piece = max(round(rate_hz), 1)
-            for run_start, run_end in pairwise([0, *pauses.tolist(), len(values)]):
-                for start in range(run_start, run_end, piece):
-                    own = values[start : min(start + piece, run_end)]
-                    self._rows[name] += channel.add(own, rate_hz, times_ns[start] / MILLISECOND_NS)
-        if sum(map(len, self._rows.values())) > 2000:
+            self._rows[name] += waveform.add(values, samples.times_ns, rate_hz)
+        if sum(map(len, self._rows.values())) > STORED_TOGETHER:
             self._store_rows()
 
     def _store_rows(self) -> None:

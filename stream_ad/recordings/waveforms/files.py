@@ -126,7 +126,8 @@ def _read_asset(files: list[SampleFile], recordings: Recordings) -> None:
                         raise StreamAdError(f"there are more assets than limits.assets, {len(assets):,}")
                     assets[asset] = AssetSamples(asset, recordings)
                 assets[asset].add(samples, facts)
-        file.notes.facts |= file.start_facts
+        facts_found = file.notes.facts | file.start_facts
+        file.notes.facts = dict(sorted(facts_found.items(), key=lambda fact: fact[0] != "format"))
         ends_ns |= own_ends_ns
 
     first = files[0]

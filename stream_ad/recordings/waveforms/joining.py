@@ -43,13 +43,13 @@ def add_rows(samples: AssetSamples, recordings: Recordings, within: SpanFilter |
 
 
 def _block_rows(samples: AssetSamples, recordings: Recordings) -> Iterator[Chunk]:
-    block_s = min(channel.settings.block_s or DEFAULT_BLOCK_S for channel in samples.waveforms.values())
+    block_s = min(each.channel.settings.block_s or DEFAULT_BLOCK_S for each in samples.waveforms.values())
     levels = _Levels(samples, recordings, block_s * 1000)
     times_ms: list[int] = []
     rows: list[NDArray[np.float64]] = []
-    for time_ms, summaries in _joined_blocks(samples.blocks, block_s * 1000):
-        times_ms.append(time_ms)
-        rows.append(np.concatenate([summaries, levels.before(time_ms)]))
+    for first_ms, last_ms, summaries in _joined_blocks(samples.blocks, block_s * 1000):
+        times_ms.append(last_ms)
+        rows.append(np.concatenate([summaries, levels.before(first_ms)]))
         if len(rows) == BATCH_ROWS:
             yield Chunk(np.array(times_ms), np.array(rows))
             times_ms, rows = [], []
@@ -57,8 +57,8 @@ def _block_rows(samples: AssetSamples, recordings: Recordings) -> Iterator[Chunk
         yield Chunk(np.array(times_ms), np.array(rows))
 
 
-def _joined_blocks(blocks: Spool, block_ms: float) -> Iterator[tuple[int, NDArray[np.float64]]]:
-    """Blocks of different channels share a row if they end less than a block apart. It is dated as the last ends."""
+def _joined_blocks(blocks: Spool, block_ms: float) -> Iterator[tuple[int, int, NDArray[np.float64]]]:
+    """Channels' blocks share a row if they end less than a block apart. Gives the first and the last end too."""
     names = list(blocks.columns)
     row: NDArray[np.float64] | None = None
     first_ms = last_ms = 0
@@ -69,11 +69,11 @@ def _joined_blocks(blocks: Spool, block_ms: float) -> Iterator[tuple[int, NDArra
                 row[is_filled] = values[is_filled]
             else:
                 if row is not None:
-                    yield last_ms, row
+                    yield first_ms, last_ms, row
                 row, first_ms = values.copy(), time_ms
             last_ms = time_ms
     if row is not None:
-        yield last_ms, row
+        yield first_ms, last_ms, row
 
 
 class _Levels:

@@ -13,7 +13,7 @@ from stream_ad.errors import StreamAdError
 from stream_ad.recordings.times.numeric import UNIT_MS
 from stream_ad.recordings.waveforms.labview_segments import Segment
 from stream_ad.recordings.waveforms.rates import rate_of_rounded_step
-from stream_ad.recordings.waveforms.samples import LABVIEW_1970_S, SampleFacts, Times, as_ns
+from stream_ad.recordings.waveforms.samples import LABVIEW_1970_S, SECOND_NS, SampleFacts, Times, as_ns
 from stream_ad.recordings.waveforms.starts import find_time, instant_ns
 from stream_ad.settings.recording import RecordingSettings
 
@@ -90,8 +90,8 @@ class ChannelClock:
             self._facts.is_dated = False
             return round(since_first.total_seconds() * 1e9)
         self._facts.notes.facts["time"] = "from the date and time in its header"
-        # Half an hour is allowed for, since a stamp may be a little before the end of the last segment.
-        not_before_ns = None if self._last_ns is None else self._last_ns - 1800 * 10**9
+        # A minute is allowed for, since a stamp may be a little before the end of the last segment.
+        not_before_ns = None if self._last_ns is None else self._last_ns - 60 * SECOND_NS
         return instant_ns(stamp + since_first, self._settings.timezone, self._facts.notes, not_before_ns)
 
     def _without_restarts(self, xs: NDArray[np.float64], step_s: float) -> NDArray[np.float64]:

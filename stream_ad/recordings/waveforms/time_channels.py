@@ -29,7 +29,8 @@ def may_be_time(name: str) -> bool:
 
 def stated_time_unit(name: str, unit: str | None) -> str | None:
     """The unit in a name such as `Time (µs)`, or stated beside it, as `recording.time_unit` spells it."""
-    in_name = _ELAPSED_NAME.fullmatch(name)
+    is_plural = re.fullmatch(r"ts|times|time[\s_]*stamps", name, re.IGNORECASE)  # whose s is no second
+    in_name = None if is_plural else _ELAPSED_NAME.fullmatch(name)
     stated = (in_name and (in_name["unit"] or in_name["bare"])) or unit or ""
     return next((key for key, spelt in _UNITS.items() if re.fullmatch(spelt, stated, re.IGNORECASE)), None)
 

@@ -90,7 +90,7 @@ def _read_chunks(file: IO[bytes], file_bytes: int, facts: SampleFacts) -> str:
     for name, size in islice(_chunks(file), MOST_CHUNKS):
         if name == b"bext":
             stamp = file.read(_BEXT_ORIGINATION.stop)[_BEXT_ORIGINATION].decode("latin-1")
-            origination = f"{stamp[:10]} {stamp[10:]}"
+            origination = f"{stamp[:4]}-{stamp[5:7]}-{stamp[8:10]} {stamp[10:]}"  # any separators are allowed
         elif name == b"data" and (present := file_bytes - file.tell()) < size < _UNKNOWN_SIZE:
             facts.notes.warnings.append(f"it is cut short, and has {100 * present // size}% of its samples")
     return origination

@@ -1,0 +1,126 @@
+import numpy as np
+import polars as pl
+import pytest
+
+from stream_ad import Settings
+from stream_ad.errors import StreamAdError
+from stream_ad.recordings.reader import read_recordings
+from tests.recordings.waveforms.signals import START, clock, column, steps
+
+RATE_HZ = 2048
+SECONDS = np.arange(2 * RATE_HZ) / RATE_HZ
+X = steps(RATE_HZ, 1, 2)
+
+
+def stamps(seconds=SECONDS, unit="us"):
+    times = np.datetime64(START, "us") + np.rint(seconds * 1e6).astype("timedelta64[us]")
+    return np.datetime_as_string(times, unit)
+
+
+def csv(**columns):
+    return pl.DataFrame(columns).write_csv()
+
+
+DATED = {
+    "ISO": lambda: csv(time=stamps(), x=X),
+    "milliseconds": lambda: csv(time=stamps(unit="ms"), x=X),
+    "day first": lambda: csv(time=[f"14.03.2026 {time[11:]}" for time in stamps()], x=X),
+    "two columns": lambda: csv(date=["2026-03-14"] * len(X), time=[time[11:] for time in stamps()], x=X),
+    "seconds since 1970": lambda: csv(timestamp=1_773_475_200 + SECONDS, x=X),
+    "nanoseconds since 1970": lambda: csv(ts=1_773_475_200 * 10**9 + np.int64(SECONDS * 1e9), x=X),
+    "newest first": lambda: csv(time=stamps()[::-1], x=X[::-1]),
+    "long": lambda: csv(time=np.repeat(stamps(), 2), tag=["x", "y"] * len(X), value=np.repeat(X, 2)),
+    "a start above the header": lambda: "Start time: 2026-03-14 08:00:00\n" + csv(time=SECONDS, x=X),
+}
+
+
+@pytest.mark.parametrize("way", DATED)
+def test_rows_closer_than_a_millisecond_are_summarised(read, monkeypatch, way):
+    monkeypatch.setattr("stream_ad.recordings.formats.delimited.BATCH_CHARACTERS", 60_000)
+    result = read(DATED[way]())
+    assert (clock(result.only), column(result.only, "x.rms")) == (["08:00:01", "08:00:02"], [1, 2])
+    assert "at 2,048 Hz" in result.inspected
+
+
+@pytest.mark.parametrize(("heading", "factor"), [("time", 1), ("t", 1), ("Time (ms)", 1e3), ("time_us", 1e6)])
+def test_times_may_count_from_the_start(read, heading, factor):
+    asset = read(csv(**{heading: SECONDS * factor, "x [g]": X}), "fan_20260314_080000.csv").assets["fan"]
+    assert (clock(asset), column(asset, "x [g].rms")) == (["08:00:01", "08:00:02"], [1, 2])
+    assert asset.units["x [g].rms"] == "g"
+
+
+@pytest.mark.parametrize(
+    "times", [stamps().astype("datetime64[us]"), np.int64(SECONDS * 1e6).astype("timedelta64[us]")]
+)
+def test_parquet_keeps_its_microseconds(read, tmp_path, times):
+    pl.DataFrame({"time": times, "x": np.float32(X)}).write_parquet(tmp_path / "fan.parquet")
+    assert column(read(tmp_path / "fan.parquet").only, "x.rms") == [1, 2]
+
+
+def test_samples_without_times_of_their_own_are_counted_at_the_set_rate(read):
+    settings = Settings(vibration={"rate_hz": RATE_HZ})
+    untimed = read(csv(sample=np.arange(len(X)), x=X), settings=settings).only
+    assert (clock(untimed), column(untimed, "x.rms")) == (["00:00:01", "00:00:02"], [1, 2])
+    assert "sample.rms" not in untimed.sensors
+    bursts = read(csv(time=stamps(SECONDS // 1 * 600), x=X), settings=settings).only
+    assert (clock(bursts), column(bursts, "x.rms")) == (["08:00:01", "08:10:01"], [1, 2])
+
+
+def test_times_that_start_again_are_bursts(read):
+    result = read(csv(time=SECONDS % 1, x=X))
+    assert column(result.only, "x.rms") == [1, 2]
+    assert "start again in 1 place" in result.warnings
+
+
+def test_slow_columns_assets_and_missing_values(read):
+    x = np.where(np.arange(len(X)) == 5, -999, X)
+    seldom = [7.0 + row // RATE_HZ if row % RATE_HZ == 0 else None for row in range(len(X))]
+    table = pl.DataFrame({"time": stamps(), "x": x, "load": 50 + SECONDS // 1, "oil_temp": 40 + X / 10, "flow": seldom})
+    both = pl.concat([table.with_columns(machine=pl.lit(name), noise="x") for name in "ab"]).sort("time")
+    asset = read(both.write_csv(), missing_values=[-999], ignore=["noise", "x.peak"], largest_value=60).assets["b"]
+    assert [column(asset, name) for name in ("x.rms", "load", "oil_temp", "flow")] == [
+        [1, 2],
+        [50, 51],
+        [40, 40],
+        [7, 8],
+    ]
+    assert not {"noise.rms", "x.peak", "load.rms"} & set(asset.sensors)
+    assert not np.isnan(asset.values).any()
+
+
+def test_a_block_has_the_highest_of_its_labels(tmp_path):
+    (tmp_path / "fan.csv").write_text(csv(time=stamps(), x=X, truth=np.where(np.arange(len(X)) == 3000, "fault", "ok")))
+    with read_recordings([tmp_path], Settings(), labels="truth") as recordings:
+        (chunk,) = recordings.assets["fan"].chunks(10)
+        assert chunk.labels.tolist() == [0, 1]
+
+
+KILOHERTZ = np.arange(2000) / 1000
+ROWS = {
+    "1 kHz": lambda: csv(time=stamps(KILOHERTZ), x=X[:2000]),
+    "1 kHz with a few repeats": lambda: csv(time=stamps(np.sort([*KILOHERTZ[:-5], *KILOHERTZ[:5]])), x=X[:2000]),
+    "two machines": lambda: csv(time=stamps(KILOHERTZ / 2), machine=["a", "b"] * 1000, x=X[:2000]),
+    "tags read together": lambda: csv(
+        time=stamps(KILOHERTZ // 0.1 + KILOHERTZ % 0.1 / 100),
+        tag=[f"t{n}" for n in range(99)] * 20 + ["x"] * 20,
+        value=X[:2000],
+    ),
+    "coarse stamps": lambda: csv(time=stamps(SECONDS, "s"), x=X),
+}
+
+
+@pytest.mark.parametrize("way", ROWS)
+def test_slower_tables_keep_their_rows(read, way):
+    assert all("x" in asset.sensors for asset in read(ROWS[way]()).assets.values())
+
+
+@pytest.mark.parametrize("asking", [{"recording": {"waveforms": ["x"]}}, {"vibration": {"block_s": 1}}])
+def test_a_slower_table_is_summarised_when_asked(read, asking):
+    assert column(
+        read(csv(time=stamps(KILOHERTZ), x=steps(1000, 1, 2)), settings=Settings(**asking)).only, "x.rms"
+    ) == [1, 2]
+
+
+def test_seconds_counted_in_hours_are_not_taken_for_samples(read):
+    with pytest.raises(StreamAdError, match=r"recording\.time_unit"):
+        read(csv(time=np.arange(len(X)) / 3600, x=X))
