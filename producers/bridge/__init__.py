@@ -68,7 +68,7 @@ class Bridge(MessageProducer):
             with explained(self.source, f"give the topics {', '.join(self.topics)}"), ExitStack() as clients:
                 warnings = self.run_warnings()
                 registry = clients.enter_context(open_registry(self.registry))
-                reader = RecordReader(self, self.registry, registry, warnings, self._sparkplug_reader(warnings))
+                reader = RecordReader(self, registry, warnings, self._sparkplug_reader(warnings))
                 admin = open_client(KafkaAdminClient, self.source)
                 clients.callback(admin.close)
                 consumer = open_client(

@@ -13,7 +13,6 @@ from producers.payloads import LARGEST_BYTES, UNREADABLE, MessageProducer
 from producers.payloads.keys import OTHER_TIMES, TIMES
 from producers.payloads.times import is_time
 from producers.sparkplug import SparkplugReader
-from stream_ad.errors import StreamAdError
 from stream_ad.extras import require_extra
 from stream_ad.producer import Row, TagValue
 
@@ -21,7 +20,9 @@ if TYPE_CHECKING:
     from producers.bridge.registry import Registry
 
 TOMBSTONES = "passed over records without a value (tombstones)"
-NO_REGISTRY = "left out records in a schema registry's wire format, since registry.url is not set"
+_REMEDY = "set registry.url=http://HOST:8081, which needs the extra: pip install '.[avro]'"
+NO_REGISTRY = f"left out records in a schema registry's wire format, as for Avro; {_REMEDY}"
+RAW_KEYS = f"keys in a schema registry's wire format are taken as raw text; {_REMEDY}"
 OTHER_FRAMING = "left out records in a binary format other than Confluent's"
 
 _UNREAD_KEY = "<unread key>"  # stands in for the origin, to see whether a record needs one
@@ -43,7 +44,6 @@ class RecordReader:
     def __init__(
         self,
         producer: MessageProducer,
-        settings: RegistrySettings,
         registry: "Registry | None",
         warnings: RecurringWarnings,
         sparkplug: SparkplugReader | None = None,
@@ -51,13 +51,12 @@ class RecordReader:
         self._sparkplug = sparkplug
         self._producer = producer
         self._registry = registry
-        self._does_without_registry = settings.url == ""
         self._warnings = warnings
 
     def read(self, record: Any) -> list[Row | TagValue]:
         """One that never can be read gives nothing, and is counted.
 
-        Raises `TryLater` while the registry is down, and `StreamAdError` if it takes other settings to read the record.
+        Raises `TryLater` while the registry is down, and `StreamAdError` if it refuses the login.
         """
         if record.value is None:
             self._warnings.drop(record.topic, TOMBSTONES, quietly=True)
@@ -65,12 +64,6 @@ class RecordReader:
         try:
             return self._read(record)
         except Unreadable as error:
-            if error.reason == NO_REGISTRY and not self._does_without_registry:
-                raise StreamAdError(
-                    f"{record.topic} has records in the wire format of a schema registry, as for Avro ({error.name}); "
-                    "set registry.url=http://HOST:8081, which needs the extra: pip install '.[avro]'. "
-                    "To leave such records out, set registry.url to empty text"
-                ) from error
             example = f"{error} (partition {record.partition}, offset {record.offset})"
             self._warnings.drop(record.topic, error.reason, error.name, example)
             return []
@@ -106,7 +99,9 @@ class RecordReader:
         if not key:
             return str(record.topic)
         if framed := unframe(key, "key", record.headers):
-            return "/".join(_key_parts(self._content(framed))) or str(record.topic)
+            if self._registry:
+                return "/".join(_key_parts(self._content(framed))) or str(record.topic)
+            self._warnings.advise(record.topic, RAW_KEYS, f"schema {framed.schema_id}", repr(key))
         if has_schema and key[0] == 0 and len(key) in (4, 8):  # Kafka's own integers, as ksqlDB writes keys
             return str(int.from_bytes(key, "big"))
         return key.decode(errors="replace")

@@ -13,7 +13,7 @@ class RegistrySettings(Section):
     """A schema registry with Confluent's REST API."""
 
     url: str | None = None
-    """Its address, or several with commas. If unset, an Avro record ends the run; if empty, it is left out."""
+    """Its address, or several with commas. If unset, Avro records are left out, with a warning."""
     username: str = ""
     """The user, or the API key, for HTTP's basic login."""
     password: SecretStr = SecretStr("")

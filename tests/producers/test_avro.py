@@ -38,7 +38,7 @@ class Reading:
         producer = Bridge(topics=["plant"], registry=table)
         self.warnings = RecurringWarnings()
         registry = stack.enter_context(open_registry(producer.registry))
-        self._reader = RecordReader(producer, producer.registry, registry, self.warnings)
+        self._reader = RecordReader(producer, registry, self.warnings)
 
     def items(self, value, key=b"p7", headers=()):
         record = SimpleNamespace(topic="plant", partition=0, offset=9, key=key, value=value, headers=headers)
@@ -252,14 +252,15 @@ def test_login_and_tls(reading, tmp_path, caplog):
 
 def test_without_a_registry_or_the_extra_the_remedy_is_named(registry, reading, monkeypatch):
     value = registry.framed(FLOW, {"flow": 1.0})
-    for record in [(value,), (b'{"flow": 1}', registry.framed("string", "p7"))]:
-        with pytest.raises(StreamAdError, match=r"set registry\.url=http"):
-            reading()(*record)
+    key = registry.framed("string", "p7")
     assert reading()('{"flow": 1}'.encode("utf-16-be")) == {}  # which begins with a zero too
 
     monkeypatch.setitem(sys.modules, "fastavro", None)
-    without = reading(url="")
-    assert without(value) == {} and without.warnings.dropped_counts() == {records.NO_REGISTRY: 1}
+    without = reading()
+    assert without(value) == {}
+    assert without(b'{"flow": 1}', key) == {f"{key.decode(errors='replace')}/flow": 1}  # as the first release named it
+    assert without.warnings.dropped_counts() == {records.NO_REGISTRY: 1, records.RAW_KEYS: 1}
+    assert "set registry.url=http" in records.NO_REGISTRY
     with pytest.raises(StreamAdError, match=re.escape("pip install '.[avro]'")):
         reading(url=registry.url)
 
@@ -312,10 +313,11 @@ def test_over_kafka_no_offset_passes_a_record_whose_schema_is_not_to_be_had(
         def committed():
             return group.committed(TopicPartition(topic, 0), timeout_ms=60_000)
 
-        assert "set registry.url" in str(run().ended().error) and committed() <= 1
-        registry.login, registry.outage = "reader:secret", (503, "")
+        registry.login = "reader:secret"
+        assert "refused the login" in str(run(url=registry.url).ended().error) and committed() <= 1
+        registry.outage = (503, "")
         live = run(url=registry.url, username="reader", password="secret")
-        wait_for(lambda: committed() == 1 and len(registry.requests) > 1)
+        wait_for(lambda: committed() == 1 and len(registry.requests) > 2)
         assert f"the schema registry at {registry.url} answers with HTTP 503" in caplog.text
         registry.outage = None
         wait_for(lambda: committed() == 5)
