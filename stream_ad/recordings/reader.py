@@ -10,13 +10,13 @@ from stream_ad.readings import Readings
 from stream_ad.recordings.formats.opening import errors_naming, open_table
 from stream_ad.recordings.formats.suffixes import SAMPLE_SUFFIXES, format_suffix
 from stream_ad.recordings.layouts.long import read_long
-from stream_ad.recordings.layouts.roles import find_roles
 from stream_ad.recordings.layouts.unread import unread_cells
 from stream_ad.recordings.layouts.wide import read_wide
 from stream_ad.recordings.messages import holds_messages, read_messages
 from stream_ad.recordings.names import fold_name
 from stream_ad.recordings.paths import asset_names, find_files
 from stream_ad.recordings.recordings import Recordings, SourceNotes
+from stream_ad.recordings.series.separating import separate_series
 from stream_ad.recordings.spans import FileSpan, SpanFilter
 from stream_ad.recordings.table import Table
 from stream_ad.recordings.units import with_row_of_units
@@ -117,8 +117,7 @@ def _read_rows(path: Path, default_asset: str, recordings: Recordings, notes: So
 
 def _read_table(table: Table, default_asset: str, recordings: Recordings, notes: SourceNotes) -> None:
     settings = recordings.settings.recording
-    ignored_except_labels = tuple(name for name in settings.ignore if not recordings.is_label(name))
-    roles = find_roles(table, settings.model_copy(update={"ignore": ignored_except_labels}))
+    table, roles, series_facts, series_warnings = separate_series(table, default_asset, recordings)
     if not roles.values:
         raise StreamAdError(f"it has no column for a sensor, only {listed(filter(None, table.names))}")
     recordings.names_seen.update(table.names)
@@ -131,6 +130,8 @@ def _read_table(table: Table, default_asset: str, recordings: Recordings, notes:
     notes.date_order = roles.time.order if roles.time else None
     if roles.asset is not None:
         notes.facts["assets"] = f"named by {table.title(roles.asset)!r}"
+    notes.facts |= series_facts
+    notes.warnings += series_warnings
 
     read_layout = read_wide if roles.tag is None else read_long
     number_reader = read_layout(table, roles, default_asset, recordings, notes)

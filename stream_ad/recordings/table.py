@@ -32,11 +32,12 @@ class Table:
     units: Mapping[int, str] = field(default_factory=dict)  # by column: its unit, if stated apart from its name
     preamble: Sequence[Sequence[str | None]] = ()  # [row, column]: the cells above the header, as they were split
     warnings: set[str] = field(default_factory=set)  # about rows that are no part of it; `batches()` may add more
+    key_columns: frozenset[int] | None = None  # those that name its series, if the format states them
 
     @cached_property
     def sample(self) -> list[list[str]]:
         """[column]: the filled cells of some rows from all over the first batch."""
-        first = self._first_batch
+        first = self.first_batch
         if first is None:
             return [[] for _ in self.names]
         rows = first.gather_every(max(1, len(first) // SAMPLE_ROWS)).drop(LINE).cast(pl.String)
@@ -44,13 +45,13 @@ class Table:
 
     def head(self, rows: int) -> pl.DataFrame:
         """The first rows of the first batch, with their cells as text."""
-        if self._first_batch is None:
+        if self.first_batch is None:
             return pl.DataFrame()
-        return self._first_batch.head(rows).select(LINE, pl.exclude(LINE).cast(pl.String))
+        return self.first_batch.head(rows).select(LINE, pl.exclude(LINE).cast(pl.String))
 
     def first_cells(self, column: int, rows: int) -> pl.Series:
         """A column's cells in the first rows of the first batch."""
-        return pl.Series() if self._first_batch is None else self._first_batch[str(column)].head(rows)
+        return pl.Series() if self.first_batch is None else self.first_batch[str(column)].head(rows)
 
     def text_cells(self, columns: Iterable[int]) -> Iterator[pl.Series]:
         """All cells of those of `columns` that hold text, a batch at a time."""
@@ -80,7 +81,7 @@ class Table:
         return self.names[column] or f"column {column + 1}"
 
     @cached_property
-    def _first_batch(self) -> pl.DataFrame | None:
+    def first_batch(self) -> pl.DataFrame | None:
         return next(self.batches(), None)
 
     @cached_property

@@ -125,13 +125,13 @@ def _cells_below(path: Path, encoding: str, head: SplitHead, header: int, width:
     with open_text(path, encoding) as text:
         skipped_lines = sum(1 for _ in islice(read_lines(text), head.rows[header][1]))
         first_line = skipped_lines + 1
-        while block := _read_whole_rows(text):
-            batch = as_batch(_split_cells(head.separated(block), head.separator, width + 1), first_line)
+        while block := read_whole_rows(text):
+            batch = as_batch(split_cells(head.separated(block), head.separator, width + 1), first_line)
             first_line += block.count("\n") if '"' in block else len(batch)
             yield batch
 
 
-def _read_whole_rows(text: IO[str]) -> str:
+def read_whole_rows(text: IO[str]) -> str:
     """About `BATCH_CHARACTERS` of text, which end neither within a line nor within a quoted cell."""
     block = text.read(BATCH_CHARACTERS)
     block += next(read_lines(text), "")
@@ -149,7 +149,7 @@ def _rest_of_quote(text: IO[str]) -> str:
     return "".join(rest)
 
 
-def _split_cells(block: str, separator: str, width: int) -> pl.DataFrame:
+def split_cells(block: str, separator: str, width: int) -> pl.DataFrame:
     """The text cells of some lines, with each row padded or cut to `width`."""
     schema = {str(column): pl.String for column in range(width)}
     if _has_stray_quotes(block, separator):

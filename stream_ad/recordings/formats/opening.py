@@ -15,6 +15,7 @@ from stream_ad.errors import StreamAdError
 from stream_ad.recordings.formats.contents import other_contents
 from stream_ad.recordings.formats.delimited import open_csv, open_csv_list
 from stream_ad.recordings.formats.header import HeaderTest, NoSuchHeader
+from stream_ad.recordings.formats.influx_csv import open_influx_csv
 from stream_ad.recordings.formats.json_lines import open_json_lines
 from stream_ad.recordings.formats.parquet import open_parquet
 from stream_ad.recordings.formats.suffixes import PARQUET, WORKBOOKS, format_suffix, is_json
@@ -46,7 +47,7 @@ def open_table(path: Path, settings: RecordingSettings, keep_footer: bool = Fals
         return open_parquet(path)
     if is_json(path):
         return open_json_lines(path, settings)
-    return open_csv(path, settings, keep_footer)
+    return open_influx_csv(path, settings) or open_csv(path, settings, keep_footer)
 
 
 def open_list(path: Path, is_header: HeaderTest, wanted: str) -> Table:
