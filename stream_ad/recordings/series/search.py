@@ -119,9 +119,10 @@ class _Search:
             others = [column not in columns for column in self._compared]
             parts = _combined([rows.known, *(open_codes[column] for column in columns)])
             split = Split(rows._replace(values=rows.values[:, others]), parts)
-            # A mode that sets the level, with a label that flickers, would together look like series.
-            all_take_turns = len(columns) == 1 or all(8 * turns[column] >= len(order) for column in columns)
-            if split.separates_series(max(self._kinds[column] for column in columns), all_take_turns):
+            # A mode that sets the level would, with a label that flickers, seem to give series their own values.
+            is_alone = len(columns) == 1
+            all_flicker = all(5 * turns[column] >= 2 * len(order) for column in columns)
+            if split.separates_series(max(self._kinds[column] for column in columns), is_alone or all_flicker):
                 self.clash |= split.parts_clash
                 return columns
         self._judged.add(outline)
