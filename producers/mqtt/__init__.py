@@ -1,65 +1,38 @@
 """The MQTT producer, which subscribes to a broker and decodes its messages.
 
-A session that the broker has kept may bring a `backlog`, and `subscriptions` that are no longer wanted.
+`connection` reaches the broker. A session that the broker has kept may bring a `backlog`, and `subscriptions` that are
+no longer wanted. `sparkplug` joins the reader of that format.
 """
 
-import socket
-import ssl
 import time
 from collections import deque
 from collections.abc import Iterator
-from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
-from pydantic import Field, PrivateAttr, SecretStr
+from pydantic import Field, PrivateAttr
 
 from producers.extras import require
-from producers.log import RecurringWarnings, log
-from producers.payloads import MessageProducer
+from producers.log import RecurringWarnings
 from producers.runtime.dating import dated
 from producers.sparkplug import SparkplugReader
 from producers.sparkplug.options import REORDER_S, REPEAT_S, SparkplugOptions
 from stream_ad.clock import now_ms
-from stream_ad.errors import StreamAdError
 from stream_ad.producer import Produced, Row, TagValue
 from stream_ad.settings.aligner import AlignerSettings
 
 require("paho", "mqtt")
 
 from paho.mqtt import client as paho  # noqa: E402
-from paho.mqtt.enums import CallbackAPIVersion  # noqa: E402
 
 from producers.mqtt.backlog import Backlog, QueueProbe  # noqa: E402
+from producers.mqtt.connection import KEEPALIVE_S, MqttConnection  # noqa: E402
 from producers.mqtt.sparkplug import SparkplugLink  # noqa: E402
 from producers.mqtt.subscriptions import FormerSubscriptions  # noqa: E402
 
-KEEPALIVE_S = 15
-AT_LEAST_ONCE = 1  # MQTT's quality of service
 
-
-class Mqtt(MessageProducer):
+class Mqtt(MqttConnection):
     """Subscribes to the topics of an MQTT broker."""
 
-    host: str = Field("127.0.0.1", min_length=1)
-    """The broker's name or address."""
-    port: int | None = Field(None, gt=0, lt=65_536)
-    """1883 if unset, or 8883 with TLS."""
-    topics: tuple[str, ...] = Field(min_length=1)
-    """Topic filters, such as `plant/#`."""
-    client_id: str = ""
-    """With one, the broker keeps QoS 1 and 2 messages while this producer is away. Each producer needs its own."""
-    username: str | None = None
-    """The user."""
-    password: SecretStr | None = None
-    """The user's password, from `STREAM_AD_PRODUCERS__MQTT__PASSWORD`."""
-    tls: bool = False
-    """Encrypt, and check the broker's certificate. Either file below implies it."""
-    ca_file: Path | None = None
-    """Certificates to trust, in place of the system's."""
-    cert_file: Path | None = None
-    """A certificate that identifies this client."""
-    key_file: Path | None = None
-    """That certificate's key, if it is in a file of its own."""
     trust_retained: bool = False
     """Take a retained value without a time for a present one, however old it may be."""
     rebirth: bool = True
@@ -70,7 +43,6 @@ class Mqtt(MessageProducer):
     """A Sparkplug value that has not changed for this long is repeated, as long as its node and device live."""
 
     _aligner: AlignerSettings = PrivateAttr(AlignerSettings())
-    _is_resumed: bool = PrivateAttr(False)  # whether the broker had kept a session, at the latest connection
     _heard_ms: int | None = PrivateAttr(None)  # when the last message came, also in an earlier connection
     _sparkplug: SparkplugLink | None = PrivateAttr(None)
 
@@ -154,68 +126,6 @@ class Mqtt(MessageProducer):
         if undatable := len(items) - len(timed):
             warnings.drop(message.topic, "left out retained values of unknown age; see trust_retained", count=undatable)
         return timed
-
-    @property
-    def _encrypted(self) -> bool:
-        return bool(self.tls or self.ca_file or self.cert_file)
-
-    @property
-    def _port(self) -> int:
-        return self.port or (8883 if self._encrypted else 1883)
-
-    @property
-    def _address(self) -> str:
-        return f"{self.host}:{self._port}"
-
-    def _new_client(self) -> paho.Client:
-        client = paho.Client(
-            CallbackAPIVersion.VERSION2, self.client_id, clean_session=not self.client_id, manual_ack=True
-        )
-        client.on_socket_open = _send_without_delay
-        client.on_connect = self._on_connect
-        client.on_subscribe = self._on_subscribe
-        if self.username:
-            client.username_pw_set(self.username, self.password.get_secret_value() if self.password else None)
-        if self._encrypted:
-            try:
-                context = ssl.create_default_context(cafile=self.ca_file)
-                if self.cert_file:
-                    context.load_cert_chain(self.cert_file, self.key_file)
-            except OSError as error:
-                raise StreamAdError(f"cannot use the ca_file, cert_file or key_file: {error}") from error
-            client.tls_set_context(context)
-        return client
-
-    def _connect(self, client: paho.Client) -> None:
-        try:
-            client.connect(self.host, self._port, KEEPALIVE_S)
-        except ssl.SSLCertVerificationError as error:
-            problem = f"the MQTT broker at {self._address} is not trusted ({error.verify_message})"
-            raise StreamAdError(f"{problem}; check host and ca_file") from error
-        except (OSError, UnicodeError) as error:
-            raise ConnectionError(f"cannot reach the MQTT broker at {self._address}: {error}") from error
-
-    def _on_connect(self, client: paho.Client, _data: Any, flags: Any, reason: Any, _properties: Any) -> None:
-        if reason.is_failure:
-            problem = f"the MQTT broker at {self._address} refused the connection: {reason}"
-            if reason == "Server unavailable":
-                raise ConnectionError(problem)
-            raise StreamAdError(f"{problem}; check username, password and client_id")
-        self._is_resumed = flags.session_present
-        try:
-            client.subscribe([(topic, AT_LEAST_ONCE) for topic in self.topics])
-        except ValueError as error:
-            raise StreamAdError(f"bad topics {list(self.topics)}: {error}") from error
-
-    def _on_subscribe(self, _client: Any, _data: Any, _id: int, reasons: list[Any], _properties: Any) -> None:
-        if refused := [topic for topic, reason in zip(self.topics, reasons, strict=False) if reason.is_failure]:
-            raise StreamAdError(f"the MQTT broker at {self._address} refused the topics {', '.join(refused)}")
-        log.info("subscribed to %s at %s", ", ".join(self.topics), self._address)
-
-
-def _send_without_delay(_client: Any, _data: Any, connection: Any) -> None:
-    """A broker waits for acknowledgements before it sends more, so they must not wait to fill a packet."""
-    connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
 
 
 def _read_socket(client: paho.Client) -> bool:
