@@ -19,7 +19,9 @@ MOST_KEYS = 100_000
 def open_json_lines(path: Path, settings: RecordingSettings) -> Table:
     keys = _all_keys(path, settings)
     schema = {str(column): pl.String for column in range(len(keys))}
-    batch_rows = max(1, BATCH_CELLS // 4 // len(keys))
+    _, first_row = next(json_objects(path, settings))
+    array_cells = sum(len(cell) for cell in first_row.values() if isinstance(cell, list))
+    batch_rows = max(1, BATCH_CELLS // 4 // (len(keys) + array_cells))
 
     def batches() -> Iterator[pl.DataFrame]:
         objects = json_objects(path, settings)

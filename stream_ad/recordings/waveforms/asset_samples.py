@@ -85,7 +85,7 @@ class AssetSamples:
             is_fast = is_summarised(rate_hz, self.asset, name, settings, beside_waveforms=bool(self.waveforms))
             if settings.recording.waveforms is None:
                 is_fast = is_fast and not is_level(name, facts.units.get(name), columns[name])
-            if is_fast or facts.holds_only_waveforms:
+            if is_fast or name in facts.waveforms:
                 self.waveforms[name] = RecordedWaveform(Channel(settings.vibration, self.asset, name))
 
     def _add_waveforms(self, columns: dict[str, NDArray[np.float64]], samples: Samples, facts: SampleFacts) -> None:

@@ -1,5 +1,6 @@
 """What the reader of any format of samples gives."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -36,7 +37,7 @@ class SampleFacts:
     units: dict[str, str] = field(default_factory=dict)  # by channel
     is_dated: bool = True  # if not, its times count from its own start
     stated_start: WrittenTime | None = None  # that start, if a header tells it
-    holds_only_waveforms: bool = False  # whatever their rate
+    waveforms: Sequence[str] = ()  # the channels that are such whatever their rate
 
 
 def as_ns(seconds: NDArray[np.float64]) -> Times:

@@ -27,12 +27,12 @@ def read_wav(path: Path, settings: RecordingSettings, facts: SampleFacts) -> Ite
     require_extra("vibration", "soundfile", purpose="reading WAV")
     import soundfile
 
-    facts.holds_only_waveforms = True
     with path.open("rb") as file:
         origination = _read_chunks(file, path.stat().st_size, facts)
     try:
         with soundfile.SoundFile(path) as sound:
             channels = tuple(f"ch{number}" for number in range(1, sound.channels + 1))
+            facts.waveforms = channels
             scales = _scales(channels, settings, facts)
             facts.notes.facts["format"] = f"{sound.format.removesuffix('EX')}, {sound.subtype_info.lower()}"
             start_ns = _start_ns([origination, sound.date, _recorded_at(sound.comment)], settings, facts)

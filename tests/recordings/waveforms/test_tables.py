@@ -124,3 +124,30 @@ def test_a_slower_table_is_summarised_when_asked(read, asking):
 def test_seconds_counted_in_hours_are_not_taken_for_samples(read):
     with pytest.raises(StreamAdError, match=r"recording\.time_unit"):
         read(csv(time=np.arange(len(X)) / 3600, x=X))
+
+
+@pytest.fixture(params=["jsonl", "parquet"])
+def packets(request, tmp_path):
+    def write(**more):
+        rows = pl.DataFrame({"time": stamps(np.arange(4) / 2), "x": [part.tolist() for part in np.split(X, 4)], **more})
+        path = tmp_path / f"fan.{request.param}"
+        rows.write_parquet(path) if request.param == "parquet" else rows.write_ndjson(path)
+        return path
+
+    return write
+
+
+def test_arrays_in_cells_are_samples_from_their_rows_time(read, packets):
+    asset = read(packets(sample_rate=RATE_HZ, oil=[40, 42, 44, 46], device=["fan 2"] * 4)).assets["fan 2"]
+    assert (clock(asset), column(asset, "x.rms")) == (["08:00:01", "08:00:02"], [1, 2])
+    assert column(asset, "oil") == [41, 45]
+    assert "sample_rate" not in asset.sensors
+
+
+def test_arrays_without_a_rate_ask_for_it(read, packets):
+    with pytest.raises(StreamAdError, match=r"set vibration\.rate_hz"):
+        read(packets())
+    assert column(read(packets(), settings=Settings(vibration={"rate_hz": RATE_HZ})).only, "x.rms") == [1, 2]
+    beside_others = read(packets(oil=[40, 42, 44, 46]))
+    assert beside_others.only.sensors == ("oil",)
+    assert "set vibration.rate_hz" in beside_others.warnings
