@@ -25,13 +25,18 @@ def epoch_ms(time: datetime | str | float, zone: tzinfo, clock_ms: int) -> int:
 
     In the hour that autumn repeats, such a time is the instant that is nearer to `clock_ms`.
     """
+    return round(exact_epoch_ms(time, zone, clock_ms))
+
+
+def exact_epoch_ms(time: datetime | str | float, zone: tzinfo, clock_ms: int) -> float:
+    """As `epoch_ms`, with the fraction of a millisecond."""
     if isinstance(time, str):
         is_count = time.replace(".", "", 1).isdecimal()
         time = float(time) if is_count else datetime.fromisoformat(time.strip().upper())
     if isinstance(time, datetime):
         moments = [time] if time.tzinfo else [time.replace(tzinfo=zone, fold=fold) for fold in (0, 1)]
-        return min((round(moment.timestamp() * 1000) for moment in moments), key=lambda ms: abs(ms - clock_ms))
+        return min((moment.timestamp() * 1000 for moment in moments), key=lambda ms: abs(ms - clock_ms))
     for bound, unit_ms in _BOUNDS_AND_UNITS_MS:
         if 0 <= time < bound:
-            return round(float(time) * unit_ms)
+            return float(time) * unit_ms
     raise ValueError(f"{time} is no time")

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from stream_ad.alarms.commands import Command
 from stream_ad.alarms.records import Transition
 from stream_ad.errors import StreamAdError
-from stream_ad.producer import Producer, Row, TagValue
+from stream_ad.producer import Producer, Row, TagValue, Waveform
 from stream_ad.readings import Readings
 from stream_ad.results import Results, Status
 from stream_ad.settings import Settings
@@ -34,6 +34,7 @@ __all__ = [
     "Transition",
     "Verdict",
     "WarmUpBatch",
+    "Waveform",
     "likelihood_compensation",
     "saved",
 ]

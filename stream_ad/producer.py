@@ -6,6 +6,8 @@ from datetime import datetime
 from threading import Event
 from typing import NamedTuple, Self, SupportsFloat
 
+from numpy.typing import ArrayLike
+
 from stream_ad.readings import Readings
 from stream_ad.settings.section import Section
 
@@ -73,7 +75,21 @@ class _TagValueWithUnit(TagValue):
     _unit: str | None = None
 
 
-Produced = Row | TagValue | Readings | Event | None
+class Waveform(NamedTuple):
+    """Some evenly spaced samples of one channel, in a piece of any size. `[vibration]` makes rows of their blocks.
+
+    `tag` is as for `TagValue`. `time` is that of the first sample; without one, the last was measured just now.
+    Without `rate_hz`, `vibration.rate_hz` counts.
+    """
+
+    tag: str | tuple[str, str]
+    samples: ArrayLike
+    rate_hz: float | None = None
+    time: Time = None
+    unit: str | None = None
+
+
+Produced = Row | TagValue | Waveform | Readings | Event | None
 
 
 class Producer(Section):

@@ -12,6 +12,7 @@ from asyncua.common.subscription import DataChangeEvent
 from producers.log import log
 from producers.opcua.browsing import MOST_NODES, TagsByNode, find_variables
 from producers.opcua.units import read_units
+from producers.waveforms.packets import may_be_waveform
 from stream_ad.aligning.tags import Tag
 from stream_ad.producer import TagValue
 
@@ -91,5 +92,6 @@ class ValueSubscription:
 
     def _remember(self, value: TagValue, now_s: float) -> TagValue:
         self._last.pop(value.tag, None)  # so that it moves to the end
-        self._last[value.tag] = (now_s, value)
+        if not may_be_waveform(value.value):  # whose samples were measured once, and do not hold
+            self._last[value.tag] = (now_s, value)
         return value

@@ -15,6 +15,7 @@ from producers.payloads.message import NO_VALUES, Message
 from producers.payloads.objects import Items
 from producers.payloads.plain_json import origin_place
 from producers.payloads.shared_origins import SharedOrigins
+from producers.waveforms.packets import with_packets
 from stream_ad.producer import Row, TagValue
 
 LARGEST_BYTES = 16_000_000
@@ -115,4 +116,4 @@ def _checked(reading: Items, message: Message) -> list[Row | TagValue]:
     if message.has_devices:
         warn_of_other_origin(items, message)
     message.warnings.note_topic(message.topic, items)
-    return items
+    return with_packets(items)

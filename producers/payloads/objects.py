@@ -8,6 +8,7 @@ from producers.payloads.lists import place_objects
 from producers.payloads.message import NO_VALUES, Message, Place
 from producers.payloads.times import SampleTimes, is_time, latest, pop_time
 from producers.runtime.collecting import BAD_QUALITY
+from producers.waveforms.packets import axes_of
 from stream_ad.aligning.tags import Tag
 from stream_ad.producer import Row, TagValue
 
@@ -80,7 +81,10 @@ def read_value(tag: Tag, document: dict[str, Any], place: Place, message: Messag
 def read_list(tag: Tag, key: str, elements: list[Any], parent: Place, message: Message) -> Items:
     """Read a list of objects, a sensor's samples with their times, or else an array, which stays one value."""
     objects = [element for element in elements if isinstance(element, dict)]
-    if objects:
+    if axes := axes_of(elements):
+        for axis, samples in axes.items():
+            yield TagValue((parent.asset, parent.within(key).within(axis).group), parent.array(samples), parent.time)
+    elif objects:
         if len(objects) < len(elements):  # a null among them keeps the others' numbers
             objects = [element if isinstance(element, dict) else {"value": element} for element in elements]
         for document, place in place_objects(key, objects, parent, message):

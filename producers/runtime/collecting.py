@@ -12,12 +12,14 @@ from producers.log import RecurringWarnings
 from producers.runtime.arrays import LONGEST_ARRAY, elements_by_suffix, is_array, with_suffix
 from producers.runtime.backfill import PastValue
 from producers.values import as_number, epoch_ms
+from producers.waveforms.intake import WaveformIntake, WaveformPiece, tag_values_of
+from producers.waveforms.packets import Packet
 from stream_ad.aligning.aligner import REMEMBERED_TAGS
 from stream_ad.aligning.state_tags import StateTags
 from stream_ad.aligning.tag_values import TagValueColumns
 from stream_ad.aligning.tags import Tag, full_name
 from stream_ad.errors import StreamAdError
-from stream_ad.producer import Produced, Row, TagValue, Time, Value
+from stream_ad.producer import Produced, Row, TagValue, Time, Value, Waveform
 from stream_ad.readings import Readings
 from stream_ad.settings import Settings
 
@@ -25,7 +27,9 @@ NO_NUMBERS = "left out values that are not numbers; the text of a state is sent 
 TEXT_FOR_NUMBER = "text from a tag that has given numbers counts as missing"
 BAD_QUALITY = "values of bad quality count as missing"
 NO_TIME = "left out values whose time is neither ISO 8601 nor a count since 1970; see aligner.use_arrival_time"
-LONG_ARRAYS = f"left out arrays of more than {LONGEST_ARRAY} values"
+LONG_ARRAYS = (
+    f"left out arrays of more than {LONGEST_ARRAY} values; for a waveform of no stated rate, set vibration.rate_hz"
+)
 EMPTY_ARRAYS = "left out empty arrays"
 
 
@@ -36,6 +40,7 @@ class ProducedBatch:
     readings: list[Readings] = field(default_factory=list)  # whole rows, which need no aligning
     tag_values: TagValueColumns = field(default_factory=TagValueColumns)
     past_values: TagValueColumns = field(default_factory=TagValueColumns)
+    waveforms: list[WaveformPiece] = field(default_factory=list)
     receipts: list[Event] = field(default_factory=list)  # to be set once everything before them is safe
     size: int = 0  # its items and their values, by which its memory is bounded
 
@@ -50,6 +55,7 @@ class ItemCollector:
         is_ignored: Callable[[Tag], bool],
         states: StateTags | None = None,
         warnings: RecurringWarnings | None = None,
+        settings: Settings | None = None,
     ) -> None:
         """Nothing is logged about the values of a tag that `is_ignored`."""
         self._is_ignored = is_ignored
@@ -59,6 +65,7 @@ class ItemCollector:
         # Text from a tag that has given a number means missing, as "Bad Input" does. Other text is left out.
         self._numeric_tags: set[Tag] = set()
         self._warnings = warnings or RecurringWarnings()
+        self._waveforms = WaveformIntake(settings or Settings(), zone, use_arrival_time, self._warnings)
 
     def put(self, item: Produced, batch: ProducedBatch, clock_ms: int) -> None:
         """`clock_ms` is when the item arrived. Raises `StreamAdError` if it is of no type that a producer may yield."""
@@ -67,6 +74,8 @@ class ItemCollector:
             self._put_tag_value(item, batch, clock_ms)
         elif isinstance(item, Row):
             self._put_row(item, batch, clock_ms)
+        elif isinstance(item, Waveform):
+            _add_pieces(self._waveforms.of_waveform(item, clock_ms), batch)
         elif isinstance(item, Readings):
             batch.readings.append(item)
             batch.size += len(item.values)
@@ -88,7 +97,7 @@ class ItemCollector:
                 values[sensor] = number
             elif is_array(given):
                 topic = self._warnings.topic_of(asset)
-                array = TagValue((asset, sensor), given, time_ms)
+                array = TagValue((asset, sensor), given, time_ms).with_unit(units.get(sensor))
                 for suffix, element in self._read_array(array, topic, batch, clock_ms).items():
                     values.setdefault(sensor + suffix, self._row_value(asset, sensor + suffix, element))
                     if sensor in units:
@@ -96,6 +105,13 @@ class ItemCollector:
             else:
                 values[sensor] = self._row_value(asset, sensor, given)
         if row.values and not values:  # it had only arrays that gave no sensors
+            return
+        if asset in self._waveforms.assets:  # whose rows the aligner must join with this one
+            for tag, *_ in tag_values_of(Row(asset, values)):
+                batch.tag_values.append(tag, time_ms, values[tag[1]])
+                if tag[1] in units:
+                    batch.tag_values.units[tag] = units[tag[1]]
+            batch.size += len(values)
             return
         readings = Readings.of_asset(asset, list(values), [time_ms], [list(values.values())])
         self.put(replace(readings, units={0: units}) if units else readings, batch, clock_ms)
@@ -112,6 +128,9 @@ class ItemCollector:
     def _put_tag_value(self, item: TagValue, batch: ProducedBatch, clock_ms: int) -> None:
         value = as_number(item.value)
         if value is None:
+            if isinstance(item.value, Packet):
+                self._put_packet(item.value, item.time, batch, clock_ms)
+                return
             if is_array(item.value):
                 self._put_elements(item, batch, clock_ms)
                 return
@@ -140,6 +159,12 @@ class ItemCollector:
         self._drop(item.tag, TEXT_FOR_NUMBER if is_numeric else NO_NUMBERS, f" = {_shown(item.value)}")
         return math.nan if is_numeric else None
 
+    def _put_packet(self, packet: Packet, time: Time, batch: ProducedBatch, clock_ms: int) -> None:
+        pieces, other_items = self._waveforms.of_packet(packet, time, clock_ms)
+        _add_pieces(pieces, batch)
+        for item in other_items:
+            self.put(item, batch, clock_ms)
+
     def _put_elements(self, array: TagValue, batch: ProducedBatch, clock_ms: int) -> None:
         topic = self._warnings.topic_of(array.tag)
         elements = [
@@ -153,6 +178,9 @@ class ItemCollector:
     def _read_array(self, array: TagValue, topic: str, batch: ProducedBatch, clock_ms: int) -> dict[str, Any]:
         """Every array comes here, from any format or producer. Returns the elements that are sensors, by suffix."""
         if self._is_ignored(array.tag):
+            return {}
+        if (pieces := self._waveforms.of_array(array, clock_ms)) is not None:
+            _add_pieces(pieces, batch)
             return {}
         elements = elements_by_suffix(array.value)
         if not elements:
@@ -173,6 +201,11 @@ class ItemCollector:
         if not self._is_ignored(tag):
             name = full_name(tag)
             self._warnings.drop(topic or self._warnings.topic_of(tag), reason, name, name + detail)
+
+
+def _add_pieces(pieces: list[WaveformPiece], batch: ProducedBatch) -> None:
+    batch.waveforms += pieces
+    batch.size += sum(len(piece.samples) for piece in pieces)
 
 
 def _shown(value: object) -> str:

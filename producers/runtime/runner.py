@@ -14,6 +14,8 @@ from producers.runtime.dating import DatesOwnValues
 from producers.runtime.delivery import Deliver
 from producers.runtime.thread import ProducerThread
 from producers.units import UnitStatements
+from producers.waveforms.single_samples import warn_of_fast_samples
+from producers.waveforms.stage import VibrationStage
 from stream_ad.aligning.aligner import SUPERSEDED, Aligner
 from stream_ad.aligning.state_tags import StateTags
 from stream_ad.aligning.tags import Tag
@@ -66,7 +68,10 @@ class ProducerRunner:
         self._backfill = Backfill(self._aligner, new_aligner)
         zone = zone_named(settings.recording.timezone)
         self._states = StateTags(settings)
-        self._collector = ItemCollector(zone, use_arrival_time, self._aligner.ignores, self._states, self.warnings)
+        self._collector = ItemCollector(
+            zone, use_arrival_time, self._aligner.ignores, self._states, self.warnings, settings
+        )
+        self._vibration = VibrationStage(settings.vibration, self.warnings)
         self._units = UnitStatements(self.warnings)
         self._receipts: deque[tuple[int, list[Event]]] = deque()  # with the time of their batch
 
@@ -86,7 +91,7 @@ class ProducerRunner:
                 self._send_aligned(None if too_many_receipts else clock_ms)
                 self._set_receipts()
             thread.halt()
-            self._accept(thread.take(), now_ms())
+            self._accept(thread.take(), now_ms(), is_last=True)
             self._send_aligned(None)
             self._set_receipts()
         finally:
@@ -95,8 +100,12 @@ class ProducerRunner:
         if thread.failure:
             raise thread.failure
 
-    def _accept(self, batch: ProducedBatch, clock_ms: int) -> None:
+    def _accept(self, batch: ProducedBatch, clock_ms: int, is_last: bool = False) -> None:
         """Send the batch's whole rows, give its tag values to the aligner, and queue its receipts."""
+        warn_of_fast_samples(batch.tag_values, batch.readings, self.warnings)
+        self._vibration.add(batch.waveforms, batch.tag_values, clock_ms)
+        if is_last:
+            self._vibration.finish(batch.tag_values)
         self._send(batch.readings)
         batch.tag_values.add_to(self._aligner, clock_ms)
         self._backfill.add(batch.past_values, clock_ms)

@@ -1,7 +1,7 @@
 """Decides which asset and sensor a tag belongs to, by the rules of `[aligner]`."""
 
 import re
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from stream_ad.settings.aligner import PLACEHOLDER, TagRule
 
@@ -15,6 +15,18 @@ class TagTarget(NamedTuple):
     asset: str  # empty if nothing names one
     sensor: str
     max_age_s: float | None  # how long a value holds, if the tag's rule says so
+
+
+class PlacedTag(tuple[str, str]):
+    """An asset and a sensor that are settled already, so that no rule applies to them."""
+
+    target: TagTarget
+
+    @classmethod
+    def of(cls, target: TagTarget) -> Self:
+        tag = cls((target.asset, target.sensor))
+        tag.target = target
+        return tag
 
 
 def full_name(tag: Tag) -> str:
@@ -35,6 +47,8 @@ class TagRules:
 
     def target(self, tag: Tag) -> TagTarget | None:
         """The tag's asset and sensor, or `None` if there are rules and none of them matches."""
+        if isinstance(tag, PlacedTag):
+            return tag.target
         asset, sensor = self._split(tag)
         if not self._rules:
             return TagTarget(asset, sensor, max_age_s=None)

@@ -34,7 +34,9 @@ def bands_for(settings: ChannelSettings, rate_hz: float, block_s: float) -> Band
     if settings.demodulate_hz and settings.demodulate_hz[0] + narrowest_hz < nyquist_hz:
         demodulated = (settings.demodulate_hz[0], min(settings.demodulate_hz[1], nyquist_hz))
     elif settings.demodulate_hz:
-        problems.append(f"demodulate_hz lies above half the rate of {rate_hz:g} Hz, so the default band is used")
+        problems.append(
+            f"demodulate_hz is beyond the samples, so the default band is used: they end at {nyquist_hz:g} Hz"
+        )
     highest_envelope_hz = demodulated[1] - demodulated[0]  # an envelope is made of the differences of frequencies
 
     orders = (defect_orders(settings.bearing) if settings.bearing else {}) | settings.defect_orders
@@ -49,7 +51,7 @@ def bands_for(settings: ChannelSettings, rate_hz: float, block_s: float) -> Band
 
     for bands, highest_hz in ((spectrum, nyquist_hz), (envelope, highest_envelope_hz)):
         for name in [name for name, (low_hz, _) in bands.items() if low_hz >= highest_hz]:
-            problems.append(f"the band {name} is left out, since these samples show nothing above {highest_hz:g} Hz")
+            problems.append(f"bands that the samples cannot show are left out: {name} lies above {highest_hz:g} Hz")
             del bands[name]
     return Bands(spectrum, envelope, demodulated, problems)
 

@@ -13,7 +13,8 @@ MOST_SAMPLES = 2**22
 LONGEST_BURST_S = 60.0  # that is taken as one block
 JITTER_MS = 250.0  # a piece that begins this near to the end of the last continues it
 RATE_TOLERANCE = 0.01  # rates that are measured from times differ a little from piece to piece
-SHORT_RUNS_BELIEVED = 3  # so many short runs in a row are the source's way, and no fragments
+FRAGMENT_SHARE = 0.75  # of the last block: a shorter run would give noisier values than the Monitor has learnt
+FRAGMENTS_LEFT_OUT = 2  # in a row. More show that the source now sends shorter bursts
 
 
 class Block(NamedTuple):
@@ -30,8 +31,8 @@ def is_burst(run_s: float, pause_s: float) -> bool:
 class BlockCutter:
     """A run is samples of one rate without a gap. It is cut into whole blocks, and what remains is left out.
 
-    A burst is a run that a longer pause follows. Unless `block_s` is set, the run after a burst is expected to be as
-    long, and is one block. A run that is shorter than a block is one too, unless it is a fragment among longer runs.
+    A burst is a run that a longer pause follows. The run after a burst is expected to be as long, and is one block,
+    unless `block_s` is shorter. A run that is shorter than a block is one too, unless it is a fragment.
     """
 
     def __init__(self, block_s: float | None) -> None:
@@ -44,7 +45,7 @@ class BlockCutter:
         self._pieces: list[Floats] = []  # the others
         self._burst_samples: int | None = None
         self._last_block_s = 0.0
-        self._short_runs = 0
+        self._fragments = 0  # since the last block
         self.left_over = 0  # samples that were in no block
 
     @property
@@ -80,32 +81,39 @@ class BlockCutter:
         while len(rest) >= (length := self._block_samples()):
             blocks.append(self._block(rest[:length]))
             rest = rest[length:]
-            self._short_runs = 0
         self._pieces = [rest.copy()]
         return blocks
 
-    def finish(self) -> list[Block]:
-        """No more samples are expected for now. Returns the run as a block, if it is a short one that counts."""
-        if not self.held:
+    def pause(self) -> list[Block]:
+        """No samples have come for a while. Returns the run as a block, if it is a short one that counts."""
+        if self._cut_samples or self.held < FEWEST_SAMPLES:
+            return []
+        expected_s = max(self._last_block_s, (self._burst_samples or 0) / self._rate_hz)
+        is_fragment = self.held / self._rate_hz < FRAGMENT_SHARE * expected_s
+        if is_fragment and self._fragments < FRAGMENTS_LEFT_OUT:
             return []
         samples = np.concatenate(self._pieces)
         self._pieces = []
-        if not self._cut_samples and len(samples) >= FEWEST_SAMPLES:
-            self._short_runs += 1
-            is_fragment = len(samples) / self._rate_hz < 0.75 * self._last_block_s
-            if not is_fragment or self._short_runs >= SHORT_RUNS_BELIEVED:
-                self._short_runs = 0
-                return [self._block(samples)]
-        self.left_over += len(samples)
+        return [self._block(samples)]
+
+    def finish(self) -> list[Block]:
+        """As `pause`, but the run is surely over, so what remains of it is left out."""
+        blocks = self.pause()
+        if self.held and not self._cut_samples:
+            self._fragments += 1
+        self.left_over += self.held
         self._cut_samples = self._run_samples
-        return []
+        self._pieces = []
+        return blocks
 
     def _begin_run(self, rate_hz: float, start_ms: float) -> None:
         run_s = self._run_samples / self._rate_hz
         pause_s = (start_ms - self._next_ms) / 1000
-        was_burst = rate_hz == self._rate_hz and is_burst(run_s, pause_s)
-        if self._run_samples:
-            self._burst_samples = self._run_samples if was_burst and self._block_s is None else None
+        if self._run_samples and rate_hz != self._rate_hz:
+            self._burst_samples = None
+        elif self._run_samples and not self._fragments:
+            was_burst = run_s <= min(pause_s, self._block_s or LONGEST_BURST_S)
+            self._burst_samples = self._run_samples if was_burst else None
         self._rate_hz = rate_hz
         self._run_start_ms = start_ms
         self._run_samples = self._cut_samples = 0
@@ -119,6 +127,7 @@ class BlockCutter:
 
     def _block(self, samples: Floats) -> Block:
         self._cut_samples += len(samples)
+        self._fragments = 0
         self._last_block_s = len(samples) / self._rate_hz
         end_ms = math.ceil(round(self._time_ms(self._cut_samples), 2))  # rounded first, against errors in the last bit
         return Block(samples, self._rate_hz, end_ms)

@@ -50,12 +50,19 @@ class Channel:
         blocks = self.cutter.add(piece, rate_hz, start_ms) if len(piece) else []
         return [self._row(block) for block in blocks]
 
+    def pause(self) -> list[BlockRow]:
+        """Call this when a live source falls silent. A burst that is shorter than a block then gives its row."""
+        return [self._row(block) for block in self.cutter.pause()]
+
     def finish(self) -> list[BlockRow]:
-        """Call this when the samples end or pause. A burst that is shorter than a block then gives its row."""
+        """Call this when the samples end. It is as `pause`, and counts what is left over."""
         return [self._row(block) for block in self.cutter.finish()]
 
     def take_problems(self) -> dict[str, int]:
-        """What the user should be told since the last call, as phrases, each with the number of blocks concerned."""
+        """What the user should be told since the last call, as phrases, each with the number of blocks concerned.
+
+        A phrase is one of a few fixed texts, which a colon and details may follow.
+        """
         problems, self._problems = self._problems, Counter()
         return dict(problems)
 

@@ -1,13 +1,14 @@
 """Measures one block of samples."""
 
-from collections.abc import Iterable
 from functools import lru_cache
 
 import numpy as np
 from scipy import fft
 
 from stream_ad.arrays import Floats
-from stream_ad.vibration.bands import Band, Bands
+from stream_ad.vibration.bands import Bands
+
+PEAK_REACH = 0.025  # to either side, as a share of its frequency. Slip and a wandering speed smear a peak so far
 
 
 def measure(samples: Floats, rate_hz: float, bands: Bands) -> Floats:
@@ -23,37 +24,52 @@ def measure(samples: Floats, rate_hz: float, bands: Bands) -> Floats:
     kurtosis = (squares * squares).mean() / mean_square**2
 
     line_hz = rate_hz / len(samples)
-    spectrum = fft.rfft(scaled * _hann(len(samples)))
-    band_rms = peak * np.sqrt(_band_powers(spectrum, len(samples), line_hz, bands.spectrum.values()))
-    return np.concatenate([[rms, peak, peak / rms, kurtosis], band_rms, _envelope_powers(scaled, line_hz, bands)])
+    spectrum = PowerSpectrum(scaled, line_hz)
+    band_rms = [peak * np.sqrt(spectrum.between(*band)) for band in bands.spectrum.values()]
+    return np.array([rms, peak, peak / rms, kurtosis, *band_rms, *_envelope_peaks(scaled, line_hz, bands)])
 
 
-def _envelope_powers(samples: Floats, line_hz: float, bands: Bands) -> Floats:
-    """The power of the squared envelope in each band, in percent of the square of its mean."""
+class PowerSpectrum:
+    """How the mean square of some samples, under a Hann window, is spread over frequencies."""
+
+    def __init__(self, samples: Floats, line_hz: float) -> None:
+        length = len(samples)
+        powers = 2 * np.abs(fft.rfft(samples * _hann(length))) ** 2 / length**2
+        powers[0] /= 2  # these lines have no twin among the negative frequencies
+        if length % 2 == 0:
+            powers[-1] /= 2
+        self._line_hz = line_hz
+        self._line_edges_hz = np.maximum(np.arange(len(powers) + 1) - 0.5, 0) * line_hz
+        self._power_below = np.concatenate([[0], np.cumsum(powers)])  # each of those edges
+
+    def between(self, low_hz: Floats | float, high_hz: Floats | float) -> Floats:
+        """The power in a band. A line that an edge cuts is shared, so adjoining bands add up to the whole."""
+        below_low, below_high = np.interp([low_hz, high_hz], self._line_edges_hz, self._power_below)
+        return np.asarray(np.maximum(below_high - below_low, 0))
+
+    def strongest_peak(self, low_hz: float, high_hz: float) -> float:
+        """The most power in any narrow stretch of a band. The rest of the band would add only noise to a defect."""
+        centres_hz = np.arange(low_hz, min(high_hz, self._line_edges_hz[-1]), self._line_hz)
+        reach_hz = np.maximum(PEAK_REACH * centres_hz, 1.5 * self._line_hz)
+        powers = self.between(np.maximum(centres_hz - reach_hz, low_hz), np.minimum(centres_hz + reach_hz, high_hz))
+        return float(powers.max(initial=0))
+
+
+def _envelope_peaks(samples: Floats, line_hz: float, bands: Bands) -> list[float]:
+    """The power of the envelope's strongest peak in each band, in percent of the square of the envelope's mean.
+
+    As a share, it stays put when the load or the noise changes. As a power, it outgrows the amplitudes beside it once
+    a defect modulates the signal, so that an alarm names it first.
+    """
     low_line, high_line = (round(edge_hz / line_hz) for edge_hz in bands.demodulated)
     lines = fft.rfft(samples * _taper(len(samples)))[low_line : high_line + 1]
-    length = fft.next_fast_len(2 * len(lines))  # squaring doubles the bandwidth
-    analytic = fft.ifft(lines, length)  # Hilbert's analytic signal of the band, shifted down to 0 Hz
-    envelope = analytic.real**2 + analytic.imag**2
-    window = _hann(length)
-    mean = np.average(envelope, weights=window)
+    length = fft.next_fast_len(2 * len(lines))  # an envelope has the differences of the band's frequencies
+    envelope = np.abs(fft.ifft(lines, length))  # of Hilbert's analytic signal, shifted down to 0 Hz
+    mean = np.average(envelope, weights=_hann(length))
     if mean == 0:
-        return np.full(len(bands.envelope), np.nan)
-    spectrum = fft.rfft((envelope / mean - 1) * window)
-    return 100 * _band_powers(spectrum, length, line_hz, bands.envelope.values())
-
-
-def _band_powers(spectrum: Floats, length: int, line_hz: float, bands: Iterable[Band]) -> Floats:
-    """The mean square in each band. A line that an edge cuts is shared, so adjoining bands add up to the whole."""
-    powers = 2 * np.abs(spectrum) ** 2 / length**2
-    powers[0] /= 2  # these lines have no twin among the negative frequencies
-    if length % 2 == 0:
-        powers[-1] /= 2
-    line_edges_hz = np.maximum(np.arange(len(powers) + 1) - 0.5, 0) * line_hz
-    power_below = np.concatenate([[0], np.cumsum(powers)])
-    edges_hz = np.array(list(bands), dtype=float).reshape(-1, 2)
-    below_low, below_high = np.interp(edges_hz, line_edges_hz, power_below).T
-    return np.asarray(np.maximum(below_high - below_low, 0))
+        return [np.nan] * len(bands.envelope)
+    spectrum = PowerSpectrum(envelope / mean - 1, line_hz)
+    return [100 * spectrum.strongest_peak(*band) for band in bands.envelope.values()]
 
 
 @lru_cache(maxsize=8)

@@ -1,0 +1,72 @@
+"""Keeps the arrays of a message together with its other values, which belong in the same row."""
+
+import re
+from collections import defaultdict
+from typing import Any, NamedTuple
+
+from producers.runtime.arrays import LONGEST_ARRAY, MessageArray, is_array
+from producers.waveforms.stated import Stated, stated_beside
+from producers.waveforms.timed_samples import TimedSamples, with_timed_samples
+from stream_ad.aligning.tags import Tag
+from stream_ad.producer import Row, TagValue
+
+FEWEST_PACKET_SAMPLES = 8  # shorter arrays are phases and the like, whatever stands beside them
+_ARRAYS = (list, TimedSamples)
+_AXIS = re.compile(r"(?:[agv]|acc|accel|acceleration|vib|vel)?[-_]?[xyz]", re.IGNORECASE)
+
+
+class Packet(NamedTuple):
+    """The value of a `TagValue` that stands for a message's items of one time, some of which may be waveforms."""
+
+    items: list[Row | TagValue]
+    is_dated: bool  # by its source. Any other time that it is given is that of its arrival
+
+
+def with_packets(items: list[Row | TagValue]) -> list[Row | TagValue]:
+    """A message's items as they are, or as packets if it may hold waveforms."""
+    items = with_timed_samples(items)
+    if not any(map(_may_hold_waveform, items)):
+        return items
+    by_time: defaultdict[str, list[Row | TagValue]] = defaultdict(list)
+    for item in items:
+        by_time[str(item.time)].append(item)
+    packed: list[Row | TagValue] = []
+    for group in by_time.values():
+        if first := next(filter(_may_hold_waveform, group), None):
+            packet: Any = Packet(group, is_dated=first.time is not None)
+            packed.append(TagValue(first[0], packet, first.time))
+        else:
+            packed += group
+    return packed
+
+
+def axes_of(elements: list[Any]) -> dict[str, list[Any]] | None:
+    """The samples of each axis, if these are many objects such as `{"x": 0.1, "y": 0.2, "z": 1.0}`."""
+    if len(elements) <= LONGEST_ARRAY or not all(isinstance(element, dict) for element in elements):
+        return None
+    axes = dict.fromkeys(key for element in elements for key in element)
+    if not all(map(_AXIS.fullmatch, axes)):
+        return None
+    return {axis: [element.get(axis) for element in elements] for axis in axes}
+
+
+def stated_of(tag: Tag, array: Any) -> Stated:
+    """What an array's message says of it. An array from elsewhere has only its name."""
+    name = tag if isinstance(tag, str) else tag[1]
+    return stated_beside(name, len(array), array.beside if isinstance(array, MessageArray) else {})
+
+
+def _may_hold_waveform(item: Row | TagValue) -> bool:
+    if isinstance(item, Row):
+        return any(isinstance(value, list) and may_be_waveform(value) for value in item.values.values())
+    return isinstance(item.value, _ARRAYS) and may_be_waveform(item.value)
+
+
+def may_be_waveform(value: Any) -> bool:
+    """A quick look, which rules out single values and most short arrays."""
+    if isinstance(value, TimedSamples):
+        return True
+    if not is_array(value) or not len(value):
+        return False
+    length = max(len(value), len(value[0]) if is_array(value[0]) else 0)
+    return length > LONGEST_ARRAY or (length >= FEWEST_PACKET_SAMPLES and stated_of("", value).is_rate_plain)
