@@ -9,6 +9,7 @@ from stream_ad.settings.section import Section
 
 HIGHEST_RATE_HZ = 10_000_000
 STATISTICS = ("rms", "peak", "crest_factor", "kurtosis")
+DEFECTS = ("outer_race", "inner_race", "rolling_element", "cage")
 SHAFT_BANDS = {"shaft_1x": 1, "shaft_2x": 2}  # and their multiples of the shaft's speed
 
 
@@ -67,7 +68,8 @@ class ChannelSettings(Section):
         """Raise `ValueError` if the keys do not fit together."""
         if (self.bearing or self.defect_orders) and self.shaft_rpm is None:
             raise ValueError("bearing and defect_orders need shaft_rpm")
-        names = [*STATISTICS, *SHAFT_BANDS, *self.bands, *self.envelope_bands, *self.defect_orders]
+        defects = {*self.defect_orders, *(DEFECTS if self.bearing else ())}
+        names = [*STATISTICS, *(SHAFT_BANDS if self.shaft_rpm else ()), *self.bands, *self.envelope_bands, *defects]
         for name in names:
             if names.count(name) > 1:
                 raise ValueError(f"{name!r} would name two sensors; give the band another name")

@@ -7,8 +7,9 @@ import numpy as np
 from scipy import signal
 
 from stream_ad import Monitor, Readings, Settings
-from stream_ad.settings.vibration import BearingSettings
+from stream_ad.settings.vibration import BearingSettings, VibrationSettings
 from stream_ad.vibration.bands import defect_orders
+from stream_ad.vibration.channel import Channel
 
 START_MS = 1_772_323_200_000
 HARMONICS = (1.0, 0.5, 0.25, 0.1)  # the amplitudes of the shaft's, relative to the first
@@ -30,15 +31,17 @@ class Machine:
     slip: float = 0.01  # of the time between impacts
 
     @property
-    def bearing(self):
-        return {"elements": self.elements, "element_diameter": self.diameter_ratio, "pitch_diameter": 1.0}
+    def settings(self):
+        """What an engineer would write who knows the bearing and the shaft's usual speed."""
+        bearing = BearingSettings(elements=self.elements, element_diameter=self.diameter_ratio, pitch_diameter=1)
+        return VibrationSettings(shaft_rpm=60 * self.shaft_hz, bearing=bearing)
 
     @property
     def healthy_power(self):
         return self.noise**2 + sum(amplitude**2 / 2 for amplitude in (*HARMONICS, self.gear_mesh))
 
     def frequency_hz(self, fault):
-        orders = defect_orders(BearingSettings(**self.bearing)) | {"unbalance": 1}
+        orders = defect_orders(self.settings.bearing) | {"unbalance": 1}
         return orders[fault] * self.shaft_hz
 
 
@@ -96,6 +99,18 @@ class Accelerometer:
         if fault == "inner_race":
             forces *= (1 + 0.7 * np.cos(angles)) / np.sqrt(1 + 0.7**2 / 2)
         return signal.oaconvolve(forces, self._ringing)[: machine.rate_hz] * np.sqrt(machine.rate_hz / frequency_hz)
+
+
+def rows_of(accelerometer, settings, seconds, fault=None, added_rms=0.0):
+    """The rows of the next seconds under each of several settings, by their name."""
+    channels = {name: Channel(table, name, "") for name, table in settings.items()}
+    rows = {name: [] for name in settings}
+    for _ in range(seconds):
+        start_ms = accelerometer.time_ms
+        samples = accelerometer.second(fault, added_rms)
+        for name, channel in channels.items():
+            rows[name] += channel.add(samples, accelerometer.machine.rate_hz, start_ms)
+    return rows
 
 
 def readings_of(asset, rows):
