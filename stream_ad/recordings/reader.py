@@ -15,6 +15,7 @@ from stream_ad.recordings.layouts.wide import read_wide
 from stream_ad.recordings.messages import holds_messages, read_messages
 from stream_ad.recordings.names import fold_name
 from stream_ad.recordings.paths import asset_names, find_files
+from stream_ad.recordings.quantities.ledger import UnitLedger
 from stream_ad.recordings.recordings import Recordings, SourceNotes
 from stream_ad.recordings.series.separating import separate_series
 from stream_ad.recordings.spans import FileSpan, SpanFilter
@@ -48,15 +49,20 @@ def read_recordings(
     if settings.recording.tag_list:
         skip = [*skip, Path(settings.recording.tag_list)]
     files = _found_files([source for source in sources if isinstance(source, Path | str | FileSpan)], skip)
-    filters = {file.span: SpanFilter(file.span) for file in files if file.span}
     streams = [source for source in sources if not isinstance(source, Path | str | FileSpan)]
     with ExitStack() as close_on_failure:
         recordings = close_on_failure.enter_context(Recordings(settings, labels))
-        _read_files(files, filters, recordings)
+        units = UnitLedger()
+        filters = _read_files(files, recordings, units)
+        if units.choose_scales(recordings):
+            close_on_failure.close()
+            recordings = close_on_failure.enter_context(Recordings(settings, labels))
+            filters = _read_files(files, recordings, units)
+            units.state_units(recordings)
         for stream in streams:
             recordings.has_live_source = True
             recordings.add_readings(stream)
-        _report_assets_outside(filters.values(), recordings)
+        _report_assets_outside(filters, recordings)
         _require_named_columns(recordings)
         _drop_assets_without_values(recordings)
         for track in recordings.assets.values():
@@ -79,8 +85,12 @@ def _found_files(sources: list[Path | str | FileSpan], skip: Collection[Path]) -
     ]
 
 
-def _read_files(files: list[_FoundFile], filters: dict[TimeSpan, SpanFilter], recordings: Recordings) -> None:
-    """Files of samples come last, since an asset's bursts are read together, in time order."""
+def _read_files(files: list[_FoundFile], recordings: Recordings, units: UnitLedger) -> Iterable[SpanFilter]:
+    """Read the files, and return the filters of their spans, which know what they dropped.
+
+    Files of samples come last, since an asset's bursts are read together, in time order.
+    """
+    filters = {file.span: SpanFilter(file.span) for file in files if file.span}
     may_be_tables = [file.path for file in files if format_suffix(file.path) not in SAMPLE_SUFFIXES]
     assets = dict(zip(may_be_tables, asset_names(may_be_tables), strict=True))
     tables: list[Path] = []
@@ -90,14 +100,15 @@ def _read_files(files: list[_FoundFile], filters: dict[TimeSpan, SpanFilter], re
         recordings.sources.append(notes)
         if path not in assets:
             sample_files.append(SampleFile(path, notes, folder))
-        elif _read_rows(path, recordings.settings.recording.asset or assets[path], recordings, notes):
+        elif _read_rows(path, recordings.settings.recording.asset or assets[path], recordings, notes, units):
             tables.append(path)
         else:
             sample_files.append(SampleFile(path, notes))
     read_sample_files(sample_files, recordings, tables)
+    return filters.values()
 
 
-def _read_rows(path: Path, default_asset: str, recordings: Recordings, notes: SourceNotes) -> bool:
+def _read_rows(path: Path, default_asset: str, recordings: Recordings, notes: SourceNotes, units: UnitLedger) -> bool:
     """Read a file, unless it holds samples, and say whether it was read.
 
     `default_asset` owns the file's rows, unless the file itself names their assets.
@@ -111,11 +122,13 @@ def _read_rows(path: Path, default_asset: str, recordings: Recordings, notes: So
         table = with_row_of_units(open_table(path, recordings.settings.recording))
         if holds_samples(path, table, recordings):
             return False
-        _read_table(table, default_asset, recordings, notes)
+        _read_table(table, default_asset, recordings, notes, units)
         return True
 
 
-def _read_table(table: Table, default_asset: str, recordings: Recordings, notes: SourceNotes) -> None:
+def _read_table(
+    table: Table, default_asset: str, recordings: Recordings, notes: SourceNotes, units: UnitLedger
+) -> None:
     settings = recordings.settings.recording
     table, roles, series_facts, series_warnings = separate_series(table, default_asset, recordings)
     if not roles.values:
@@ -134,7 +147,7 @@ def _read_table(table: Table, default_asset: str, recordings: Recordings, notes:
     notes.warnings += series_warnings
 
     read_layout = read_wide if roles.tag is None else read_long
-    number_reader = read_layout(table, roles, default_asset, recordings, notes)
+    number_reader = read_layout(table, roles, default_asset, recordings, notes, units)
 
     if number_reader.decimal_mark == ",":
         notes.facts["format"] += ", decimal commas"

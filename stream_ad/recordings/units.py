@@ -5,10 +5,11 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 import polars as pl
 
-from stream_ad.recordings.names import fold_name
+from stream_ad.recordings.names import fold_heading, fold_name
 from stream_ad.recordings.table import LINE, Table
 from stream_ad.recordings.times.spellings import NUMBER, is_date, is_time_of_day
 from stream_ad.settings.sensors import LONGEST_UNIT
@@ -19,6 +20,7 @@ UNIT_COLUMN_NAMES = (
     *("engineering units", "engineering unit", "eng units", "eng unit", "eu", "egu", "uom", "einheit"),
     *("unit of measure", "unit of measurement", "units of measure", "units", "unit"),
 )
+_UNIT_HEADINGS = {fold_name(name) for name in UNIT_COLUMN_NAMES}
 _NO_UNIT = ("", "-", "--", "–", "—", "1", "none", "null", "nan", "na", "n/a")
 
 _PREFIXED = r"[pnμumcdhkgt]?(?:m|g|s|a|v|w|j|n|l|t|k|pa|hz|wh|ah|va|vah|var|varh|nm|ω|ohms?|mol|bar[agd]?|cal|sv|b|bps)"
@@ -73,6 +75,18 @@ def units_in_headings(names: Sequence[str]) -> dict[str, str]:
     return units
 
 
+def unit_columns(table: Table, columns: Sequence[int]) -> dict[int, int]:
+    """By sensor among a wide table's `columns`: the column after it, if that is such as `Unit` or `Flow unit`."""
+    found = {}
+    for sensor, column in pairwise(columns):
+        name = fold_heading(table.names[column]).removeprefix(fold_heading(table.names[sensor]))
+        if name in _UNIT_HEADINGS:
+            units = {unit for cell in table.sample[column] if (unit := tidy_unit(cell))}
+            if units and all(map(is_clearly_unit, units)):
+                found[sensor] = column
+    return found
+
+
 def with_row_of_units(table: Table) -> Table:
     """The table with its row of units, if it has one, moved from its rows to its `units`."""
     for line, *cells in table.head(HEAD_ROWS).iter_rows():
@@ -97,7 +111,7 @@ def is_clearly_unit(text: str) -> bool:
 
 def _captioned_units(cells: Sequence[str | None]) -> dict[int, str]:
     """By column: the units of a row that begins with a caption such as `Unit`."""
-    if not cells or fold_name(cells[0] or "").rstrip(":") not in map(fold_name, UNIT_COLUMN_NAMES):
+    if not cells or fold_name(cells[0] or "").rstrip(":") not in _UNIT_HEADINGS:
         return {}
     units = {column: unit for column, cell in enumerate(cells) if column and (unit := tidy_unit(cell))}
     is_of_measure = any(map(is_clearly_unit, units.values())) and not any(map(_is_data, units.values()))
@@ -110,7 +124,7 @@ def _is_data(cell: str) -> bool:
 
 def _are_units(cells: list[str]) -> bool:
     """Whether a row's filled cells are units. Its first may be a caption, or tell how times are spelt."""
-    if cells and fold_name(cells[0]).rstrip(":") in map(fold_name, UNIT_COLUMN_NAMES):
+    if cells and fold_name(cells[0]).rstrip(":") in _UNIT_HEADINGS:
         return True
     known = sum(map(is_clearly_unit, cells))
     return known > 0 and 2 * known >= len(cells) - 2

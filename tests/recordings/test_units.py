@@ -71,9 +71,9 @@ def test_a_plants_units_are_not_units_of_measure(read):
 
 
 def test_a_sensor_in_two_units_gets_none_and_a_warning(read):
-    found = read("time,tag,value,unit\n2024-01-01,power,900,W\n2024-01-02,power,1.1,kW\n")
+    found = read("time,tag,value,unit\n2024-01-01,power,900,W\n2024-01-02,power,1.1,hp\n")
     assert found.only.units == {}
-    assert "'power' is stated in 'W' and in 'kW'" in found.warnings
+    assert "'power' is stated in 'W' and in 'hp'" in found.warnings
 
 
 def test_parquet_fields(read):

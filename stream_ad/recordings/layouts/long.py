@@ -5,6 +5,7 @@ The values are sorted by time in a spool, and then go through the aligner as a l
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -20,6 +21,8 @@ from stream_ad.recordings.layouts.roles import ColumnRoles
 from stream_ad.recordings.layouts.tag_texts import TagTexts
 from stream_ad.recordings.layouts.timed_rows import timed_rows
 from stream_ad.recordings.names import fold_name
+from stream_ad.recordings.quantities.cells import Owners, QuantityReader
+from stream_ad.recordings.quantities.ledger import Sensor, UnitLedger
 from stream_ad.recordings.recordings import Recordings, SourceNotes
 from stream_ad.recordings.spool import Spool
 from stream_ad.recordings.table import BATCH_CELLS, Table
@@ -33,7 +36,7 @@ _GOOD_NUMBERS = {"validity": "1", "status": "0", "statuscode": "0"}
 
 
 def read_long(
-    table: Table, roles: ColumnRoles, default_asset: str, recordings: Recordings, notes: SourceNotes
+    table: Table, roles: ColumnRoles, default_asset: str, recordings: Recordings, notes: SourceNotes, ledger: UnitLedger
 ) -> NumberReader:
     """Add the table's rows to `recordings`, and return the number reader, which knows what it could not read."""
     settings = recordings.settings
@@ -41,11 +44,16 @@ def read_long(
     spool = Spool(recordings.store)
     tag_codes: dict[Tag, int] = {}
     tag_texts = TagTexts(recordings, default_asset)
+    quantities = QuantityReader(ledger, reader, notes.name)
+    rules = TagRules(settings.aligner.rules, default_asset)
     bad_qualities: Counter[str] = Counter()
     units: dict[int, list[str]] = defaultdict(list)  # by tag code
     for batch in timed_rows(table, roles, settings.recording, notes):
         codes = _encode_tags(batch.select(roles.series_columns), tag_codes)
-        values = tag_texts.read(reader, batch, roles.values, codes, list(tag_codes))
+        tags = list(tag_codes)
+        owners = Owners(codes.cast(pl.Int64), partial(_sensor_of, tags, rules))
+        read_plain = partial(tag_texts.read, reader, columns=roles.values, codes=codes, tags=tags)
+        values = quantities.read(batch, roles.values[0], roles.unit, owners, read_plain)
         if roles.quality is not None:
             qualities = batch[str(roles.quality)].cast(pl.String).str.strip_chars().fill_null("")
             is_bad = ~_is_good(qualities, table.names[roles.quality], settings.recording.good_quality)
@@ -70,7 +78,6 @@ def read_long(
         notes.warnings.append(stray_warning(clocks.strays, "value"))
     # Rows are chosen only once aligned, since a tag that seldom changes may have its last value before the span.
     recordings.add_readings(_aligned_rows(spool, tags, aligner, clocks), notes.within)
-    rules = TagRules(settings.aligner.rules, default_asset)
     for tag, code in tag_codes.items():
         if code in units and (target := rules.target(tag)):
             for unit in units[code]:
@@ -82,6 +89,11 @@ def read_long(
     for reason, count in aligner.left_out.items():
         notes.warnings.append(f"left out {counted(count, 'value')} {reason}, such as {aligner.examples[reason]!r}")
     return reader
+
+
+def _sensor_of(tags: list[Tag], rules: TagRules, code: int) -> Sensor | None:
+    target = rules.target(tags[code])
+    return (target.asset, target.sensor) if target else None
 
 
 def _is_good(qualities: pl.Series, column_name: str, good_codes: tuple[str | int, ...] | None) -> pl.Series:

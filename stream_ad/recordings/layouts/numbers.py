@@ -26,7 +26,8 @@ class NumberReader:
     """Reads some of a table's columns as numbers. Without a `decimal_mark`, the columns' own cells decide it."""
 
     def __init__(self, table: Table, columns: Sequence[int], decimal_mark: str | None) -> None:
-        self.decimal_mark = decimal_mark or _find_decimal_mark(table, columns)
+        self.stated_mark = decimal_mark or _find_decimal_mark(table, columns)  # `None` if no number shows it
+        self.decimal_mark = self.stated_mark or "."
         # By column and text: the cells that held neither a number nor a blank.
         self.texts: dict[int, Counter[str]] = {column: Counter() for column in columns}
 
@@ -57,7 +58,7 @@ class NumberReader:
             return self.read(batch, column)
         distinct = cells.drop_nulls().unique(maintain_order=True)
         tidied = _tidy(distinct)
-        numbers = _parse(tidied, self.decimal_mark).fill_null(_parse(tidied, _OTHER_MARK[self.decimal_mark]))
+        numbers = parse_numbers(distinct, self.decimal_mark)
         values = [
             None if is_blank else coded(text) if number is None else number
             for text, number, is_blank in zip(distinct, numbers, tidied.is_in(BLANK_STATES), strict=True)
@@ -84,9 +85,38 @@ def count_text(counts: Counter[str], text: str, count: int) -> None:
     counts[text if has_room else "…"] += count
 
 
+def parse_numbers(cells: pl.Series, decimal_mark: str) -> pl.Series:
+    """The cells as numbers. One that cannot be read with this decimal mark is read with the other."""
+    text = _tidy(cells)
+    return _parse(text, decimal_mark).fill_null(_parse(text, _OTHER_MARK[decimal_mark]))
+
+
+def shown_marks(cells: pl.Series) -> Counter[str]:
+    """By decimal mark: the cells that are numbers with that mark only."""
+    text = _tidy(cells.filter(cells.str.contains("[.,]")))
+    fits_point = text.str.contains(_SPELLINGS["."])
+    fits_comma = text.str.contains(_SPELLINGS[","])
+    return +Counter({".": int((fits_point & ~fits_comma).sum()), ",": int((fits_comma & ~fits_point).sum())})
+
+
+def require_clear_marks(cells: pl.Series) -> None:
+    """Raise if a comma in these cells may mark either decimals or thousands."""
+    if example := _doubtful_example(cells):
+        raise StreamAdError(
+            f"the comma in numbers such as {example!r} may mark decimals or thousands; "
+            'set recording.decimal_mark to "," or "."'
+        )
+
+
+def _doubtful_example(cells: pl.Series) -> str | None:
+    text = _tidy(cells.filter(cells.str.contains(",", literal=True)))
+    return next(iter(text.filter(text.str.contains(_EITHER_MARK))), None)
+
+
 def _tidy(cells: pl.Series) -> pl.Series:
-    """The cells stripped and in lower case, with the negative numbers `(5)`, `5-` and `−5` as `-5`."""
+    """The cells stripped and in lower case, with the negative numbers `(5)`, `5-`, `- 5` and `−5` as `-5`."""
     text = cells.str.normalize("NFKC").str.strip_chars().str.to_lowercase().str.replace("−", "-", literal=True)
+    text = text.str.replace(r"^([-+]) +([0-9])", "${1}${2}")
     return text.str.replace(r"^(?:\(([0-9][0-9., ]*)\)|([0-9][0-9., ]*)-)$", "-${1}${2}")
 
 
@@ -96,25 +126,15 @@ def _parse(text: pl.Series, decimal_mark: str) -> pl.Series:
     return bare.cast(pl.Float64, strict=False).set(~text.str.contains(_SPELLINGS[decimal_mark]), None)
 
 
-def _find_decimal_mark(table: Table, columns: Sequence[int]) -> str:
+def _find_decimal_mark(table: Table, columns: Sequence[int]) -> str | None:
     """Read on until some number can be read in one way only."""
     sample = "\n".join(cell for column in columns for cell in table.sample[column])
     if "," not in sample and _CLEARLY_DECIMAL_POINT.search(sample):
         return "."
     doubtful_example = None
     for cells in table.text_cells(columns):
-        text = _tidy(cells.filter(cells.str.contains("[.,]")))
-        fits_point = text.str.contains(_SPELLINGS["."])
-        fits_comma = text.str.contains(_SPELLINGS[","])
-        only_point = (fits_point & ~fits_comma).sum()
-        only_comma = (fits_comma & ~fits_point).sum()
-        if only_point or only_comma:
-            return "." if only_point >= only_comma else ","
-        doubtful = text.filter(text.str.contains(_EITHER_MARK) & text.str.contains(",", literal=True))
-        doubtful_example = doubtful_example or doubtful.first()
-    if doubtful_example:
-        raise StreamAdError(
-            f"the comma in numbers such as {doubtful_example!r} may mark decimals or thousands; "
-            'set recording.decimal_mark to "," or "."'
-        )
-    return "."
+        if marks := shown_marks(cells):
+            return "." if marks["."] >= marks[","] else ","
+        doubtful_example = doubtful_example or _doubtful_example(cells)
+    require_clear_marks(pl.Series([doubtful_example], dtype=pl.String))
+    return None
