@@ -69,7 +69,7 @@ class RecurringWarnings:
     def topic_of(self, owner: Tag) -> str:
         """The topic of a tag, or of an asset's rows. If the source has no topics, the asset or the tag stands in."""
         noted = self._topics.get(owner) or self._former_topics.get(owner)
-        return noted or (owner if isinstance(owner, str) else owner[0])
+        return noted or (owner if isinstance(owner, str) else self.topic_of(owner[0]))
 
     def drop_tag(self, tag: Tag, reason: str, example: str = "", count: int = 1, *, quietly: bool = False) -> None:
         """As `drop`, for values whose topic was noted."""

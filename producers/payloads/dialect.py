@@ -33,6 +33,8 @@ class PayloadDialect:
 
     def pop_asset(self, document: dict[str, Any], written: Mapping[str, str]) -> str | None:
         """As `asset`, and the object loses that key."""
+        if self.asset_key.lower() not in written and "." not in self.asset_key:
+            return None
         holder, key = self._find_asset(document, written)
         name = holder.pop(key, None)
         return None if name is None else str(name)
@@ -69,9 +71,9 @@ class PayloadDialect:
             if has_quality and field == "Quality":
                 continue
             tag = (str(tags[self.asset_key]), f"{series}/{field}") if self.asset_key in tags else (series, field)
-            yield TagValue(
-                tag, MessageArray(value, ChainMap(fields, tags)) if isinstance(value, list) else value, time, good
-            )
+            if isinstance(value, list):
+                value = MessageArray(value, ChainMap(fields, tags))
+            yield TagValue(tag, value, time, good)
 
 
 def tag_warning(key: str, setting: str) -> str:

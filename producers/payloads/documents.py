@@ -14,6 +14,7 @@ from producers.payloads.times import adopt_time, latest, pop_time
 from stream_ad.producer import TagValue
 
 _KEPWARE_KEYS = frozenset(("id", "v", "q", "t"))
+_PLAIN_VALUE_KEYS = frozenset(("tag", "name", *keys.TIMES, "value", "quality", "q", "unit"))
 _TELEGRAF_KEYS = ("name", "tags", "fields", "timestamp")
 # Of the formats that name their devices in their own way.
 _OWN_NAMING_KEYS = frozenset(
@@ -76,16 +77,25 @@ def _read_parts(parts: list[Any], place: Place, message: Message) -> Items:
     if senml.is_pack(parts):
         yield from senml.read(parts, place, message)
         return
+    message.has_lists = message.has_lists or (len(parts) > 1 and "fields" not in parts[0])
+    if all("value" in part and _PLAIN_VALUE_KEYS.issuperset(part) for part in parts):  # there is nothing to learn
+        for part in parts:
+            yield from plain_json.read(part, place, message)
+    else:
+        for part in _prepared(parts, place, message):
+            yield from read(part, place, message)
+
+
+def _prepared(parts: list[dict[str, Any]], place: Place, message: Message) -> list[dict[str, Any]]:
+    """The parts with their times and values under the usual keys, once the keys that tell them apart are learnt."""
     plain = [part for part in parts if _OWN_NAMING_KEYS.isdisjoint(part)]
     for part in plain:
         adopt_time(part)
         if (len(parts) > 1 or "q" in part) and "values" not in part and _has_sensor_name(part):
             adopt_value(part)
     if len(plain) > 1:
-        message.has_lists = True
         learn_from_list([_with_names(part, place, message) for part in plain], message)
-    for part in thingsboard.in_order(parts):
-        yield from read(part, place, message)
+    return thingsboard.in_order(parts)
 
 
 def _has_sensor_name(part: dict[str, Any]) -> bool:

@@ -1,5 +1,6 @@
 """The words that messages use for their keys. All are in lower case, and in order of preference."""
 
+import re
 from collections.abc import Iterable
 from enum import IntEnum
 
@@ -47,10 +48,9 @@ TIME_LISTS = ("times", "timestamps")
 _MACHINES = "pump motor fan compressor turbine inverter boiler chiller robot press tank well engine generator vehicle"
 DEVICES = _ranked(
     sure=_ids_of("device dev machine asset equipment thing meter sensor")
-    + _words("device dev_eui device_eui imei connection_device_id iothub_connection_device_id")
-    + _ids_of(_MACHINES),
+    + _words("device dev_eui device_eui imei connection_device_id iothub_connection_device_id"),
     likely=_words("machine equipment asset node station sensor meter thing id mac mac_address tag tag_name")
-    + _ids_of("node station unit slave client plc controller"),
+    + _ids_of(f"node station unit slave client plc controller {_MACHINES}"),
     possible=_words(f"name serial serial_number sn uid location site plant line room host source src {_MACHINES}")
     + _words("gateway hostname address slave entity")
     + _ids_of("gateway location site plant line room host source"),
@@ -61,10 +61,13 @@ NAMES = ("tag", "sensor", "name")  # of a single value, wherever it stands
 SENSORS = _ranked(
     sure=_ids_of("tag sensor metric variable parameter point channel property resource signal entity")
     + _words("tag_path sensor_type metric measurement variable parameter point channel property signal quantity"),
-    likely=NAMES + _words("display_name key label path field node_id type id register address"),
-    possible=(),
+    likely=NAMES + _words("display_name key path field node_id type id register address"),
+    possible=("label",),
 )
 PARTS = _words("phase axis channel ch index idx zone port")  # of one device
+
+# Under other keys than these a number is a measurement, as in `"pump": 1` or `"signal": -67`.
+NUMBERING = re.compile(r".*(id|no|number|eui|imei)|device|node|station|slave|address|register|serial|sn|ch|channel")
 
 # Objects that may hold the name of the device which the whole message is from.
 DEVICE_OBJECTS = frozenset(_words("device machine asset equipment thing device_info"))

@@ -43,7 +43,7 @@ def place_objects(
         yield from _numbered(key, objects, parent, message)
     else:
         for document, place, _ in placed:
-            yield document, identify(document, keys.by_lower_case(document), place, message)
+            yield document, identify(document, naming_keys(document, keys.by_lower_case(document)), place, message)
 
 
 def adopt_value(document: dict[str, Any]) -> None:

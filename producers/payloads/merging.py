@@ -1,6 +1,7 @@
 """Warns of series that are merged although every name in their messages has been used."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from producers.payloads.message import Message
 from stream_ad.aligning.tags import full_name
@@ -15,10 +16,13 @@ TWO_ORIGINS = "a device's name comes from two topics or keys; if those are two d
 
 def warn_of_repeats(items: Sequence[Row | TagValue], message: Message) -> None:
     """Report each item that has the name and time of an earlier one, but not its values."""
-    first = {}
+    first: dict[tuple[Any, Any], Any] = {}  # the values, by name and time
     for item in items:
-        owner, values, time, *_ = item
-        if first.setdefault((owner, str(time)), values) is not values and first[owner, str(time)] != values:
+        owner, values, time = item[:3]
+        if isinstance(time, list | dict):  # which is no time, and reported as such
+            continue
+        earlier = first.setdefault((owner, time), values)
+        if earlier is not values and earlier != values:
             message.drop(REPEATED, full_name(owner))
 
 

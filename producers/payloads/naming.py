@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 from producers.payloads import keys
 from producers.payloads.keys import Certainty
 from producers.payloads.message import Message, Place
-from producers.values import as_number
 
 SEPARATED = "several series share a topic or key, and are named by their own key from now on"
 MAY_BE_MERGED = "several devices may be merged into one series; if so, set asset_key to the key that differs"
@@ -19,9 +18,13 @@ MAY_BE_MERGED = "several devices may be merged into one series; if so, set asset
 _DEEPEST_ENVELOPE = 2
 # A UUID, a long hexadecimal id, a ULID, or a count after a word for a message.
 _RECORD_ID = re.compile(r"[0-9a-f-]{24,36}|[0-7][0-9a-z]{25}|(msg|message|evt|event|rec|record|seq)\W?_?\d+", re.I)
-_STATES = frozenset(("on", "off", "true", "false", "ok", "run", "running", "stop", "stopped", "idle", "fault", "error"))
-_WORDS = tuple(dict.fromkeys([*keys.DEVICES, *keys.SENSORS, *keys.PARTS, *sorted(keys.ENVELOPES)]))
-_RANKS = {word: rank for rank, word in enumerate(_WORDS)}
+# States, kinds of message and data types, which take turns in the messages of one device.
+_NO_NAMES = frozenset(
+    ("", "on", "off", "true", "false", "ok", "run", "running", "stop", "stopped", "idle", "fault", "error", "normal",
+     "alarm", "event", "periodic", "int", "integer", "float", "double", "number", "bool", "boolean", "string")
+)  # fmt: skip
+_RANKS = {word: rank for rank, word in enumerate(dict.fromkeys([*keys.DEVICES, *keys.SENSORS, *keys.PARTS]))}
+_WORDS = keys.ENVELOPES.union(_RANKS)
 
 
 class NamingKey(NamedTuple):
@@ -49,12 +52,12 @@ class NamingKey(NamedTuple):
 
 def is_name(value: Any) -> bool:
     """Whether a value could identify something."""
-    return type(value) is int or (isinstance(value, str) and value != "" and value.lower() not in _STATES)
+    return type(value) is int or (isinstance(value, str) and value.lower() not in _NO_NAMES)
 
 
 def is_readable_name(value: Any) -> bool:
     """Whether a value is a name that a person chose, and so hardly the number of a record."""
-    return is_name(value) and as_number(value) is None and not is_record_id(value)
+    return is_name(value) and not _is_number(value) and not is_record_id(value)
 
 
 def is_record_id(value: Any) -> bool:
@@ -63,33 +66,33 @@ def is_record_id(value: Any) -> bool:
 
 def naming_keys(document: dict[str, Any], written: dict[str, str]) -> list[NamingKey]:
     """The keys that may name the object, the surest first. `written` has its keys by their lower case."""
-    words = written.keys() & _RANKS.keys()
-    if not words:
-        return []
-    found = []
-    for word in sorted(words, key=_RANKS.__getitem__):
+    found: list[NamingKey] = []
+    if _WORDS.isdisjoint(written):
+        return found
+    for word in _WORDS.intersection(written):
         key = written[word]
         value = document.get(key)
         if isinstance(value, dict):
             found += _in_envelope(key, value, depth=1) if word in keys.ENVELOPES else []
-        elif is_name(value) and (naming := _as_naming_key(document, key, "value" in written)):
+        elif is_name(value) and (naming := _as_naming_key(key, document, key, "value" in written)):
             found.append(naming)
-    return sorted(found, key=lambda naming: (-naming.certainty, not naming.is_device))
+    return sorted(found, key=_preference) if len(found) > 1 else found
 
 
-def identify(document: dict[str, Any], written: dict[str, str], place: Place, message: Message, tag: str = "") -> Place:
+def identify(document: dict[str, Any], found: list[NamingKey], place: Place, message: Message, tag: str = "") -> Place:
     """The place of an object, with each key that is known to tell series apart taken into its names.
 
-    `tag` is the name that a single value already has.
+    `found` are its `naming_keys`, and `tag` is the name that a single value already has.
     """
-    for naming in naming_keys(document, written):
+    for naming in found:
         scope = scope_of(place, naming.is_device, tag)
         is_known = naming.path in message.shared_origins.separating_keys(scope)
-        if is_known or _shows_second_series(naming, scope, place, message):
+        if is_known or _shows_second_series(naming, scope, place, tag, message):
             place = naming.take(place, message)
-    for key in message.shared_origins.separating_keys(scope_of(place, False, tag)):  # those that are in no vocabulary
-        if is_name(document.get(key)):
-            place = place.within(str(document.pop(key)))
+    if message.shared_origins.separates_any:
+        for key in message.shared_origins.separating_keys(scope_of(place, False, tag)):  # those of no vocabulary
+            if is_name(document.get(key)):
+                place = place.within(str(document.pop(key)))
     return place
 
 
@@ -98,18 +101,23 @@ def identify_envelope(keys_beside: dict[str, Any], place: Place, message: Messag
     written = keys.by_lower_case(keys_beside)
     if message.dialect.has_chosen_asset_key:
         place = message.named_place(keys_beside, written, place)
-    place = identify(keys_beside, written, place, message)
+    place = identify(keys_beside, naming_keys(keys_beside, written), place, message)
     message.drop_other_keys(keys_beside, ())
     return place
 
 
-def _as_naming_key(document: dict[str, Any], key: str, has_value: bool) -> NamingKey | None:
+def _as_naming_key(path: str, holder: dict[str, Any], key: str, has_value: bool) -> NamingKey | None:
     word = key.lower()
-    if has_value and word in keys.SENSORS:
-        return NamingKey(key, document, key, keys.SENSORS[word], is_device=False)
-    if word in keys.DEVICES:
-        return NamingKey(key, document, key, keys.DEVICES[word], is_device=True)
-    return NamingKey(key, document, key, Certainty.POSSIBLE, is_device=False) if word in keys.PARTS else None
+    if word in keys.PARTS and not (has_value and word in keys.SENSORS):
+        return NamingKey(path, holder, key, Certainty.POSSIBLE, is_device=False)
+    is_device = not (has_value and word in keys.SENSORS)
+    certainty = (keys.DEVICES if is_device else keys.SENSORS).get(word)
+    if certainty is not None and _is_number(holder[key]):
+        if not keys.NUMBERING.fullmatch(word):
+            return None
+        if not word.endswith(("id", "eui", "imei")):
+            certainty = min(certainty, Certainty.LIKELY)
+    return None if certainty is None else NamingKey(path, holder, key, certainty, is_device)
 
 
 def _in_envelope(path: str, envelope: dict[str, Any], depth: int) -> Iterator[NamingKey]:
@@ -119,30 +127,42 @@ def _in_envelope(path: str, envelope: dict[str, Any], depth: int) -> Iterator[Na
         if isinstance(value, dict) and word in keys.ENVELOPES and depth < _DEEPEST_ENVELOPE:
             yield from _in_envelope(f"{path}.{key}", value, depth + 1)
         elif word in keys.DEVICES and is_name(value):
-            certainty = Certainty.SURE if describes_device and word in ("id", "name") else keys.DEVICES[word]
-            yield NamingKey(f"{path}.{key}", envelope, key, certainty, is_device=True)
+            if describes_device and word in ("id", "name"):
+                yield NamingKey(f"{path}.{key}", envelope, key, Certainty.SURE, is_device=True)
+            elif naming := _as_naming_key(f"{path}.{key}", envelope, key, has_value=False):
+                yield naming
+
+
+def _is_number(name: str | int) -> bool:
+    return isinstance(name, int) or name.lstrip("-").replace(".", "", 1).isdecimal()
+
+
+def _preference(naming: NamingKey) -> tuple[int, bool, int, str]:
+    return -naming.certainty, not naming.is_device, _RANKS[naming.key.lower()], naming.path
 
 
 def scope_of(place: Place, is_device: bool, tag: str) -> str:
     """What the object is merged into without a further name. A tag with a dot or a slash names an asset itself."""
-    if is_device and not re.search("[./]", tag):
+    if is_device and "." not in tag and "/" not in tag:
         return place.asset
     return f"{place.asset}/{place.group}/{tag}"
 
 
-def _shows_second_series(naming: NamingKey, scope: str, place: Place, message: Message) -> bool:
+def _shows_second_series(naming: NamingKey, scope: str, place: Place, tag: str, message: Message) -> bool:
     """Whether this value of the key proves that it tells series apart. If it only suggests so, the log says that."""
-    is_doubtful = naming.certainty < Certainty.SURE
-    if is_doubtful and naming.is_device and place.is_named:
+    is_sure = naming.certainty is Certainty.SURE
+    is_settled = message.dialect.has_chosen_asset_key or place.is_named
+    if naming.is_device and is_settled and not is_sure:
         return False
     needed = message.shared_origins.evidence(scope, naming.path, naming.name)
     if needed is None:
         return False
-    is_counter = is_doubtful and as_number(naming.name) is not None  # which comes round again too
-    if naming.certainty >= needed and not is_counter:
+    has_name = is_settled if naming.is_device else bool(tag) and not is_sure
+    may_be_counter = not is_sure and _is_number(naming.name)  # which comes round again too
+    if naming.certainty >= needed and not has_name and not may_be_counter:
         separate_by(naming, scope, message)
         return True
-    if not message.dialect.has_chosen_asset_key and not is_record_id(naming.name):
+    if is_sure or not (message.dialect.has_chosen_asset_key or is_record_id(naming.name)):
         message.warnings.advise(message.topic, MAY_BE_MERGED, naming.path, f"{naming.path} = {naming.name}")
     return False
 

@@ -40,7 +40,7 @@ def read(document: Any, place: Place, message: Message) -> Items:
     written = keys.by_lower_case(document)
     place = message.named_place(document, written, place)
     if isinstance(document.get("values"), dict):
-        return _read_reading(document, identify(document, written, place, message), message)
+        return _read_reading(document, identify(document, naming_keys(document, written), place, message), message)
     if "value" in written:
         return _read_single_value(document, written, place, message)
     return read_sensors(document, _place_of_sensors(document, written, place, message), message)
@@ -61,12 +61,12 @@ def _read_reading(document: dict[str, Any], place: Place, message: Message) -> I
 
 def _read_single_value(document: dict[str, Any], written: dict[str, str], place: Place, message: Message) -> Items:
     name_key = _name_key(document, written)
-    name = "" if name_key is None else str(document.pop(name_key))
+    name = "" if name_key is None else str(document.pop(written.pop(name_key.lower())))
     tag: Tag
     if _UMH.fullmatch(message.origin):
         tag = _origin_tag(origin_place(message.origin), message)
     else:
-        place = identify(document, written, place, message, name)
+        place = identify(document, naming_keys(document, written), place, message, name)
         tag = _value_tag(name, place, message.origin)
     return read_value(tag, document, place._replace(group="") if place.group else place, message)
 
@@ -83,7 +83,10 @@ def _value_tag(name: str, place: Place, origin: str) -> Tag:
 
 
 def _name_key(document: dict[str, Any], written: dict[str, str]) -> str | None:
-    return next((written[word] for word in keys.NAMES if written.get(word) in document), None)
+    for word in keys.NAMES:
+        if written.get(word) in document:
+            return written[word]
+    return None
 
 
 def _origin_tag(place: Place, message: Message) -> Tag:
@@ -93,17 +96,15 @@ def _origin_tag(place: Place, message: Message) -> Tag:
 def _place_of_sensors(document: dict[str, Any], written: dict[str, str], place: Place, message: Message) -> Place:
     """A device whose values all stand in lists of objects is named at once, since its origin has named none so far."""
     candidates = naming_keys(document, written)
-    if not candidates and not message.shared_origins.separates_any:
-        return place
     is_sure = bool(candidates) and candidates[0].certainty is Certainty.SURE and not place.is_named
     if is_sure and _has_only_lists(document, candidates[0].key):
         adopt_time(document)
         return candidates[0].take(place, message)
-    return identify(document, written, place, message)
+    return identify(document, candidates, place, message)
 
 
 def _has_only_lists(document: dict[str, Any], device_key: str) -> bool:
-    if not any(map(is_list_of_objects, document.values())):
+    if list not in map(type, document.values()) or not any(map(is_list_of_objects, document.values())):
         return False
     others = {key: value for key, value in document.items() if key != device_key and not is_list_of_objects(value)}
     adopt_time(others)

@@ -49,10 +49,12 @@ def _learn_plain_names(objects: Sequence[PlacedObject], message: Message) -> Non
 
 
 def _is_plain(naming: NamingKey, place: Place) -> bool:
+    if naming.is_device and place.is_named:
+        return False
     if naming.certainty is Certainty.SURE:
         return True
     is_own_name = naming.certainty is Certainty.LIKELY or naming.key.lower() == "name"
-    return is_own_name and not (naming.is_device and place.is_named) and is_readable_name(naming.name)
+    return is_own_name and is_readable_name(naming.name)
 
 
 def _separate(rivals: Sequence[PlacedObject], message: Message) -> bool:

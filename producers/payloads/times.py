@@ -8,7 +8,7 @@ from producers.payloads import keys
 
 _ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d")
 _EPOCH_S = (1e9, 4e9)  # from 2001 to 2096
-_TIME_KEYS = frozenset(keys.TIMES + keys.TIME_LISTS)
+_TIME_KEYS = {word: rank for rank, word in enumerate(keys.TIME_LISTS + keys.TIMES)}
 _OTHER_KEYS = frozenset(keys.OTHER_TIMES)
 
 
@@ -27,16 +27,16 @@ def is_time(value: Any) -> bool:
 
 def pop_time(document: dict[str, Any], default: Any) -> Any:
     """Remove every key that names a time, and return the best of them, which may be `SampleTimes`."""
-    written = {key.lower(): key for key in document if key.lower() in _TIME_KEYS}
-    if not written:
-        return default
-    times = [document.pop(written[word]) for word in keys.TIMES if word in written]
-    for word in keys.TIME_LISTS:
-        if word in written and _is_list_of_times(document[written[word]]):
-            return SampleTimes(document.pop(written[word]))
-    if not times:
-        return default
-    return SampleTimes(times[0]) if _is_list_of_times(times[0]) else times[0]
+    found = [key for key in document if key.lower() in _TIME_KEYS]
+    if len(found) > 1:
+        found.sort(key=lambda key: _TIME_KEYS[key.lower()], reverse=True)  # the best last
+    time = default
+    for key in found:
+        if isinstance(document[key], list) and document[key] and is_time(document[key][0]):
+            time = SampleTimes(document.pop(key))
+        elif key.lower() not in keys.TIME_LISTS:
+            time = document.pop(key)
+    return time
 
 
 def own_time(document: dict[str, Any]) -> Any:
@@ -59,7 +59,3 @@ def adopt_time(document: dict[str, Any], only_datetimes: bool = False) -> None:
 def latest(time: Any) -> Any:
     """The time of a single value that stands beside arrays of samples."""
     return time[-1] if isinstance(time, SampleTimes) else time
-
-
-def _is_list_of_times(value: Any) -> bool:
-    return isinstance(value, list) and bool(value) and is_time(value[0])

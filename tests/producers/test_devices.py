@@ -215,6 +215,13 @@ UNCHANGED = {
     "parts of a machine": ("p", [{"motor": {"a": 1}, "fan": {"a": 2}}], ["p|motor.a=1", "p|fan.a=2"]),
     "ids of messages": ("p", [{"id": str(UUID(int=n)), "a": n} for n in range(3)], ["p|a=0", "p|a=1", "p|a=2"]),
     "states": ("p", [{"machine": state, "a": 1} for state in ("running", "idle", "running")], ["p|a=1"] * 3),
+    "switches": (
+        "p",
+        [{"pump": n, "tank": "7.5"} for n in (1, 0, 1)],
+        [x for n in (1, 0, 1) for x in (f"p|pump={n}", "p|tank=7.5")],
+    ),
+    "signals": ("p/a", [{"value": 1, "signal": n} for n in (-60, -61, -60)], ["p|a=1"] * 3),
+    "kinds of message": ("p/a", [{"value": 1, "type": kind} for kind in ("periodic", "alarm") * 2], ["p|a=1"] * 4),
     "full tags": ("x", [{"tag": f"p{n}.flow", "deviceId": f"d{n}", "value": n} for n in (1, 2)], TWO),
     "types of values": ("p", [{"name": name, "type": name, "value": 1} for name in "aba"], ["p|a=1", "p|b=1", "p|a=1"]),
     "a named asset": ("x", [{"asset": "p", "id": name, "a": 1} for name in "xyx"], ["p|a=1"] * 3),
@@ -268,6 +275,16 @@ def test_a_key_that_may_not_name_a_device_is_pointed_out_until_asset_key_is_chos
     assert "asset_key" not in caplog.text
     assert Stream().read("all", *messages).count("all|flow=1") == 3
     assert f"set asset_key to the key that differs (1 so far), such as '{key} = {names[1]}', from 'all'" in caplog.text
+
+
+def test_a_chosen_asset_key_keeps_the_names_of_a_device_that_is_replaced(caplog):
+    messages = [{"deviceId": name, "flow": 1} for name in ("old", "new")]
+    assert Stream(asset_key="asset").read("p1", *messages) == ["p1|flow=1"] * 2 and "may be merged" in caplog.text
+
+
+def test_sensors_that_share_a_topic_are_parted_too():
+    messages = [{"metric": name, "value": 1} for name in ("flow", "amps", "flow")]
+    assert Stream().read("plant/p1", *messages)[1:] == ["plant/p1|amps=1", "plant/p1|flow=1"]
 
 
 def test_two_gateways_with_one_name_for_their_devices(caplog):
