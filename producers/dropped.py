@@ -1,10 +1,10 @@
 """Counts what a producer leaves out, for each reason and topic, and names it in the log."""
 
 import logging
-import time
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from time import monotonic
 
 from stream_ad.wording import counted, listed
 
@@ -45,7 +45,7 @@ class _LineBudget:
 
     def __init__(self) -> None:
         self._lines = float(LINES_AT_ONCE)
-        self._filled_s = time.monotonic()
+        self._filled_s = monotonic()
 
     def take(self, now_s: float) -> bool:
         self._lines = min(LINES_AT_ONCE, self._lines + max(0, now_s - self._filled_s) / LINE_EVERY_S)
@@ -122,7 +122,7 @@ class DroppedForReason:
             of_topic.has_more_names = True
 
     def _log_if_due(self, topic: str, of_topic: _TopicCount | None, name: str, example: str) -> None:
-        now_s = time.monotonic()
+        now_s = monotonic()
         if of_topic is not None and self._takes_line(of_topic, name, now_s):
             of_topic.is_logged = True
             if name in of_topic.names:

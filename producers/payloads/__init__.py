@@ -58,7 +58,18 @@ class MessageProducer(ReportingProducer):
     def _shared_origins(self) -> SharedOrigins:
         return SharedOrigins()
 
+    @cached_property
+    def _dialects(self) -> dict[RecurringWarnings, PayloadDialect]:
+        return {}
+
     def _dialect(self, warnings: RecurringWarnings) -> PayloadDialect:
+        """The dialect that reports to these warnings, which is made once a run."""
+        if warnings not in self._dialects:
+            self._dialects.clear()
+            self._dialects[warnings] = self._new_dialect(warnings)
+        return self._dialects[warnings]
+
+    def _new_dialect(self, warnings: RecurringWarnings) -> PayloadDialect:
         def warn_of_tag(key: str, series: str) -> None:
             warnings.warn(tag_warning(key, "ignore_tags"), series)
 

@@ -9,13 +9,16 @@ from producers.payloads.message import NO_VALUES, Message, Place
 from producers.payloads.times import SampleTimes, is_time, latest, pop_time
 from producers.runtime.collecting import BAD_QUALITY
 from producers.waveforms.packets import axes_of
-from stream_ad.aligning.tags import Tag
+from stream_ad.aligning.tags import Tag, full_name
 from stream_ad.producer import Row, TagValue
 
 Items = Iterator[Row | TagValue]
 
+UNEQUAL_LENGTHS = "left out arrays that are not as long as the list of times beside them"
+
+_ROW_KEYS = frozenset(("values", "units", "version"))
 _VALUE_KEYS = frozenset(("value", "quality", "q", "unit", "units"))
-_NESTED = (dict, list)
+_NESTED = frozenset((dict, list))
 
 
 def read_object(document: dict[str, Any], place: Place, message: Message) -> Items:
@@ -36,7 +39,7 @@ def read_sensors(document: dict[str, Any], place: Place, message: Message) -> It
     single_time = latest(time)
     for key, value in document.items():
         sensor = f"{group}.{key}" if group else key
-        if not isinstance(value, _NESTED):
+        if type(value) not in _NESTED:
             yield TagValue((asset, sensor), value, single_time)
         elif isinstance(value, list):
             parent = Place(asset, group, time, is_named, (document, *around))
@@ -52,7 +55,7 @@ def read_sensors(document: dict[str, Any], place: Place, message: Message) -> It
 def read_value(tag: Tag, document: dict[str, Any], place: Place, message: Message) -> Items:
     """Read an object that holds one `value`, perhaps with its time, quality and unit."""
     fields = {key.lower(): value for key, value in document.items()}
-    time = pop_time(fields, place.time)
+    time = place.time if _VALUE_KEYS.issuperset(fields) else pop_time(fields, place.time)
     good = message.dialect.is_good(fields.get("quality", fields.get("q")))
     unit = fields.get("unit", fields.get("units"))
     value = fields["value"]
@@ -60,7 +63,7 @@ def read_value(tag: Tag, document: dict[str, Any], place: Place, message: Messag
         good = good and not str(fields.get("status")).lower().startswith(("bad", "uncertain"))
         unused = {key: None for key in document if key.lower() in fields and key.lower() not in _VALUE_KEYS}
         message.drop_other_keys(unused, ("status", "Status") if not good else (), place.group)
-    if not isinstance(value, _NESTED):
+    if type(value) not in _NESTED:
         yield TagValue(tag, value, latest(time), good).with_unit(unit)
         return
 
@@ -91,7 +94,8 @@ def read_list(tag: Tag, key: str, elements: list[Any], parent: Place, message: M
             yield from read_object(document, place, message)
     elif isinstance(parent.time, SampleTimes):
         if len(elements) != len(parent.time):
-            raise ValueError(f"`{key}` and the times beside it must be lists of one length")
+            message.drop(UNEQUAL_LENGTHS, full_name(tag))
+            return
         for element, time in zip(elements, parent.time, strict=True):
             yield TagValue(tag, element, time)
     elif elements and all(map(_is_timed_sample, elements)):
@@ -106,12 +110,12 @@ def read_row(document: dict[str, Any], place: Place, message: Message) -> Items:
     time = pop_time(document, place.time)
     values = document["values"]
     units = document.get("units")
-    message.drop_other_keys(document, ("values", "units", "version"))
+    message.drop_other_keys(document, _ROW_KEYS)
     if not values:
         message.drop(NO_VALUES, "values")
     elif isinstance(time, SampleTimes):
         yield from read_window(place.asset, time, values, units)
-    elif any(isinstance(value, _NESTED) for value in values.values()):
+    elif not _NESTED.isdisjoint(map(type, values.values())):
         yield from _read_nested_row(values, units, place._replace(time=time, around=(document, *place.around)), message)
     else:
         yield Row(place.asset, values, time).with_units(units)
@@ -129,7 +133,7 @@ def read_window(asset: str, times: Any, columns: dict[str, Any], units: Any) -> 
 
 def _read_nested_row(values: dict[str, Any], units: Any, place: Place, message: Message) -> Items:
     """A row of all the values within `values`. Those of another time or device go on singly."""
-    row = {key: value for key, value in values.items() if not isinstance(value, _NESTED)}
+    row = {key: value for key, value in values.items() if type(value) not in _NESTED}
     row_units = dict(units) if isinstance(units, dict) else {}
     nested = {key: value for key, value in values.items() if key not in row and key.lower() not in keys.TIMES}
     for item in read_sensors(nested, place._replace(around=(values, *place.around)), message) if nested else ():

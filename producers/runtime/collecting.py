@@ -31,6 +31,7 @@ LONG_ARRAYS = (
     f"left out arrays of more than {LONGEST_ARRAY} values; for a waveform of no stated rate, set vibration.rate_hz"
 )
 EMPTY_ARRAYS = "left out empty arrays"
+REMEMBERED_ARRAYS = 1 << 15
 
 
 @dataclass
@@ -64,6 +65,8 @@ class ItemCollector:
         self._use_arrival_time = use_arrival_time
         # Text from a tag that has given a number means missing, as "Bad Input" does. Other text is left out.
         self._numeric_tags: set[Tag] = set()
+        self._suffixes: dict[Tag, list[str]] = {}  # of the numbers in each tag's last array
+        self._last_time: tuple[Time, int] = (None, 0)  # as given and in ms: the values of a message mostly share one
         self._warnings = warnings or RecurringWarnings()
         self._waveforms = WaveformIntake(settings or Settings(), zone, use_arrival_time, self._warnings)
 
@@ -127,15 +130,14 @@ class ItemCollector:
 
     def _put_tag_value(self, item: TagValue, batch: ProducedBatch, clock_ms: int) -> None:
         value = as_number(item.value)
-        if value is None:
+        if value is None or math.isnan(value):
             if isinstance(item.value, Packet):
                 self._put_packet(item.value, item.time, batch, clock_ms)
                 return
-            if is_array(item.value):
+            if is_array(item.value) or item.tag in self._suffixes:
                 self._put_elements(item, batch, clock_ms)
                 return
-            value = self._of_no_number(item)
-            if value is None:
+            if value is None and (value := self._of_no_number(item)) is None:
                 return
         if len(self._numeric_tags) >= REMEMBERED_TAGS:
             self._numeric_tags.clear()
@@ -166,10 +168,19 @@ class ItemCollector:
             self.put(item, batch, clock_ms)
 
     def _put_elements(self, array: TagValue, batch: ProducedBatch, clock_ms: int) -> None:
+        """Elements that the tag's last array had, and that this value lacks, are missing."""
         topic = self._warnings.topic_of(array.tag)
+        given = self._read_array(array, topic, batch, clock_ms) if is_array(array.value) else {}
+        if isinstance(array.value, str):
+            self._drop(array.tag, TEXT_FOR_NUMBER, f" = {array.value}")
+        by_suffix = dict.fromkeys(self._suffixes.get(array.tag, ())) | given
+        if given:
+            if len(self._suffixes) >= REMEMBERED_ARRAYS:
+                self._suffixes.clear()
+            self._suffixes[array.tag] = [suffix for suffix, element in given.items() if as_number(element) is not None]
         elements = [
             TagValue(with_suffix(array.tag, suffix), element, array.time, array.good).with_unit(array.unit)
-            for suffix, element in self._read_array(array, topic, batch, clock_ms).items()
+            for suffix, element in by_suffix.items()
         ]
         self._warnings.note_topic(topic, elements)
         for element in elements:
@@ -192,7 +203,9 @@ class ItemCollector:
         if time is None or self._use_arrival_time:
             return clock_ms
         try:
-            return epoch_ms(time, self._zone, clock_ms)
+            if time is not self._last_time[0]:
+                self._last_time = time, epoch_ms(time, self._zone, clock_ms)
+            return self._last_time[1]
         except (ValueError, TypeError, OverflowError):
             self._warnings.drop_tag(owner, NO_TIME, f"{full_name(owner)} at {_shown(time)}", count)
             return None

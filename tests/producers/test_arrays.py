@@ -65,7 +65,7 @@ def test_elements_go_missing_with_their_array(instead):
     assert Stream().read("p", {"amps": [1, 2]}, {"amps": instead}) == [*AMPS, "p|amps_0=", "p|amps_1="]
 
 
-@pytest.mark.parametrize("element", [1, {"x": 1}])
+@pytest.mark.parametrize("element", [1, {"power": 1}])
 def test_the_limit_on_the_length(element, caplog):
     assert len(Stream().read("p", {"a": [element] * LONGEST_ARRAY})) == LONGEST_ARRAY and not caplog.text
     assert Stream().read("p", {"a": [element] * (LONGEST_ARRAY + 1), "b": 1}) == ["p|b=1"]
