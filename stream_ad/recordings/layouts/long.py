@@ -56,7 +56,7 @@ def read_long(
         values = quantities.read(batch, roles.values[0], roles.unit, owners, read_plain)
         if roles.quality is not None:
             qualities = batch[str(roles.quality)].cast(pl.String).str.strip_chars().fill_null("")
-            is_bad = ~_is_good(qualities, table.names[roles.quality], settings.recording.good_quality)
+            is_bad = ~is_good(qualities, table.names[roles.quality], settings.recording.good_quality)
             for quality, count in qualities.filter(is_bad).value_counts().iter_rows():
                 count_text(bad_qualities, quality, count)
             values = values.set(is_bad, None)
@@ -96,7 +96,7 @@ def _sensor_of(tags: list[Tag], rules: TagRules, code: int) -> Sensor | None:
     return (target.asset, target.sensor) if target else None
 
 
-def _is_good(qualities: pl.Series, column_name: str, good_codes: tuple[str | int, ...] | None) -> pl.Series:
+def is_good(qualities: pl.Series, column_name: str, good_codes: tuple[str | int, ...] | None) -> pl.Series:
     """Which cells of a quality column are good, by `good_codes` or else by the usual ones. An empty cell always is."""
     text = qualities.str.normalize("NFKC").str.to_lowercase().str.strip_suffix(".0")
     if good_codes is not None:

@@ -1,6 +1,6 @@
 """Looks after sensors of whole numbers that may really number machines, such as 1, 2 and 3 under `Kessel`."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from itertools import islice
 
 import numpy as np
@@ -19,7 +19,11 @@ _REMEDY = "name that column in recording.asset_column or tag_column, or list it 
 
 
 def check_numbered_sensors(
-    table: Table, roles: ColumnRoles, candidates: Mapping[int, Kind], settings: RecordingSettings
+    table: Table,
+    roles: ColumnRoles,
+    candidates: Mapping[int, Kind],
+    settings: RecordingSettings,
+    with_finer_times: Callable[[pl.DataFrame], pl.DataFrame],
 ) -> Iterator[str]:
     """Warnings about the `candidates` that are read as sensors. Raises `StreamAdError` if one plainly separates series.
 
@@ -40,8 +44,8 @@ def check_numbered_sensors(
     if not varying:
         return
     times = roles.time.read(first)
-    rows = first.with_columns(time_ms=times["wall_ms"] - times["offset_ms"].fill_null(0))
-    rows = rows.filter(pl.col("time_ms").is_not_null())
+    rows = first.with_columns(times["wall_ms"], time_ms=times["wall_ms"] - times["offset_ms"].fill_null(0))
+    rows = with_finer_times(rows.filter(pl.col("time_ms").is_not_null()))
     if _is_steady(rows["time_ms"]):
         return
     found = find_separators(table, roles, dict.fromkeys(varying, Kind.NUMBER), settings, lambda: [rows])

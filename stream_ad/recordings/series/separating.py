@@ -1,6 +1,6 @@
 """Gives out a table's roles so that no two series are read as one."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -31,9 +31,18 @@ class Separated(NamedTuple):
     warnings: list[str]
 
 
-def separate_series(table: Table, default_asset: str, recordings: Recordings) -> Separated:
-    """The roles, in which the columns that separate repeated, restarting or interleaved times name assets or tags."""
-    settings = recordings.settings.recording
+def separate_series(
+    table: Table,
+    default_asset: str,
+    recordings: Recordings,
+    settings: RecordingSettings | None = None,
+    with_finer_times: Callable[[pl.DataFrame], pl.DataFrame] = lambda rows: rows,
+) -> Separated:
+    """The roles, in which the columns that separate repeated, restarting or interleaved times name assets or tags.
+
+    A table of samples has `settings` of its own, and times that only `with_finer_times` tells apart.
+    """
+    settings = settings or recordings.settings.recording
     ignored_except_labels = tuple(name for name in settings.ignore if not recordings.is_label(name))
     settings = settings.model_copy(update={"ignore": ignored_except_labels})
     table, settings, facts, left_out = with_influx_series(table, settings, default_asset)
@@ -42,12 +51,13 @@ def separate_series(table: Table, default_asset: str, recordings: Recordings) ->
     if roles.time is not None and roles.values:
         # A sensor is never taken for names on the strength of its numbers alone.
         usable = {column: kind for column, kind in candidates.items() if kind != Kind.NUMBER or column in roles.unused}
-        timed_batches = partial(timed_rows, table, roles, settings, SourceNotes(""))
-        if found := find_separators(table, roles, usable, settings, timed_batches).columns:
+        timed = partial(timed_rows, table, roles, settings, SourceNotes(""))
+        if found := find_separators(table, roles, usable, settings, lambda: map(with_finer_times, timed())).columns:
             table, roles, more_facts = _use_separators(table, roles, found, settings, default_asset)
             facts = more_facts | facts
     roles.left_out |= left_out
-    return Separated(table, roles, facts, list(check_numbered_sensors(table, roles, candidates, settings)))
+    warnings = list(check_numbered_sensors(table, roles, candidates, settings, with_finer_times))
+    return Separated(table, roles, facts, warnings)
 
 
 def _spare_columns(table: Table, roles: ColumnRoles, recordings: Recordings) -> list[int]:

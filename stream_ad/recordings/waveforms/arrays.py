@@ -9,17 +9,14 @@ import polars as pl
 from numpy.typing import NDArray
 
 from stream_ad.errors import StreamAdError
-from stream_ad.recordings.layouts.numbers import NumberReader
 from stream_ad.recordings.layouts.roles import ColumnRoles, find_roles
 from stream_ad.recordings.layouts.timed_rows import timed_rows
-from stream_ad.recordings.layouts.unread import unread_cells
-from stream_ad.recordings.layouts.wide import LABEL_WORDS
 from stream_ad.recordings.recordings import Recordings
 from stream_ad.recordings.table import LINE, Table
 from stream_ad.recordings.times.numeric import as_floats, typical_number
 from stream_ad.recordings.units import units_in_headings
 from stream_ad.recordings.waveforms.samples import MILLISECOND_NS, SampleFacts, Samples, evenly_spaced
-from stream_ad.texts import SWITCH_WORDS
+from stream_ad.recordings.waveforms.table_values import TableValues
 from stream_ad.vibration.blocks import FEWEST_SAMPLES
 from stream_ad.wording import listed
 
@@ -46,7 +43,7 @@ class ArrayTable:
         facts.units |= units_in_headings(table.names) | {table.names[at]: unit for at, unit in table.units.items()}
         facts.waveforms = [table.names[column] for column in self.arrays]
         others = [column for column in roles.values if column not in (*self.arrays, self.rate_column)]
-        reader = NumberReader(table, others, settings.decimal_mark)
+        values = TableValues(table, roles, others, self.recordings)
         for batch in timed_rows(table, roles, settings, facts.notes):
             by_asset = batch.partition_by(roles.series_columns) if roles.asset is not None else [batch]
             for rows in filter(len, by_asset):
@@ -54,11 +51,13 @@ class ArrayTable:
                 rows = rows.sort("time_ms", maintain_order=True)
                 for column in self.arrays:
                     yield from self._bursts(rows, column, asset, facts)
-                if others:
-                    yield self._single_values(rows, others, asset, reader)
+                if values.names:
+                    yield Samples(
+                        values.names, rows["time_ms"].to_numpy() * MILLISECOND_NS, values.read(rows), None, asset
+                    )
         facts.notes.facts["format"] = f"{table.description}, with arrays in {listed(facts.waveforms)}"
         facts.notes.facts["time"] = f"{roles.time.description if roles.time else 'none'}, for each array's first sample"
-        facts.notes.warnings += unread_cells(table, roles, reader)
+        facts.notes.warnings += values.warnings()
 
     def _bursts(self, rows: pl.DataFrame, column: int, asset: str | None, facts: SampleFacts) -> Iterator[Samples]:
         name = self.table.names[column]
@@ -73,14 +72,6 @@ class ArrayTable:
             values = _numbers(cell)
             times_ns = evenly_spaced(time_ms * MILLISECOND_NS, 0, len(values), rate_hz)
             yield Samples((name,), times_ns, values, rate_hz, asset)
-
-    def _single_values(
-        self, rows: pl.DataFrame, columns: list[int], asset: str | None, reader: NumberReader
-    ) -> Samples:
-        names = tuple(self.table.names[column] for column in columns)
-        words = [LABEL_WORDS if self.recordings.is_label(name) else SWITCH_WORDS for name in names]
-        values = pl.DataFrame([reader.read(rows, column, own) for column, own in zip(columns, words, strict=True)])
-        return Samples(names, rows["time_ms"].to_numpy() * MILLISECOND_NS, values.to_numpy(writable=True), None, asset)
 
 
 def find_array_table(table: Table, asset: str, recordings: Recordings) -> ArrayTable | None:

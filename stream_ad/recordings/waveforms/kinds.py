@@ -43,9 +43,9 @@ def is_level(channel: str, unit: str | None, values: NDArray[np.float64]) -> boo
         return True
     if not present.any():
         return bool(LABEL_NAME.search(channel))
-    return np.count_nonzero(np.diff(present)) <= HELD_SHARE * len(present) and _rests_off_zero(present)
+    return int(np.count_nonzero(np.diff(present))) <= HELD_SHARE * len(present) and _rests_off_zero(present)
 
 
 def _rests_off_zero(values: NDArray[np.float64]) -> bool:
     """A waveform that is silent at first, unlike a switch or a held value, has many values once it begins."""
-    return np.count_nonzero(values) > len(values) / 2 or len(np.unique(values)) <= 8
+    return int(np.count_nonzero(values)) > len(values) / 2 or len(np.unique(values)) <= 8

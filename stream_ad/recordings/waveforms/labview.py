@@ -11,7 +11,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from stream_ad.errors import StreamAdError
-from stream_ad.recordings.formats.delimited import SEPARATORS
+from stream_ad.recordings.formats.separators import SEPARATORS
 from stream_ad.recordings.formats.text import open_text
 from stream_ad.recordings.layouts.numbers import BLANK_WORDS, count_text
 from stream_ad.recordings.table import names_from_header
@@ -185,7 +185,7 @@ class _BatchReader:
         times_ns = np.concatenate(parts_ns)
         # Delta_X is rounded, and is 1 for values that a loop wrote at any pace, so the times say what the rate is.
         group.rate_hz = group.rate_hz or measured_rate(times_ns)
-        return Samples(tuple(group.columns), times_ns, numbers[np.ix_(lines, columns)], group.rate_hz)
+        return Samples(tuple(group.columns), times_ns, numbers[:, columns][lines], group.rate_hz)
 
 
 @lru_cache(16)

@@ -105,7 +105,7 @@ class ChannelClock:
             self._facts.notes.warnings.append(_RESTART_WARNING)
         added_s = self._added_s + np.cumsum(np.where(is_restart, previous_xs + step_s - xs, 0))
         self._added_s = float(added_s[-1])
-        return xs + added_s
+        return np.asarray(xs + added_s)
 
     def _read_stamp(self, date: str, time_of_day: str) -> datetime | None:
         if not date:

@@ -32,7 +32,7 @@ from stream_ad.vibration.blocks import FEWEST_SAMPLES
 def holds_samples(path: Path, table: Table, recordings: Recordings) -> bool:
     """Whether a file's table is to be read as samples, and not as rows."""
     settings = recordings.settings
-    asset = settings.recording.asset or (burst_assets([path])[0] if settings.vibration.assets else "")
+    asset = settings.recording.asset or burst_assets([path])[0]
     return _as_samples(path, table, asset, recordings) is not None
 
 

@@ -60,8 +60,8 @@ def find_time(text: str) -> WrittenTime | None:
         for match in pattern.finditer(text):
             fields = match.groupdict("")
             if not orders:
-                moment = _1970 + timedelta(seconds=int(fields["seconds"]), microseconds=_microseconds(fields))
-                return WrittenTime(match[0], {"ymd": moment}, has_time_of_day=True)
+                since_1970 = timedelta(seconds=int(fields["seconds"]), microseconds=_microseconds(fields))
+                return WrittenTime(match[0], {"ymd": _1970 + since_1970}, has_time_of_day=True)
             if moments := {order: moment for order in orders if (moment := _moment(fields, order))}:
                 return WrittenTime(match[0], moments, has_time_of_day="hour" in fields)
     return None

@@ -10,7 +10,7 @@ import polars as pl
 from stream_ad.recordings.table import Table
 from stream_ad.recordings.times.numeric import EXCEL_1970, UNIT_MS, as_floats, likely_unit, typical_number
 from stream_ad.recordings.waveforms.rates import measured_rate
-from stream_ad.recordings.waveforms.samples import MILLISECOND_NS, SECOND_NS, Times, as_ns
+from stream_ad.recordings.waveforms.samples import MILLISECOND_NS, Times, as_ns
 from stream_ad.recordings.waveforms.time_channels import may_be_time, seconds_of_minute, stated_time_unit
 from stream_ad.settings.recording import RecordingSettings
 
@@ -50,8 +50,8 @@ class TableClock:
         unit = settings.time_unit or stated_time_unit(table.names[column], table.units.get(column)) or of_our_era
         if settings.period_s and unit is None:  # which replaces such a column
             return None
-        numbers = as_floats(table.first_cells(column, HEAD_ROWS))
-        numbers = numbers.filter(numbers.is_finite()).to_numpy()
+        cells = as_floats(table.first_cells(column, HEAD_ROWS))
+        numbers = cells.filter(cells.is_finite()).to_numpy()
         try:
             rate_hz = _rate(as_ns((numbers - numbers[:1]) * UNIT_MS[unit or "s"] / 1000))
         except OverflowError:
@@ -72,12 +72,16 @@ class TableClock:
         zone_ms = times_ms - rows["wall_ms"].to_numpy() if self.unit == "excel" else 0
         return as_ns(numbers * UNIT_MS[self.unit] / 1000) + zone_ms * MILLISECOND_NS
 
+    def in_microseconds(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """The rows with microseconds under `time_ms`, for finding out which times truly repeat."""
+        return rows.with_columns(time_ms=pl.Series(self.times_ns(rows) // 1000))
+
 
 class Counting:
     """Times samples by their rate, where they share a stamp or have none."""
 
     def __init__(self, rate_hz: float) -> None:
-        self._step_ns = SECOND_NS / rate_hz
+        self._rate_hz = rate_hz
         self._stamp_ns: int | None = None  # the latest
         self._count = 0  # of the samples that had it
 
@@ -86,7 +90,7 @@ class Counting:
         is_new = np.diff(stamps_ns, prepend=stamps_ns[0] - 1 if self._stamp_ns is None else self._stamp_ns) != 0
         ranks = rows - np.maximum.accumulate(np.where(is_new, rows, -self._count))
         self._stamp_ns, self._count = int(stamps_ns[-1]), int(ranks[-1]) + 1
-        return stamps_ns + np.rint(ranks * self._step_ns).astype(np.int64)
+        return stamps_ns + as_ns(ranks / self._rate_hz)
 
 
 def _rate(times_ns: Times) -> float | None:

@@ -8,12 +8,10 @@ import numpy as np
 import polars as pl
 
 from stream_ad.errors import StreamAdError
-from stream_ad.recordings.layouts.numbers import NumberReader
-from stream_ad.recordings.layouts.roles import ColumnRoles, find_roles
+from stream_ad.recordings.layouts.roles import ColumnRoles
 from stream_ad.recordings.layouts.timed_rows import timed_rows
-from stream_ad.recordings.layouts.unread import unread_cells
-from stream_ad.recordings.layouts.wide import LABEL_WORDS
 from stream_ad.recordings.recordings import Recordings, SourceNotes
+from stream_ad.recordings.series.separating import separate_series
 from stream_ad.recordings.table import Table
 from stream_ad.recordings.units import tidy_unit, units_in_headings
 from stream_ad.recordings.waveforms.kinds import is_summarised
@@ -22,10 +20,8 @@ from stream_ad.recordings.waveforms.samples import MILLISECOND_NS, SampleFacts, 
 from stream_ad.recordings.waveforms.starts import WrittenTime, find_time
 from stream_ad.recordings.waveforms.table_clock import Counting, TableClock
 from stream_ad.recordings.waveforms.table_order import in_time_order
+from stream_ad.recordings.waveforms.table_values import TableValues
 from stream_ad.settings.recording import RecordingSettings
-from stream_ad.settings.sensor_names import is_named
-from stream_ad.settings.states import all_state_names
-from stream_ad.texts import SWITCH_WORDS
 from stream_ad.vibration.blocks import FEWEST_SAMPLES
 
 _Series = tuple[str, ...]  # its asset and its tag, where the table has such columns
@@ -37,6 +33,8 @@ class SampleTable:
 
     table: Table
     roles: ColumnRoles
+    series_facts: dict[str, str]
+    series_warnings: list[str]
     clock: TableClock | None
     set_rate_hz: float | None  # which counts for samples without times of their own
     settings: RecordingSettings  # with which `roles` were found
@@ -46,21 +44,24 @@ class SampleTable:
         table, clock = self.table, self.clock
         self.recordings.names_seen.update(table.names)
         facts.is_dated = bool(clock and clock.is_dated)
+        if self.roles.asset is not None:
+            facts.notes.facts["assets"] = f"named by {table.title(self.roles.asset)!r}"
         facts.stated_start = _start_in_preamble(table)
         facts.units |= units_in_headings(table.names) | {table.names[at]: unit for at, unit in table.units.items()}
-        reader = NumberReader(table, self.roles.values, self.settings.decimal_mark)
-        yield from in_time_order(self._samples(reader, facts), self.recordings.store, facts)
+        values = TableValues(table, self.roles, self.roles.values, self.recordings)
+        yield from in_time_order(self._samples(values, facts), self.recordings.store, facts)
 
         notes = facts.notes
         zone = notes.facts.pop("zone", "")
-        notes.facts["format"] = table.description + (", decimal commas" if reader.decimal_mark == "," else "")
+        notes.facts["format"] = table.description + (", decimal commas" if values.reader.decimal_mark == "," else "")
         if clock and self.roles.time and clock.is_dated:
             notes.facts |= {"time": self.roles.time.description, "zone": zone}
         elif clock:
             notes.facts["time"] = f"{table.title(clock.column)!r}, in {clock.unit} from its start"
         else:
             notes.facts["time"] = "none; the samples are counted at vibration.rate_hz"
-        notes.warnings += [*sorted(table.warnings), *unread_cells(table, self.roles, reader)]
+        notes.facts |= self.series_facts
+        notes.warnings += [*self.series_warnings, *values.warnings()]
 
     def is_fast(self, asset: str) -> bool:
         """Whether some series in the first rows is to be summarised. Several slow ones may be close together too."""
@@ -70,18 +71,15 @@ class SampleTable:
         for series, own_rows in islice(self._by_series(rows).items(), 1000):
             times_ns = np.sort(self.clock.times_ns(own_rows))
             rate_hz = self.set_rate_hz if self._are_counted(times_ns) else _own_rate(times_ns)
-            filled = [
-                at
-                for at in self.roles.values
-                if 2 * _filled(own_rows[str(at)]) > max(len(own_rows), 2 * FEWEST_SAMPLES - 2)
-            ]
-            names = [self.table.names[at] for at in filled] if self.roles.tag is None else series[-1:] if filled else []
+            least = max(FEWEST_SAMPLES, len(own_rows) // 2)
+            filled = [column for column in self.roles.values if _filled(own_rows[str(column)]) >= least]
+            names = [self.table.names[column] if self.roles.tag is None else series[-1] for column in filled]
             settings = self.recordings.settings
             if any(is_summarised(rate_hz, asset, name, settings, beside_waveforms=False) for name in names):
                 return True
         return False
 
-    def _samples(self, reader: NumberReader, facts: SampleFacts) -> Iterator[Samples]:
+    def _samples(self, values: TableValues, facts: SampleFacts) -> Iterator[Samples]:
         roles = self.roles
         countings: dict[_Series, Counting | None] = {}
         rates_hz: dict[_Series, float | None] = {}
@@ -94,24 +92,11 @@ class SampleTable:
                 if counting := countings[series]:
                     times_ns, rates_hz[series] = counting.times_ns(times_ns), self.set_rate_hz
                 rates_hz[series] = rates_hz.get(series) or measured_rate(np.sort(times_ns))
-                columns = [self._numbers(reader, own_rows, column) for column in roles.values]
-                if roles.tag is None:
-                    channels = tuple(self.table.names[column] for column in roles.values)
-                    values = pl.DataFrame(columns).to_numpy(writable=True)
-                else:
-                    channels = series[-1:]
-                    values = pl.select(pl.coalesce(columns)).to_numpy(writable=True)
-                    if roles.unit is not None and (unit := tidy_unit(str(own_rows[str(roles.unit)][0]))):
-                        facts.units[series[-1]] = unit
-                yield Samples(channels, times_ns, values, rates_hz[series], None if roles.asset is None else series[0])
-
-    def _numbers(self, reader: NumberReader, rows: pl.DataFrame, column: int) -> pl.Series:
-        recordings, name = self.recordings, self.table.names[column]
-        if recordings.is_label(name):
-            return reader.read(rows, column, LABEL_WORDS)
-        if is_named(name, all_state_names(recordings.settings)):
-            return reader.read_states(rows, column, recordings.texts.coded)
-        return reader.read(rows, column, SWITCH_WORDS)
+                channels = values.names if roles.tag is None else series[-1:]
+                if roles.unit is not None and (unit := tidy_unit(str(own_rows[str(roles.unit)][0]))):
+                    facts.units[series[-1]] = unit
+                asset = None if roles.asset is None else series[0]
+                yield Samples(channels, times_ns, values.read(own_rows), rates_hz[series], asset)
 
     def _by_series(self, rows: pl.DataFrame) -> dict[_Series, pl.DataFrame]:
         if rows.is_empty():
@@ -129,15 +114,14 @@ def find_sample_table(table: Table, asset: str, recordings: Recordings) -> Sampl
     all_settings = recordings.settings
     if not any(table.sample) or all_settings.recording.waveforms == ():
         return None
-    ignored = tuple(name for name in all_settings.recording.ignore if not recordings.is_label(name))
-    settings = all_settings.recording.model_copy(update={"ignore": ignored})
+    settings = all_settings.recording
     has_rates = all_settings.vibration.rate_hz or all_settings.vibration.assets
     set_rates_hz = (all_settings.vibration.for_channel(asset, name).rate_hz for name in table.names if has_rates)
     set_rate_hz = next(filter(None, set_rates_hz), None)
 
     clock = TableClock.find(table, settings)
     if not set_rate_hz:
-        rate_hz = clock and clock.head_rate_hz
+        rate_hz = clock.head_rate_hz if clock else None
         is_named_and_fast = settings.waveforms and (rate_hz or 0) > 1
         if not is_named_and_fast and not is_summarised(rate_hz, asset, "", all_settings, beside_waveforms=False):
             return None
@@ -146,12 +130,14 @@ def find_sample_table(table: Table, asset: str, recordings: Recordings) -> Sampl
     elif clock is None:
         settings = settings.model_copy(update={"period_s": 0.001})  # so that the want of times is no error
     try:
-        roles = find_roles(table, settings)
+        separated = separate_series(
+            table, asset, recordings, settings, clock.in_microseconds if clock else lambda rows: rows
+        )
     except StreamAdError:
         return None  # reading it as rows will say why
-    if not roles.values or (roles.time is None) != (clock is None):
+    if not separated.roles.values or (separated.roles.time is None) != (clock is None):
         return None
-    sample_table = SampleTable(table, roles, clock, set_rate_hz, settings, recordings)
+    sample_table = SampleTable(*separated, clock, set_rate_hz, settings, recordings)
     return sample_table if sample_table.is_fast(asset) else None
 
 

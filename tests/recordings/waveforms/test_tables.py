@@ -151,3 +151,19 @@ def test_arrays_without_a_rate_ask_for_it(read, packets):
     beside_others = read(packets(oil=[40, 42, 44, 46]))
     assert beside_others.only.sensors == ("oil",)
     assert "set vibration.rate_hz" in beside_others.warnings
+
+
+@pytest.mark.parametrize("names", [np.tile(["left", "right"], len(X)), np.repeat(["left", "right"], len(X))])
+def test_series_of_samples_are_not_merged(read, names):
+    is_left = names == "left"
+    rows = np.where(is_left, np.cumsum(is_left), np.cumsum(~is_left)) - 1
+    result = read(csv(time=SECONDS[rows], position=names, x=X[rows] * np.where(is_left, 1, 3), y=X[rows]))
+    assert {name: column(asset, "x.rms") for name, asset in result.assets.items()} == {"left": [1, 2], "right": [3, 6]}
+
+
+@pytest.mark.parametrize("layout", ["wide", "long"])
+def test_a_sample_of_bad_status_is_missing(read, layout):
+    is_bad = np.arange(len(X)) == 5
+    x, status = np.where(is_bad, 900, X), np.where(is_bad, "Bad", "Good")
+    columns = {"x": x, "x status": status} if layout == "wide" else {"tag": "x", "value": x, "quality": status}
+    assert column(read(csv(time=stamps(), **columns)).only, "x.rms") == [1, 2]
