@@ -4,6 +4,7 @@ import re
 from collections import ChainMap
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from producers.runtime.arrays import MessageArray
@@ -52,7 +53,11 @@ class PayloadDialect:
 
     def is_good(self, quality: Any) -> bool:
         """A value that comes without a quality is good."""
-        return quality is None or str(quality).lower() in map(str.lower, self.good_quality)
+        return quality is None or str(quality).lower() in self._good_words
+
+    @cached_property
+    def _good_words(self) -> frozenset[str]:
+        return frozenset(map(str.lower, self.good_quality))
 
     def read_point(self, name: str, tags: dict[str, Any], fields: dict[str, Any], time: Time) -> Iterator[TagValue]:
         """A value for each field of a point of Telegraf or line protocol.

@@ -1,19 +1,15 @@
 """Recognises the format of a JSON document by its shape, and hands it to that format's reader."""
 
-import json
-from contextlib import suppress
 from typing import Any
 
-from producers.payloads import keys, lorawan, opcua_json, plain_json, senml, sitewise, thingsboard
+from producers.payloads import kepware, keys, lorawan, opcua_json, plain_json, senml, sitewise, thingsboard
 from producers.payloads.lists import adopt_value
 from producers.payloads.message import NO_VALUES, Message, Place
 from producers.payloads.naming import identify_envelope
 from producers.payloads.objects import Items, read_object
 from producers.payloads.separating import learn_from_list
 from producers.payloads.times import adopt_time, latest, pop_time
-from stream_ad.producer import TagValue
 
-_KEPWARE_KEYS = frozenset(("id", "v", "q", "t"))
 _PLAIN_VALUE_KEYS = frozenset(("tag", "name", *keys.TIMES, "value", "quality", "q", "unit"))
 _TELEGRAF_KEYS = ("name", "tags", "fields", "timestamp")
 # Of the formats that name their devices in their own way.
@@ -47,8 +43,10 @@ def _read_known_format(document: dict[str, Any], place: Place, message: Message)
                 raise ValueError("Telegraf's tags must be an object")
             message.drop_other_keys(document, _TELEGRAF_KEYS)
             items = message.dialect.read_point(name, tags, fields, document.get("timestamp"))
-        case {"values": [_, *_] as values} if all(map(_is_kepware_value, values)):
-            items = _read_kepware(values, _open_envelope(document, "values", place, message), message)
+        case {"values": dict()}:  # a row, which is plain JSON
+            pass
+        case {"values": [_, *_] as values} if all(map(kepware.is_entry, values)):
+            items = kepware.read(values, _open_envelope(document, "values", place, message), message)
         case _ if opcua_json.is_pubsub(document):
             items = opcua_json.read(document, place, message)
         case {"NodeId": str(), "Value": {"Value": _}}:
@@ -117,26 +115,6 @@ def _open_envelope(document: dict[str, Any], key: str, place: Place, message: Me
     if others:
         place = identify_envelope(others, place, message)
     return Place(place.asset, place.group, time, place.is_named, (document, *place.around))
-
-
-def _is_kepware_value(value: Any) -> bool:
-    return isinstance(value, dict) and "id" in value and ("v" in value or _KEPWARE_KEYS.issuperset(value))
-
-
-def _read_kepware(values: list[dict[str, Any]], place: Place, message: Message) -> Items:
-    """Read the values of Kepware's IoT Gateway."""
-    for entry in values:
-        tag = str(entry["id"])
-        value = entry.get("v")
-        if isinstance(value, str) and value.startswith("["):  # an array, from a template that quotes every value
-            with suppress(ValueError):
-                value = json.loads(value)
-        if isinstance(value, list):
-            value = place.array(value)
-        if not _KEPWARE_KEYS.issuperset(entry):
-            message.drop_other_keys(entry, _KEPWARE_KEYS, "values")
-        good = message.dialect.is_good(entry.get("q"))
-        yield TagValue((place.asset, tag) if place.is_named else tag, value, entry.get("t", place.time), good)
 
 
 def _read_devices_by_name(document: dict[str, Any], place: Place, message: Message) -> Items:

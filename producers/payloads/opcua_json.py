@@ -46,8 +46,7 @@ def read(document: dict[str, Any], place: Place, message: Message) -> Iterator[T
             writer = frame.get("DataSetWriterId")
             asset = str(publisher) if writer is None else f"{publisher}/{writer}"
         usable = _severity(frame.get("Status")) < _BAD  # "uncertain" only says that some field is not good
-        for name, field in payload.items():
-            yield from _read_field(str(asset), name, field, frame.get("Timestamp"), usable, payload)
+        yield from _read_fields(str(asset), "", payload, frame.get("Timestamp"), usable)
 
 
 def read_sample(sample: dict[str, Any], place: Place, message: Message) -> Iterator[TagValue]:
@@ -57,23 +56,26 @@ def read_sample(sample: dict[str, Any], place: Place, message: Message) -> Itera
     message.has_lists = True
     usable = _severity(sample.get("Status")) == _GOOD
     # A display name is not unique on its server.
-    yield from _read_field(asset, sample["NodeId"], sample["Value"], sample.get("Timestamp"), usable, sample)
+    yield from _read_fields(asset, "", {sample["NodeId"]: sample["Value"]}, sample.get("Timestamp"), usable)
 
 
-def _read_field(asset: str, name: str, field: Any, time: Any, good: bool, beside: dict[str, Any]) -> Iterator[TagValue]:
-    """Read a bare value, a variant or a data value. The members of a structure are named as in `Motor.Current`."""
-    value = field
-    if isinstance(field, dict) and "Body" not in field and (not field or not _DATA_VALUE_KEYS.isdisjoint(field)):
-        value = field.get("Value")
-        time = field.get("SourceTimestamp") or field.get("ServerTimestamp") or time
-        good = good and _severity(field.get("StatusCode", field.get("Status"))) == _GOOD
-    while isinstance(value, dict) and "Body" in value:
-        value = value["Body"]
-    if isinstance(value, dict) and value:
-        for member, inner in value.items():
-            yield from _read_field(asset, f"{name}.{member}", inner, time, good, value)
-    else:
-        yield TagValue((asset, name), MessageArray(value, beside) if isinstance(value, list) else value, time, good)
+def _read_fields(asset: str, prefix: str, fields: dict[str, Any], outer_time: Any, usable: bool) -> Iterator[TagValue]:
+    """Read bare values, variants and data values. The members of a structure are named as in `Motor.Current`."""
+    for name, field in fields.items():
+        value, time, good = field, outer_time, usable
+        if isinstance(field, dict) and "Body" not in field and (not field or not _DATA_VALUE_KEYS.isdisjoint(field)):
+            value = field.get("Value")
+            time = field.get("SourceTimestamp") or field.get("ServerTimestamp") or outer_time
+            status = field.get("StatusCode", field.get("Status"))
+            good = usable and (status is None or _severity(status) == _GOOD)
+        while isinstance(value, dict) and "Body" in value:
+            value = value["Body"]
+        if isinstance(value, list):
+            value = MessageArray(value, fields)
+        elif isinstance(value, dict) and value:
+            yield from _read_fields(asset, f"{prefix}{name}.", value, time, good)
+            continue
+        yield TagValue((asset, prefix + name), value, time, good)
 
 
 def _has_ua_type(document: dict[str, Any]) -> bool:

@@ -203,7 +203,8 @@ class ItemCollector:
         if time is None or self._use_arrival_time:
             return clock_ms
         try:
-            if time is not self._last_time[0]:
+            last = self._last_time[0]
+            if time is not last and (type(time) is not int or time != last):  # a local time may mean two instants
                 self._last_time = time, epoch_ms(time, self._zone, clock_ms)
             return self._last_time[1]
         except (ValueError, TypeError, OverflowError):

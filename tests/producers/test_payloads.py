@@ -178,7 +178,7 @@ def test_a_local_time_in_the_repeated_autumn_hour_is_the_one_nearer_to_now():
 
 KEYS = st.sampled_from(
     ["values", "value", "Value", "times", "time", "id", "v", "t", "name", "fields", "tags", "metrics", "asset",
-     "Messages", "Payload", "Status", "Body"]
+     "Messages", "Payload", "Status", "Body", "devices", "device", "data", "ts", "n", "bn"]
 )  # fmt: skip
 LEAVES = st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=3)
 DOCUMENTS = st.recursive(LEAVES, lambda inner: st.lists(inner, max_size=2) | st.dictionaries(KEYS, inner, max_size=4))
