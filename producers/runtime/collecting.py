@@ -129,29 +129,30 @@ class ItemCollector:
         return math.nan
 
     def _put_tag_value(self, item: TagValue, batch: ProducedBatch, clock_ms: int) -> None:
-        value = as_number(item.value)
+        tag, given, time, good = item
+        value = as_number(given)
         if value is None or math.isnan(value):
-            if isinstance(item.value, Packet):
-                self._put_packet(item.value, item.time, batch, clock_ms)
+            if isinstance(given, Packet):
+                self._put_packet(given, time, batch, clock_ms)
                 return
-            if is_array(item.value) or item.tag in self._suffixes:
+            if is_array(given) or tag in self._suffixes:
                 self._put_elements(item, batch, clock_ms)
                 return
             if value is None and (value := self._of_no_number(item)) is None:
                 return
         if len(self._numeric_tags) >= REMEMBERED_TAGS:
             self._numeric_tags.clear()
-        self._numeric_tags.add(item.tag)
-        if item.unit:
-            batch.tag_values.units[item.tag] = item.unit
-        if not item.good:
-            self._drop(item.tag, BAD_QUALITY)
+        self._numeric_tags.add(tag)
+        if unit := item.unit:
+            batch.tag_values.units[tag] = unit
+        if not good:
+            self._drop(tag, BAD_QUALITY)
         if isinstance(item, PastValue):
-            batch.past_values.append(item.tag, item.time_ms, value)
+            batch.past_values.append(tag, item.time_ms, value)
             return
-        time_ms = self._time_ms(item.time, clock_ms, item.tag)
+        time_ms = self._time_ms(time, clock_ms, tag)
         if time_ms is not None:
-            batch.tag_values.append(item.tag, time_ms, value if item.good else math.nan)
+            batch.tag_values.append(tag, time_ms, value if good else math.nan)
 
     def _of_no_number(self, item: TagValue) -> float | None:
         """A state's code, or missing if the tag has given numbers, or else `None` for a value that is left out."""

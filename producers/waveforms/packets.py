@@ -11,6 +11,7 @@ from stream_ad.aligning.tags import Tag
 from stream_ad.producer import Row, TagValue
 
 FEWEST_PACKET_SAMPLES = 8  # shorter arrays are phases and the like, whatever stands beside them
+_SINGLE_VALUES = frozenset((float, int, bool, str, type(None)))
 _ARRAYS = (list, TimedSamples)
 _AXIS = re.compile(r"(?:[agv]|acc|accel|acceleration|vib|vel)?[-_]?[xyz]", re.IGNORECASE)
 
@@ -25,6 +26,8 @@ class Packet(NamedTuple):
 def with_packets(items: list[Row | TagValue]) -> list[Row | TagValue]:
     """A message's items as they are, or as packets if it may hold waveforms."""
     items = with_timed_samples(items)
+    if _SINGLE_VALUES.issuperset([type(item[1]) for item in items]):  # the usual case, which is quick to see
+        return items
     if not any(map(_may_hold_waveform, items)):
         return items
     by_time: defaultdict[str, list[Row | TagValue]] = defaultdict(list)
@@ -58,7 +61,10 @@ def stated_of(tag: Tag, array: Any) -> Stated:
 
 def _may_hold_waveform(item: Row | TagValue) -> bool:
     if isinstance(item, Row):
-        return any(isinstance(value, list) and may_be_waveform(value) for value in item.values.values())
+        values = item.values.values()
+        if _SINGLE_VALUES.issuperset(map(type, values)):
+            return False
+        return any(isinstance(value, list) and may_be_waveform(value) for value in values)
     return isinstance(item.value, _ARRAYS) and may_be_waveform(item.value)
 
 
