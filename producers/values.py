@@ -2,8 +2,10 @@
 
 import math
 from datetime import datetime, tzinfo
+from zoneinfo import ZoneInfo
 
 from stream_ad.producer import Value
+from stream_ad.zones.moments import read_moment
 
 _SWITCH_WORDS = {"true": 1.0, "false": 0.0, "on": 1.0, "off": 0.0}
 
@@ -21,7 +23,7 @@ def as_number(value: Value) -> float | None:
 
 
 def epoch_ms(time: datetime | str | float, zone: tzinfo, clock_ms: int) -> int:
-    """The time in milliseconds since 1970. One that names no zone is in `zone`.
+    """The time in milliseconds since 1970. One that names no zone is in `zone`, which also settles such as CST.
 
     In the hour that autumn repeats, such a time is the instant that is nearer to `clock_ms`.
     """
@@ -32,7 +34,10 @@ def exact_epoch_ms(time: datetime | str | float, zone: tzinfo, clock_ms: int) ->
     """As `epoch_ms`, with the fraction of a millisecond."""
     if isinstance(time, str):
         is_count = time.replace(".", "", 1).isdecimal()
-        time = float(time) if is_count else datetime.fromisoformat(time.strip().upper())
+        time = float(time) if is_count else read_moment(time, zone)
+        if isinstance(time, datetime) and isinstance(time.tzinfo, ZoneInfo):  # a name leaves autumn's hour in doubt
+            zone = time.tzinfo
+            time = time.replace(tzinfo=None)
     if isinstance(time, datetime):
         moments = [time] if time.tzinfo else [time.replace(tzinfo=zone, fold=fold) for fold in (0, 1)]
         return min((moment.timestamp() * 1000 for moment in moments), key=lambda ms: abs(ms - clock_ms))

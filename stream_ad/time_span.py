@@ -2,7 +2,6 @@
 
 import time
 from contextlib import suppress
-from datetime import datetime
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -10,6 +9,8 @@ from numpy.typing import NDArray
 
 from stream_ad.errors import StreamAdError
 from stream_ad.wording import instant, parse_duration
+from stream_ad.zones.abbreviations import UnsettledZone
+from stream_ad.zones.moments import read_moment
 from stream_ad.zones.names import zone_named
 
 
@@ -57,8 +58,10 @@ def _moment_ms(flag: str, text: str, timezone: str) -> int:
         age_ms = 0 if spelt == "now" else parse_duration(spelt.removeprefix("-").removesuffix("ago"))
         return int(time.time() * 1000) - age_ms
     try:
-        moment = datetime.fromisoformat(text.strip().upper())
+        moment = read_moment(text, zone_named(timezone))
         return round(moment.replace(tzinfo=moment.tzinfo or zone_named(timezone)).timestamp() * 1000)
+    except UnsettledZone as error:
+        raise StreamAdError(f"{flag}: {error}") from error
     except (ValueError, OverflowError) as error:
         forms = "2026-03-01, 2026-03-01T08:00, now, or an age such as 90m, 6h or 7d"
         raise StreamAdError(f"{flag} {text!r} is not a time; write {forms}") from error

@@ -29,7 +29,7 @@ def timed_rows(
     zone = ZoneConverter(settings.timezone, series)
     rows_by_series: Counter[tuple[str, ...]] = Counter()
     kept = lost = 0
-    lost_example = ""
+    examples: list[pl.DataFrame] = []  # the first rows that were left out
     for batch in table.batches():
         batch = _tidy_series(batch, roles)
         if roles.time is None:
@@ -41,8 +41,7 @@ def timed_rows(
         if not is_complete.all():
             lost_rows = batch.filter(~is_complete).filter(_has_values(roles))
             lost += len(lost_rows)
-            if len(lost_rows) and not lost_example:
-                lost_example = _quote_first_row(lost_rows)
+            examples += lost_rows.head(FEW_ROWS - len(examples)).iter_slices(1)
             batch = batch.filter(is_complete)
         kept += len(batch)
         yield zone.convert(batch)
@@ -50,13 +49,40 @@ def timed_rows(
         yield held_back
 
     lack = " or ".join(["readable time", *(table.title(int(column)) for column in series)])
-    if not kept or lost > max(FEW_ROWS, kept / 10):
-        problem = f"{counted(lost, 'row')} of {kept + lost:,} have no {lack}, as on {lost_example}"
-        raise StreamAdError(f"{problem}; see recording.time_column and date_order" if lost else "it has no rows")
+    if lost and (not kept or lost > max(FEW_ROWS, kept / 10)):
+        example = _typical_row(examples, roles)
+        problem = f"{counted(lost, 'row')} of {kept + lost:,} have no {lack}, as on {_quote_first_row(example)}"
+        raise StreamAdError(f"{problem}; {_cause(table, roles, example)}")
+    if not kept:
+        raise StreamAdError("it has no rows")
     if lost:
-        notes.warnings.append(f"left out {counted(lost, 'row')} with no {lack}, as on {lost_example}")
-    notes.assumed_zone = zone.assumed
-    notes.facts["zone"] = f"{zone.timezone}, assumed for times that have none" if zone.assumed else "given by the times"
+        notes.warnings.append(f"left out {counted(lost, 'row')} with no {lack}, as on {_quote_first_row(examples[0])}")
+    _note_zones(roles, zone, notes)
+
+
+def _note_zones(roles: ColumnRoles, converter: ZoneConverter, notes: SourceNotes) -> None:
+    sources = roles.time.zones.sources if roles.time else ["given by the times"]
+    if converter.assumed:
+        sources = [*sources, f"{converter.timezone}, assumed for times that have none"]
+    elif roles.time and roles.time.zones.overrules_setting:
+        sources = [*sources, f"--timezone {converter.timezone} is only for times that have none"]
+    notes.assumed_zone = converter.assumed
+    notes.facts["zone"] = "; ".join(sources)
+    notes.warnings += roles.time.zones.warnings(converter.assumed) if roles.time else []
+
+
+def _typical_row(examples: list[pl.DataFrame], roles: ColumnRoles) -> pl.DataFrame:
+    """The first with a digit for its time, since rows of units and the like are not what is wrong."""
+    time = str(roles.time.columns[0]) if roles.time else LINE
+    return next((row for row in examples if any(map(str.isdigit, str(row[time][0])))), examples[0])
+
+
+def _cause(table: Table, roles: ColumnRoles, row: pl.DataFrame) -> str:
+    """Why a row was left out, with the cure."""
+    if roles.time and row["wall_ms"].has_nulls():
+        return roles.time.why_unreadable(row)
+    empty = next(column for column in roles.series_columns if row[column].has_nulls())
+    return f"{table.title(int(empty))!r} is empty there; fill it in, or leave the column out with --ignore"
 
 
 def _tidy_series(batch: pl.DataFrame, roles: ColumnRoles) -> pl.DataFrame:
@@ -74,7 +100,7 @@ def _has_values(roles: ColumnRoles) -> pl.Expr:
 
 
 def _quote_first_row(rows: pl.DataFrame) -> str:
-    cells = rows.drop(LINE, "wall_ms", "offset_ms").row(0)
+    cells = rows.drop(LINE, "wall_ms", "offset_ms", "zone").row(0)
     text = " | ".join(str(cell or "") for cell in cells)
     return f"line {rows[LINE][0]}: {text[:60]!r}"
 
@@ -90,4 +116,4 @@ def _space_evenly(
         rows_by_series[key] += len(rows)
         wall_ms = pl.int_range(first_row, rows_by_series[key]) * period_s * 1000
         timed.append(rows.with_columns(wall_ms=wall_ms.round().cast(pl.Int64)))
-    return pl.concat(timed).with_columns(offset_ms=pl.lit(0, pl.Int64))
+    return pl.concat(timed).with_columns(offset_ms=pl.lit(0, pl.Int64), zone=pl.lit(None, pl.String))

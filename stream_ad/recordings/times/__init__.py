@@ -1,1 +1,4 @@
-"""Turns the cells of a time column into instants: `column` reads the wall clock, and `zones` converts it to UTC."""
+"""Turns the cells of a time column into instants.
+
+`column` reads the wall clock, `file_zones` adds the zone that the file states, and `zones` converts it to UTC.
+"""

@@ -8,25 +8,34 @@ from stream_ad.errors import StreamAdError
 from stream_ad.recordings.table import Table
 from stream_ad.recordings.times.date_order import DATE_ORDERS, find_date_order
 from stream_ad.recordings.times.numeric import UNIT_MS, as_floats, likely_unit, read_numeric_times, typical_number
+from stream_ad.recordings.times.row_times import RowTimes
 from stream_ad.recordings.times.spellings import DAY_MS, day_start_ms, is_date, split_dates
+from stream_ad.recordings.times.unreadable import why_no_time
 from stream_ad.settings.recording import RecordingSettings
 
-YEARS_1_TO_9999_MS = (-62_135_500_000_000, 253_402_200_000_000)
 _ISO = re.compile(r"\d{4}-\d\d-\d\d([T ])\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:?\d\d)?")
 
 
-class TimeColumn:
+class TimeColumn(RowTimes):
     """A column of times, or a column of dates whose times of day are in the column `time_of_day`.
 
     Creating it works out how the times are spelt, and raises `StreamAdError` if only a setting can tell.
     """
 
-    def __init__(self, table: Table, column: int, settings: RecordingSettings, time_of_day: int | None = None) -> None:
-        self.unit: str | None = None  # if the times are numbers
-        self.order: str | None = None  # of day, month and year, if the spelling leaves it open
-        self._table = table
+    def __init__(
+        self,
+        table: Table,
+        column: int,
+        settings: RecordingSettings,
+        time_of_day: int | None = None,
+        milliseconds: int | None = None,
+    ) -> None:
+        """Some loggers give whole seconds, and the rest in a column of `milliseconds`."""
+        columns = [own for own in (column, time_of_day, milliseconds) if own is not None]
+        super().__init__(table, columns, settings.timezone)
         self._column = column
         self._time_of_day = time_of_day
+        self._milliseconds = milliseconds
         cells = table.sample[column]
         self._iso_example = next(filter(None, map(_ISO.fullmatch, cells)), None) if time_of_day is None else None
 
@@ -41,27 +50,39 @@ class TimeColumn:
                 f"set recording.time_unit to one of {', '.join(UNIT_MS)}"
             )
 
-    @property
-    def description(self) -> str:
-        """How the times are read, for the user."""
-        columns = [column for column in (self._column, self._time_of_day) if column is not None]
-        titles = " and ".join(repr(self._table.title(column)) for column in columns)
-        if self.unit == "excel":
-            return f"{titles}, in Excel's days"
-        if self.unit:
-            return f"{titles}, in {self.unit} since 1970"
-        return f"{titles}, {DATE_ORDERS[self.order]}" if self.order else titles
+    def why_unreadable(self, row: pl.DataFrame) -> str:
+        if self._time_of_day is not None and self._read_dates(row)["wall_ms"].count():
+            cell = row[str(self._time_of_day)].cast(pl.String)
+            if not read_times_of_day(cell)["wall_ms"].count():
+                return f"{cell[0] or ''!r:.60} under {self._table.title(self._time_of_day)!r} is no time of day"
+        if self.read_clock(row)["wall_ms"].count():
+            return super().why_unreadable(row)
+        cell_text = row[str(self._column)].cast(pl.String)[0] or ""
+        return why_no_time(cell_text, self._table.title(self._column), self.order)
 
-    def read(self, batch: pl.DataFrame) -> pl.DataFrame:
-        """The columns `wall_ms`, which is null if a cell is no time, and `offset_ms`, null if it names no zone."""
-        cells = batch[str(self._column)]
-        times = read_numeric_times(cells, self.unit) if self.unit else self._read_texts(cells.cast(pl.String))
+    @property
+    def _spelling(self) -> str:
+        if self.unit == "excel":
+            return "in Excel's days"
+        if self.unit:
+            return f"in {self.unit} since 1970"
+        return DATE_ORDERS[self.order] if self.order else ""
+
+    def _read_cells(self, batch: pl.DataFrame) -> pl.DataFrame:
+        times = self._read_dates(batch)
         wall_ms = pl.col("wall_ms")
         if self._time_of_day is not None:
             midnight_ms = times["wall_ms"] // DAY_MS * DAY_MS
-            times_of_day = _read_times_of_day(batch[str(self._time_of_day)].cast(pl.String))
-            times = times_of_day.select(wall_ms=midnight_ms + wall_ms, offset_ms="offset_ms")
-        return times.with_columns(pl.when(wall_ms.is_between(*YEARS_1_TO_9999_MS)).then(wall_ms))
+            times_of_day = read_times_of_day(batch[str(self._time_of_day)].cast(pl.String))
+            times = times_of_day.with_columns(wall_ms + midnight_ms)
+        if self._milliseconds is not None:
+            rest_ms = as_floats(batch[str(self._milliseconds)]).cast(pl.Int64, strict=False).fill_null(0)
+            times = times.with_columns(wall_ms + rest_ms)
+        return times
+
+    def _read_dates(self, batch: pl.DataFrame) -> pl.DataFrame:
+        cells = batch[str(self._column)]
+        return read_numeric_times(cells, self.unit) if self.unit else self._read_texts(cells.cast(pl.String))
 
     def _read_texts(self, cells: pl.Series) -> pl.DataFrame:
         if self._iso_example and (times := _read_iso(cells, self._iso_example)) is not None:
@@ -70,7 +91,9 @@ class TimeColumn:
         if self.order is None:
             # A date that the file's spelling did not prepare us for is read only if it cannot be misread.
             midnight_ms = pl.when(midnight_ms == day_start_ms("mdy")).then(midnight_ms)
-        return split_dates(cells).select(wall_ms=midnight_ms + pl.col("time_of_day_ms"), offset_ms="offset_ms")
+        return split_dates(cells).select(
+            wall_ms=midnight_ms + pl.col("time_of_day_ms"), offset_ms="offset_ms", zone_text="zone_text"
+        )
 
 
 def _read_iso(cells: pl.Series, example: re.Match[str]) -> pl.DataFrame | None:
@@ -85,12 +108,12 @@ def _read_iso(cells: pl.Series, example: re.Match[str]) -> pl.DataFrame | None:
     return wall_ms.to_frame("wall_ms").with_columns(offset_ms=pl.lit(0 if zone else None, pl.Int64))
 
 
-def _read_times_of_day(cells: pl.Series) -> pl.DataFrame:
-    """The columns `wall_ms`, since midnight, and `offset_ms`. A cell is text such as 08:00, or a fraction of a day."""
+def read_times_of_day(cells: pl.Series) -> pl.DataFrame:
+    """A clock's columns, with `wall_ms` since midnight. A cell is text such as 08:00, or a fraction of a day."""
     without_date = cells.str.strip_chars().str.replace(r"^\d{4}-\d\d-\d\d ", "")
     as_dates = split_dates("1970-01-01 " + without_date)
     fraction = as_floats(cells)
     is_fraction = fraction.is_between(0, 1, closed="left")
     fraction_ms = (fraction * 86_400).round().cast(pl.Int64, strict=False) * 1000
     wall_ms = pl.when(is_fraction).then(fraction_ms).when(pl.col("first").is_not_null()).then("time_of_day_ms")
-    return as_dates.select(wall_ms=wall_ms, offset_ms="offset_ms")
+    return as_dates.select(wall_ms=wall_ms, offset_ms="offset_ms", zone_text="zone_text")
