@@ -40,7 +40,7 @@ def read(document: Any, place: Place, message: Message) -> Items:
     written = keys.by_lower_case(document)
     place = message.named_place(document, written, place)
     if isinstance(document.get("values"), dict):
-        return _read_reading(document, identify(document, naming_keys(document, written), place, message), message)
+        return _read_reading(document, written, place, message)
     if "value" in written:
         return _read_single_value(document, written, place, message)
     return read_sensors(document, _place_of_sensors(document, written, place, message), message)
@@ -52,7 +52,10 @@ def value_name(document: dict[str, Any], written: dict[str, str]) -> str:
     return "" if key is None else str(document[key])
 
 
-def _read_reading(document: dict[str, Any], place: Place, message: Message) -> Items:
+def _read_reading(document: dict[str, Any], written: dict[str, str], outer: Place, message: Message) -> Items:
+    place = identify(document, naming_keys(document, written), outer, message)
+    if place.group != outer.group:  # rows of one asset and time cannot be joined later
+        place = place._replace(asset=f"{place.asset}/{place.group}", group="")
     if "times" not in document:
         return read_row(document, place, message)
     message.drop_other_keys(document, ("times", "values", "units", "version"))

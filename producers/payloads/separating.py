@@ -31,8 +31,16 @@ def learn_from_list(objects: Sequence[PlacedObject], message: Message) -> bool:
             document = placed[0]
             fields = frozenset(key for key, value in document.items() if not isinstance(value, str) or key == "value")
             rivals[name, str(own_time(document)), fields].append(placed)
-    separated = [_separate(same, message) for same in rivals.values() if len(same) > 1]
-    return all(separated)
+    groups = [same for same in rivals.values() if len(same) > 1]
+    found = [_separating_keys(same) for same in groups]
+    if not all(found):  # then a key that parts some of them is a state which changed between two samples
+        return False
+    for same, keys_of_each in zip(groups, found, strict=True):
+        for (_, place, tag), own_keys in zip(same, keys_of_each, strict=True):
+            for naming in own_keys:
+                separate_by(naming, scope_of(place, naming.is_device, tag), message)
+                place = naming.place_within(place, message)
+    return True
 
 
 def _learn_plain_names(objects: Sequence[PlacedObject], message: Message) -> None:
@@ -57,9 +65,8 @@ def _is_plain(naming: NamingKey, place: Place) -> bool:
     return is_own_name and is_readable_name(naming.name)
 
 
-def _separate(rivals: Sequence[PlacedObject], message: Message) -> bool:
-    """Learn the keys that give each of these objects a name of its own, and say whether there are any."""
-    _, place, tag = rivals[0]
+def _separating_keys(rivals: Sequence[PlacedObject]) -> list[list[NamingKey]]:
+    """For each of these objects, the keys that give it a name of its own. Nothing if there are none."""
     candidates = [{naming.path: naming for naming in _candidates(document)} for document, _, _ in rivals]
     names: list[tuple[Any, ...]] = [()] * len(rivals)
     needed = []
@@ -69,13 +76,8 @@ def _separate(rivals: Sequence[PlacedObject], message: Message) -> bool:
             names = longer
             needed.append(path)
     if len(set(names)) < len(rivals):
-        return False
-    for own in candidates:
-        own_place = place
-        for naming in (own[path] for path in needed if path in own):
-            separate_by(naming, scope_of(own_place, naming.is_device, tag), message)
-            own_place = naming.place_within(own_place, message)
-    return True
+        return []
+    return [[own[path] for path in needed if path in own] for own in candidates]
 
 
 def _candidates(document: dict[str, Any]) -> Iterator[NamingKey]:

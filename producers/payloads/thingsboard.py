@@ -6,9 +6,11 @@ from typing import Any
 from producers.payloads import keys
 from producers.payloads.message import NO_VALUES, Message, Place
 from producers.payloads.objects import Items, read_row, read_sensors
+from producers.payloads.times import own_time
 
 _GATEWAY_TOPIC = re.compile(r"gateway[./]telemetry$")
 _DEVICE_NAME = re.compile(r"\S[ -]\S|\d")  # which `emeters` and `ENERGY` are not
+_PART_NAME = re.compile(r"(ch|channel|l|phase|axis|input|output|zone|port)[ _:-]?(\d+|[a-z])", re.IGNORECASE)
 _SAMPLE_KEYS = frozenset(("ts", "values"))
 _LIST_WORDS = keys.WRAPPERS | keys.DEVICE_LISTS | keys.PART_LISTS
 
@@ -26,7 +28,17 @@ def is_keyed_by_device(document: dict[str, Any], origin: str) -> bool:
     if any(map(is_sample, samples)):
         return True
     are_sensors = any("value" in map(str.lower, sample) for sample in samples)
-    return bool(samples) and not are_sensors and all(map(_DEVICE_NAME.search, document))
+    return bool(samples) and not are_sensors and all(_is_device(name, own) for name, own in document.items())
+
+
+def _is_device(name: str, samples: list[dict[str, Any]]) -> bool:
+    """Whether a key is called like a device, and its objects are samples rather than parts that share their keys."""
+    untimed_keys = [key for sample in samples if own_time(sample) is None for key in sample]
+    return (
+        bool(_DEVICE_NAME.search(name))
+        and not _PART_NAME.fullmatch(name)
+        and len(set(untimed_keys)) == len(untimed_keys)
+    )
 
 
 def is_sample(document: Any) -> bool:

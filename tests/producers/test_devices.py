@@ -119,6 +119,12 @@ IN_ONE_MESSAGE = {
         ["gw|A.flow=1", "gw|B.flow=2"],
     ),
     "list of rows": ([{"node": "p1", **sample(0, flow=1)}, {"node": "p2", **sample(0, flow=2)}], TWO_TIMED),
+    "rows with an unknown key": ([{"Anlage": name, **sample(0, a=1)} for name in "AB"], ["gw/A|a=1@0", "gw/B|a=1@0"]),
+    "channels are no devices": ({"ch1": [{"a": 1}], "ch2": [{"a": 2}]}, ["gw|ch1_0.a=1", "gw|ch2_0.a=2"]),
+    "devices by line": (
+        {"line 1": [{"id": "p1", "a": 1}, {"id": "p2", "a": 2}]},
+        ["gw|line 1.p1.a=1", "gw|line 1.p2.a=2"],
+    ),
     "one device of a list": ({"devices": [{"id": "p1", "flow": 1}]}, TWO[:1]),
     "bus addresses": ({"devices": [{"id": 1, "flow": 1}, {"id": 2, "flow": 2}]}, ["gw/1|flow=1", "gw/2|flow=2"]),
     "devices without names": ({"devices": [{"flow": 1}, {"flow": 2}]}, ["gw|devices_0.flow=1", "gw|devices_1.flow=2"]),
@@ -285,6 +291,11 @@ def test_a_chosen_asset_key_keeps_the_names_of_a_device_that_is_replaced(caplog)
 def test_sensors_that_share_a_topic_are_parted_too():
     messages = [{"metric": name, "value": 1} for name in ("flow", "amps", "flow")]
     assert Stream().read("plant/p1", *messages)[1:] == ["plant/p1|amps=1", "plant/p1|flow=1"]
+
+
+def test_a_state_that_changes_between_samples_of_one_second_names_nothing():
+    samples = [{"ts": T + ms, "step": step, "a": 1} for ms, step in [(0, "x"), (0, "y"), (1000, "y"), (1000, "y")]]
+    assert set(Stream().read("p", samples)) == {"p|a=1@0", "p|a=1@1000"}
 
 
 def test_two_gateways_with_one_name_for_their_devices(caplog):
