@@ -68,15 +68,15 @@ class Split:
         self._merged_ms = self._merged.across(self._rows.times_ms)
         self._own_ms = self._own.across(self._rows.times_ms)
 
-    def separates_series(self, kind: Kind, values_may_decide: bool) -> bool:
+    def separates_series(self, kind: Kind, may_be_unpaced: bool) -> bool:
         """Whether the evidence is enough for columns of this kind.
 
-        `values_may_decide` allows for series that share no times and keep no pace, such as tags that report changes.
+        `may_be_unpaced` allows for series that share no times and keep no pace, such as tags that report changes.
         """
         if not len(self._turns.later):
             return False
         if kind == Kind.NAME:
-            return self._shared_times >= HALF or self._take_turns(HALF)
+            return self._shared_times >= HALF or (len(self._turns.later) > 1 and self._near_a_turn >= HALF)
         if self._are_copies:
             return False
         explains_repeats = self._shared_times >= HALF and not self._are_coarse and self._near_a_turn >= MOST
@@ -86,12 +86,14 @@ class Split:
             return True
         if self._are_coarse and kind == Kind.TEXT and self._shared_times >= MOST and self._restores_order:
             return self._values_differ
-        if not self._take_turns(MOST):
+        if len(self._turns.later) < FEWEST_TURNS or self._near_a_turn < MOST:
             return False
         is_out_of_step = self._is_uneven or self._restores_order
         if self._keeps_pace:
             return is_out_of_step or (kind != Kind.NUMBER and self._values_differ)
-        return values_may_decide and kind != Kind.NUMBER and is_out_of_step and self._values_differ
+        if not may_be_unpaced or kind == Kind.NUMBER:
+            return False
+        return (is_out_of_step and self._values_differ) or (self._is_uneven and self._restores_order)
 
     @property
     def parts_clash(self) -> bool:
@@ -138,10 +140,6 @@ class Split:
     def _near_a_turn(self) -> float:
         """The share of the minor parts' rows that are near a row of another part."""
         return float(self._is_near_a_turn[self._is_minor].mean())
-
-    def _take_turns(self, share: float) -> bool:
-        """Whether that share of the minor parts' rows come a few at a time."""
-        return len(self._turns.later) >= FEWEST_TURNS and self._near_a_turn >= share
 
     @cached_property
     def _has_most_times(self) -> bool:
