@@ -123,3 +123,10 @@ def test_influxql_with_a_header_for_each_series(read):
         ("pump/p2", "value"): 4,
         ("room", "temp"): 5,
     }
+
+
+def test_an_export_that_a_spreadsheet_has_saved_again(read):
+    text = flux(*SERIES, annotated=False)
+    expected = values(read(text))
+    assert values(read("Pumps in March\n" + text.replace(",", "; "))) == expected
+    assert values(read("\n".join(",".join(line.split(",")[::-1]) for line in text.splitlines()))) == expected

@@ -266,3 +266,8 @@ def test_overlapping_exports_and_backfill_split_nothing(read):
     assert read(exports(range(50), range(5, 55))).only.sensors == ("flow",)
     gaps = [step for step in range(200) if noise(step, 4) < 0.2]
     assert read(exports(sorted(set(range(200)) - set(gaps)), gaps)).only.sensors == ("flow",)
+
+
+def test_entities_that_are_stamped_microseconds_apart_are_no_waveform(read):
+    rows = [(f"2026-03-14T08:{step:02}:00.{150 * n:06}Z", f"e{n}", 10 * n) for step in range(10) for n in range(20)]
+    assert levels(read(table("last_changed,entity_id,state", rows))) == {("pump", f"e{n}"): n for n in range(20)}

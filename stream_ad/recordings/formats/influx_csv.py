@@ -21,10 +21,10 @@ from stream_ad.settings.recording import RecordingSettings
 
 HEAD_LINES = 12
 MOST_COLUMNS = 10_000
-_FLUX_HEADER = r'(?:"")?[,;\t]?"?result"?[,;\t]"?table"?[,;\t]'
+_FLUX_HEADER = r'(?:[^\n:]*[,;\t" ])?_time(?![^,;\t" \n])'  # the search gives up at the first colon of a row's times
 _INFLUXQL_HEADER = r"name,(?:tags,)?time,"
 _ANNOTATION = r'"?#(?:group|datatype|default)"?[,;\t]'
-_HEADING_LINE = re.compile(rf"\n((?i:{_ANNOTATION}|{_FLUX_HEADER})[^\n]*|{_INFLUXQL_HEADER}[^\n]*)")
+_HEADING_LINE = re.compile(rf"\n((?:(?i:{_ANNOTATION}|{_FLUX_HEADER})|{_INFLUXQL_HEADER})[^\n]*)")
 
 
 @dataclass
@@ -95,8 +95,8 @@ def _separator(head: list[str]) -> str | None:
     if head and head[0].startswith("name,tags,time,"):
         return ","
     for line in head:
-        if (header := re.match(_FLUX_HEADER, line, re.IGNORECASE)) and "_time" in line.lower():
-            return header[0][-1]
+        if re.match(_FLUX_HEADER, line, re.IGNORECASE) and re.search(r"(?i)\b(_field|_measurement|table)\b", line):
+            return max(",;\t", key=line.count)
     return None
 
 

@@ -5,7 +5,7 @@ Where a table's own asset and tag do not tell them apart, they get the names tha
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import polars as pl
 
@@ -17,6 +17,7 @@ from stream_ad.recordings.table import Table
 from stream_ad.settings.recording import RecordingSettings
 from stream_ad.wording import listed
 
+_NO_PART = pl.lit(None, pl.String)
 _OF_THE_QUERY = ("result", "table", "_start", "_stop")
 # One `key=value` of InfluxQL's column `tags`. Its server escapes commas in a value, and its command line does not.
 _TAG_PAIR = re.compile(r"((?:\\.|[^=,\\])+)=((?:\\.|[^,\\]|,(?![^=,]*=))*)")
@@ -31,68 +32,103 @@ class InfluxSeries(NamedTuple):
     left_out: dict[int, str]  # by column: the reason
 
 
+class _Columns(NamedTuple):
+    """What an export's columns are for."""
+
+    measurement: int | None
+    tags: list[int]
+    field: int | None = None  # unless each field has a column
+    result: int | None = None
+    are_tags_packed: bool = False  # into one column, as `host=a,site=b`
+
+    @property
+    def keys(self) -> list[int]:
+        """Those that name a series, but for its field."""
+        return [column for column in (self.measurement, *self.tags, self.result) if column is not None]
+
+
+class _NameParts(NamedTuple):
+    """What line protocol makes a row's names of. A part that the row lacks is null."""
+
+    asset: pl.Expr  # the tag that names assets
+    series: list[pl.Expr]  # the measurement, and the other tags by their keys
+    field: pl.Expr
+    tag_keys: list[str]
+
+
 def with_influx_series(table: Table, settings: RecordingSettings, default_asset: str) -> InfluxSeries:
     """Any table that is no export of InfluxDB stays as it is."""
-    columns = {name.lower(): column for column, name in enumerate(table.names) if name}
-    is_long = {"_field", "_value"} <= columns.keys()
-    is_flux = "_time" in columns and (is_long or "_measurement" in columns or {"result", "table"} <= columns.keys())
-    if is_flux:
-        measurement = columns.get("_measurement")
-        tags = _flux_tags(table, columns, is_long)
-        # With no tag left, only their tables' numbers tell series apart.
+    by_name = {name.lower(): column for column, name in enumerate(table.names) if name}
+    is_long = {"_field", "_value"} <= by_name.keys()
+    left_out = {}
+    if "_time" in by_name and (is_long or "_measurement" in by_name or {"result", "table"} <= by_name.keys()):
+        tags = _flux_tags(table, by_name, is_long)
+        columns = _Columns(
+            by_name.get("_measurement"), tags, by_name["_field"] if is_long else None, by_name.get("result")
+        )
+        # Where a query has dropped all tags, the tables' numbers may still tell series apart.
         of_query = [name for name in _OF_THE_QUERY if name != "table" or tags or not is_long]
-        left_out = {columns[name]: "it describes the query" for name in of_query if name in columns}
-        settings = settings.model_copy(update={"time_column": settings.time_column or columns["_time"] + 1})
-    elif list(columns)[:3] == ["name", "tags", "time"]:
-        measurement, tags, left_out = columns["name"], [columns["tags"]], {}
+        left_out = {by_name[name]: "it describes the query" for name in of_query if name in by_name}
+        settings = _ignoring(table, settings, left_out)
+        settings = settings.model_copy(update={"time_column": settings.time_column or by_name["_time"] + 1})
+    elif list(by_name)[:3] == ["name", "tags", "time"]:
+        columns = _Columns(by_name["name"], [by_name["tags"]], are_tags_packed=True)
     else:
         return InfluxSeries(table, settings, {}, {})
-
-    settings = _ignoring(table, settings, left_out)
-    result = columns.get("result") if is_flux else None
-    keys = [column for column in (measurement, *tags, result) if column is not None]
-    if settings.tag_column or settings.value_column or not keys:
+    if settings.tag_column or settings.value_column or not columns.keys:
         return InfluxSeries(table, settings, {}, left_out)
+    return _name_series(InfluxSeries(table, settings, {}, left_out), columns, default_asset)
 
-    field = columns["_field"] if is_long else None
-    distinct = _distinct(table, keys if field is None else [*keys, field])
-    parts = {table.names[column]: name_part(column) for column in tags} if is_flux else _unpacked(distinct, tags[0])
-    parts = {key: parts[key] for key in sorted(parts) if key not in (*settings.ignore_tags, *settings.ignore)}
-    asset_key = next((key for key in parts if key == (settings.asset_column or "asset")), None)
-    series = [
-        *([] if measurement is None else [name_part(measurement)]),
-        *(parts[key] for key in parts if key != asset_key),
-    ]
-    if result is not None and distinct[str(result)].drop_nulls().n_unique() > 1:
-        series.append(name_part(result))
-    asset = pl.lit(None, pl.String) if asset_key is None else parts[asset_key]
-    field_name = pl.lit(None, pl.String) if field is None else name_part(field)
 
-    if is_flux or not asset_key:
+def _name_series(unnamed: InfluxSeries, columns: _Columns, default_asset: str) -> InfluxSeries:
+    table, settings, _, left_out = unnamed
+    distinct = _distinct(table, columns.keys if columns.field is None else [*columns.keys, columns.field])
+    parts = _name_parts(table, columns, distinct, settings)
+
+    is_asset_packed = columns.are_tags_packed and settings.asset_column in parts.tag_keys
+    if not is_asset_packed:
         roles = find_roles(table, settings)
+        if roles.asset not in (None, *columns.keys):  # a field names the assets, so the evidence must decide
+            return unnamed
         known = [name_part(int(column)) for column in roles.series_columns if column in distinct.columns]
-        is_enough = _count(distinct, known) == _count(distinct, [*known, asset, *series, field_name])
-        if is_enough or roles.asset not in (None, *keys):
-            unneeded = [column for column in keys if column not in (roles.asset, roles.tag, *left_out)]
-            left_out |= dict.fromkeys(unneeded, "not needed to tell the series apart")
+        if _count(distinct, known) == _count(distinct, [*known, parts.asset, *parts.series, parts.field]):
+            unneeded = [column for column in columns.keys if column not in (roles.asset, roles.tag, *left_out)]
+            left_out = left_out | dict.fromkeys(unneeded, "not needed to tell the series apart")
             return InfluxSeries(table, _ignoring(table, settings, unneeded), {}, left_out)
 
-    if field is None:
-        names = {keys[0]: joined([asset, *series]).fill_null(pl.lit(default_asset))}
+    asset_column = columns.keys[0]
+    if columns.field is None:
+        names = {asset_column: joined([parts.asset, *parts.series]).fill_null(pl.lit(default_asset))}
     else:
-        names = {
-            keys[0]: pl.coalesce(asset, joined([*series, pl.lit(None, pl.String)]), pl.lit(default_asset)),
-            field: pl.when(asset.is_null()).then(field_name).otherwise(joined([*series, field_name])),
-        }
-    chosen: dict[str, Any] = {
-        "asset_column": keys[0] + 1,
-        "tag_column": None if field is None else field + 1,
-        "ignore": tuple(name for name in (*settings.ignore, *_names(table, keys)) if table.find(name) != keys[0]),
+        sensor = pl.when(parts.asset.is_null()).then(parts.field).otherwise(joined([*parts.series, parts.field]))
+        asset = pl.coalesce(parts.asset, joined([_NO_PART, *parts.series]), pl.lit(default_asset))
+        names = {asset_column: asset, columns.field: sensor}
+    ignored = (*settings.ignore, *_names(table, columns.keys))
+    chosen = {
+        "asset_column": asset_column + 1,
+        "tag_column": None if columns.field is None else columns.field + 1,
+        "ignore": tuple(name for name in ignored if table.find(name) != asset_column),
     }
-    by = f"the measurement and the tags {listed(map(repr, parts), 20)}" if parts else "the measurement"
-    facts = {"assets": f"named as in line protocol, by {by}; recording.ignore_tags keeps tags out of names"}
-    left_out.pop(keys[0], None)
-    return InfluxSeries(with_names(table, names), settings.model_copy(update=chosen), facts, left_out)
+    by_tags = f" and {listed(map(repr, parts.tag_keys), 20)}" if parts.tag_keys else ""
+    fact = f"named as in line protocol, by the measurement{by_tags}; recording.ignore_tags keeps tags out of names"
+    left_out = {column: reason for column, reason in left_out.items() if column != asset_column}
+    return InfluxSeries(with_names(table, names), settings.model_copy(update=chosen), {"assets": fact}, left_out)
+
+
+def _name_parts(table: Table, columns: _Columns, distinct: pl.DataFrame, settings: RecordingSettings) -> _NameParts:
+    if columns.are_tags_packed:
+        tags = _unpacked(distinct, columns.tags[0])
+    else:
+        tags = {table.names[column]: name_part(column) for column in columns.tags}
+    tag_keys = [key for key in sorted(tags) if key not in (*settings.ignore_tags, *settings.ignore)]
+    asset_key = str(settings.asset_column or "asset")
+
+    series = [] if columns.measurement is None else [name_part(columns.measurement)]
+    series += [tags[key] for key in tag_keys if key != asset_key]
+    if columns.result is not None and distinct[str(columns.result)].drop_nulls().n_unique() > 1:
+        series.append(name_part(columns.result))
+    field = _NO_PART if columns.field is None else name_part(columns.field)
+    return _NameParts(tags.get(asset_key, _NO_PART), series, field, tag_keys)
 
 
 def _flux_tags(table: Table, columns: Mapping[str, int], is_long: bool) -> list[int]:

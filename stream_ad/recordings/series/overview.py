@@ -60,6 +60,11 @@ class Overview:
             changes = np.flatnonzero((np.diff(rows[str(column)].to_numpy()) != 0) & goes_on)
             self._short_runs[column] += int((np.diff(changes) <= SHORT_RUN_ROWS).sum())
 
+    @property
+    def is_in_order(self) -> bool:
+        """Whether, in each known series, the times have only risen or only fallen."""
+        return 0 not in self._directions and len(self._directions) < 2
+
     def recurring(self, column: int) -> bool:
         """Whether some known series has several of the column's values, and they come again and again."""
         spans = self._spans.get(column)
@@ -69,9 +74,8 @@ class Overview:
 
     def suspects(self) -> dict[int, Kind]:
         """The candidates that may separate series."""
-        is_in_order = 0 not in self._directions and len(self._directions) < 2
         overlapping = {column: self._kinds[column] for column in self._spans if self._overlaps(column)}
-        if not is_in_order:
+        if not self.is_in_order:
             return overlapping
         # With no time repeated, only series that take turns can share the table.
         unlike_labels = {column: kind for column, kind in overlapping.items() if kind != Kind.LABEL}

@@ -12,6 +12,7 @@ from stream_ad.recordings.layouts.headings import suggests_tags
 from stream_ad.recordings.layouts.numbers import NumberReader
 from stream_ad.recordings.layouts.roles import ColumnRoles
 from stream_ad.recordings.layouts.value_columns import holds_numbers, named_value_columns
+from stream_ad.recordings.names import fold_name
 from stream_ad.recordings.series.candidates import Kind
 from stream_ad.recordings.series.interleaving import Codes, Rows, Split
 from stream_ad.recordings.series.overview import KNOWN, Overview, coded
@@ -45,8 +46,11 @@ def find_separators(
     if not candidates:
         return Separators([], False)
     overview = Overview(candidates, has_known_series=bool(roles.series_columns))
-    for batch in timed_batches():
+    are_unlikely = all(_is_unlikely(table, roles, column, kind) for column, kind in candidates.items())
+    for number, batch in enumerate(timed_batches()):
         overview.add(coded(batch, roles.series_columns, candidates))
+        if number == 0 and are_unlikely and overview.is_in_order:
+            return Separators([], False)
 
     # Beside a column "value", the tags are plain from their heading, even if one ends before the next begins.
     may_be_long = roles.tag is None and named_value_columns(table, roles.values)
@@ -63,6 +67,16 @@ def find_separators(
     for chunk in _in_time_order(timed_batches(), roles, list(suspects), compared, numbers):
         search.add(chunk)
     return Separators(sorted(search.found), search.clash)
+
+
+def _is_unlikely(table: Table, roles: ColumnRoles, column: int, kind: Kind) -> bool:
+    """Whether a column is worth a pass over the table only if the first batch's times already repeat or go back.
+
+    Those are a long table's units and descriptions, and the labels of a wide one, whose repeated times get a warning.
+    """
+    if roles.tag is None:
+        return kind == Kind.LABEL
+    return column == roles.unit or fold_name(table.names[column]) in ("description", "descriptor", "beschreibung")
 
 
 def _in_time_order(
