@@ -19,7 +19,7 @@ DETAILED_ASSETS = 5  # with more, sensors are not listed
 
 def describe(recordings: Recordings, width: int = 100) -> Iterator[str]:
     """The lines that `stream-ad inspect` prints: the sources, the assets, the findings, and then a TOML file."""
-    for source in recordings.sources:
+    for source in (source for source in recordings.sources if source.facts):
         yield source.name
         yield from (f"  {topic:<8}{fact}" for topic, fact in source.facts.items())
         yield ""

@@ -39,6 +39,11 @@ AROUND = {
     "a thousand keys": "".join(f"Parameter {n},{n}.5\n" for n in range(1000)) + TABLE,
     "comments": '# a 6" pipe\n# time, in days, since, the start\n# gain,1.5,2,3\n' + UNNAMED_TIME,
     "comments among the rows": TABLE.replace("\n2024-03-13 08:03", "\n# restart,1,2,3,4\n2024-03-13 08:03"),
+    "a quote that a title leaves open": 'Pipe,"6 inch\n' + TABLE,
+    "a list of channels in words": "Name,Description,Unit\noil,Sump,C\nflow,Main line,l/s\n" + UNNAMED_TIME,
+    "a note after a blank line": UNNAMED_TIME.replace("\n2024-03-13 08:03", "\n\nNote,pump,oiled\n2024-03-13 08:03"),
+    "keysight": "Total Channels:,2\nChannel,Name,Function,Gain\n101,,Temp,1\nScan Control:,Start:,Now,Stop:,User\n"
+    "Scan,Time,oil,flow\n" + rows("{n},{t},{a},{b}"),
     "sections": "[Header]\nModel=X1\nRate=60\n\n[Data]\n" + TABLE + "[End]\n",
     "a table of channels": CHANNELS + UNNAMED_TIME,
     "a table of calibrations": "Channel,Date,Gain\n"
@@ -100,6 +105,10 @@ def test_keys_above_a_table_of_one_sensor(read):
     assert read("Site,North\nOwner,Works\nwhen,oil\n,°C\n" + rows("{t},{a}")).only.units == {"oil": "°C"}
 
 
+def test_channels_that_are_named_by_numbers(read):
+    assert read("Model,GL,two\nScan,Stamp,101,102\n" + rows("{n},{t},{a},{b}")).only.sensors == ("101", "102")
+
+
 def test_what_is_left_out_is_said(read):
     assert "left out a footer of 12 rows, from line 9" in read(AROUND["statistics below"]).warnings
     assert "left out another table, from line 9" in read(AROUND["events below"]).warnings
@@ -124,6 +133,7 @@ ROW_NAMES = {
     "names that are the times": '"oil","flow"\n' + rows('"{t}",{a},{b}'),
     "unquoted names that are the times": "oil flow\n" + rows("{t} {a} {b}"),
     "a title above": "Pump report\n\ndate,oil,flow\n" + rows("1{n}0,{t},{a},{b}"),
+    "a title above names that are the times": 'Report\n"oil","flow"\n' + rows('"{t}",{a},{b}'),
     "a header that a spreadsheet padded": "date,oil,flow,\n" + rows("{n},{t},{a},{b}"),
     # These have no row names.
     "a stray separator": "time,oil,flow\n" + rows("{t},{a},{b},"),
@@ -163,6 +173,8 @@ def test_row_names_without_times(read):
         (TABLE.replace(".", ","), "a.csv", {}, "line 2 has more values .* decimal comma"),
         ("when,oil\n" + rows("{t},{n},5"), "a.csv", {}, "line 2 has more values"),
         (TABLE + "time,flow,oil\n" + rows(), "a.csv", {}, "line 8 is a second header with other columns"),
+        ("time,oil,flow\n" + rows("{t};{a};{b}"), "a.csv", {}, "commas between the names, but its rows have semi"),
+        (TABLE.replace(",22.5", ',"22.5'), "a.csv", {}, "line 4 has a quote that is not closed"),
         ("<!DOCTYPE html>\n<html><body>Sign in</body></html>", "a.csv", {}, "a web page"),
         ("<table><tr><td>1</td></tr></table>", "a.xls", {}, "a web page"),
         (TABLE, "a.xls", {}, "plain text; end its name in .csv"),

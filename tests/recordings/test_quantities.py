@@ -135,7 +135,7 @@ def test_long_tables(read, header, cells):
 
 
 def test_a_column_of_one_unit_changes_no_value(read):
-    assert_read(read("time,tag,value,unit\n2024-01-01,x,1.1,kW\n2024-01-02,x,1.2,kW\n").only, [1.1, 1.2], "kW")
+    assert_read(read("time,tag,value,unit\n2024-01-01,x,1.1,kW\n2024-01-02,x,1.2,KW\n").only, [1.1, 1.2], "KW")
 
 
 def test_a_wide_tables_column_of_units(read):

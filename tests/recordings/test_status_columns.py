@@ -40,7 +40,7 @@ def test_names(read, name):
     [
         *[(192, 0), ("192.0", "24.0"), (0, 2147483648), ("0x00000000", "0x808C0000"), (0, -2147483648), (0, 4), (1, 0)],
         *[("Good", "BadSensorFailure"), ("GOOD", "Uncertain"), ("Valid", "Invalid"), ("", "Error"), ("true", "false")],
-        *[("Normal", "E17"), (0, "Sensor fault")],
+        *[("Normal", "E17"), ("OK.", "Fault!"), (0, "Sensor fault")],
     ],
 )
 def test_codes(read, good, bad):
@@ -100,6 +100,12 @@ def test_other_columns_blank_nothing(read, header, good, bad):
     assert found.only.values[:, 0].tolist() == FLOW
     assert (len(found.only.sensors) == 3) == (not isinstance(good, str))
     assert "good_quality" not in found.warnings
+
+
+def test_a_tag_that_is_often_at_rest_keeps_its_zeros(read):
+    rows = [f"2024-01-01 00:{row:02},{(row + 1) * (row % 6 > 2)},{int(row % 6 > 2)}\n" for row in ROWS]
+    found = read("time,P101,P101 Status\n" + "".join(rows))
+    assert found.only.sensors == ("P101", "P101 Status") and not np.isnan(found.only.values).any()
 
 
 def test_a_bad_product_keeps_its_readings(read):

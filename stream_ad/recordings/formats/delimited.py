@@ -126,7 +126,11 @@ def _cells_below(path: Path, encoding: str, head: SplitHead, header: int, width:
         skipped_lines = sum(1 for _ in islice(read_lines(text), head.rows[header][1]))
         first_line = skipped_lines + 1
         while block := read_whole_rows(text):
-            batch = as_batch(split_cells(head.separated(block), head.separator, width + 1), first_line)
+            try:
+                batch = as_batch(split_cells(head.separated(block), head.separator, width + 1), first_line)
+            except pl.exceptions.ComputeError:
+                _require_closed_quotes(block, first_line)
+                raise
             first_line += block.count("\n") if '"' in block else len(batch)
             yield batch
 
@@ -164,6 +168,12 @@ def split_cells(block: str, separator: str, width: int) -> pl.DataFrame:
         missing_columns="insert",
         extra_columns="ignore",
     )
+
+
+def _require_closed_quotes(block: str, first_line: int) -> None:
+    for line, text in enumerate(block.split("\n"), start=first_line):
+        if text.count('"') % 2:
+            raise StreamAdError(f"line {line} has a quote that is not closed: {text[:60]!r}")
 
 
 def _has_stray_quotes(block: str, separator: str) -> bool:

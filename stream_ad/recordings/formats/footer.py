@@ -13,6 +13,8 @@ from stream_ad.recordings.times.spellings import is_time_name
 from stream_ad.wording import counted, listed
 
 LONGEST_FOOTER = 1000  # rows
+MOST_HEADINGS = 20  # rows under the header, of units and the like, which are known when they come again
+_COMMENT = r"^\s*#(\s|[A-Z]?[a-z]{2})"  # and not `#N/A` or `#REF!`
 _NAMED_DAY = "mon|tue|wed|thu|fri|sat|sun|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
 _STARTS_AS_TIME = rf"(?i)^[\s\[('\"+.-]*(?:[0-9]|(?:{_NAMED_DAY})[a-z]*[ ,./-]+(?:[a-z]+ +)?[0-9])"
 
@@ -40,40 +42,37 @@ class TableEnd:
             yield from batches
             return
         headings = {_folded(self._header)}  # the header, and the rows between it and the data
-        has_begun = False
-        held = None
-        for batch in batches:
-            if held is not None:
-                batch = pl.concat([held, batch])
+        last_line = 0  # of the table's latest row
+        held = pl.DataFrame()
+        for arrived in batches:
+            batch = pl.concat([held, arrived]) if len(held) else arrived
             is_row = batch[str(self._column)].str.contains(_STARTS_AS_TIME).fill_null(False)
-            rows = is_row.arg_true()
-            if not has_begun:
-                headings |= {_folded(cells) for _, cells in _texts(batch.head(min(rows[0], 20) if len(rows) else 20))}
-            end = rows[-1] + 1 if len(rows) else 0
-            if len(batch) - end > LONGEST_FOOTER or not (has_begun or len(rows)):
-                end = len(batch)
-            held = batch.slice(end)
-            if len(rows) < end:
-                amid = batch.head(end).filter(~is_row.head(end))
-                if not has_begun:
-                    amid = amid.filter(pl.col(LINE) > batch[LINE][rows[0]]) if len(rows) else amid.clear()
-                batch, has_ended = self._without_headers(batch.head(end), amid, headings)
-                if has_ended:
-                    yield from filter(len, [batch])
-                    return
-            else:
-                batch = batch.head(end)
-            has_begun |= bool(len(rows))
+            lines = batch[LINE].filter(is_row)
+            texts = batch.clear() if len(lines) == len(batch) else batch.filter(~is_row)
+            if not last_line:
+                is_heading = pl.col(LINE) < lines[0] if len(lines) else pl.lit(True)
+                headings |= {_folded(cells) for _, cells in _texts(texts.filter(is_heading).head(MOST_HEADINGS))}
+                texts = texts.filter(~is_heading)
+            last_line = lines[-1] if len(lines) else last_line
+
+            held = texts.filter(pl.col(LINE) > last_line)
+            if len(held) > LONGEST_FOOTER:
+                held = held.clear()
+            amid = texts.head(len(texts) - len(held))
+            batch, has_ended = self._without_headers(batch.head(len(batch) - len(held)), amid, headings)
             yield from filter(len, [batch])
-        if held is not None:
-            yield from filter(len, [self._without_footer(held)])
+            if has_ended:
+                return
+        yield from filter(len, [self._without_footer(held)])
 
     def _without_headers(
         self, batch: pl.DataFrame, amid: pl.DataFrame, headings: set[tuple[str, ...]]
     ) -> tuple[pl.DataFrame, bool]:
-        """The batch without those of the rows `amid` it that head something, and whether another table began."""
-        dropped = amid.filter(pl.col("0").str.contains(r"^\s*#(\s|[A-Za-z]{2})"))[LINE].to_list()  # comments
-        keys = amid[str(self._column)].drop_nulls().unique().head(LONGEST_FOOTER)
+        """The batch without the comments and headers `amid` its rows, and whether another table began in it."""
+        if amid.is_empty():
+            return batch, False
+        dropped = amid.filter(pl.col("0").str.contains(_COMMENT))[LINE].to_list()
+        keys = amid[str(self._column)].drop_nulls().unique(maintain_order=True).head(LONGEST_FOOTER)
         own_name = fold_name(self._header[self._column])
         names = [key for key in keys if is_time_name(key.strip()) or (own_name and fold_name(key) == own_name)]
         for line, cells in _texts(amid.filter(pl.col(str(self._column)).is_in(names))):

@@ -12,6 +12,8 @@ from stream_ad.recordings.times.spellings import NUMBER, is_date, is_time_name, 
 TELLING_CELLS = 8  # at the start of a row, among which its time is sought
 TELLING_ROWS = 20  # at the start of a run, which show its columns
 STARTS_AS_NUMBER = re.compile(r"[-+−]? ?[.,]?[0-9]")  # as times and numbers with units do too
+# In headings such as `when` and `Zeitpunkt`, which are too loose to choose a time column by.
+HINTS_AT_TIME = re.compile(r"(?i:time|\bdat[eu]|when|stamp|\bday\b|zeit|fecha|hora|heure|tijd|^data$)|^t$")
 
 
 class Shape(NamedTuple):

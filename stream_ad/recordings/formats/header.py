@@ -24,11 +24,11 @@ def head_rows(settings: RecordingSettings) -> int:
 
 def is_long_enough(rows: Sequence[HeadRow], outline: Outline | None) -> bool:
     """Whether a head ends amid a table of readings, so that further rows would not change the header."""
-    if outline is None or not outline.fits or outline.kind != TIMES_AND_VALUES:
+    if outline is None or not outline.fits:
         return False
     body = outline.body
-    has_only_readings = body.shape.time_column is not None or body.numeric_share > 0.6
-    return has_only_readings and any(row.shape == body.shape for row in rows[-3:])
+    is_timed = outline.kind == TIMES_AND_VALUES and (body.shape.time_column is not None or body.numeric_share > 0.6)
+    return (is_timed or body.numeric_share > 0.9) and any(row.shape == body.shape for row in rows[-3:])
 
 
 def first_header(rows: Sequence[Sequence[str | None]], is_header: HeaderTest) -> int:

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from stream_ad.recordings.formats.head import STARTS_AS_NUMBER, HeadRow, Run, Shape, find_runs
+from stream_ad.recordings.formats.head import HINTS_AT_TIME, STARTS_AS_NUMBER, HeadRow, Run, Shape, find_runs
 from stream_ad.recordings.names import fold_name
 from stream_ad.recordings.units import is_clearly_unit, tidy_unit
 
@@ -17,6 +17,7 @@ REACH_ROWS = 300  # above a run, within which its header is sought
 FEW_ROWS = 3  # below which a run may be metadata that happens to look like readings
 # How much a run looks like readings. One row of times and values outweighs any list, but not a table of numbers.
 TIMES_AND_VALUES, NUMBERS_OR_TIMES, LIST = 8, 3, 1
+_CHANNEL_HEADINGS = {"channel", "ch", "tag", "name", "signal", "sensor", "description", "unit", "units", "type"}
 _SECTION = re.compile(r"^\W|dat(a|en)|values|readings|header", re.IGNORECASE)  # as in `[Log]` and `Sampling Data`
 
 
@@ -78,10 +79,23 @@ def find_outline(rows: Sequence[HeadRow]) -> Outline | None:
 
 def _with_header(body: Run, rows: Sequence[HeadRow]) -> Outline:
     candidates = list(_text_above(body, rows))
+    if not any(_covers(row, body) and (row.width >= body.width or row.time_names) for row, _ in candidates):
+        candidates = _numbered_header(body, rows) or candidates
     if not candidates:
         return Outline(body, None)
-    header, breaks = max(candidates, key=lambda candidate: _merit(*candidate, body))
+    # Keys with values are as wide as a table of one sensor, and come before its header. So does a list of channels.
+    follows_list = len(body.columns) == 2 or any(_heads_channels(row) for row, breaks in candidates if not breaks)
+    header, breaks = max(candidates, key=lambda candidate: _merit(candidate[0], candidate[1], body, follows_list))
     return Outline(body, header, is_adjacent=not breaks)
+
+
+def _numbered_header(body: Run, rows: Sequence[HeadRow]) -> list[tuple[HeadRow, int]]:
+    """The row directly above the body, if it is such as `when,101,102`, whose numbers name channels."""
+    if not body.start or body.shape.time_column is None:
+        return []
+    row = rows[body.start - 1]
+    is_header = row.width == body.width and HINTS_AT_TIME.search(row.cells.get(body.shape.time_column, ""))
+    return [(row, 0)] if is_header and row.shape and row.shape.time_column is None else []
 
 
 def _text_above(body: Run, rows: Sequence[HeadRow]) -> Iterator[tuple[HeadRow, int]]:
@@ -101,11 +115,10 @@ def _text_above(body: Run, rows: Sequence[HeadRow]) -> Iterator[tuple[HeadRow, i
             breaks += not (row.shape == Shape(starts_with_text=True, time_column=None) and has_only_numbers)
 
 
-def _merit(row: HeadRow, breaks: int, body: Run) -> tuple[int, ...]:
+def _merit(row: HeadRow, breaks: int, body: Run, follows_list: bool) -> tuple[int, ...]:
     """How well a row heads the body. Each term decides only where those before it are equal."""
     names = {cell for column, cell in row.cells.items() if column in body.columns}
-    # Keys with their values are as wide as a table of one sensor, and come before its header. Descriptions come after.
-    position = row.index if len(body.columns) == 2 else -row.index
+    position = row.index if follows_list else -row.index  # descriptions come after the names
     is_within = row.width <= body.length
     is_prose = row.is_comment and bool(breaks or not is_within)  # a comment directly above the rows may name them
     return (
@@ -131,6 +144,10 @@ def _names_time(row: HeadRow, body: Run) -> bool:
     """Whether a row has the name of a time above what may be times, or one column short of it, as R writes."""
     times = body.numeric_columns if body.shape.time_column is None else {body.shape.time_column}
     return any(times & {column, column + 1} for column in row.time_names)
+
+
+def _heads_channels(row: HeadRow) -> bool:
+    return len(_CHANNEL_HEADINGS & set(map(fold_name, row.cells.values()))) > 1
 
 
 def _holds_only_units(row: HeadRow) -> bool:
@@ -163,7 +180,8 @@ def _continues(later: Outline, earlier: Outline, rows: Sequence[HeadRow]) -> boo
     shared = names & {fold_name(cell) for cell in earlier.header.cells.values()}
     if fold_name(later.header.first) == fold_name(earlier.header.first) and 2 * len(shared) > len(names):
         return True
-    follows_directly = earlier.body.is_double_spaced or rows[later.header.index - 1].shape == earlier.body.shape
+    is_amid = earlier.body.is_double_spaced or rows[later.header.index - 1].shape == earlier.body.shape
+    is_amid |= earlier.weight == TIMES_AND_VALUES * FEW_ROWS
     is_like_a_header = _names_time(later.header, later.body) and not later.header.has_number
     is_as_wide = earlier.body.width == later.body.width
-    return not later.fits or (follows_directly and is_as_wide and not is_like_a_header and earlier.kind >= later.kind)
+    return not later.fits or (is_amid and is_as_wide and not is_like_a_header and earlier.kind >= later.kind)

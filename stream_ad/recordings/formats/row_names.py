@@ -1,12 +1,8 @@
 """Tells whether a table's rows begin with names that have no heading, as R's `write.table` saves them."""
 
-import re
-
-from stream_ad.recordings.formats.head import HeadRow, Run
+from stream_ad.recordings.formats.head import HINTS_AT_TIME, HeadRow, Run
 from stream_ad.recordings.times.numeric import likely_unit
 from stream_ad.recordings.times.spellings import is_date, is_time_of_day
-
-_HINTS_AT_TIME = re.compile(r"time|dat[eu]|when|stamp|day|zeit|fecha|hora|heure|tijd|^t$|^data$", re.IGNORECASE)
 
 
 def has_row_names(header: HeadRow, body: Run, is_quoted: bool = False) -> bool:
@@ -23,21 +19,24 @@ def has_row_names(header: HeadRow, body: Run, is_quoted: bool = False) -> bool:
     if len(set(names)) < len(body.rows):
         return False
 
-    if named := header.time_names or ([0] if header.length > 1 and _is_time_hinted(header, body) else []):
-        return all(_holds_times(body, column + 1) for column in named) or (
-            _counts_from_one(names) and body.width > header.width and named != [0]
-        )
+    named = header.time_names or ([0] if _is_time_hinted(header, body) and not is_quoted else [])
+    if named and all(_holds_times(body, column + 1) for column in named):
+        return True
+    if named:  # times in an unknown spelling have moved too, if the first heading is another and the rows are numbered
+        return 0 not in named and body.width > header.width and _counts_from_one(names)
     if header.length > header.width or body.width == header.width:
         return False
-    if is_quoted or _counts_from_one(names):
+    if _counts_from_one(names):
         return True
+    if is_quoted:
+        return header.width in body.numeric_columns or not _is_time_hinted(header, body)
     # Nothing but the length tells, so the header must not be a line of metadata, nor the last cell a remark.
     return header.index == 0 and header.width in body.numeric_columns
 
 
 def _is_time_hinted(header: HeadRow, body: Run) -> bool:
     """Whether the first heading, such as `when`, may be that of the times in the first or the second column."""
-    return bool(_HINTS_AT_TIME.search(header.first)) and header.first != "T" and body.shape.time_column in (0, 1)
+    return bool(HINTS_AT_TIME.search(header.first)) and body.shape.time_column in (0, 1)
 
 
 def _holds_times(body: Run, column: int) -> bool:

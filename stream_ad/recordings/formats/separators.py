@@ -42,7 +42,7 @@ class SplitHead:
     def rows(self) -> list[tuple[list[str], int]]:
         """Each row's cells and its last line, since a quoted cell can span several."""
         lines = self.separated("".join(self.lines)).split("\n")[: len(self.lines)] if self.cell_pattern else self.lines
-        reader = csv.reader(map(_without_lone_quote, lines), delimiter=self.separator, skipinitialspace=True)
+        reader = csv.reader(_without_open_quotes(lines), delimiter=self.separator, skipinitialspace=True)
         return [(cells, reader.line_num) for cells in reader]
 
     @cached_property
@@ -73,7 +73,8 @@ def split_head(lines: Sequence[str], separator: str | None) -> SplitHead:
 
 
 def require_columns(split: SplitHead) -> None:
-    """Raise with the cause if the lines were not split at all, though they seem to hold several cells."""
+    """Raise with the cause if the header or the rows were not split, though they seem to hold several cells."""
+    _require_one_separator(split)
     lines = [line.strip() for line in split.lines if line.strip() and not line.startswith("#")]
     last_rows = [row for row in split.head_rows if row.cells][-9:]
     if len(lines) < 2 or any(len(row.cells) > 1 for row in last_rows):
@@ -85,7 +86,8 @@ def require_columns(split: SplitHead) -> None:
     headed = [mark for mark in marks if any(mark in line for line in lines if not line[0].isdigit())]
     if split.separator in headed:
         raise StreamAdError(f"each line is one cell in quotes, with its {split.in_words} inside; remove the quotes")
-    if mark := next((mark for mark in headed if mark not in " :/"), None):
+    as_in_header = [mark for mark in headed if mark not in ":/" or lines[0].count(mark) == counts[-1][mark]]
+    if mark := next((mark for mark in as_in_header if mark != " "), None):
         cure = "set recording.separator to that" if mark.isascii() else "replace that with commas"
         raise StreamAdError(f"its columns seem to be separated by {mark!r}, not by {split.in_words}; {cure}")
     if " " in marks and all(len(re.findall(r"(?<!\S)[-+]?\d", line)) > 1 for line in lines[-3:]):
@@ -93,6 +95,18 @@ def require_columns(split: SplitHead) -> None:
             "its columns seem to be separated by spaces, but its lines have different numbers of cells; "
             "put names that hold spaces in quotes and NA in empty cells, or save it with commas"
         )
+
+
+def _require_one_separator(split: SplitHead) -> None:
+    outline = split.outline
+    if outline is None or outline.header is None or len(outline.header.cells) > 1 or outline.body.length < 3:
+        return
+    for mark, in_words in SEPARATORS.items():
+        if mark != split.separator and outline.header.first.count(mark) + 1 == outline.body.length:
+            raise StreamAdError(
+                f"its header on line {outline.header.index + 1} has {in_words} between the names, "
+                f"but its rows have {split.in_words}; make them the same"
+            )
 
 
 def _merit(split: SplitHead) -> tuple[bool, int]:
@@ -121,7 +135,7 @@ def _is_even(spaced: SplitHead) -> bool:
 
 
 def _is_short_of_one_name(outline: Outline) -> bool:
-    return outline.header is not None and outline.header.index == 0 and outline.header.length + 1 == outline.body.length
+    return outline.header is not None and outline.is_adjacent and outline.header.length + 1 == outline.body.length
 
 
 def _commonest_separator(lines: Sequence[str]) -> str:
@@ -134,6 +148,9 @@ def _commonest_separator(lines: Sequence[str]) -> str:
     return ","
 
 
-def _without_lone_quote(line: str) -> str:
-    """A quote that a comment leaves open would swallow the lines after it."""
-    return line.replace('"', "") if line.startswith("#") and line.count('"') % 2 else line
+def _without_open_quotes(lines: Sequence[str]) -> list[str]:
+    """A quote that a comment or a title leaves open would swallow the lines after it."""
+    odd = [index for index, line in enumerate(lines) if line.count('"') % 2]
+    last_closing = max((index for index in odd if re.search(r'^[^"]*"\s*([,;|\t]|$)', lines[index])), default=0)
+    left_open = {index for index in odd if index > last_closing or not last_closing or lines[index].startswith("#")}
+    return [line.replace('"', "") if index in left_open else line for index, line in enumerate(lines)]

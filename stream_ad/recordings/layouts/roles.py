@@ -34,7 +34,7 @@ QUALITY_NAMES = (
     "status",
     "status code",
 )
-_INDEX_NAME = re.compile(r"|unnamed:\d+|index|indexlevel\d+|id|row|record|sample|no\.?|nr\.?|#")
+_INDEX_NAME = re.compile(r"|unnamed:\d+|index|indexlevel\d+|id|row|record|sample|scan(number)?|number|no\.?|nr\.?|#")
 
 
 @dataclass

@@ -65,8 +65,10 @@ class QuantityReader:
     def _count(self, cells: pl.Series, values: pl.Series, owners: Owners) -> None:
         """Note what the cells hold that gave none of the `values`."""
         unread = pl.DataFrame({"key": owners.keys, "cell": cells}).filter(values.is_null() & cells.is_not_null())
-        distinct = unread.group_by("key", "cell").len()
-        distinct = distinct.filter(~pl.col("cell").str.strip_chars().str.to_lowercase().is_in(BLANK_WORDS))
+        unread = unread.filter(~pl.col("cell").str.strip_chars().str.to_lowercase().is_in(BLANK_WORDS))
+        # All that does not start as a number is counted as one text, so that a column of remarks costs little.
+        cell = pl.when(pl.col("cell").str.contains(r"^[\s+−.,-]*[0-9]")).then("cell")
+        distinct = unread.group_by("key", cell).len()
         parts = distinct.hstack(_split(distinct["cell"]))
         parts = parts.with_columns(size=parse_numbers(parts["number"], ".").abs())
         known = [unit for unit in parts["unit"].drop_nulls().unique() if scale_of(unit)]
@@ -96,27 +98,30 @@ class QuantityReader:
         """The values of the cells whose unit their sensor's conversion has, or `None` if no cell ends in a unit."""
         if not cells.str.contains(r"[^0-9.,eE+-]").any():
             return None
-        parts = _split(cells)
-        factors = self._factors(parts["unit"], owners)
+        rows = pl.DataFrame({"key": owners.keys, "cell": cells})
+        distinct = rows.drop_nulls().unique()
+        parts = _split(distinct["cell"])
+        factors = self._factors(parts["unit"], owners._replace(keys=distinct["key"]))
         numbers = parts["number"].set(factors.is_null(), None)
         mark = self._numbers.stated_mark or ("," if self._marks[","] > self._marks["."] else ".")
         if not (self._numbers.stated_mark or self._marks):
             require_clear_marks(numbers)
-        return _scaled(parse_numbers(numbers, mark), factors)
+        distinct = distinct.with_columns(value=_scaled(parse_numbers(numbers, mark), factors))
+        return rows.join(distinct, on=["key", "cell"], how="left", maintain_order="left")["value"]
 
     def _rescale(self, values: pl.Series, unit_cells: pl.Series, owners: Owners) -> pl.Series:
         """The values by their column of units, which the first reading only counts."""
-        written = unit_cells.cast(pl.String)
-        distinct = written.drop_nulls().unique()
-        tidied = pl.Series(list(map(tidy_unit, distinct)), dtype=pl.String)
-        units = written.replace_strict(distinct, tidied, default=None, return_dtype=pl.String)
+        rows = pl.DataFrame({"key": owners.keys, "written": unit_cells.cast(pl.String)})
         if self._ledger.conversions:
+            distinct = rows["written"].drop_nulls().unique()
+            tidied = pl.Series(list(map(tidy_unit, distinct)), dtype=pl.String)
+            units = rows["written"].replace_strict(distinct, tidied, default=None, return_dtype=pl.String)
             return _scaled(values, self._factors(units, owners).fill_null(1.0))
-        present = pl.DataFrame({"key": owners.keys, "unit": units}).filter(values.is_not_null())
-        for key, unit, count in present.group_by("key", "unit", maintain_order=True).len().iter_rows():
+        counts = rows.filter(values.is_not_null()).group_by("key", "written", maintain_order=True).len()
+        for key, written, count in counts.iter_rows():
             if sensor := owners.sensor_of(key):
                 census = self._ledger.census[sensor]
-                if unit is None:
+                if (unit := tidy_unit(written)) is None:
                     census.plain_numbers += count
                 elif unit in census.in_column or len(census.in_column) < MOST_UNITS:
                     census.in_column[unit] += count

@@ -3,6 +3,7 @@
 import math
 import re
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from stream_ad.recordings.quantities.scales import Scale, scale_of
@@ -53,16 +54,15 @@ def choose_conversion(sensor: str, census: UnitCensus, configured: str | None, s
         if _is_kelvin(sensor, census, scales, wanted):
             scales["K"] = Scale("K")
         if len(scales) == 1 and not (wanted or census.plain_numbers or _NAMES_TEMPERATURE.search(sensor)):
-            meaning, other = ("kelvin", "another") if scales["K"].base else ("thousands", '"K"')
+            meaning, other = ("kelvin", "what it counts") if scales["K"].base else ("thousands", '"K"')
             warnings.append(f"K in {sensor!r} is read as {meaning}; if that is wrong, set its unit to {other}")
 
-    by_base = Counter[str]()
-    for unit, scale in scales.items():
-        by_base[scale.base] += counts[unit]
     if len({scales[unit].base for unit in census.in_column}) > 1:
         return None  # the recordings warn of a sensor that is stated in two units
-    base = next((scale.base for unit in wanted if (scale := scale_of(unit)) and scale.base in by_base), None)
-    base = by_base.most_common(1)[0][0] if base is None else base
+    by_base: Counter[str] = Counter()
+    for written, scale in scales.items():
+        by_base[scale.base] += counts[written]
+    base = next((base for base in _bases(wanted) if base in by_base), by_base.most_common(1)[0][0])
     own = {unit: scale for unit, scale in scales.items() if scale.base == base}
     if others := [unit for unit in scales if unit not in own]:
         cells = counted(sum(counts[unit] for unit in others), "cell")
@@ -71,7 +71,7 @@ def choose_conversion(sensor: str, census: UnitCensus, configured: str | None, s
             "missing; set its unit to choose"
         )
 
-    unit, factor = _target(own, wanted, keeps_plain_numbers=census.plain_numbers > 0)
+    unit, factor = _target(own, wanted, may_float=bool(in_cells) and not census.plain_numbers)
     factors = {written: scale.factor / factor for written, scale in own.items()}
     if unit and (converted := [written for written in own if factors[written] != 1]):
         plain = ", and numbers without a unit are taken to be in it" if census.plain_numbers else ""
@@ -83,19 +83,23 @@ def choose_conversion(sensor: str, census: UnitCensus, configured: str | None, s
 def _has_units_in_cells(sensor: str, census: UnitCensus, wanted: list[str]) -> bool:
     """Whether the cells that look like quantities are so, and not names or remarks."""
     cells = census.in_cells.total()
-    scales = [scale for unit in census.in_cells if (scale := scale_of(unit))]
+    bases = set(_bases(census.in_cells))
     if not cells:
         return False
-    if {scale.base for scale in scales} & {scale.base for unit in wanted if (scale := scale_of(unit))}:
+    if bases & set(_bases(wanted)):
         return True
-    if census.other_suffixes >= cells or (_NAMES_THINGS.search(sensor) and len({scale.base for scale in scales}) > 1):
+    if census.other_suffixes >= cells or (_NAMES_THINGS.search(sensor) and len(bases) > 1):
         return False
     if census.like_codes == cells:
         is_measured = bool(_NAMES_MEASUREMENT.search(sensor)) or set(census.in_cells) <= set("VWkK%°")
         if not is_measured or _NAMES_THINGS.search(sensor):
             return False
-    are_multiples = not any(scale.base for scale in scales)  # which stand among plain numbers by design
+    are_multiples = bases == {""}  # which stand among plain numbers by design
     return cells >= LEAST_SHARE * (cells + census.other_texts + (0 if are_multiples else census.plain_numbers))
+
+
+def _bases(units: Iterable[str]) -> list[str]:
+    return [scale.base for scale in map(scale_of, units) if scale]
 
 
 def _is_kelvin(sensor: str, census: UnitCensus, scales: dict[str, Scale], wanted: list[str]) -> bool:
@@ -109,8 +113,11 @@ def _is_kelvin(sensor: str, census: UnitCensus, scales: dict[str, Scale], wanted
     return census.smallest >= COLDEST_KELVIN and not census.plain_numbers
 
 
-def _target(scales: dict[str, Scale], wanted: list[str], keeps_plain_numbers: bool) -> tuple[str | None, float]:
-    """The unit for values that share a base, and its factor."""
+def _target(scales: dict[str, Scale], wanted: list[str], may_float: bool) -> tuple[str | None, float]:
+    """The unit for values that share a base, and its factor.
+
+    With `may_float`, another export of the sensor may have other prefixes, so even a single one is removed.
+    """
     written, first = next(iter(scales.items()))
     if not first.base:
         return None, 1.0
@@ -118,7 +125,7 @@ def _target(scales: dict[str, Scale], wanted: list[str], keeps_plain_numbers: bo
         if (scale := scale_of(unit)) and scale.base == first.base:
             return unit, scale.factor
     is_uniform = len({scale.factor for scale in scales.values()}) == 1
-    if is_uniform and (keeps_plain_numbers or not first.floats):
+    if is_uniform and not (may_float and first.floats):
         return written, first.factor
     if first.base == "g" and any(scale.factor >= 1000 for scale in scales.values()):
         return "kg", 1000.0

@@ -53,7 +53,7 @@ class UnitLedger:
         recordings.sources += self._notes()
 
     def _notes(self) -> Iterator[SourceNotes]:
-        by_asset = defaultdict(list)
+        by_asset: dict[str, list[str]] = defaultdict(list)
         for (asset, _), conversion in self.conversions.items():
             by_asset[asset] += conversion.warnings
         return (SourceNotes(asset, warnings=warnings) for asset, warnings in by_asset.items() if warnings)

@@ -38,16 +38,20 @@ class StatusEvidence:
             self.rows[code] += count
             self._placeholders[code] += placeholders
 
+    def share_of(self, codes: Collection[str]) -> float:
+        """Of all rows: those that have one of these codes."""
+        return sum(self.rows[code] for code in codes) / self.rows.total()
+
     def silences(self, codes: Collection[str], every_sensor: bool) -> bool:
         """Whether under these codes some sensor, or every one, has placeholders where it otherwise has readings."""
         others = self.rows.keys() - set(codes)
         if not codes or not others:
             return False
-        is_silent = self._share(codes) >= NEARLY_ALWAYS
-        falls_silent = is_silent & (self._share(others) < NEARLY_ALWAYS)
+        is_silent = self._placeholder_shares(codes) >= NEARLY_ALWAYS
+        falls_silent = is_silent & (self._placeholder_shares(others) < NEARLY_ALWAYS)
         return bool(falls_silent.any() and (is_silent.all() or not every_sensor))
 
-    def _share(self, codes: Collection[str]) -> NDArray[np.float64]:
+    def _placeholder_shares(self, codes: Collection[str]) -> NDArray[np.float64]:
         placeholders = np.sum([self._placeholders[code] for code in codes], axis=0)
         return np.asarray(placeholders / sum(self.rows[code] for code in codes))
 

@@ -16,6 +16,7 @@ from stream_ad.recordings.statuses.codes import (
 from stream_ad.recordings.statuses.evidence import StatusEvidence
 
 MOST_FLAGS = 10  # different numbers, beyond which they are a score
+OFTEN = 0.25  # of the rows. A status that is 0 in more of them is likelier a machine at rest than a broken sensor
 
 
 class Verdict(NamedTuple):
@@ -81,14 +82,15 @@ def _judge_numbers(numbers: dict[str, int], evidence: StatusEvidence) -> Verdict
             return _doubt(numbers, evidence) if heading.is_paired and not heading.may_be_of_a_thing else None
         if shown == 1 and heading.may_be_of_a_thing:
             return None  # 1 while it runs, and 0 while it rests
-        is_sure = not (heading.is_paired and heading.may_be_of_a_thing)
-        return Verdict(bad_beside[shown], is_sure)
+        is_often_off = shown == 1 and evidence.share_of(bad_beside[1]) > OFTEN
+        is_of_machine = heading.is_paired and heading.may_be_of_a_thing
+        return Verdict(bad_beside[shown], is_sure=not (is_often_off or is_of_machine))
     if shown is not None:
         return Verdict(bad_beside[shown])
     if heading.may_be_of_a_thing:
         return _doubt(numbers, evidence) if any(evidence.silences(bad, False) for bad in bad_beside.values()) else None
     usual = _commonest(numbers, evidence)
-    is_usual = usual in (0, 1) and 2 * sum(evidence.rows[code] for code in bad_beside[usual]) < evidence.rows.total()
+    is_usual = usual in (0, 1) and evidence.share_of(bad_beside[usual]) < 0.5
     return Verdict(bad_beside[usual]) if is_usual else _doubt(numbers, evidence)
 
 
