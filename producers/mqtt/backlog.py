@@ -11,6 +11,7 @@ from paho.mqtt import client as paho
 
 from producers.log import log
 from producers.runtime.dating import dated
+from producers.waveforms.packets import value_count
 from stream_ad.clock import now_ms
 from stream_ad.producer import Row, TagValue
 from stream_ad.wording import counted, duration
@@ -84,7 +85,7 @@ class Backlog:
                 yield item
                 continue
             self._held.append((self._round, item))
-            self._values += len(item.values) if isinstance(item, Row) else 1
+            self._values += value_count(item)
 
     def release(self) -> Iterator[Row | TagValue]:
         """All that is held, in its order and with times."""

@@ -43,6 +43,22 @@ def with_packets(items: list[Row | TagValue]) -> list[Row | TagValue]:
     return packed
 
 
+def value_count(item: Row | TagValue) -> int:
+    """About how many values an item holds, with those of a packet's arrays."""
+    values = item.values.values() if isinstance(item, Row) else [item.value]
+    return sum(map(_size, values))
+
+
+def _size(value: Any) -> int:
+    if isinstance(value, Packet):
+        return sum(map(value_count, value.items))
+    if isinstance(value, TimedSamples):
+        return len(value.samples)
+    if isinstance(value, list):
+        return sum(len(element) if isinstance(element, list) else 1 for element in value)
+    return 1
+
+
 def axes_of(elements: list[Any]) -> dict[str, list[Any]] | None:
     """The samples of each axis, if these are many objects such as `{"x": 0.1, "y": 0.2, "z": 1.0}`."""
     if len(elements) <= LONGEST_ARRAY or not all(isinstance(element, dict) for element in elements):
