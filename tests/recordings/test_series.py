@@ -271,3 +271,21 @@ def test_overlapping_exports_and_backfill_split_nothing(read):
 def test_entities_that_are_stamped_microseconds_apart_are_no_waveform(read):
     rows = [(f"2026-03-14T08:{step:02}:00.{150 * n:06}Z", f"e{n}", 10 * n) for step in range(10) for n in range(20)]
     assert levels(read(table("last_changed,entity_id,state", rows))) == {("pump", f"e{n}"): n for n in range(20)}
+
+
+def test_tags_whose_values_have_units_in_their_cells(read):
+    units = {"a": "W", "b": "bar"}
+    rows = [(time, name, f"{value} {units[name]}") for time, name, value in arranged("ab", "interleaved", 6)]
+    found = read(table("time,Größe,Anzeige", rows))
+    assert levels(found) == {("pump", "a"): 0, ("pump", "b"): 1}
+
+
+def test_tags_under_the_heading_label(read):
+    found = read(table("time,label,value", arranged(["flow", "level"], "interleaved, jittered")))
+    assert found.only.sensors == ("flow", "level")
+
+
+def test_names_in_merged_cells_are_refused(read):
+    rows = [(time, name if time == at(0) else "", value) for time, name, value in arranged("ab", "concatenated")]
+    with pytest.raises(StreamAdError, match=r"'station' .* only in the first row of each; fill it down"):
+        read(table("time,station,flow", rows))

@@ -52,8 +52,13 @@ def suggests_tags(heading: str) -> bool:
 
 def suggests_identifiers(heading: str) -> bool:
     """Whether numbers under the heading may name things, as under `unit` or `Kessel Nr.`."""
-    ends_like_one = re.search(r"(?i:(?:^|[\s_.-])(?:id|no|nr|number|#)\.?)$|[a-z]I[Dd]$", heading)
-    return suggests_assets(heading) or suggests_tags(heading) or bool(ends_like_one)
+    return suggests_assets(heading) or suggests_tags(heading) or names_no_quantity(heading)
+
+
+def names_no_quantity(heading: str) -> bool:
+    """Whether numbers under it can hardly be measurements, as under `station` or `pump ID`, and unlike `tank`."""
+    ends_like_an_id = re.search(r"(?i:(?:^|[\s_.-])(?:id|no|nr|number|#)\.?)$|[a-z]I[Dd]$", heading)
+    return bool(ends_like_an_id) or _plain(heading) in ("unit", "station", "site", "line", "turbine", "host", "plant")
 
 
 def suggests_labels(heading: str) -> bool:

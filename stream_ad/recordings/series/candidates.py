@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from enum import IntEnum
 
 from stream_ad.recordings.layouts.headings import suggests_assets, suggests_identifiers, suggests_labels, suggests_tags
-from stream_ad.recordings.layouts.value_columns import holds_numbers
+from stream_ad.recordings.layouts.value_columns import holds_numbers, named_value_columns
 from stream_ad.recordings.table import Table
 from stream_ad.texts import SWITCH_WORDS
 
@@ -33,6 +33,10 @@ class Kind(IntEnum):
 def find_candidates(table: Table, columns: Iterable[int]) -> dict[int, Kind]:
     """By column: its kind, with the likeliest first. Columns of measurements are left out."""
     kinds = {column: _kind(table.names[column], table.sample[column]) for column in columns}
+    label = table.find("label")
+    if label in kinds and kinds[label] == Kind.LABEL and named_value_columns(table, list(kinds)):
+        is_like_tags = _STATE_WORDS.isdisjoint(map(str.lower, table.sample[label]))  # as some dashboards call them
+        kinds[label] = Kind.TEXT if is_like_tags else Kind.LABEL
     ranked = sorted((kind, column) for column, kind in kinds.items() if kind is not None)
     return {column: kind for kind, column in ranked[:MOST_CANDIDATES]}
 

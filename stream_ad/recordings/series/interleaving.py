@@ -60,7 +60,7 @@ class Split:
 
     def __init__(self, rows: Rows, parts: Codes) -> None:
         is_kept = _overlapping(rows, parts)
-        self._rows = Rows(*(cells[is_kept] for cells in rows))
+        self._rows = Rows(rows.known[is_kept], rows.times_ms[is_kept], rows.lines[is_kept], rows.values[is_kept])
         self._parts = parts[is_kept]
         self._merged = _Steps.within(self._rows.known)  # as the rows would be read without the split
         self._own = _Steps.within(self._parts)
@@ -81,7 +81,7 @@ class Split:
             return False
         explains_repeats = self._shared_times >= HALF and not self._are_coarse and self._near_a_turn >= MOST
         if kind == Kind.LABEL:
-            return explains_repeats and self._has_most_times and self._values_differ
+            return explains_repeats and self._has_most_times and (self._values_differ or self._restores_order)
         if explains_repeats and (self._has_most_times or self._keeps_pace or self._values_differ):
             return True
         if self._are_coarse and kind == Kind.TEXT and self._shared_times >= MOST and self._restores_order:
@@ -152,8 +152,9 @@ class Split:
     def _are_copies(self) -> bool:
         """Whether the parts have the same values at the same times, as exports that overlap do."""
         at_one_time = self._turns.where(self._turns.across(self._rows.times_ms) == 0)
+        compared = int(np.isfinite(at_one_time.across(self._rows.values)).any(axis=1).sum())
         differing = int(self._differ(at_one_time).sum())
-        return self._shared_times >= HALF and differing <= LEFT_OVER * len(at_one_time.later)
+        return self._shared_times >= HALF and differing < LEFT_OVER * compared
 
     @cached_property
     def _keeps_pace(self) -> bool:

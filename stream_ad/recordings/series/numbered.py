@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from stream_ad.errors import StreamAdError
+from stream_ad.recordings.layouts.headings import names_no_quantity
 from stream_ad.recordings.layouts.roles import ColumnRoles
 from stream_ad.recordings.series.candidates import Kind
 from stream_ad.recordings.series.search import find_separators
@@ -31,9 +32,9 @@ def check_numbered_sensors(
     further down have warnings of their own.
     """
     sensors = {column: kind for column, kind in candidates.items() if column in roles.values and roles.tag is None}
-    for column, kind in sensors.items():
+    for column in sensors:
         cells = table.sample[column]
-        if kind == Kind.NUMBERED and 1 < len(set(cells)) <= len(cells) / 4:
+        if names_no_quantity(table.names[column]) and 1 < len(set(cells)) <= len(cells) / 4:
             yield f"{table.title(column)!r} is read as a sensor; if its numbers stand for machines or tags, {_REMEDY}"
 
     first = table.first_batch

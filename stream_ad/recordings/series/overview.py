@@ -78,7 +78,7 @@ class Overview:
         if not self.is_in_order:
             return overlapping
         # With no time repeated, only series that take turns can share the table.
-        unlike_labels = {column: kind for column, kind in overlapping.items() if kind != Kind.LABEL}
+        unlike_labels: dict[int, Kind] = {column: kind for column, kind in overlapping.items() if kind != Kind.LABEL}
         return unlike_labels if any(self._short_runs[column] >= FEW_RUNS for column in unlike_labels) else {}
 
     def _add_spans(self, column: int, rows: pl.DataFrame) -> None:

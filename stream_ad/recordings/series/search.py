@@ -18,6 +18,7 @@ from stream_ad.recordings.series.interleaving import Codes, Rows, Split
 from stream_ad.recordings.series.overview import KNOWN, Overview, coded
 from stream_ad.recordings.spool import Chunk, Spool
 from stream_ad.recordings.table import LINE, Table
+from stream_ad.recordings.times.numeric import as_floats
 from stream_ad.settings.recording import RecordingSettings
 
 COMPARED_COLUMNS = 12  # of measurements
@@ -88,10 +89,19 @@ def _in_time_order(
         spool = Spool(store)
         for batch in batches:
             codes = coded(batch, roles.series_columns, suspects).drop("time_ms")
-            columns = [batch[LINE], *codes, *(numbers.read(batch, column) for column in compared)]
+            columns = [batch[LINE], *codes, *(_leading_numbers(numbers, batch, column) for column in compared)]
             cells = np.column_stack([column.cast(pl.Float64).to_numpy() for column in columns])
             spool.add(names, batch["time_ms"].to_numpy(), cells)
         yield from spool.read(names, CHUNK_ROWS)
+
+
+def _leading_numbers(numbers: NumberReader, batch: pl.DataFrame, column: int) -> pl.Series:
+    """A column's numbers. For comparing rows, `12 bar` may as well be 12."""
+    read = numbers.read(batch, column)
+    cells = batch[str(column)]
+    if cells.dtype != pl.String or read.null_count() == cells.null_count():
+        return read
+    return read.fill_null(as_floats(cells.str.extract(r"^\s*(-?[0-9]+(?:[.,][0-9]+)?)")))
 
 
 class _Search:

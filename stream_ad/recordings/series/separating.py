@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 import polars as pl
 
+from stream_ad.errors import StreamAdError
 from stream_ad.recordings.layouts.headings import suggests_assets, suggests_tags
 from stream_ad.recordings.layouts.roles import ColumnRoles, find_roles
 from stream_ad.recordings.layouts.timed_rows import timed_rows
-from stream_ad.recordings.layouts.value_columns import find_value_columns
+from stream_ad.recordings.layouts.value_columns import find_value_columns, named_value_columns
 from stream_ad.recordings.recordings import Recordings, SourceNotes
 from stream_ad.recordings.series.candidates import Kind, find_candidates
 from stream_ad.recordings.series.influx import with_influx_series
@@ -73,9 +74,11 @@ def _use_separators(
     table: Table, roles: ColumnRoles, found: list[int], settings: RecordingSettings, default_asset: str
 ) -> tuple[Table, ColumnRoles, dict[str, str]]:
     """Join the columns `found` to the asset or the tag, and give out the roles again."""
+    for column in found:
+        _require_filled_down(table, column)
     of_tags = _tag_columns(table, roles, found, settings)
     assets = [*([] if roles.asset is None else [roles.asset]), *(column for column in found if column not in of_tags)]
-    tags = [*of_tags, *([] if roles.tag is None else [roles.tag])]
+    tags = sorted([*of_tags, *([] if roles.tag is None else [roles.tag])])
 
     names = {}
     facts = {}
@@ -109,9 +112,24 @@ def _tag_columns(table: Table, roles: ColumnRoles, found: list[int], settings: R
     rest = [column for column in roles.values if column not in found]
     if not settings.value_column and not find_value_columns(table, rest):
         return []
+    if list(table.names[:2]) == ["name", "time"] and not named_value_columns(table, rest):
+        return []  # InfluxQL's measurement and tags, beside one field
     if len(like_tags) > 1:  # as in ThingsBoard's tables, whose entities are devices
         return [column for column in like_tags if column != table.find("entity id")]
     return like_tags or unlike_assets
+
+
+def _require_filled_down(table: Table, column: int) -> None:
+    """Raise if the column names only the first row of each series, as merged cells do."""
+    if table.first_batch is None:
+        return
+    cells = table.first_batch.select(name_part(column)).to_series()
+    names = cells.drop_nulls()
+    if cells[0] is not None and 2 * len(names) < len(cells) and names.n_unique() == len(names) > 1:
+        raise StreamAdError(
+            f"{table.title(column)!r} seems to name several series, but only in the first row of each; "
+            "fill it down, or list it in recording.ignore"
+        )
 
 
 def _titles(table: Table, columns: Sequence[int]) -> str:
