@@ -89,6 +89,8 @@ class Survey:
                 "scored; if the times are too coarse, set recording.spread_repeated_times = true; if they are local, "
                 "give the time zone; if they are of several assets, set recording.asset_column"
             )
+            if self.repeated > 0.98 * self.rows:
+                yield "if the rows that share a time are samples of a waveform, set vibration.rate_hz"
         yield from map(code_warning, codes, codes.values())
         if self.absurd.any():
             sensors = listed(name for name, count in zip(self.sensors, self.absurd, strict=True) if count)

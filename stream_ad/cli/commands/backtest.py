@@ -130,10 +130,12 @@ def command(
 
 
 def _load_compared(path: Path, first: Settings, flags: dict[str, Any]) -> Settings:
-    """The second configuration. Its `[recording]` must be that of the `first`, or be absent."""
+    """The second configuration. Its `[recording]` and `[vibration]` must be those of the `first`, or be absent."""
     compared = load_settings(path, **flags)
     if compared.recording not in (first.recording, load_settings(None, **flags).recording):
         raise StreamAdError(f"{path}: recordings are read once, so [recording] belongs in the --config file")
+    if compared.vibration not in (first.vibration, Settings().vibration):
+        raise StreamAdError(f"{path}: recordings are read once, so [vibration] belongs in the --config file")
     if first.recording.tag_list and not compared.recording.tag_list:
         from stream_ad.recordings.tag_list.merging import named_tag_list, with_tag_list
 

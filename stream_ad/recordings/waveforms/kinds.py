@@ -14,7 +14,9 @@ from stream_ad.vibration.blocks import DEFAULT_BLOCK_S, FEWEST_SAMPLES
 SLOWEST_WAVEFORM_HZ = 100  # beside a faster one, or with settings under [vibration]
 RATE_MARGIN = 1.01  # a table at 1 kHz in which a few rows repeat is no faster
 HELD_SHARE = 0.02  # of its samples, at most, change in a slow value that is repeated on every line
-_LEVEL_NAME = re.compile(r"temp|humid|rpm|speed|drehzahl", re.IGNORECASE)
+_VIBRATION_NAME = re.compile(r"acc|vib", re.IGNORECASE)
+_VIBRATION_UNIT = re.compile(r"m?g|m/s\^?[2²]|mm/s", re.IGNORECASE)
+_LEVEL_NAME = re.compile(r"temp|humid|rpm|speed|drehzahl|press|flow|load|torque", re.IGNORECASE)
 _LEVEL_UNIT = re.compile(r"(?:°|deg\.? ?)[cf]|rpm|1/min", re.IGNORECASE)
 
 
@@ -35,11 +37,14 @@ def is_level(channel: str, unit: str | None, values: NDArray[np.float64]) -> boo
 
     One that is zero throughout may be an accelerometer at rest.
     """
-    if _LEVEL_NAME.search(channel) or _LEVEL_UNIT.fullmatch(unit or ""):
-        return True
-    is_present = ~np.isnan(values)
+    is_present = np.isfinite(values)
     present = values[is_present]
     if np.count_nonzero(np.diff(is_present)) > len(present):  # it is written on some lines only
+        return True
+    if not len(present) or _VIBRATION_NAME.search(channel) or _VIBRATION_UNIT.fullmatch(unit or ""):
+        return False
+    is_steady = abs(present.mean()) >= 3 * present.std()
+    if _LEVEL_UNIT.fullmatch(unit or "") or (_LEVEL_NAME.search(channel) and is_steady):
         return True
     if not present.any():
         return bool(LABEL_NAME.search(channel))

@@ -16,7 +16,7 @@ from stream_ad.recordings.table import Table
 from stream_ad.recordings.units import tidy_unit, units_in_headings
 from stream_ad.recordings.waveforms.kinds import is_summarised
 from stream_ad.recordings.waveforms.rates import measured_rate
-from stream_ad.recordings.waveforms.samples import MILLISECOND_NS, SampleFacts, Samples, Times
+from stream_ad.recordings.waveforms.samples import MILLISECOND_NS, SECOND_NS, SampleFacts, Samples, Times
 from stream_ad.recordings.waveforms.starts import WrittenTime, find_time
 from stream_ad.recordings.waveforms.table_clock import Counting, TableClock
 from stream_ad.recordings.waveforms.table_order import in_time_order
@@ -105,8 +105,15 @@ class SampleTable:
         return rows.partition_by(columns, as_dict=True) if columns else {(): rows}
 
     def _are_counted(self, times_ns: Times) -> bool:
-        """Whether a rate is set, and many samples share each stamp, as where a burst's rows all have its start."""
-        return bool(self.set_rate_hz) and len(np.unique(times_ns)) * 16 <= len(times_ns)
+        """Whether samples at the set rate share stamps: those of their bursts, or those of a coarse clock."""
+        if not self.set_rate_hz:
+            return False
+        stamps_ns = np.unique(times_ns)
+        sharing = len(times_ns) / len(stamps_ns)
+        if sharing >= FEWEST_SAMPLES or len(stamps_ns) == 1:
+            return True
+        between_stamps = float(np.median(np.diff(stamps_ns))) * self.set_rate_hz / SECOND_NS
+        return sharing > 1.5 and 0.5 < sharing / between_stamps < 2
 
 
 def find_sample_table(table: Table, asset: str, recordings: Recordings) -> SampleTable | None:

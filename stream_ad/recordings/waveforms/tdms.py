@@ -67,8 +67,10 @@ def _read(tdms: Any, starts: dict[str, list[Start]], settings: Settings, facts: 
         facts.notes.warnings.append("it is cut short, and was read as far as it goes")
     left_out: dict[str, list[str]] = defaultdict(list)  # by reason
     sets = [each for group in tdms.groups() for each in _sets_of_group(group, starts, settings, facts, left_out)]
-    if any(each.spacing and each.spacing.is_dated for each in sets):
-        for each in [each for each in sets if each.spacing and not each.spacing.is_dated]:
+    are_dated = [_is_dated(each, settings, facts) for each in sets]
+    facts.is_dated = any(are_dated)
+    for each, is_dated in zip(list(sets), are_dated, strict=True):
+        if facts.is_dated and not is_dated:
             left_out["it has no start time, as the others have"] += [channel.name for channel in each.channels]
             sets.remove(each)
     reasons = [f"{listed(channels)}: {reason}" for reason, channels in left_out.items()]
@@ -108,6 +110,15 @@ def _sets_of_group(
             reason = "it has no times; set vibration.rate_hz, or recording.period_s or time_column"
             left_out[reason].append(channel.name)
     return [_Together(own, spacing, None if spacing else time_channel) for spacing, own in by_spacing.items()]
+
+
+def _is_dated(together: _Together, settings: Settings, facts: SampleFacts) -> bool:
+    if together.spacing:
+        return together.spacing.is_dated
+    assert together.time_channel is not None
+    first = np.asarray(together.time_channel[:1])
+    _, is_dated = next(channel_times(together.time_channel, iter([first]), settings.recording, facts))
+    return is_dated
 
 
 def _is_exact(spacing: Spacing) -> bool:
@@ -153,7 +164,6 @@ def _samples(together: _Together, names: tuple[str, ...], settings: Settings, fa
     size = max(1024, BATCH_CELLS // len(channels))
     pieces = zip_longest(*(_pieces(channel, size) for channel in channels), fillvalue=np.empty(0))
     if spacing:
-        facts.is_dated = spacing.is_dated
         if spacing.is_dated:
             facts.notes.facts |= {"time": "from wf_start_time and wf_increment", "zone": "given by the times"}
         for number, columns in enumerate(pieces):
@@ -167,8 +177,7 @@ def _samples(together: _Together, names: tuple[str, ...], settings: Settings, fa
         facts.notes.warnings.append(f"left out {counted(untimed, 'sample')} beyond the end of {time_channel.name!r}")
     times = channel_times(time_channel, _pieces(time_channel, size), settings.recording, facts)
     rate_hz = None
-    for (times_ns, is_dated), columns in zip(times, pieces, strict=False):
-        facts.is_dated = is_dated
+    for (times_ns, _), columns in zip(times, pieces, strict=False):
         rate_hz = rate_hz or measured_rate(times_ns)
         yield Samples(names, times_ns, _side_by_side(columns, len(times_ns)), rate_hz)
 

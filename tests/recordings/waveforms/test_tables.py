@@ -167,3 +167,20 @@ def test_a_sample_of_bad_status_is_missing(read, layout):
     x, status = np.where(is_bad, 900, X), np.where(is_bad, "Bad", "Good")
     columns = {"x": x, "x status": status} if layout == "wide" else {"tag": "x", "value": x, "quality": status}
     assert column(read(csv(time=stamps(), **columns)).only, "x.rms") == [1, 2]
+
+
+def test_a_bearing_on_the_high_speed_shaft_is_no_speed(read):
+    columns = {"high speed side": X, "high speed acc": 1 + X / 100, "speed": 1480 + X}
+    sensors = read(csv(time=stamps(), **columns)).only.sensors
+    assert {"high speed side.rms", "high speed acc.rms", "speed"} <= set(sensors)
+    assert "speed.rms" in read(csv(time=stamps(), **columns), waveforms=["speed"]).only.sensors
+    assert read(csv(time=stamps(), x=X), waveforms=[]).only.sensors == ("x",)
+
+
+def test_whole_second_stamps_need_the_rate_which_leaves_slow_tables_alone(read):
+    settings = Settings(vibration={"rate_hz": RATE_HZ})
+    fast = csv(time=stamps(SECONDS, "s"), x=X)
+    assert "set vibration.rate_hz" in read(fast).warnings
+    assert column(read(fast, settings=settings).only, "x.rms") == [1, 2]
+    assert column(read(csv(x=X), settings=settings).only, "x.rms") == [1, 2]
+    assert read(csv(time=stamps(np.arange(600) // 60 * 60, "s"), x=X[:600]), settings=settings).only.sensors == ("x",)
