@@ -22,10 +22,12 @@ from stream_ad.errors import StreamAdError
 from stream_ad.producer import Produced, Row, TagValue, Time, Value, Waveform
 from stream_ad.readings import Readings
 from stream_ad.settings import Settings
+from stream_ad.zones.abbreviations import UnsettledZone
 
 NO_NUMBERS = "left out values that are not numbers; the text of a state is sent if monitor.states names it"
 TEXT_FOR_NUMBER = "text from a tag that has given numbers counts as missing"
 BAD_QUALITY = "values of bad quality count as missing"
+NO_ZONE = "left out values whose zone is an abbreviation of no certain meaning; set --timezone"
 NO_TIME = "left out values whose time is neither ISO 8601 nor a count since 1970; see aligner.use_arrival_time"
 LONG_ARRAYS = (
     f"left out arrays of more than {LONGEST_ARRAY} values; for a waveform of no stated rate, set vibration.rate_hz"
@@ -208,6 +210,9 @@ class ItemCollector:
             if time is not last and (type(time) is not int or time != last):  # a local time may mean two instants
                 self._last_time = time, epoch_ms(time, self._zone, clock_ms)
             return self._last_time[1]
+        except UnsettledZone as doubt:
+            self._warnings.drop_tag(owner, NO_ZONE, f"{full_name(owner)}: {doubt}", count)
+            return None
         except (ValueError, TypeError, OverflowError):
             self._warnings.drop_tag(owner, NO_TIME, f"{full_name(owner)} at {_shown(time)}", count)
             return None

@@ -32,7 +32,7 @@ def parse_sources(
         elif argument.startswith("kafka:"):
             raise StreamAdError("write `kafka:` alone; --brokers and kafka.prefix say where the topic of readings is")
         elif start or end:
-            sources.append(FileSpan(Path(argument), span))
+            sources.append(FileSpan(Path(argument), span, typed=(start, end)))
         else:
             sources.append(Path(argument))
     return sources

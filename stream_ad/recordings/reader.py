@@ -12,6 +12,7 @@ from stream_ad.recordings.formats.suffixes import SAMPLE_SUFFIXES, format_suffix
 from stream_ad.recordings.layouts.long import read_long
 from stream_ad.recordings.layouts.unread import unread_cells
 from stream_ad.recordings.layouts.wide import read_wide
+from stream_ad.recordings.local_zone import adopt_local_zone
 from stream_ad.recordings.messages import holds_messages, read_messages
 from stream_ad.recordings.names import fold_name
 from stream_ad.recordings.paths import asset_names, find_files
@@ -25,13 +26,12 @@ from stream_ad.recordings.waveforms.files import SampleFile, read_sample_files
 from stream_ad.recordings.waveforms.labview_segments import is_labview_text
 from stream_ad.recordings.waveforms.opening import holds_samples
 from stream_ad.settings import Settings
-from stream_ad.time_span import TimeSpan
 from stream_ad.wording import counted, did_you_mean, listed
 
 
 class _FoundFile(NamedTuple):
     path: Path
-    span: TimeSpan | None  # that is wanted of it
+    wanted: FileSpan | None  # if only a span of it is
     folder: Path | None  # in which it was found, unless it was named itself
 
 
@@ -59,6 +59,7 @@ def read_recordings(
             recordings = close_on_failure.enter_context(Recordings(settings, labels))
             filters = _read_files(files, recordings, units)
             units.state_units(recordings)
+        adopt_local_zone(recordings)
         for stream in streams:
             recordings.has_live_source = True
             recordings.add_readings(stream)
@@ -75,10 +76,10 @@ def _found_files(sources: list[Path | str | FileSpan], skip: Collection[Path]) -
     """Each file that the sources stand for, once and in their order."""
     found: dict[Path, _FoundFile] = {}  # by resolved path
     for source in sources:
-        path, span = (source.path, source.span) if isinstance(source, FileSpan) else (Path(source), None)
+        path, wanted = (source.path, source) if isinstance(source, FileSpan) else (Path(source), None)
         for file in find_files([path], skip):
             is_named_itself = file == path or (file.resolve() in found and found[file.resolve()].folder is None)
-            found[file.resolve()] = _FoundFile(file, span, None if is_named_itself else path)
+            found[file.resolve()] = _FoundFile(file, wanted, None if is_named_itself else path)
     # A pattern such as `rig/*` takes in the index that LabVIEW keeps beside each TDMS file.
     return [
         file for path, file in found.items() if path.suffix != ".tdms_index" or path.with_suffix(".tdms") not in found
@@ -90,13 +91,13 @@ def _read_files(files: list[_FoundFile], recordings: Recordings, units: UnitLedg
 
     Files of samples come last, since an asset's bursts are read together, in time order.
     """
-    filters = {file.span: SpanFilter(file.span) for file in files if file.span}
+    filters = {file.wanted.span: SpanFilter(file.wanted.span, file.wanted.typed) for file in files if file.wanted}
     may_be_tables = [file.path for file in files if format_suffix(file.path) not in SAMPLE_SUFFIXES]
     assets = dict(zip(may_be_tables, asset_names(may_be_tables), strict=True))
     tables: list[Path] = []
     sample_files: list[SampleFile] = []
-    for path, span, folder in files:
-        notes = SourceNotes(str(path), filters[span] if span else None)
+    for path, wanted, folder in files:
+        notes = SourceNotes(str(path), filters[wanted.span] if wanted else None)
         recordings.sources.append(notes)
         if path not in assets:
             sample_files.append(SampleFile(path, notes, folder))
@@ -104,6 +105,8 @@ def _read_files(files: list[_FoundFile], recordings: Recordings, units: UnitLedg
             tables.append(path)
         else:
             sample_files.append(SampleFile(path, notes))
+        if notes.within:
+            notes.within.use_zone(None)
     read_sample_files(sample_files, recordings, tables)
     return filters.values()
 

@@ -36,6 +36,7 @@ class SourceNotes:
     warnings: list[str] = field(default_factory=list)
     date_order: str | None = None  # if the dates' spelling left it open
     assumed_zone: bool = False  # whether some time named no zone
+    local_zone: str | None = None  # that of its clock, if it states one and no zone is set
 
 
 class Recordings:
@@ -51,6 +52,7 @@ class Recordings:
         self.sources: list[SourceNotes] = []
         self.names_seen: set[str] = set()  # of every column and tag, also the ignored ones
         self.has_live_source = False  # whether some rows may have passed a producer, which drops the ignored names
+        self.local_zone: str | None = None  # that all its files state, if no zone is set
         self.texts = RecordedTexts(settings)
         self.store = tempfile.TemporaryFile()  # noqa: SIM115 - closed on exit
         self._positions_given = 0  # to rows, in the order in which their sources have them

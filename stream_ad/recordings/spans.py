@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 from stream_ad.time_span import TimeSpan
 from stream_ad.wording import instant
 
+TypedSpan = tuple[str | None, str | None]  # `--from` and `--to`
+
 
 @dataclass(frozen=True)
 class FileSpan:
@@ -17,17 +19,24 @@ class FileSpan:
 
     path: Path
     span: TimeSpan
+    typed: TypedSpan | None = None  # from which `span` was read, if a file's own zone may change it
 
 
 class SpanFilter:
     """Chooses the rows within a span, and remembers enough of the others to say what the files do hold."""
 
-    def __init__(self, span: TimeSpan) -> None:
+    def __init__(self, span: TimeSpan, typed: TypedSpan | None = None) -> None:
         self.span = span
+        self._given = span
+        self._typed = typed
         self.dropped_rows = 0
         self.cut_assets: set[str] = set()  # those that lost a row
         self._first_ms = 1 << 62
         self._last_ms = -(1 << 62)
+
+    def use_zone(self, zone: str | None) -> None:
+        """Read typed times on the clock of the file that comes next, or as they were given if it states no zone."""
+        self.span = TimeSpan.parse(*self._typed, zone) if zone and self._typed else self._given
 
     def keep(self, times_ms: NDArray[np.int64], assets: Iterable[str]) -> NDArray[np.bool_]:
         """[row]: whether it is within the span. The rows are those of `assets`."""

@@ -56,6 +56,8 @@ def _recording_table(recordings: Recordings, advice: Sequence[AssetAdvice]) -> I
     if recordings.assumed_zone:
         values["timezone"] = given.timezone
         comments["timezone"] = 'the times name no zone; if they are local, write one such as "Europe/Berlin"'
+    elif recordings.local_zone:
+        comments["timezone"] = "as the files state; labels, logs and the calendar then follow their clock"
     date_orders = {source.date_order for source in recordings.sources} - {None}
     if len(date_orders) == 1:
         values["date_order"] = date_orders.pop()

@@ -4,10 +4,11 @@ import re
 from contextlib import suppress
 from datetime import datetime, timedelta, timezone, tzinfo
 
-from stream_ad.zones.abbreviations import abbreviation_offset_ms
+from stream_ad.zones.abbreviations import MEANINGS_MS, abbreviation_offset_ms
 from stream_ad.zones.names import zone_named
 from stream_ad.zones.stated import LONGEST_ZONE, read_zone
 
+_WORD = re.compile("[A-Za-z]{2}")
 _WITH_ZONE = re.compile(
     r"(?P<clock>.*?[0-9]:[0-9]{2}(?::[0-9]{2}(?:[.,][0-9]+)?)?)"
     r"\s*(?P<zone>[^\s0-9:.,].*?)?(?P<year> [0-9]{4})?(?: m=[-+][0-9.]+)?"
@@ -21,8 +22,9 @@ def read_moment(text: str, setting: tzinfo) -> datetime:
 
     Raises `ValueError` if it is no time, and `UnsettledZone`, which is one, if its abbreviation stays in doubt.
     """
-    with suppress(ValueError):
-        return datetime.fromisoformat(text.strip().upper())
+    if not _WORD.search(text):  # Python would pass over one after a fraction, and take MEZ for Z
+        with suppress(ValueError):
+            return datetime.fromisoformat(text.strip().upper())
     parts = _WITH_ZONE.fullmatch(text.strip()) if len(text) < 2 * LONGEST_ZONE else None
     if parts is None:
         raise ValueError(f"{text!r} is no time")
@@ -45,4 +47,6 @@ def _zone(text: str, setting: tzinfo) -> tzinfo:
         return timezone(timedelta(milliseconds=stated.offset_ms))
     if stated.name:
         return zone_named(stated.name)
+    if stated.abbreviation not in MEANINGS_MS and str(setting) != "UTC":
+        return setting
     return timezone(timedelta(milliseconds=abbreviation_offset_ms(stated.abbreviation or "", setting)))

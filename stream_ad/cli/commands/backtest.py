@@ -74,6 +74,7 @@ def command(
     from stream_ad.backtest.operator import read_commands
     from stream_ad.monitoring.models.model_file import ModelFile
     from stream_ad.recordings.formats.suffixes import names_a_file
+    from stream_ad.recordings.local_zone import in_local_zone
     from stream_ad.recordings.reader import read_recordings
     from stream_ad.settings.states import all_state_names, state_names, with_more_states
     from stream_ad.wording import parse_duration
@@ -112,6 +113,7 @@ def command(
         task = progress.add_task("Reading", total=None)
         sources = parse_sources(files, to_read_with, start, end, label_column)
         with read_recordings(sources, to_read_with, label_column, skip=outputs + side_files) as recordings:
+            configurations = [(name, in_local_zone(own, recordings)) for name, own in configurations]
             commands_by_asset = read_commands(commands, recordings) if commands else {}
             truth = Labels(recordings, label_file)
             logged = LoggedFailures(recordings, failures, warning_rule) if failures else None

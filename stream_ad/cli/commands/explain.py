@@ -42,8 +42,8 @@ def command(
 
     # Times are needed only to choose rows, so a file without any is given some.
     settings = load_settings(config, recording={"timezone": timezone, "period_s": None if start or end else 1})
-    span = TimeSpan.parse(start, end, settings.recording.timezone)
     with read_recordings([file], settings) as recordings:
+        span = TimeSpan.parse(start, end, recordings.settings.recording.timezone)
         for warning in recordings.source_warnings:
             typer.echo(f"warning: {warning}", err=True)
         tracks = [track for name, track in recordings.assets.items() if asset in (None, name)]

@@ -63,6 +63,8 @@ def command(
             typer.echo(f"warning: {warning}", err=True)
         if recordings.assumed_zone:
             typer.echo(f"Times without a zone are read as {settings.recording.timezone}; see --timezone.", err=True)
+        if history_until and recordings.local_zone:
+            until_ms = _parse_until(history_until, recordings.local_zone)
         if until_ms is not None and not recordings.start_ms < until_ms <= recordings.end_ms:
             rows = f"they are from {instant(recordings.start_ms)} to {instant(recordings.end_ms)}"
             raise StreamAdError(f"--history-until {instant(until_ms)} does not part the rows: {rows}")

@@ -76,6 +76,7 @@ def command(
         Console(stderr=True).status("Reading") as status,
         read_recordings(parse_sources(files, settings, start, end), settings, skip=side_files) as recordings,
     ):
+        settings = recordings.settings  # with the zone that the files state
         tracks = _chosen_tracks(recordings, asset or ["*"])
         measured = _measured_sensors(tracks, measure or ["*"])
         exclusions = LeftOutTimes(recordings)

@@ -100,9 +100,9 @@ def _merits(table: Table, time: RowTimes, rows: pl.DataFrame, series: list[str])
     step_ms = pl.col("wall_ms").diff()
     steps_ms = timed.select(step_ms.over(series) if series else step_ms).to_series().drop_nulls()
     moves_ms = steps_ms.filter(steps_ms != 0)
-    against = min((moves_ms > 0).sum(), (moves_ms < 0).sum())
+    against = int(min((moves_ms > 0).sum(), (moves_ms < 0).sum()))
     usual_ms = moves_ms.abs().median()
-    as_usual = ((moves_ms.abs() / usual_ms - 1).abs() < 0.02).sum() if len(moves_ms) else 0
+    as_usual = int(((moves_ms.abs() / usual_ms - 1).abs() < 0.02).sum()) if len(moves_ms) else 0
 
     name = table.names[time.columns[0]]
     is_aside = names_an_extreme(name) or _has_word(name, _HANDLING)

@@ -27,6 +27,10 @@ def timed_rows(
     """
     series = roles.series_columns
     zone = ZoneConverter(settings.timezone, series)
+    if roles.time and "timezone" not in settings.model_fields_set:
+        notes.local_zone = roles.time.zones.local_zone
+    if notes.within:
+        notes.within.use_zone(notes.local_zone)
     rows_by_series: Counter[tuple[str, ...]] = Counter()
     kept = lost = 0
     examples: list[pl.DataFrame] = []  # the first rows that were left out

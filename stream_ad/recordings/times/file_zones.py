@@ -160,7 +160,7 @@ def _lack_zone(times: pl.DataFrame) -> pl.Series:
 
 def _with_zones(times: pl.DataFrame, row_names: pl.Expr, names: Iterable[str]) -> pl.DataFrame:
     """Give the rows that lack a zone the one of `names` in `row_names`: as its offset, if that is constant."""
-    offsets_ms = {name: offset_ms for name in names if (offset_ms := constant_offset_ms(name)) is not None}
+    offsets_ms = {name: own_ms for name in names if (own_ms := constant_offset_ms(name)) is not None}
     named = pl.when(pl.lit(_lack_zone(times))).then(row_names)
     offset_ms = named.replace_strict(offsets_ms, default=None, return_dtype=pl.Int64)
     zone = pl.when(offset_ms.is_null()).then(named)
