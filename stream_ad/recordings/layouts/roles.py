@@ -11,8 +11,8 @@ from stream_ad.recordings.layouts.time_role import find_time_role
 from stream_ad.recordings.layouts.value_columns import require_value_columns
 from stream_ad.recordings.names import fold_name
 from stream_ad.recordings.table import Table
-from stream_ad.recordings.times.column import TimeColumn
 from stream_ad.recordings.times.numeric import typical_number
+from stream_ad.recordings.times.row_times import RowTimes
 from stream_ad.recordings.units import UNIT_COLUMN_NAMES, holds_units
 from stream_ad.settings.recording import RecordingSettings
 
@@ -45,7 +45,7 @@ class ColumnRoles:
     that is filled.
     """
 
-    time: TimeColumn | None = None
+    time: RowTimes | None = None
     asset: int | None = None
     tag: int | None = None
     quality: int | None = None
