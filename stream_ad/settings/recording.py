@@ -45,7 +45,7 @@ class RecordingSettings(Section):
     largest_value: PositiveFloat | None = None
     """Numbers further from zero than this are missing."""
     good_quality: tuple[str | int, ...] | None = None
-    """The codes of a long table's quality column that mean good."""
+    """The codes that mean good in a long table's quality column, or in a wide table's status columns."""
     decimal_mark: Literal[".", ","] | None = None
     """How to read 1,234 and 1.234."""
     separator: str | None = Field(None, pattern=r"^[\t -!#-~]$")

@@ -66,17 +66,19 @@ class NumberReader:
         return cells.replace_strict(distinct, values, default=None, return_dtype=pl.Float64).fill_nan(None)
 
     def _read_unusual(self, cells: pl.Series, column: int, words: dict[str, float]) -> pl.Series:
-        text = _tidy(cells)
+        counts = cells.value_counts(name="count").sort(cells.name)  # texts mostly repeat, and each is read once
+        distinct = counts[cells.name]
+        text = _tidy(distinct)
         numbers = (
             _parse(text, self.decimal_mark)
             .fill_null(_parse(text, _OTHER_MARK[self.decimal_mark]))
             .fill_null(text.cast(pl.Float64, strict=False))
             .fill_null(text.replace_strict(words, default=None, return_dtype=pl.Float64))
         )
-        unread = cells.filter(numbers.is_null() & ~text.is_in(BLANK_WORDS)).str.strip_chars().str.head(40)
-        for written, count in unread.value_counts().sort(cells.name).iter_rows():
+        unread = counts.filter(numbers.is_null() & ~text.is_in(BLANK_WORDS))
+        for written, count in unread.with_columns(pl.col(cells.name).str.strip_chars().str.head(40)).iter_rows():
             count_text(self.texts[column], written, count)
-        return numbers
+        return cells.replace_strict(distinct, numbers, return_dtype=pl.Float64)
 
 
 def count_text(counts: Counter[str], text: str, count: int) -> None:
