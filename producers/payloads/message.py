@@ -27,7 +27,8 @@ class Place(NamedTuple):
     def within(self, name: str) -> "Place":
         return self._replace(group=f"{self.group}.{name}" if self.group else name)
 
-    def array(self, elements: list[Any]) -> MessageArray:
+    def array(self, elements: list[Any]) -> Any:
+        """The elements as the value of a `TagValue`, with the keys around them."""
         return MessageArray(elements, ChainMap(*self.around))  # type: ignore[arg-type]
 
 

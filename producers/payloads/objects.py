@@ -58,7 +58,7 @@ def read_value(tag: Tag, document: dict[str, Any], place: Place, message: Messag
     time = place.time if _VALUE_KEYS.issuperset(fields) else pop_time(fields, place.time)
     good = message.dialect.is_good(fields.get("quality", fields.get("q")))
     unit = fields.get("unit", fields.get("units"))
-    value = fields.get("value")
+    value: Any = fields.get("value")
     if not _VALUE_KEYS.issuperset(fields):
         good = good and not str(fields.get("status")).lower().startswith(("bad", "uncertain"))
         unused = {key: None for key in document if key.lower() in fields and key.lower() not in _VALUE_KEYS}
