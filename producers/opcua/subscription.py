@@ -13,6 +13,7 @@ from producers.log import log
 from producers.opcua.browsing import MOST_NODES, TagsByNode, find_variables
 from producers.opcua.units import read_units
 from producers.waveforms.packets import may_be_waveform
+from producers.runtime.arrays import LONGEST_ARRAY
 from stream_ad.aligning.tags import Tag
 from stream_ad.producer import TagValue
 
@@ -33,12 +34,14 @@ class ValueSubscription:
         self._repeat_s = repeat_s
         self._subscription: Any = None
         self._tags: TagsByNode = {}
+        self._members = True
         self._units: dict[Any, str] = {}  # by node id
         # Each tag's last value, after the monotonic time at which it was given out. The oldest comes first.
         self._last: dict[Tag, tuple[float, TagValue]] = {}
 
     async def start(self, roots: tuple[str, ...], sampling_s: float, members: bool) -> None:
         """Subscribe to every variable beneath `roots`, and read its unit."""
+        self._members = members
         self._tags = await find_variables(self._client, roots, members)
         queue_size = 100_000 + len(self._tags)
         self._subscription = await self._client.create_subscription(PUBLISH_MS, queue_maxsize=queue_size)
@@ -88,6 +91,8 @@ class ValueSubscription:
         value = (
             event.value.Text if isinstance(event.value, ua.LocalizedText) else event.value
         )  # as a state machine's is
+        if not self._members and isinstance(value, list) and len(value) <= LONGEST_ARRAY:
+            value = str(value)  # which is left out and named, since its elements are members too
         return TagValue(tag, value, max(changed, earliest), good).with_unit(self._units.get(event.node.nodeid))
 
     def _remember(self, value: TagValue, now_s: float) -> TagValue:
