@@ -12,8 +12,8 @@ from asyncua.common.subscription import DataChangeEvent
 from producers.log import log
 from producers.opcua.browsing import MOST_NODES, TagsByNode, find_variables
 from producers.opcua.units import read_units
-from producers.waveforms.packets import may_be_waveform
 from producers.runtime.arrays import LONGEST_ARRAY
+from producers.waveforms.packets import may_be_waveform
 from stream_ad.aligning.tags import Tag
 from stream_ad.producer import TagValue
 
