@@ -176,4 +176,5 @@ def _why_no_time_column(table: Table, columns: list[int], time_like: TimeLikeCol
         if mostly(looks_like_time, cells := table.sample[column]):
             return f"the times in {table.title(column)!r} cannot be read: {why_no_time(cells[-1], table.title(column))}"
     names = listed(filter(None, table.names))
-    return f"none of {names} holds times; name the column with recording.time_column, or {spacing}"
+    rate = "vibration.rate_hz if they are samples of a waveform"
+    return f"none of {names} holds times; name the column with recording.time_column, or {spacing}, or {rate}"

@@ -132,6 +132,16 @@ def find_sample_table(table: Table, asset: str, recordings: Recordings) -> Sampl
         is_named_and_fast = settings.waveforms and (rate_hz or 0) > 1
         if not is_named_and_fast and not is_summarised(rate_hz, asset, "", all_settings, beside_waveforms=False):
             return None
+    timed = _if_fast(table, asset, clock, set_rate_hz, recordings)
+    if timed is None and clock and set_rate_hz:  # its times may be of no use, such as times of day or a count
+        return _if_fast(table, asset, None, set_rate_hz, recordings)
+    return timed
+
+
+def _if_fast(
+    table: Table, asset: str, clock: TableClock | None, set_rate_hz: float | None, recordings: Recordings
+) -> SampleTable | None:
+    settings = recordings.settings.recording
     if clock and clock.unit:
         settings = settings.model_copy(update={"time_column": clock.column + 1, "time_unit": clock.unit})
     elif clock is None:

@@ -184,3 +184,14 @@ def test_whole_second_stamps_need_the_rate_which_leaves_slow_tables_alone(read):
     assert column(read(fast, settings=settings).only, "x.rms") == [1, 2]
     assert column(read(csv(x=X), settings=settings).only, "x.rms") == [1, 2]
     assert read(csv(time=stamps(np.arange(600) // 60 * 60, "s"), x=X[:600]), settings=settings).only.sensors == ("x",)
+
+
+@pytest.mark.parametrize("times", [np.arange(len(X)), [time[11:] for time in stamps()]], ids=["count", "time of day"])
+def test_the_set_rate_stands_for_times_that_are_of_no_use(read, times):
+    asset = read(csv(time=times, x=X), settings=Settings(vibration={"rate_hz": RATE_HZ})).only
+    assert (asset.sensors[0], column(asset, "x.rms")) == ("x.rms", [1, 2])
+
+
+def test_a_table_without_times_names_the_rate_among_its_remedies(read):
+    with pytest.raises(StreamAdError, match=r"vibration\.rate_hz"):
+        read(csv(x=X, y=X))
