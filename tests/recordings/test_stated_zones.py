@@ -73,6 +73,8 @@ def test_a_zone_in_the_heading_beats_the_setting(read, heading, day, utc):
         ({"above": "All times are in Pacific Daylight Time.\n"}, "15:00"),
         ({"above": "latitude,utc_offset_seconds,timezone\n52.5,3600,Europe/Berlin\n\n"}, "07:00"),
         ({"above": "Time zone: IST\nUTC offset: +05:30\n"}, "02:30"),
+        ({"above": "Logger 5 (local time zone: EDT)\n"}, "12:00"),
+        ({"above": "Pump report (UTC+02:00)\n"}, "06:00"),
         ({"under": "UTC+1,bar\n"}, "07:00"),
         ({"under": "yyyy-mm-dd hh:mm (Europe/London),level of the tank\n"}, "07:00"),
     ],
@@ -90,6 +92,7 @@ def test_a_zone_in_the_lines_around_the_header(read, lines, utc):
         table("Time (yyyy-mm-dd hh:mm)"),
         table(above="Exported 2026-08-01 10:00 UTC\nSite: Europe/Berlin office, CET team\n"),
         table(above="Dwell time zone 1: 5\nZone: 2\nTimes of the EST line\n"),
+        table(above="Time zone 1,5\nPrinted 10:00 (UTC+02:00)\n"),
         table(above="Time zone: local\n"),
     ],
 )
@@ -136,6 +139,7 @@ def test_a_zone_after_a_time_of_day_or_in_its_heading(read):
     ("name", "cell", "utc"),
     [
         ("tz_cd", "EDT", "12:00"),
+        ("Zone", "EDT", "12:00"),
         ("UTC offset", "-5", "13:00"),
         ("utc_offset", "330", "02:30"),
         ("TimeOffset", "-8:00", "16:00"),
@@ -218,3 +222,8 @@ def test_an_unknown_abbreviation_needs_the_setting(read):
 
 def test_a_count_since_1970_has_no_use_for_a_stated_zone(read):
     assert first_time(read("Time zone: UTC+02:00\ntimestamp,a\n1784016000,1\n1784016060,2\n")) == "08:00"
+
+
+def test_a_heading_that_lost_its_quotes_is_refused(read):
+    with pytest.raises(StreamAdError, match="'Date Time, GMT-05:00' is split at its comma"):
+        read(f"Date Time, GMT-05:00,a,b\n{SUMMER} 08:00,1,2\n")

@@ -67,6 +67,7 @@ class TimeLikeColumns:
         """The next column, if it has the milliseconds of times in whole seconds.
 
         `ms` may also be a sensor, so it must rise among the rows of each second, or follow Graphtec's `Date&Time`.
+        FactoryTalk's `Millitm` needs no such proof.
         """
         names = self._table.names
         column = time + 1
@@ -78,7 +79,8 @@ class TimeLikeColumns:
         rises = milliseconds.diff().filter(is_same_second).drop_nulls() > 0
         is_plausible = milliseconds.count() and milliseconds.is_between(0, 999).all() and rises.all()
         has_fraction = rows.select(pl.col(str(time)).str.contains(r":[0-9]{2}[.,][0-9]").any()).item()
-        return column if is_plausible and not has_fraction and (len(rises) > 2 or "&" in names[time]) else None
+        is_meant = len(rises) > 2 or "&" in names[time] or fold_name(names[column]) == "millitm"
+        return column if is_plausible and is_meant and not has_fraction else None
 
     def _times_an_extreme(self, column: int, dates: int) -> bool:
         """Whether times of day are those of a day's maximum or the like: by name, or by standing after it."""

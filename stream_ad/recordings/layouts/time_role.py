@@ -1,5 +1,6 @@
 """Chooses the columns that give a table's rows their times."""
 
+import re
 from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
@@ -48,6 +49,7 @@ def find_time_role(table: Table, columns: list[int], settings: RecordingSettings
 
     left_out: dict[int, str] = {}
     if time is not None:
+        _refuse_split_heading(table, time.columns[-1])
         own = _own_table(len(table.names), starts, time.columns[0])
         foreign = [column for column in columns if column not in own and table.sample[column]]
         left_out |= dict.fromkeys(foreign, "part of another table")
@@ -59,6 +61,14 @@ def find_time_role(table: Table, columns: list[int], settings: RecordingSettings
         raise StreamAdError(_why_no_time_column(table, columns, time_like))
     left_out |= {column: "another time" for column in columns if column in time_like}
     return TimeRole(time, left_out, free=[column for column in columns if column not in time_like])
+
+
+def _refuse_split_heading(table: Table, time: int) -> None:
+    """Without its quotes, `Date Time, GMT-05:00` is two names, and each later name is over the wrong values."""
+    following = table.names[time + 1 : time + 2]
+    if following and re.fullmatch(r"(GMT|UTC) ?[-+][0-9:]+", following[0]) and not table.sample[-1]:
+        heading = f"{table.names[time]}, {following[0]}"
+        raise StreamAdError(f"the heading {heading!r} is split at its comma; put it in double quotes")
 
 
 def _only_changing_table(table: Table, starts: list[int]) -> int:

@@ -17,6 +17,7 @@ _REMARK = re.compile(
     r"(?: (?:are|is|shown|given|displayed|reported|recorded|expressed|listed|all))*(?: (?:in|as))? (?P<value>.+)",
     re.IGNORECASE,
 )
+_WITHIN_PROSE = re.compile(r"(?i:\btime ?zone\b)[\s:=,]+(?P<named>.+)|\((?P<bracketed>(?:UTC|GMT) ?[-+][0-9:]+)\)")
 _WINDOWS_ZONE = re.compile(r"(?<![0-9M] )\((?:UTC|GMT)[-+][0-9:]+\) [A-Z].*")
 
 
@@ -63,7 +64,7 @@ def _keys_and_values(cells: list[str], below: list[str]) -> Iterator[tuple[str, 
     """A row's keys that name a zone. A value is in the key's cell, to its right, or in a row of values below it."""
     for column, cell in enumerate(cells):
         found = _KEY_AND_VALUE.search(cell[: 10 * LONGEST_ZONE])
-        if found is None:
+        if found is None or re.fullmatch(rf"{ZONE_KEY} [0-9].*", cell, re.IGNORECASE):  # as an oven's `Time zone 1`
             continue
         key = found["key"]
         rest = [text for text in (found["value"], *cells[column + 1 :]) if text]
@@ -81,13 +82,18 @@ def _zone_of_remark(line: str) -> StatedZone | None:
     """The zone of a line such as `All times are in UTC`, or of one that is nothing but a zone."""
     if windows := _WINDOWS_ZONE.search(line):
         return zone_within(windows[0])
-    if remark := _REMARK.search(line):
-        value = remark["value"].rstrip(". ")
-        first_word = value.split()[0].strip(".,;()") if value else ""
-        if _is_plainly_zone(first_word) or (re.match(r"(?i)[a-z ]+ time\b", value) and not value.startswith("local")):
-            return zone_within(value)
-        return zone_within(value) if re.match(r"(?i)local time \(", value) else None
+    has_own_time = re.search(r"(?<![-+0-9])[0-9]{1,2}:[0-9]{2}", line)  # whose zone it may be, as of the export
+    if (prose := _WITHIN_PROSE.search(line)) and (prose["named"] or not has_own_time):
+        return zone_within(prose["named"] or prose["bracketed"])
+    if (remark := _REMARK.search(line)) and _begins_with_zone(value := remark["value"].rstrip(". ")):
+        return zone_within(value)
     return zone_within(line) if re.match("(?i)utc|gmt|[a-z]+/", line) and _is_plainly_zone(line) else None
+
+
+def _begins_with_zone(text: str) -> bool:
+    """As `UTC, not local`, `Pacific Time` and `local time (CET)` do."""
+    first_word = text.partition(" ")[0].strip(".,;()")
+    return _is_plainly_zone(first_word) or bool(re.match(r"(?i)local time \(|(?!local)[a-z ]+ time\b", text))
 
 
 def _is_plainly_zone(text: str) -> bool:

@@ -10,7 +10,7 @@ from stream_ad.zones.stated import StatedZone, read_zone, zone_within
 ZONE_KEY = (
     r"(?:(?:data|device|logger|station|site|export|report|file)[ _]?)?"
     r"(?:(?:utc|gmt)[ _-]?offset|offset[ _](?:from|to)[ _](?:utc|gmt)"
-    r"|(?:time[ _-]?zone|tz)(?:[ _-]?(?:offset|code|cd|name|id|abbreviation))?|zeitzone|fuseau horaire|zona horaria)"
+    r"|(?:time[ _-]?zone|tz)(?:[ _-]?(?:offset|code|cd|name|id|abbreviation|setting))?|zeitzone|fuseau horaire|zona horaria)"
     r"(?:[ _]?[(\[]?(?P<unit>h|hrs?|hours|min|minutes|s|sec|seconds|hh:mm)\b[)\]]?)?"
 )
 _COLUMN_NAME = re.compile(rf"(?:.*/)?{ZONE_KEY}(?: \([0-9]+\))?", re.IGNORECASE)
@@ -40,12 +40,18 @@ def zone_under_key(key: str, value: str) -> StatedZone | None:
 def _holds_zones(name: str, cells: list[str]) -> bool:
     if _COLUMN_NAME.fullmatch(name):
         is_zone = [zone_under_key(name, cell) is not None for cell in cells]
-    elif re.fullmatch(r"(?i)(time[ _]?)?(offset|zone)", name):
-        is_zone = [bool(re.fullmatch(r"(UTC|GMT)?[-+][0-9]{1,2}:[0-9]{2}|UTC|[A-Z]\w+/\w+", cell)) for cell in cells]
-        is_zone = [fits and read_zone(cell) is not None for fits, cell in zip(is_zone, cells, strict=True)]
+    elif re.fullmatch(r"(?i)(time[ _]?)?(offset|zone)|", name):
+        is_zone = [_is_nothing_but_a_zone(cell) for cell in cells]
     else:
         return False
     return 2 * sum(is_zone) > len(is_zone)
+
+
+def _is_nothing_but_a_zone(cell: str) -> bool:
+    """Whether a cell is a zone even under no such name, as `EDT` and `-05:00` are, and `WEST` and `-5` are not."""
+    if re.fullmatch("[A-Z]{3,4}", cell):
+        return zone_within(cell.lower()) is not None
+    return bool(re.fullmatch(r"(UTC|GMT)?[-+][0-9]{1,2}:[0-9]{2}|[A-Z]\w+/\w+", cell) and read_zone(cell))
 
 
 def _number_as_offset_ms(key: str, number: float) -> int | None:
