@@ -9,6 +9,7 @@ from producers.log import RecurringWarnings
 from producers.payloads.dialect import PayloadDialect
 from producers.payloads.shared_origins import SharedOrigins
 from producers.runtime.arrays import MessageArray
+from producers.waveforms.stated import names_rate
 
 UNUSED_KEYS = "left out keys that are no part of their message's format"
 NO_VALUES = "left out messages and objects that hold no values"
@@ -52,7 +53,7 @@ class Message:
     def drop_other_keys(self, document: Mapping[str, Any], used: Collection[str], group: str = "") -> None:
         """Report the keys of an object that are not among the `used` ones."""
         for key in document:
-            if key not in used:
+            if key not in used and not names_rate(key):  # which a waveform beside it uses
                 self.drop(UNUSED_KEYS, f"{group}.{key}" if group else key)
 
     def named_place(self, document: dict[str, Any], written: Mapping[str, str], place: Place) -> Place:

@@ -12,6 +12,7 @@ from producers.log import RecurringWarnings
 from producers.runtime.arrays import LONGEST_ARRAY
 from producers.runtime.dating import dated
 from producers.values import exact_epoch_ms
+from producers.waveforms.axes import channel_name, split_axes
 from producers.waveforms.packets import FEWEST_PACKET_SAMPLES, Packet, may_be_waveform, stated_of
 from producers.waveforms.stated import Stated, folded
 from producers.waveforms.timed_samples import TimedSamples
@@ -28,7 +29,6 @@ BAD_WAVEFORM = f"left out waveforms that are not lists of numbers, at a rate of 
 NO_START = "left out waveforms whose time is neither ISO 8601 nor a count since 1970; see aligner.use_arrival_time"
 NO_SENSOR = "left out waveforms whose tag names no asset and sensor; see aligner.rules"
 BAD_SAMPLES = "waveforms of bad quality count as missing"
-MOST_AXES = 16  # of an array of arrays
 LONG_PIECE_MS = 2000  # from this length, its arrival tells whether a piece is dated by its start or by its end
 
 
@@ -62,7 +62,7 @@ class WaveformIntake:
         self._set_rate = lru_cache(REMEMBERED_TAGS)(self._rate_in_settings)
 
     def of_waveform(self, waveform: Waveform, clock_ms: int) -> list[WaveformPiece]:
-        axes = _axes(waveform.samples)
+        axes = split_axes(waveform.samples)
         rate_hz = self._set_rate(waveform.tag) if waveform.rate_hz is None else waveform.rate_hz
         if rate_hz is None:
             self._warnings.drop_tag(waveform.tag, NO_RATE)
@@ -116,7 +116,7 @@ class WaveformIntake:
             if not math.isclose(rate_hz, value.rate_hz, rel_tol=0.1):
                 rate_hz = value.rate_hz
             return self._pieces(array, {"": np.array(value.samples)}, rate_hz, stated, clock_ms, is_start)
-        axes = _axes(value) if stated.is_waveform else None
+        axes = split_axes(value) if stated.is_waveform else None
         length = len(next(iter(axes.values()))) if axes else 0
         may_be_packet = stated.is_rate_plain and folded(full_name(array.tag)) not in ("channels", "ch")
         if axes is None or length < (FEWEST_PACKET_SAMPLES if may_be_packet else LONGEST_ARRAY + 1):
@@ -148,6 +148,8 @@ class WaveformIntake:
         if not item.good:
             self._warnings.drop_tag(item.tag, BAD_SAMPLES)
             axes = {suffix: np.full(len(samples), np.nan) for suffix, samples in axes.items()}
+        for samples in axes.values():
+            self._blank_missing_values(samples)
 
         time = None if self._use_arrival_time else item.time
         length_ms = 1000 * len(next(iter(axes.values()))) / rate_hz
@@ -161,7 +163,7 @@ class WaveformIntake:
 
         if len(self.assets) < self._settings.limits.assets:
             self.assets.add(target.asset)
-        channel = _with_axis(target, stated.axis)
+        channel = channel_name(target, stated.source)
         topic = self._warnings.topic_of(item.tag)
         unit = item.unit if isinstance(item.unit, str) else stated.unit
         return [
@@ -171,6 +173,13 @@ class WaveformIntake:
             for suffix, samples in axes.items()
             if not (suffix and self._is_ignored(channel + suffix))
         ]
+
+    def _blank_missing_values(self, samples: Floats) -> None:
+        recording = self._settings.recording
+        if recording.missing_values:
+            samples[np.isin(samples, recording.missing_values)] = np.nan
+        if recording.largest_value:
+            samples[np.abs(samples) > recording.largest_value] = np.nan
 
 
 def tag_values_of(row: Row) -> Iterator[TagValue]:
@@ -189,23 +198,3 @@ def _without(keys: set[str], items: list[Row | TagValue]) -> Iterator[Row | TagV
                 yield item
         elif values := {name: value for name, value in item.values.items() if folded(name) not in keys}:
             yield item._replace(values=values).with_units(item.units)
-
-
-def _with_axis(target: TagTarget, axis: str | None) -> str:
-    """The channel's name. Axes that share a topic and a key must not be taken for one signal."""
-    words = f"{target.asset}/{target.sensor}".replace(".", "/").replace("_", "/").split("/")
-    return target.sensor if axis is None or axis in words else f"{target.sensor}.{axis}"
-
-
-def _axes(array: Any) -> dict[str, Floats] | None:
-    """The samples of each axis by the end of its name, from `[sample]`, `[sample, axis]` or `[axis, sample]`."""
-    try:
-        samples = np.array(array, dtype=np.float64)
-    except (ValueError, TypeError, OverflowError):
-        return None
-    if samples.ndim == 1:
-        return {"": samples}
-    if samples.ndim != 2 or not 0 < min(samples.shape) <= MOST_AXES:
-        return None
-    by_axis = samples if samples.shape[0] < samples.shape[1] else samples.T
-    return {f"_{number}": axis for number, axis in enumerate(by_axis)}

@@ -71,7 +71,7 @@ def axes_of(elements: list[Any]) -> dict[str, list[Any]] | None:
 
 def stated_of(tag: Tag, array: Any) -> Stated:
     """What an array's message says of it. An array from elsewhere has only its name."""
-    name = tag if isinstance(tag, str) else tag[1]
+    name = tag.rpartition("/")[2] if isinstance(tag, str) else tag[1]
     return stated_beside(name, len(array), array.beside if isinstance(array, MessageArray) else {})
 
 

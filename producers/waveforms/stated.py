@@ -27,7 +27,8 @@ _SECONDS |= {"us": 1e-6, "µs": 1e-6, "micros": 1e-6, "ns": 1e-9}
 _START_KEYS = ("t0", "start", "starttime", "starttimestamp", "startts", "tstart", "wfstarttime")
 _UNIT_KEYS = ("unit", "units", "eu", "engineeringunits")
 _COUNT_KEYS = ("n", "count", "length", "size", "samples", "nsamples", "numsamples", "samplecount", "numberofsamples")
-_AXIS_KEYS = ("axis", "channel", "ch")
+_SOURCE_KEYS = ("sensor", "axis", "channel", "ch")  # of which several may share a topic
+_OFFSET_KEYS = ("t", "times", "offsets")
 _KIND_KEYS = ("type", "kind", "datatype", "domain", "format", "mode")
 _NO_WAVEFORM = re.compile(r"fft|spectr|psd|freq|harmonic|histogram|(?<![a-z])bins(?![a-z])", re.IGNORECASE)
 _OTHER_ARRAYS = ("t", "ts", "time", "times", "timestamps", "offsets", "cells", "phases", "zones", "registers")
@@ -38,7 +39,7 @@ class Stated(NamedTuple):
     is_rate_plain: bool = False  # its key can mean nothing else
     start: Any = None  # the time of the first sample, if it has a key of its own
     unit: str | None = None
-    axis: str | None = None
+    source: tuple[str, ...] = ()  # its sensor and axis, where keys name them
     is_waveform: bool = True  # and not a spectrum or a list of times
     keys: frozenset[str] = frozenset()  # those that said so, folded. They are no sensors
 
@@ -57,20 +58,41 @@ def stated_beside(name: str, length: int, beside: Mapping[str, Any]) -> Stated:
             values.setdefault(folded(str(key)), value)
 
     rates = {key: rate for key, value in values.items() if (rate := _rate(key, value))}
+    rates |= {key: rate for key in _OFFSET_KEYS if (rate := _rate_of_offsets(values.get(key), length))}
     rate_hz, is_plain = max(rates.values(), key=lambda rate: rate[1], default=(None, False))
     start = next((values[key] for key in _START_KEYS if _is_time(values.get(key))), None)
     own = {folded(str(key)): value for key, value in beside.items()}  # another object's unit is its own
     unit = next((own[key] for key in _UNIT_KEYS if key in own), None)
     if isinstance(unit, Mapping):
         unit = unit.get(re.split(r"[./]", name)[-1])
-    axis = next((str(own[key]) for key in _AXIS_KEYS if isinstance(own.get(key), str | int)), None)
+    source = {key: str(own[key]) for key in _SOURCE_KEYS if isinstance(own.get(key), str | int)}
     kinds = [name, *(own[key] for key in _KIND_KEYS if isinstance(own.get(key), str))]
     is_waveform = folded(name) not in _OTHER_ARRAYS and not any(map(_NO_WAVEFORM.search, kinds))
 
     keys = {key for key, (stated_hz, _) in rates.items() if stated_hz == rate_hz}
-    keys.update(_UNIT_KEYS if unit else (), _AXIS_KEYS if axis else (), _START_KEYS if start else ())
+    keys.update(_UNIT_KEYS if unit else (), source, _START_KEYS if start else ())
     keys |= {key for key in _COUNT_KEYS if isinstance(values.get(key), int) and values[key] == length}
-    return Stated(rate_hz, is_plain, start, unit if isinstance(unit, str) else None, axis, is_waveform, frozenset(keys))
+    unit = unit if isinstance(unit, str) else None
+    return Stated(rate_hz, is_plain, start, unit, tuple(source.values()), is_waveform, frozenset(keys))
+
+
+def names_rate(key: str) -> bool:
+    """Whether a key can mean nothing but the rate of a waveform, or the time between its samples."""
+    word = folded(key)
+    named = _RATE_KEY.fullmatch(word) or _STEP_KEY.fullmatch(word)
+    return bool(named and (named["plain"] or word.startswith("fs")))
+
+
+def _rate_of_offsets(offsets: Any, length: int) -> tuple[float, bool] | None:
+    """The rate that a list of each sample's seconds since the start gives, if they are evenly spaced."""
+    if not isinstance(offsets, list) or len(offsets) != length or length < 2:
+        return None
+    first, middle, last = (as_number(offsets[index]) for index in (0, length // 2, -1))
+    if first is None or middle is None or last is None:
+        return None
+    step_s = (last - first) / (length - 1)
+    is_even = abs(first + length // 2 * step_s - middle) < step_s
+    return _rate("interval", step_s) if is_even else None
 
 
 def _is_description(value: Any) -> bool:
@@ -96,6 +118,5 @@ def _rate(key: str, value: Any) -> tuple[float, bool] | None:
     if unit not in (_HERTZ if rate_key else _SECONDS):
         return None
     rate_hz = number * _HERTZ[unit] if rate_key else float(f"{1 / number / _SECONDS[unit]:.9g}")
-    is_plain = bool(named["plain"] or key.startswith("fs"))
     lowest_hz = LOWEST_RATE_HZ if unit or (rate_key and rate_key["plain"]) else LOWEST_VAGUE_RATE_HZ
-    return (rate_hz, is_plain) if lowest_hz <= rate_hz <= HIGHEST_RATE_HZ else None
+    return (rate_hz, names_rate(key)) if lowest_hz <= rate_hz <= HIGHEST_RATE_HZ else None

@@ -100,7 +100,7 @@ class VibrationSettings(ChannelSettings):
     @model_validator(mode="after")
     def _keys_fit_together(self) -> Self:
         """A table may leave the speed to another, as a fleet with one kind of bearing does."""
-        tables = [self, *self.assets.values()]
+        tables: list[ChannelSettings] = [self, *self.assets.values()]
         any_speed = next((table.shaft_rpm for table in tables if table.shaft_rpm), None)
         for table in tables:
             self._overridden(table).model_copy(update={"shaft_rpm": any_speed}).check()

@@ -69,6 +69,7 @@ def test_packets_of_any_size_give_the_rows_of_a_file(size):
         {"interval": 0.0005},
         {"sample_interval_us": 500},
         {"dt_ms": 0.5, "n": 2000},
+        {"t": [sample / 2000 for sample in range(2000)]},
         {"config": {"sampleRate": 2000}},
     ],
 )
@@ -113,11 +114,10 @@ def test_times_a_millisecond_apart_stay_rows():
     assert [values["x"] for *_, values in rows] == TONE[:100]
 
 
-def test_axes_that_share_a_topic_and_a_key_stay_apart():
+@pytest.mark.parametrize("key", ["axis", "sensor"])
+def test_axes_that_share_a_topic_and_a_key_stay_apart(key):
     louder = [2 * sample for sample in TONE]
-    messages = [
-        {"ts": START_MS, "fs": RATE_HZ, "axis": axis, "data": data} for axis, data in (("x", TONE), ("y", louder))
-    ]
+    messages = [{"ts": START_MS, "fs": RATE_HZ, key: axis, "data": data} for axis, data in (("x", TONE), ("y", louder))]
     [(_, _, values)], _ = rows_of(*messages)
     assert sorted(value for name, value in values.items() if name.endswith(".peak")) == pytest.approx([1, 2])
 
@@ -185,6 +185,13 @@ def test_a_long_burst_stamped_as_it_is_sent_is_not_dated_in_the_future():
 def test_what_gives_no_row_is_named(waveform, reason, caplog):
     assert rows_of(waveform)[0] == []
     assert reason in caplog.text
+
+
+def test_a_number_that_stands_for_a_missing_sample_is_no_peak(caplog):
+    message = {"time": START_MS, "sample_rate": RATE_HZ, "values": {"x": [*TONE[:-1], -999]}}
+    [(_, _, values)], _ = rows_of(message, recording={"missing_values": [-999]})
+    assert values["x.peak"] == pytest.approx(1, abs=0.01)
+    assert "left out" not in caplog.text
 
 
 def test_an_ignored_channel_or_band_is_left_out():
