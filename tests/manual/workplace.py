@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 
 import numpy as np
 import pandas as pd
+import soundfile
 
 from producers.simulator import Plant
 from tests.plants import plant
@@ -28,6 +29,7 @@ def lay_out(folder):
     (folder / "faults.csv").write_text(f"asset,start,end\npump-7,{times[fault.start].isoformat()},\n")
     (folder / "failures.csv").write_text(f"asset,time,description\npump-7,{times[-1].isoformat()},Valve blocked\n")
     _lay_out_a_farm(folder)
+    soundfile.write(folder / "fan-1.wav", np.random.default_rng(0).normal(0, 0.1, 320 * 500), samplerate=500)
     for name, factor in {"plant.toml": 1, "now.toml": 1, "proposed.toml": 1.5}.items():
         (folder / name).write_text(f"[monitor]\nlimit_factor = {factor}\n")
 
