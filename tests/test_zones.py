@@ -5,11 +5,13 @@ from datetime import UTC, datetime
 import numpy as np
 import pytest
 
+from producers.runtime.collecting import ItemCollector, ProducedBatch
 from producers.values import epoch_ms
 from stream_ad import Settings
 from stream_ad.console.report.month import Month
 from stream_ad.console.shift.times import shift_at
 from stream_ad.monitoring.input.plant_clocks import PlantClock
+from stream_ad.producer import Row
 from stream_ad.time_span import TimeSpan
 from stream_ad.zones.abbreviations import UnsettledZone
 from stream_ad.zones.names import zone_named
@@ -78,3 +80,12 @@ def test_a_payloads_doubtful_zone_needs_the_setting():
         assert epoch_ms(f"2026-03-14 20:00:00 {word}", zone_named(setting), 0) == NOON_MS
     with pytest.raises(ValueError, match="is no zone"):
         epoch_ms("2026-03-14 20:00:00 or so", zone_named("UTC"), 0)
+
+
+def test_a_producer_says_which_zone_it_could_not_settle(caplog):
+    batch = ProducedBatch()
+    collector = ItemCollector(UTC, use_arrival_time=False, is_ignored=lambda tag: False)
+    collector.put(Row("pump", {"flow": 1}, "2026-03-14 20:00:00 CST"), batch, NOON_MS)
+    assert not batch.readings
+    assert "set --timezone" in caplog.text
+    assert "the zone 'CST' may be UTC-06:00 or UTC+08:00" in caplog.text

@@ -166,3 +166,13 @@ def test_a_refusal_names_the_wrong_setting_or_the_empty_column(read):
         read("time,a\n03/14/2026,1\n", date_order="dmy")
     with pytest.raises(StreamAdError, match="'asset' is empty there"):
         read(table("time,asset,a", lambda row: (at(row), "pump" if row < 3 else "", 1)))
+
+
+def test_the_times_of_extremes_are_no_sensors_as_excel_saves_them(read):
+    found = read(table("TIMESTAMP,a_Max,a_TMx,run time", lambda row: (46095 + row, 46095, 46094.6 + row, 30000 + row)))
+    assert found.only.sensors == ("a_Max", "run time")
+
+
+def test_nor_do_they_stand_in_for_a_time_column_that_is_empty(read):
+    with pytest.raises(StreamAdError, match="none is named as the time of its row"):
+        read(table("TIMESTAMP,a,a_TMx,b,b_TMn", lambda row: ("", 1.5, at(row, 7), 2, at(row, 9))))

@@ -8,8 +8,9 @@ import polars as pl
 from stream_ad.recordings.layouts.time_choice import JUDGED_ROWS, names_a_part_of_a_row, names_an_extreme
 from stream_ad.recordings.names import fold_name
 from stream_ad.recordings.table import Table
-from stream_ad.recordings.times.numeric import as_floats, likely_unit, typical_number
-from stream_ad.recordings.times.spellings import is_date, is_time_name, is_time_of_day
+from stream_ad.recordings.times.numeric import UNIT_MS, as_floats, likely_unit, typical_number
+from stream_ad.recordings.times.row_times import RowTimes
+from stream_ad.recordings.times.spellings import DAY_MS, is_date, is_time_name, is_time_of_day
 from stream_ad.settings.recording import RecordingSettings
 
 _MILLISECOND_NAMES = ("ms", "msec", "millisecond", "milliseconds", "millitm")
@@ -48,6 +49,16 @@ class TimeLikeColumns:
     def dates_rows(self, column: int) -> bool:
         """Whether a column has whole times that change, and so leaves no need to look for others."""
         return (column in self.dates or likely_unit(self._table.sample[column]) is not None) and self.changes(column)
+
+    def is_number_like(self, column: int, time: RowTimes) -> bool:
+        """Whether a column is named as some time, and holds numbers that are within a month of the rows' own."""
+        name = self._table.names[column]
+        if time.unit is None or not re.search(r"(?i)time|stamp|date|(?<![a-z])(tmx|tmn|end|start)", name):
+            return False
+        own, rows = (typical_number(self._table.sample[each]) or 0 for each in (column, time.columns[0]))
+        return (
+            likely_unit(self._table.sample[column]) == time.unit and abs(own - rows) * UNIT_MS[time.unit] < 32 * DAY_MS
+        )
 
     def time_of_day_for(self, dates: int) -> int | None:
         """The column of times of day that completes a column, if that holds bare dates."""

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from stream_ad.errors import StreamAdError
 from stream_ad.recordings.layouts.chosen_columns import chosen_column
 from stream_ad.recordings.layouts.side_by_side import are_unrelated, table_starts
-from stream_ad.recordings.layouts.time_choice import ordering_time
+from stream_ad.recordings.layouts.time_choice import names_an_extreme, ordering_time
 from stream_ad.recordings.layouts.time_like import TimeLikeColumns, mostly
 from stream_ad.recordings.names import fold_name
 from stream_ad.recordings.table import Table
@@ -55,7 +55,9 @@ def find_time_role(table: Table, columns: list[int], settings: RecordingSettings
         left_out |= dict.fromkeys(foreign, "part of another table")
         zones = [column for column in find_zone_columns(table) if column in columns and column in own]
         left_out |= {column: "a zone of other times" for column in zones if column != time.zones.column}
-        taken = {*time.columns, *zones}
+        numbers = [column for column in columns if column in own and time_like.is_number_like(column, time)]
+        left_out |= {column: "another time" for column in numbers if column not in time.columns}
+        taken = {*time.columns, *zones, *numbers}
         columns = [column for column in columns if column in own and column not in taken]
     elif not settings.period_s:
         raise StreamAdError(_why_no_time_column(table, columns, time_like))
@@ -111,6 +113,8 @@ def _ordering_column(
     reader = partial(_rough_reader, table, time_like, settings)
     texts = [column for column in columns if column not in time_like and typical_number(table.sample[column]) is None]
     chosen = ordering_time(table, list(map(reader, candidates)), texts).columns[0]
+    if names_an_extreme(table.names[chosen]):
+        raise StreamAdError(_choose_one(table, candidates, "none is named as the time of its row"))
     is_plain = {column: is_time_name(table.names[column]) for column in candidates}
     alike = [
         own for own in candidates if own != chosen and own in time_like.dates and is_plain[own] >= is_plain[chosen]

@@ -6,7 +6,7 @@ from functools import cached_property
 import polars as pl
 
 from stream_ad.errors import StreamAdError
-from stream_ad.recordings.table import Table
+from stream_ad.recordings.table import SAMPLE_ROWS, Table
 from stream_ad.recordings.times.metadata_zone import ZoneStatement, zone_in_heading, zones_in_metadata
 from stream_ad.recordings.times.table_zone import TableZone, table_zone
 from stream_ad.recordings.times.zone_column import find_zone_columns, zone_under_key
@@ -73,10 +73,10 @@ class FileZones:
     @cached_property
     def local_zone(self) -> str | None:
         """The one zone that the file's clock is in, if it says so. An offset in each cell only dates that row."""
-        first = next(self._table.batches(), None)
+        first = self._table.first_batch
         if first is None:
             return None
-        clock = self._read_clock(first.head(MOST_SPELLINGS)).drop_nulls("wall_ms")
+        clock = self._read_clock(first.head(SAMPLE_ROWS)).drop_nulls("wall_ms")
         if clock["offset_ms"].count() > clock["zone_text"].count():
             return None
         if self.column is None and not clock["zone_text"].count():

@@ -10,7 +10,8 @@ from stream_ad.zones.stated import StatedZone, read_zone, zone_within
 ZONE_KEY = (
     r"(?:(?:data|device|logger|station|site|export|report|file)[ _]?)?"
     r"(?:(?:utc|gmt)[ _-]?offset|offset[ _](?:from|to)[ _](?:utc|gmt)"
-    r"|(?:time[ _-]?zone|tz)(?:[ _-]?(?:offset|code|cd|name|id|abbreviation|setting))?|zeitzone|fuseau horaire|zona horaria)"
+    r"|(?:time[ _-]?zone|tz)(?:[ _-]?(?:offset|code|cd|name|id|abbreviation|setting))?"
+    r"|zeitzone|fuseau horaire|zona horaria)"
     r"(?:[ _]?[(\[]?(?P<unit>h|hrs?|hours|min|minutes|s|sec|seconds|hh:mm)\b[)\]]?)?"
 )
 _COLUMN_NAME = re.compile(rf"(?:.*/)?{ZONE_KEY}(?: \([0-9]+\))?", re.IGNORECASE)
