@@ -1,6 +1,5 @@
 """Decodes the messages that plants publish into rows and tag values. Each format is recognised by its shape."""
 
-import json
 from functools import cached_property
 from typing import Any
 
@@ -10,6 +9,7 @@ from producers.log import RecurringWarnings, ReportingProducer
 from producers.payloads import documents, line_protocol
 from producers.payloads.decoded import like_json
 from producers.payloads.dialect import PayloadDialect, tag_warning
+from producers.payloads.json_text import documents_in
 from producers.payloads.merging import warn_of_other_origin, warn_of_repeats
 from producers.payloads.message import NO_VALUES, Message
 from producers.payloads.objects import Items
@@ -21,7 +21,6 @@ from stream_ad.producer import Row, TagValue
 LARGEST_BYTES = 16_000_000
 UNREADABLE = "left out messages that cannot be read"
 UNREADABLE_LINES = "left out lines that are neither JSON nor line protocol"
-_JSON = json.JSONDecoder()
 
 
 class MessageProducer(ReportingProducer):
@@ -91,12 +90,8 @@ def _read_payload(payload: bytes, message: Message) -> Items:
     text = payload.decode("utf-8-sig").strip()
     if text.startswith(("{", "[", '"')):
         place = origin_place(message.origin)
-        position = 0
-        while position < len(text):  # Telegraf writes one document after another
-            document, position = _JSON.raw_decode(text, position)
+        for document in documents_in(text, message):
             yield from documents.read(document, place, message)
-            while text[position : position + 1].isspace():
-                position += 1
     elif "=" in text:
         for line in text.split("\n"):
             try:

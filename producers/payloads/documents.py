@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from producers.payloads import kepware, keys, lorawan, opcua_json, plain_json, senml, sitewise, thingsboard
+from producers.payloads import kepware, keys, lorawan, opcua_json, plain_json, quirks, senml, sitewise, thingsboard
 from producers.payloads.lists import adopt_value
 from producers.payloads.message import NO_VALUES, Message, Place
 from producers.payloads.naming import identify_envelope
@@ -17,11 +17,13 @@ _OWN_NAMING_KEYS = frozenset(
     ("fields", "Messages", "Payload", "NodeId", "propertyValues", "deviceInfo", "devEUI", "end_device_ids")
 )
 # An object with none of these is plain JSON, or keyed by device.
-_FORMAT_KEYS = _OWN_NAMING_KEYS | {"metrics", "values", "MessageType", "entries", "payload", "e", "devices"}
+_FORMAT_KEYS = _OWN_NAMING_KEYS.union(
+    ("metrics", "values", "MessageType", "entries", "payload", "e", "devices", "unixtime")
+)
 
 
 def read(document: Any, place: Place, message: Message) -> Items:
-    """Read one document, which is used up."""
+    """Read one document. The readers remove the keys that they have used from it."""
     if isinstance(document, list) and any(isinstance(part, dict) for part in document):
         return _read_parts(document, place, message)
     if isinstance(document, dict):
@@ -33,6 +35,7 @@ def read(document: Any, place: Place, message: Message) -> Items:
 
 
 def _read_known_format(document: dict[str, Any], place: Place, message: Message) -> Items | None:
+    """Returns `None` for plain JSON, whose keys it may have put right."""
     items: Items | None = None
     match document:
         case {"metrics": [dict(), *_] as parts}:
@@ -45,7 +48,7 @@ def _read_known_format(document: dict[str, Any], place: Place, message: Message)
             items = message.dialect.read_point(name, tags, fields, document.get("timestamp"))
         case {"values": dict()}:  # a row, which is plain JSON
             pass
-        case {"values": [_, *_] as values} if all(map(kepware.is_entry, values)):
+        case {"values": [_, *_] as values} if kepware.are_entries(values):
             items = kepware.read(values, _open_envelope(document, "values", place, message), message)
         case _ if opcua_json.is_pubsub(document):
             items = opcua_json.read(document, place, message)
@@ -57,12 +60,16 @@ def _read_known_format(document: dict[str, Any], place: Place, message: Message)
             items = sitewise.read(document, message)
         case {"type": "PropertyValueUpdate", "payload": entry}:
             items = sitewise.read(entry, message)
-        case {"deviceInfo": {"devEui": str()}} | {"devEUI": str(), "applicationID": _}:
+        case _ if lorawan.is_chirpstack(document):
             items = lorawan.read_chirpstack(document, place, message)
         case {"end_device_ids": {"device_id": str()}}:
             items = lorawan.read_things_stack(document, place, message)
-        case {"e": [{"n": str()}, *_] as records, **base} if all(isinstance(record, dict) for record in records):
-            items = senml.read([base, *records], place, message)  # as SenML's drafts had it
+        case {"e": records, **base} if senml.is_draft(document):
+            items = senml.read([base, *records], place, message)
+        case {"schema": dict(), "payload": _}:
+            quirks.drop_connect_schema(document, message)
+        case {"unixtime": _}:
+            quirks.adopt_shelly_time(document)
         case {"devices": dict(devices)} if devices and all(isinstance(each, dict) for each in devices.values()):
             items = _read_devices_by_name(document, place, message)
     return items
@@ -87,17 +94,29 @@ def _read_parts(parts: list[Any], place: Place, message: Message) -> Items:
 def _prepared(parts: list[dict[str, Any]], place: Place, message: Message) -> list[dict[str, Any]]:
     """The parts with their times and values under the usual keys, once the keys that tell them apart are learnt."""
     plain = [part for part in parts if _OWN_NAMING_KEYS.isdisjoint(part)]
+    has_named_values = _has_named_values(plain, place, message)
     for part in plain:
         adopt_time(part)
-        if (len(parts) > 1 or "q" in part) and "values" not in part and _has_sensor_name(part):
+        if (has_named_values or "q" in part) and "values" not in part and _sensor_name(part) is not None:
             adopt_value(part)
     if len(plain) > 1:
         learn_from_list([_with_names(part, place, message) for part in plain], message)
     return thingsboard.in_order(parts)
 
 
-def _has_sensor_name(part: dict[str, Any]) -> bool:
-    return any(isinstance(part[key], str) for key in part if key.lower() in keys.NAMES or key.lower() in keys.SENSORS)
+def _has_named_values(parts: list[dict[str, Any]], place: Place, message: Message) -> bool:
+    """Whether a list of this origin has had two names, so that `v` in `{"name": "flow", "v": 1}` is no sensor."""
+    scope = f"named values of {place.asset}"
+    if message.shared_origins.separating_keys(scope):
+        return True
+    has_two_names = len(set(map(_sensor_name, parts)) - {None}) > 1
+    if has_two_names:
+        message.shared_origins.separate_by(scope, "name")
+    return has_two_names
+
+
+def _sensor_name(part: dict[str, Any]) -> str | None:
+    return next((name for key, name in part.items() if key.lower() in keys.SENSORS and isinstance(name, str)), None)
 
 
 def _with_names(part: dict[str, Any], place: Place, message: Message) -> tuple[dict[str, Any], Place, str]:

@@ -11,8 +11,11 @@ from stream_ad.producer import TagValue
 _ENTRY_KEYS = frozenset(("id", "v", "q", "t"))
 
 
-def is_entry(value: Any) -> bool:
-    return isinstance(value, dict) and "id" in value and ("v" in value or _ENTRY_KEYS.issuperset(value))
+def are_entries(values: list[Any]) -> bool:
+    """Whether the list is Kepware's. A tag that could not be read may come without `v`."""
+    if not all(isinstance(entry, dict) and "id" in entry for entry in values):
+        return False
+    return any("v" in entry for entry in values) or all(map(_ENTRY_KEYS.issuperset, values))
 
 
 def read(values: list[dict[str, Any]], place: Place, message: Message) -> Iterator[TagValue]:

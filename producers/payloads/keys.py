@@ -50,10 +50,11 @@ DEVICES = _ranked(
     sure=_ids_of("device dev machine asset equipment thing meter sensor")
     + _words("device dev_eui device_eui imei connection_device_id iothub_connection_device_id"),
     likely=_words("machine equipment asset node station sensor meter thing id mac mac_address tag tag_name")
+    + _words("topic subject entity_id")
     + _ids_of(f"node station unit slave client plc controller {_MACHINES}"),
     possible=_words(f"name serial serial_number sn uid location site plant line room host source src {_MACHINES}")
     + _words("gateway hostname address slave entity")
-    + _ids_of("gateway location site plant line room host source"),
+    + _ids_of("gateway location site plant line room host source src server"),
 )
 
 NAMES = ("tag", "sensor", "name")  # of a single value, wherever it stands
@@ -64,6 +65,7 @@ SENSORS = _ranked(
     likely=NAMES + _words("display_name key path field node_id type id register address"),
     possible=("label",),
 )
+SENSOR_IDS = tuple(word for word in SENSORS if word.startswith("sensor"))
 PARTS = _words("phase axis channel ch index idx zone port")  # of one device
 
 # Under other keys than these a number is a measurement, as in `"pump": 1` or `"signal": -67`.
@@ -73,6 +75,7 @@ NUMBERING = re.compile(r".*(id|no|number|eui|imei)|device|node|station|slave|add
 DEVICE_OBJECTS = frozenset(_words("device machine asset equipment thing device_info"))
 ENVELOPES = DEVICE_OBJECTS | frozenset(
     _words("header headers meta metadata system_properties annotations tags labels data payload body d source topic")
+    + _words("after state reported")  # Debezium's row, and the shadow of a device at AWS
 )
 
 # Keys of lists. A wrapper says nothing of its contents, and so is no part of their names.

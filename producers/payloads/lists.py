@@ -6,7 +6,9 @@ from typing import Any
 from producers.payloads import keys
 from producers.payloads.keys import Certainty
 from producers.payloads.message import Message, Place
-from producers.payloads.naming import NamingKey, identify, is_name, is_readable_name, naming_keys
+from producers.payloads.names import is_name, is_readable_name, may_number_samples
+from producers.payloads.naming import NamingKey, identify, naming_keys
+from producers.payloads.quirks import adopt_siemens_quality
 from producers.payloads.separating import learn_from_list
 from producers.payloads.times import adopt_time, is_time, own_time, pop_time
 from producers.runtime.arrays import LONGEST_ARRAY
@@ -15,7 +17,7 @@ from producers.values import as_number
 LONG_LISTS = f"left out lists of more than {LONGEST_ARRAY} objects that have neither names nor times"
 
 _SHORT_VALUE_KEYS = ("v", "val", "reading", "values", "datapoints")
-_BESIDE_A_VALUE = frozenset((*keys.TIMES, *keys.TIME_LISTS, *keys.SENSORS, *keys.DEVICES, "quality", "q", "qc"))
+_BESIDE_A_VALUE = frozenset((*keys.TIMES, *keys.TIME_LISTS, *keys.SENSORS, *keys.DEVICES, "quality", "q", "qc", "qx"))
 
 
 def place_objects(
@@ -28,6 +30,7 @@ def place_objects(
     placed = []
     for document in objects:
         adopt_time(document)
+        adopt_siemens_quality(document)
         adopt_value(document)
         if word == "meters" and "counters" in document:  # Shelly's, whose time is local although it counts from 1970
             pop_time(document, None)
@@ -94,15 +97,11 @@ def _named_place(document: dict[str, Any], list_word: str, place: Place, message
     elif list_word in keys.DEVICE_LISTS or (list_word in keys.WRAPPERS and asset is not None):
         labels = ()
     else:
-        labels = ("name", "sensor", "tag", *_SENSOR_IDS, *keys.PARTS, "label", "id")
+        labels = ("name", "sensor", "tag", *keys.SENSOR_IDS, *keys.PARTS, "label", "id")
     for key in (written[word] for word in labels if word in written):
-        may_number_records = key.lower() == "id" and not has_value and own_time(document) is not None
-        if is_readable_name(document.get(key)) if may_number_records else _is_label(document.get(key)):
+        if _is_label(document.get(key)) and (has_value or not may_number_samples(key, document)):
             return place.within(str(document.pop(key)))
     return place
-
-
-_SENSOR_IDS = tuple(word for word in keys.SENSORS if word.startswith("sensor"))
 
 
 def _is_label(value: Any) -> bool:
@@ -124,11 +123,11 @@ def _device_keys(
     for naming in candidates:
         if not naming.is_device:
             continue
-        if naming.certainty is Certainty.SURE and naming.key.lower() not in _SENSOR_IDS:
+        if naming.parts_any_objects:
             yield naming
         elif list_word in keys.WRAPPERS - {"sensors", "tags"} and not place.is_named and not place.group:
             is_own_name = naming.certainty >= Certainty.LIKELY or naming.key.lower() == "name"
-            if is_own_name and is_readable_name(naming.name):
+            if is_own_name and is_readable_name(naming.name) and not may_number_samples(naming.key, naming.holder):
                 yield naming
 
 

@@ -9,6 +9,15 @@ from producers.payloads.objects import Items, read_sensors
 
 RADIO_DATA = "left out the radio's own data in LoRaWAN uplinks"
 UNDECODED = "left out LoRaWAN events without decoded values; an uplink needs its device's codec on the network server"
+_CHIRPSTACK_KEYS = frozenset(("object", "objectJSON", "data", "txInfo", "rxInfo", "deduplicationId"))
+
+
+def is_chirpstack(document: dict[str, Any]) -> bool:
+    """An event whose values have been moved beside its device's name is plain JSON."""
+    match document:
+        case {"deviceInfo": {"devEui": str()}} | {"devEUI": str(), "applicationID": _}:
+            return not _CHIRPSTACK_KEYS.isdisjoint(document)
+    return False
 
 
 def read_chirpstack(event: dict[str, Any], place: Place, message: Message) -> Items:
@@ -17,9 +26,10 @@ def read_chirpstack(event: dict[str, Any], place: Place, message: Message) -> It
     _drop_radio_data(event, "rxInfo", message)
     if isinstance(event.get("objectJSON"), str) and event["objectJSON"]:
         event["object"] = json.loads(event.pop("objectJSON"))
-    if eui.lower() in message.origin.lower() or "/device/" in message.origin:
+    name = device.get("deviceName") or eui
+    if eui.lower() in message.origin.lower() or "/device/" in message.origin or name in message.origin.split("/"):
         return _read_whole(event, place, message)
-    own_place = _device_place(event, device.get("deviceName") or eui, place, message)
+    own_place = _device_place(event, name, place, message)
     return _read_decoded(event.get("object"), own_place._replace(time=event.get("time")), message)
 
 

@@ -4,25 +4,19 @@ A topic that carries one device names it, whatever its messages say. So at the t
 once it has been seen to tell two series apart.
 """
 
-import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from producers.payloads import keys
 from producers.payloads.keys import Certainty
 from producers.payloads.message import Message, Place
+from producers.payloads.names import is_name, is_number, is_record_id, may_be_counter
+from producers.payloads.shared_origins import Change
 
 SEPARATED = "several series share a topic or key, and are named by their own key from now on"
 MAY_BE_MERGED = "several devices may be merged into one series; if so, set asset_key to the key that differs"
 
 _DEEPEST_ENVELOPE = 2
-# A UUID, a long hexadecimal id, a ULID, or a count after a word for a message.
-_RECORD_ID = re.compile(r"[0-9a-f-]{24,36}|[0-7][0-9a-z]{25}|(msg|message|evt|event|rec|record|seq)\W?_?\d+", re.I)
-# States, kinds of message and data types, which take turns in the messages of one device.
-_NO_NAMES = frozenset(
-    ("", "on", "off", "true", "false", "ok", "run", "running", "stop", "stopped", "idle", "fault", "error", "normal",
-     "alarm", "event", "periodic", "int", "integer", "float", "double", "number", "bool", "boolean", "string")
-)  # fmt: skip
 _RANKS = {word: rank for rank, word in enumerate(dict.fromkeys([*keys.DEVICES, *keys.SENSORS, *keys.PARTS]))}
 _WORDS = keys.ENVELOPES.union(_RANKS)
 
@@ -40,6 +34,14 @@ class NamingKey(NamedTuple):
     def name(self) -> Any:
         return self.holder[self.key]
 
+    @property
+    def parts_any_objects(self) -> bool:
+        """Whether two values name two series even in objects that have no sensor in common.
+
+        `sensorId` does not: a thermometer and a hygrometer may well be of one machine.
+        """
+        return self.certainty is Certainty.SURE and self.key.lower() not in keys.SENSOR_IDS
+
     def take(self, place: Place, message: Message) -> Place:
         """Remove the key from its object, and make its value a part of the names."""
         named = self.place_within(place, message)
@@ -48,20 +50,6 @@ class NamingKey(NamedTuple):
 
     def place_within(self, place: Place, message: Message) -> Place:
         return message.device(place, self.name) if self.is_device else place.within(str(self.name))
-
-
-def is_name(value: Any) -> bool:
-    """Whether a value could identify something."""
-    return type(value) is int or (isinstance(value, str) and value.lower() not in _NO_NAMES)
-
-
-def is_readable_name(value: Any) -> bool:
-    """Whether a value is a name that a person chose, and so hardly the number of a record."""
-    return is_name(value) and not _is_number(value) and not is_record_id(value)
-
-
-def is_record_id(value: Any) -> bool:
-    return isinstance(value, str) and bool(_RECORD_ID.fullmatch(value))
 
 
 def naming_keys(document: dict[str, Any], written: dict[str, str]) -> list[NamingKey]:
@@ -86,11 +74,16 @@ def identify(document: dict[str, Any], found: list[NamingKey], place: Place, mes
     """
     for naming in found:
         scope = scope_of(place, naming.is_device, tag)
-        is_known = naming.path in message.shared_origins.separating_keys(scope)
-        if is_known or _shows_second_series(naming, scope, place, tag, message):
+        if naming.path in message.shared_origins.separating_keys(scope):
             place = naming.take(place, message)
+        elif change := message.shared_origins.note_name(scope, naming.path, naming.name, document):
+            if _shows_second_series(naming, change, place, tag, message):
+                separate_by(naming, scope, message)
+                place = naming.take(place, message)
+            elif _is_worth_a_warning(naming, place, message):
+                message.warnings.advise(message.topic, MAY_BE_MERGED, naming.path, f"{naming.path} = {naming.name}")
     if message.shared_origins.separates_any:
-        for key in message.shared_origins.separating_keys(scope_of(place, False, tag)):  # those of no vocabulary
+        for key in message.shared_origins.separating_keys(scope_of(place, False, tag)):  # learnt from a list
             if is_name(document.get(key)):
                 place = place.within(str(document.pop(key)))
     return place
@@ -112,7 +105,7 @@ def _as_naming_key(path: str, holder: dict[str, Any], key: str, has_value: bool)
         return NamingKey(path, holder, key, Certainty.POSSIBLE, is_device=False)
     is_device = not (has_value and word in keys.SENSORS)
     certainty = (keys.DEVICES if is_device else keys.SENSORS).get(word)
-    if certainty is not None and _is_number(holder[key]):
+    if certainty is not None and is_number(holder[key]):
         if not keys.NUMBERING.fullmatch(word):
             return None
         if not word.endswith(("id", "eui", "imei")):
@@ -122,19 +115,16 @@ def _as_naming_key(path: str, holder: dict[str, Any], key: str, has_value: bool)
 
 def _in_envelope(path: str, envelope: dict[str, Any], depth: int) -> Iterator[NamingKey]:
     describes_device = path.lower() in keys.DEVICE_OBJECTS
+    has_value = "value" in envelope
     for key, value in envelope.items():
         word = key.lower()
         if isinstance(value, dict) and word in keys.ENVELOPES and depth < _DEEPEST_ENVELOPE:
             yield from _in_envelope(f"{path}.{key}", value, depth + 1)
-        elif word in keys.DEVICES and is_name(value):
+        elif (word in keys.DEVICES or (has_value and word in keys.SENSORS)) and is_name(value):
             if describes_device and word in ("id", "name"):
                 yield NamingKey(f"{path}.{key}", envelope, key, Certainty.SURE, is_device=True)
-            elif naming := _as_naming_key(f"{path}.{key}", envelope, key, has_value=False):
+            elif naming := _as_naming_key(f"{path}.{key}", envelope, key, has_value):
                 yield naming
-
-
-def _is_number(name: str | int) -> bool:
-    return isinstance(name, int) or name.lstrip("-").replace(".", "", 1).isdecimal()
 
 
 def _preference(naming: NamingKey) -> tuple[int, bool, int, str]:
@@ -148,23 +138,26 @@ def scope_of(place: Place, is_device: bool, tag: str) -> str:
     return f"{place.asset}/{place.group}/{tag}"
 
 
-def _shows_second_series(naming: NamingKey, scope: str, place: Place, tag: str, message: Message) -> bool:
-    """Whether this value of the key proves that it tells series apart. If it only suggests so, the log says that."""
-    is_sure = naming.certainty is Certainty.SURE
-    is_settled = message.dialect.has_chosen_asset_key or place.is_named
-    if naming.is_device and is_settled and not is_sure:
+def _shows_second_series(naming: NamingKey, change: Change, place: Place, tag: str, message: Message) -> bool:
+    """Whether this change of the key's value proves that it tells series apart."""
+    if naming.is_device and (message.dialect.has_chosen_asset_key or place.is_named):
         return False
-    needed = message.shared_origins.evidence(scope, naming.path, naming.name)
-    if needed is None:
+    if naming.certainty is Certainty.SURE:
+        return naming.parts_any_objects or change.shares_sensors
+    has_sensor_name = bool(tag) and not naming.is_device
+    if naming.certainty is Certainty.POSSIBLE or has_sensor_name or may_be_counter(naming.name, change.number):
         return False
-    has_name = is_settled if naming.is_device else bool(tag) and not is_sure
-    may_be_counter = not is_sure and _is_number(naming.name)  # which comes round again too
-    if naming.certainty >= needed and not has_name and not may_be_counter:
-        separate_by(naming, scope, message)
+    return change.has_come_again and change.shares_sensors
+
+
+def _is_worth_a_warning(naming: NamingKey, place: Place, message: Message) -> bool:
+    """Whether a key that changes, and proves nothing, may still be all that tells two series apart."""
+    if naming.certainty is Certainty.SURE:
         return True
-    if is_sure or not (message.dialect.has_chosen_asset_key or is_record_id(naming.name)):
-        message.warnings.advise(message.topic, MAY_BE_MERGED, naming.path, f"{naming.path} = {naming.name}")
-    return False
+    is_named_by_asset_key = place.is_named and not message.has_devices
+    if message.dialect.has_chosen_asset_key or (naming.is_device and is_named_by_asset_key):
+        return False
+    return not is_record_id(naming.name)
 
 
 def separate_by(naming: NamingKey, scope: str, message: Message) -> None:

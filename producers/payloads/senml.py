@@ -19,6 +19,14 @@ def is_pack(records: list[dict[str, Any]]) -> bool:
     return has_name and any(key in record for record in records for key in (*_VALUE_KEYS, "s"))
 
 
+def is_draft(document: dict[str, Any]) -> bool:
+    """Whether an object has the records under `e` and the base fields beside it, as SenML's drafts had it."""
+    records = document.get("e")
+    if not records or not isinstance(records, list) or not all(isinstance(record, dict) for record in records):
+        return False
+    return "n" in records[0] and document.keys() <= {"e", "ver", *_BASE_KEYS}
+
+
 def read(records: list[dict[str, Any]], place: Place, message: Message) -> Iterator[TagValue]:
     """The base name is the asset and the name the sensor. A record without a name is called after its unit."""
     message.has_lists = True

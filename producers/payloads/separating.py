@@ -7,7 +7,9 @@ from typing import Any
 from producers.payloads import keys
 from producers.payloads.keys import Certainty
 from producers.payloads.message import Message, Place
-from producers.payloads.naming import NamingKey, is_readable_name, is_record_id, naming_keys, scope_of, separate_by
+from producers.payloads.names import is_readable_name, is_record_id, may_number_samples
+from producers.payloads.naming import NamingKey, naming_keys, scope_of, separate_by
+from producers.payloads.shared_origins import sensor_keys
 from producers.payloads.times import is_time, own_time
 
 # An object, its place, and the name that its single `value` has already, if it has one.
@@ -18,7 +20,7 @@ _NO_NAMES = frozenset((*keys.TIMES, "value", "unit", "units", "quality", "q", "s
 
 
 def learn_from_list(objects: Sequence[PlacedObject], message: Message) -> bool:
-    """Returns whether each series can be told from the others."""
+    """Learn the keys by which the objects' series differ. Returns whether each can now be told from the others."""
     namesakes = defaultdict(list)
     for placed in objects:
         _, place, tag = placed
@@ -45,15 +47,16 @@ def learn_from_list(objects: Sequence[PlacedObject], message: Message) -> bool:
 
 def _learn_plain_names(objects: Sequence[PlacedObject], message: Message) -> None:
     """Learn each key that plainly names a device or a sensor, and has two values among the objects."""
-    first_names: dict[tuple[str, str], Any] = {}  # by scope and key
+    first_names: dict[tuple[str, str, str], Any] = {}  # by scope, key, and sensor
     for document, place, tag in objects:
         written = keys.by_lower_case(document)
         if tag:  # which its key has given already
             del written[next(word for word in keys.NAMES if word in written)]
         if naming := next((each for each in naming_keys(document, written) if _is_plain(each, place)), None):
             scope = scope_of(place, naming.is_device, tag)
-            if first_names.setdefault((scope, naming.path), naming.name) != naming.name:
-                separate_by(naming, scope, message)
+            for sensor in [""] if naming.parts_any_objects else sensor_keys(document, naming.key):
+                if first_names.setdefault((scope, naming.path, sensor), naming.name) != naming.name:
+                    separate_by(naming, scope, message)
 
 
 def _is_plain(naming: NamingKey, place: Place) -> bool:
@@ -62,7 +65,7 @@ def _is_plain(naming: NamingKey, place: Place) -> bool:
     if naming.certainty is Certainty.SURE:
         return True
     is_own_name = naming.certainty is Certainty.LIKELY or naming.key.lower() == "name"
-    return is_own_name and is_readable_name(naming.name)
+    return is_own_name and is_readable_name(naming.name) and not may_number_samples(naming.key, naming.holder)
 
 
 def _separating_keys(rivals: Sequence[PlacedObject]) -> list[list[NamingKey]]:

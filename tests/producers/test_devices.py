@@ -188,6 +188,12 @@ IN_ONE_MESSAGE = {
     "azure's publisher": ([node("urn:a", 1), node("urn:b", 2)], ["urn:a|ns=2;s=Flow=1@0", "urn:b|ns=2;s=Flow=2@0"]),
     "chirpstack": ([chirpstack("0a", "p1", 1), chirpstack("0b", "p2", 2)], ["p1|level=1@0", "p2|level=2@0"]),
     "things stack": ([things_stack("p1", 1), things_stack("p2", 2)], ["p1|level=1@0", "p2|level=2@0"]),
+    "siemens": (
+        {"vals": [{"id": "101", "val": 1, "qc": 3, "qx": 0}, {"id": "102", "val": 0, "qc": 0}]},
+        ["gw|101=1", "gw|102="],
+    ),
+    "shelly's status": ({"time": "09:00", "unixtime": T // 1000}, ["gw|unixtime=1.77235e+09@0"]),
+    "shelly without a clock": ({"time": "", "unixtime": 0, "a": 1}, ["gw|unixtime=0", "gw|a=1"]),
     "not opc ua": ({"MessageType": "telemetry", "flow": 1}, ["gw|flow=1"]),
 }
 
@@ -231,6 +237,35 @@ UNCHANGED = {
     "full tags": ("x", [{"tag": f"p{n}.flow", "deviceId": f"d{n}", "value": n} for n in (1, 2)], TWO),
     "types of values": ("p", [{"name": name, "type": name, "value": 1} for name in "aba"], ["p|a=1", "p|b=1", "p|a=1"]),
     "a named asset": ("x", [{"asset": "p", "id": name, "a": 1} for name in "xyx"], ["p|a=1"] * 3),
+    "ids of messages that are delivered twice": (
+        "p",
+        [{"id": str(UUID(int=n)), "a": n} for n in range(2)] * 2,
+        ["p|a=0", "p|a=1"] * 2,
+    ),
+    "data types": (
+        "p/a",
+        [{"value": n, "type": ("Int16", "Float32")[n % 2]} for n in range(3)],
+        ["p|a=0", "p|a=1", "p|a=2"],
+    ),
+    "one name beside v": ("p", [[{"name": "m", "v": n, "ts": T + n} for n in (1, 2)]], ["p|v=1@1", "p|v=2@2"]),
+    "kepware with a failed tag": (
+        "x",
+        [{"values": [{"id": "p.a", "v": 1}, {"id": "p.b", "error": "timeout"}]}],
+        ["p|a=1", "p|b="],
+    ),
+    "kafka connect": (
+        "p",
+        [
+            {
+                "schema": {"type": "struct", "fields": [{"field": key, "optional": True} for key in "ab"]},
+                "payload": {"a": 1},
+            }
+        ],
+        ["p|payload.a=1"],
+    ),
+    "not senml": ("p", [{"e": [{"n": "x"}], "a": 1}], ["p|a=1"]),
+    "chirpstack, flattened": ("p", [{"deviceInfo": {"devEui": "0a"}, "a": 1}], ["p|a=1"]),
+    "chirpstack by its name": ("p1", [chirpstack("0a", "p1", 1)], ["p1|fCnt=9@0", "p1|object.level=1@0"]),
     "chirpstack's own topic": (
         "a/device/0a/up",
         [chirpstack("0a", "p1", 1)],
@@ -248,6 +283,63 @@ UNCHANGED = {
 def test_an_origin_of_one_device_still_names_it(origin, payloads, expected, caplog):
     assert Stream().read(origin, *payloads) == expected
     assert "asset_key" not in caplog.text
+
+
+IN_DOUBT = {
+    "ids that are delivered twice": [{"id": name, "a": n} for n, name in enumerate(("k3", "x9"))] * 2,
+    "a hexadecimal counter": [{"id": f"{n % 256:02x}", "a": n} for n in range(10, 270)],
+    "ids of samples": [[{"id": name, "ts": T + n, "a": n} for n, name in enumerate(("k3Jx9aQ", "Zp01mmB"))]],
+    "counts of samples": [{"data": [{"id": f"p7-100{n}", "ts": T + n, "a": n} for n in range(2)]}],
+    "kinds of message in a list": [[{"name": "climate", "heat": 1}, {"name": "power", "watts": 2}]],
+    **{
+        f"{key} with sensors of its own": [{key: name, f"of_{name}": n, "ts": T + n} for n, name in enumerate("xyxy")]
+        for key in ("id", "sensor", "sensorId")
+    },
+}
+
+
+@pytest.mark.parametrize("payloads", IN_DOUBT.values(), ids=IN_DOUBT)
+def test_a_changing_key_that_proves_no_second_series_splits_nothing_and_is_pointed_out(payloads, caplog):
+    assert {line.split("|")[0] for line in Stream().read("p", *payloads)} == {"p"}
+    assert "may be merged" in caplog.text
+
+
+def test_a_large_fleet_is_parted_by_its_ids():
+    found = Stream().read("all", *({"id": f"pump-{n % 300}", "a": n} for n in range(302)))
+    assert found[-2:] == ["pump-0|a=300", "pump-1|a=301"]
+
+
+@pytest.mark.parametrize(
+    "named",
+    [
+        lambda name, n: {"topic": name, "payload": n},  # Node-RED
+        lambda name, n: {"subject": name, "data": {"a": n}},  # CloudEvents
+        lambda name, n: {"op": "c", "after": {"device_id": name, "a": n}},  # Debezium
+        lambda name, n: {"state": {"reported": {"deviceId": name, "a": n}}},  # a shadow at AWS
+        lambda name, n: {"payload": {"tag": name, "value": n}},
+    ],
+)
+def test_the_names_in_common_envelopes_part_their_series(named):
+    found = Stream().read("all", *(named(name, n) for n, name in enumerate(("p1", "p2", "p1", "p2"))))
+    assert "p1" in found[2] and "p2" in found[3]
+
+
+def test_a_further_key_is_pointed_out_after_one_has_parted_the_series(caplog):
+    pairs = [(source, tag) for source in ("m1", "m2") for tag in ("flow", "amps")] * 2
+    Stream().read(
+        "all", *({"srcName": source, "tagName": tag, "dataValue": n} for n, (source, tag) in enumerate(pairs))
+    )
+    assert "may be merged" in caplog.text and "srcName = m2" in caplog.text
+
+
+def test_a_list_of_one_named_value_is_read_like_the_longer_ones_before_it():
+    values = [{"name": "flow", "v": 1}, {"name": "amps", "v": 2}]
+    assert Stream().read("p", values, values[:1]) == ["p|flow=1", "p|amps=2", "p|flow=1"]
+
+
+def test_a_key_that_stands_twice_is_reported_if_a_value_is_lost(caplog):
+    assert Stream().read("p", b'{"a": 1, "a": 1, "m": {"probe": 1, "probe": 2}}') == ["p|a=1", "p|m.probe=2"]
+    assert caplog.text.count("stand twice") == 1 and "'probe', from 'p'" in caplog.text
 
 
 @pytest.mark.parametrize(
@@ -270,8 +362,8 @@ def test_devices_that_share_a_topic_are_parted_by_the_second_one(key, named, cap
 
 
 def test_an_id_names_devices_once_one_comes_again(caplog):
-    found = Stream().read("all", *({"id": name, "a": 1} for name in ("p1", "p2", "p1", "p2")))
-    assert found[2:] == ["p1|a=1", "p2|a=1"] and "may be merged" in caplog.text
+    found = Stream().read("all", *({"id": name, "a": n} for n, name in enumerate(("p1", "p2", "p1", "p2"))))
+    assert found[2:] == ["p1|a=2", "p2|a=3"] and "may be merged" in caplog.text
 
 
 @pytest.mark.parametrize(("key", "names"), [("name", "aba"), ("serial", "aba"), ("id", (1, 2, 1))])
