@@ -145,8 +145,9 @@ class Sensor:
         return float(stored * Decimal(str(register.scale)) + Decimal(str(register.offset)))
 
     def _marks(self, marker: float, stored: Decimal, pattern: int) -> bool:
-        if self.register.type == "float32":  # manuals print its largest number with six digits, or with nine
-            return marker == pattern or math.isclose(marker, stored, rel_tol=2e-7)
+        if self.register.type == "float32":
+            is_largest = abs(marker) > 3.4e38  # which manuals print with six digits, or with nine
+            return marker == pattern or math.isclose(marker, stored, rel_tol=2e-6 if is_largest else 2e-7)
         return marker == pattern or Decimal(str(marker)) == stored
 
     def __str__(self) -> str:

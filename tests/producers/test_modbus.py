@@ -93,6 +93,7 @@ STORED = [
     ("float32", [0xFFC0, 0], None),
     ("float32", [0x7F80, 0], None),
     ("float32:missing_values=3.402823e38", [0x7F7F, 0xFFFF], None),
+    ("float32:missing_values=-3.40282e38", [0xFF7F, 0xFFFF], None),
     ("float32:missing_values=-999.9", [0xC479, 0xF99A], None),
 ]
 
