@@ -18,7 +18,6 @@ from producers.bridge.records import RecordReader, open_registry
 from producers.bridge.registry_settings import RegistrySettings
 from producers.log import RecurringWarnings, log
 from producers.payloads import MessageProducer
-from producers.runtime.dating import dated
 from producers.runtime.thread import FIRST_PAUSE_S, LONGEST_PAUSE_S
 from producers.sparkplug import SparkplugReader
 from producers.sparkplug.options import SparkplugOptions
@@ -29,6 +28,7 @@ from stream_ad.broker.topics import Topic
 from stream_ad.errors import TryLater
 from stream_ad.producer import Produced, Row, TagValue
 from stream_ad.retrying import Backoff
+from stream_ad.settings.aligner import AlignerSettings
 from stream_ad.settings.service import KafkaSettings
 
 DISCOVER_S = 10  # between looks for new partitions
@@ -48,6 +48,7 @@ class Bridge(MessageProducer):
     registry: RegistrySettings = RegistrySettings()
     """The schema registry, for records in Avro: its `url`, and its login and TLS keys."""
 
+    _aligner: AlignerSettings = PrivateAttr(AlignerSettings())
     _sparkplug: SparkplugReader | None = PrivateAttr(None)  # which keeps the nodes' births through an outage
 
     @model_validator(mode="after")
@@ -59,6 +60,11 @@ class Bridge(MessageProducer):
     def for_dry_run(self) -> Self:
         return self.model_copy(update={"group": ""})
 
+    def with_aligner(self, settings: AlignerSettings) -> Self:
+        producer = self.model_copy()
+        producer._aligner = settings
+        return producer
+
     @property
     def _group(self) -> str | None:
         return f"{self.source.prefix}.bridge" if self.group is None else self.group or None
@@ -68,7 +74,9 @@ class Bridge(MessageProducer):
             with explained(self.source, f"give the topics {', '.join(self.topics)}"), ExitStack() as clients:
                 warnings = self.run_warnings()
                 registry = clients.enter_context(open_registry(self.registry))
-                reader = RecordReader(self, registry, warnings, self._sparkplug_reader(warnings))
+                reader = RecordReader(
+                    self, registry, warnings, self._sparkplug_reader(), self._aligner.use_arrival_time
+                )
                 admin = open_client(KafkaAdminClient, self.source)
                 clients.callback(admin.close)
                 consumer = open_client(
@@ -87,10 +95,12 @@ class Bridge(MessageProducer):
         except BrokerError as error:
             raise ConnectionError(str(error)) from error
 
-    def _sparkplug_reader(self, warnings: RecurringWarnings) -> SparkplugReader:
+    def _sparkplug_reader(self) -> SparkplugReader:
         if self._sparkplug is None:
-            options = SparkplugOptions(self.good_quality, why_no_requests="the Kafka bridge cannot request one")
-            self._sparkplug = SparkplugReader(options, warnings)
+            options = SparkplugOptions(
+                self.good_quality, self._aligner, why_no_requests="the Kafka bridge cannot request one"
+            )
+            self._sparkplug = SparkplugReader(options, self.run_warnings())
         return self._sparkplug
 
     def _follow(
@@ -108,12 +118,10 @@ class Bridge(MessageProducer):
                         items = reader.read(record)
                     except TryLater as outage:
                         items = yield from self._await_registry(outage, record, reader, committer)
-                    record_ms = record.timestamp if record.timestamp > 0 else None
-                    for item in items:
-                        yield dated(item, record_ms) if item.time is None else item
+                    yield from items
                     committer.offsets[TopicPartition(record.topic, record.partition)] = record.offset + 1
-                yield from self._sparkplug_reader(warnings).tick()
-                yield committer.next_receipt() if self._group else None
+                yield from self._sparkplug_reader().tick()
+                yield from self._receipts(committer)
                 if time.monotonic() - discovered_s > DISCOVER_S:
                     former_ids = topic_ids
                     topic_ids = self._discover(admin, consumer, warnings, "oldest", former_ids)
@@ -122,6 +130,12 @@ class Bridge(MessageProducer):
         finally:
             with suppress(errors.KafkaError):
                 committer.commit()
+
+    def _receipts(self, committer: OffsetCommitter) -> Iterator[Produced]:
+        """Yield the receipts for what has been read, but none that passes a Sparkplug message that still waits."""
+        receipt = committer.next_receipt() if self._group else None
+        yield from self._sparkplug_reader().due_receipts(receipt)
+        yield None
 
     def _await_registry(
         self, outage: TryLater, record: Any, reader: RecordReader, committer: OffsetCommitter
@@ -133,7 +147,7 @@ class Bridge(MessageProducer):
                 log.warning("%s; the bridge waits, and tries again", outage)
             again_s = time.monotonic() + backoff.next_s()
             while time.monotonic() < again_s:
-                yield committer.next_receipt() if self._group else None
+                yield from self._receipts(committer)
                 time.sleep(0.1)
             try:
                 items = reader.read(record)

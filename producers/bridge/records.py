@@ -12,6 +12,7 @@ from producers.log import RecurringWarnings
 from producers.payloads import LARGEST_BYTES, UNREADABLE, MessageProducer
 from producers.payloads.keys import OTHER_TIMES, TIMES
 from producers.payloads.times import is_time
+from producers.runtime.dating import dated
 from producers.sparkplug import SparkplugReader
 from stream_ad.extras import require_extra
 from stream_ad.producer import Row, TagValue
@@ -47,7 +48,9 @@ class RecordReader:
         registry: "Registry | None",
         warnings: RecurringWarnings,
         sparkplug: SparkplugReader | None = None,
+        use_arrival_time: bool = False,
     ) -> None:
+        self._use_arrival_time = use_arrival_time
         self._sparkplug = sparkplug
         self._producer = producer
         self._registry = registry
@@ -69,11 +72,17 @@ class RecordReader:
             return []
 
     def _read(self, record: Any) -> list[Row | TagValue]:
+        record_ms = record.timestamp if record.timestamp > 0 else None
         if self._sparkplug and record.key:  # which may be the topic of an MQTT message
-            record_ms = record.timestamp if record.timestamp > 0 else None
             values = self._sparkplug.read(record.key.decode(errors="replace"), record.value, clock_ms=record_ms)
             if values is not None:
                 return list(values)
+        items = self._items(record)
+        if self._use_arrival_time:
+            return [dated(item, None) for item in items]
+        return [dated(item, record_ms) if item.time is None else item for item in items]
+
+    def _items(self, record: Any) -> list[Row | TagValue]:
         framed = unframe(record.value, "value", record.headers)
         if framed is None and (name := other_framing(record.value)):
             raise Unreadable(OTHER_FRAMING, name, f"it begins with {record.value[:9].hex(' ')}")
@@ -98,13 +107,17 @@ class RecordReader:
         key: bytes = record.key
         if not key:
             return str(record.topic)
-        if framed := unframe(key, "key", record.headers):
-            if self._registry:
+        may_be_integer = has_schema and _may_be_integer(key)
+        framed = unframe(key, "key", record.headers)
+        if framed and self._registry:
+            try:
                 return "/".join(_key_parts(self._content(framed))) or str(record.topic)
+            except Unreadable:
+                if not may_be_integer:  # one of eight bytes begins like a schema's id, from 2**24 on
+                    raise
+        elif framed:
             self._warnings.advise(record.topic, RAW_KEYS, f"schema {framed.schema_id}", repr(key))
-        if has_schema and key[0] == 0 and len(key) in (4, 8):  # Kafka's own integers, as ksqlDB writes keys
-            return str(int.from_bytes(key, "big"))
-        return key.decode(errors="replace")
+        return str(int.from_bytes(key, "big", signed=True)) if may_be_integer else key.decode(errors="replace")
 
     def _content(self, framed: Framed) -> Any:
         if len(framed.body) > LARGEST_BYTES:
@@ -117,6 +130,14 @@ class RecordReader:
         if not framed.is_likely:
             raise Unreadable(UNREADABLE, "", "it is binary; if it is Avro, set registry.url")
         raise Unreadable(NO_REGISTRY, f"schema {framed.schema_id}", "it cannot be looked up")
+
+
+def _may_be_integer(key: bytes) -> bool:
+    """Whether it has the size of one of Kafka's own integers, as ksqlDB writes keys, and is no text."""
+    try:
+        return len(key) in (4, 8) and not key.decode().isprintable()
+    except UnicodeDecodeError:
+        return True
 
 
 def _key_parts(key: Any) -> Iterator[str]:

@@ -7,7 +7,9 @@
 """
 
 import time
+from collections import deque
 from collections.abc import Callable
+from threading import Event
 from typing import TYPE_CHECKING
 
 from producers.log import RecurringWarnings, log
@@ -41,6 +43,7 @@ class SparkplugReader:
         self._called_ms = round(monotonic() * 1000)
         self._listened_ms = 0
         self._ticked_ms = 0
+        self._receipts: deque[tuple[int, Event]] = deque()  # that are held back, each with its `listened_ms`
 
     def read(
         self, topic: str, payload: bytes, is_retained: bool = False, clock_ms: int | None = None
@@ -73,6 +76,18 @@ class SparkplugReader:
             return []
         self._ticked_ms = now.listened_ms
         return self._host.tick(now)
+
+    def due_receipts(self, receipt: Event | None) -> list[Event]:
+        """Take a receipt for all that was offered so far. Returns those that no waiting message came before."""
+        if receipt:
+            self._receipts.append((self._listened_ms, receipt))
+        if not self._receipts:
+            return []
+        waiting_since_ms = self._host.waiting_since_ms() if self._host else None
+        due = []
+        while self._receipts and (waiting_since_ms is None or self._receipts[0][0] < waiting_since_ms):
+            due.append(self._receipts.popleft()[1])
+        return due
 
     def flush(self) -> list[TagValue]:
         """The values that still wait for a lost message. Call this when the connection has ended."""

@@ -16,6 +16,7 @@ from stream_ad.aligning.aligner import SUPERSEDED
 from stream_ad.producer import TagValue
 
 NO_OWN_TIME = "left out historical and retained values that have no time, or are long arrays"
+FUTURE = "left out historical and retained values that are dated after their message was sent"
 NARROW_TOPICS = "the topics leave out Sparkplug births or deaths, which name aliases and end unchanged values"
 
 
@@ -86,7 +87,9 @@ class Device:
                 self._warnings.drop(topic, NO_OWN_TIME, sample.sensor)
                 continue
             time_ms = self._clock.corrected_ms(stamped_ms)
-            if self.values.has_replaced(time_ms):
+            if self._clock.is_future(time_ms, message):
+                self._warnings.drop(topic, FUTURE, sample.sensor)
+            elif self.values.has_replaced(time_ms):
                 self._warnings.drop(topic, f"left out values {SUPERSEDED}", sample.sensor, quietly=True)
             else:
                 yield PastValue((asset, sample.sensor), sample.value, time_ms)

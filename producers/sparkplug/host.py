@@ -49,6 +49,11 @@ class Host:
         """The values of the messages that wait for earlier ones."""
         return [value for node in self._nodes.values() for value in node.flush()]
 
+    def waiting_since_ms(self) -> int | None:
+        """The earliest arrival of a message that waits for an earlier one."""
+        arrivals_ms = (node.waiting_since_ms for node in self._nodes.values())
+        return min((arrived_ms for arrived_ms in arrivals_ms if arrived_ms is not None), default=None)
+
     def note_reconnection(self) -> None:
         for node in self._nodes.values():
             node.note_reconnection()

@@ -93,7 +93,9 @@ class MetricTable:
             if is_good or members:
                 return
         unit = self._unit_of(name, metric, instance)
-        if field is None and is_good and not self._is_birth:  # only its properties have changed
+        if field is None and is_good and not self._is_birth:
+            if not metric.HasField("properties"):  # which may change alone
+                self._warnings.drop(self._topic, "left out metrics that have no value, or one of an unknown kind", name)
             return
         for sensor, value in self._values(name, metric).items():
             if is_good:
@@ -153,7 +155,7 @@ class MetricTable:
             if field == "bytes_value":
                 elements = datatypes.array(metric.bytes_value, datatype)
                 if len(elements) > LONGEST_ARRAY:
-                    return {name: elements}
+                    return self._end_parts(name) | {name: elements}
                 parts = _elements(name, elements)
             elif field == "dataset_value":
                 parts = _columns(name, metric.dataset_value)
@@ -174,6 +176,12 @@ class MetricTable:
             parts = self._parts.setdefault(name, {})
             self._part_count += sum(sensor not in parts for sensor in sensors)
             parts.update(dict.fromkeys(sensors))
+
+    def _end_parts(self, name: str) -> dict[str, SampleValue]:
+        """A waveform's birth may hold a placeholder such as `[0]`, whose elements must not be repeated for ever."""
+        parts = self._parts.pop(name, {})
+        self._part_count -= len(parts)
+        return dict.fromkeys(parts)
 
     def _missing(self, sensor: str, value: SampleValue) -> Scalar:
         """Missing text is empty, since `None` would make a sensor of a text that is no state."""

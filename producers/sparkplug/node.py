@@ -45,6 +45,10 @@ class EdgeNode:
         entries = self._template_units.entries + sum(device.entries for device in self._devices.values())
         return NODE_BYTES + len(self._devices) * DEVICE_BYTES + entries * ENTRY_BYTES + self._sequence.waiting_bytes
 
+    @property
+    def waiting_since_ms(self) -> int | None:
+        return self._sequence.waiting_since_ms
+
     def receive(self, message: Message) -> Iterator[TagValue]:
         if message.topic.kind == "NDEATH":
             return self._receive_death(message)

@@ -32,6 +32,12 @@ class NodeClock:
         is_farewell = self._sent_ms is not None and self._sent_ms < stamped_ms <= now_ms + FURTHEST_AHEAD_MS
         return stamped_ms if is_farewell else now_ms
 
+    def is_future(self, time_ms: int, message: Message) -> bool:
+        """Whether a value of that time cannot have been measured yet when the message was sent."""
+        stamped_ms = stamp_ms(message.payload)
+        sent_ms = self.corrected_ms(stamped_ms) if stamped_ms else message.arrival.clock_ms
+        return time_ms > max(sent_ms, self.now_ms(message.arrival)) + FURTHEST_AHEAD_MS
+
     def corrected_ms(self, stamped_ms: int) -> int:
         """A stamp of the node's, moved to our clock if `aligner.use_arrival_time` says that its own is wrong."""
         return stamped_ms - self._error_ms

@@ -32,6 +32,11 @@ class Sequence:
     def is_waiting(self) -> bool:
         return bool(self._waiting)
 
+    @property
+    def waiting_since_ms(self) -> int | None:
+        """When the message came that has waited for longest, as an `Arrival`'s `listened_ms`."""
+        return next((message.arrival.listened_ms for message in self._waiting.values()), None)
+
     def restart(self, birth: Message) -> Iterator[Turn]:
         """Begin again at a node's birth, after what waited from before it, and before what overtook it."""
         born_ms = stamp_ms(birth.payload) or 0
@@ -66,7 +71,7 @@ class Sequence:
 
     def overdue(self, listened_ms: int) -> Iterator[Turn]:
         """The messages that have waited long enough for those before them."""
-        while self._waiting and listened_ms - next(iter(self._waiting.values())).arrival.listened_ms >= self._wait_ms:
+        while (since_ms := self.waiting_since_ms) is not None and listened_ms - since_ms >= self._wait_ms:
             yield from self._skip_gap()
 
     def flush(self) -> Iterator[Turn]:

@@ -41,7 +41,9 @@ class Reading:
         self._reader = RecordReader(producer, registry, self.warnings)
 
     def items(self, value, key=b"p7", headers=()):
-        record = SimpleNamespace(topic="plant", partition=0, offset=9, key=key, value=value, headers=headers)
+        record = SimpleNamespace(
+            timestamp=-1, topic="plant", partition=0, offset=9, key=key, value=value, headers=headers
+        )
         return self._reader.read(record)
 
     def __call__(self, *record):
@@ -133,10 +135,18 @@ def test_a_key_in_avro_names_the_asset(registry, read, schema, key, asset):
         assert read(value, registry.framed(schema, key)) == {f"{asset}/flow": 1}
 
 
+@pytest.mark.parametrize(
+    ("number", "size"), [(7, 4), (7, 8), (-7, 4), (20_218_010, 4), (20_218_010, 8), (356_938_035_643_809, 8)]
+)
+def test_a_key_that_is_one_of_kafkas_integers_gives_its_digits(registry, read, number, size):
+    key = number.to_bytes(size, "big", signed=True)
+    assert read(registry.framed(FLOW, {"flow": 1.0}), key) == {f"{number}/flow": 1}
+
+
 def test_other_keys(registry, read, reading):
     value = registry.framed(FLOW, {"flow": 1.0})
-    assert read(value, (7).to_bytes(4, "big")) == read(value, (7).to_bytes(8, "big")) == {"7/flow": 1}
-    unknown_key = b"\0\0\0\0\x09\x04p7"
+    assert read(value, b"pump") == {"pump/flow": 1}
+    unknown_key = b"\0\0\0\0\x09\x08pump"
     assert read(value, unknown_key) == {}
     assert read.warnings.dropped_counts() == {client.UNKNOWN_SCHEMA: 1}
     for reader in (read, reading()):  # a key that is not needed need not be read

@@ -43,6 +43,20 @@ def test_data_without_types_has_those_of_its_birth_and_arrays_have_a_sensor_for_
     assert len(heard.wait(30).series("wave")) == 2  # a waveform is not repeated
 
 
+def test_the_placeholder_in_a_waveforms_birth_ends_with_the_first_waveform():
+    float_array = {"name": b"x", "datatype": 30}
+    heard = Listener().hear("DBIRTH", payload(1, 0, float_array | {"bytes_value": bytes(4)}))
+    for seq in (2, 3):
+        heard.hear("DDATA", payload(seq, seq, float_array | {"bytes_value": bytes(400)}))
+    assert heard.wait(30).series("x_0") == [(0, 0), (2, None)]
+
+
+def test_data_without_a_value_is_counted():
+    heard = Listener().born().hear("DDATA", payload(2, 1, metric(alias=1)))
+    assert heard.series("flow") == [(0, 1)]
+    assert "no value" in heard.dropped and "flow" in heard.dropped
+
+
 def test_members_of_templates_are_sensors_with_the_units_of_their_definition():
     heard = after_tahu_births("motors_birth").hear("DDATA", TAHU["motors_data"])
     assert heard.latest() == {"M1/Current": 1.5, "M1/Speed": -950, "M2/Current": 3.5, "M2/Speed": 900}

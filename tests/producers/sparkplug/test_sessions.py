@@ -1,9 +1,11 @@
 """Timelines of one edge node: its silence, deaths, gaps and stored values."""
 
+from threading import Event
+
 import pytest
 from paho.mqtt.client import topic_matches_sub
 
-from producers.sparkplug import host, node
+from producers.sparkplug import device, host, node
 from stream_ad.settings.aligner import AlignerSettings
 from tests.producers.sparkplug.messages import PUMP, Listener, T, bd_seq, metric, payload
 
@@ -170,6 +172,23 @@ def test_stored_values_change_neither_the_present_nor_the_nodes_clock():
     heard = Listener().born().hear("DDATA", payload(2, -60, metric("flow", 9, is_historical=True))).wait(13)
     assert heard.series("flow") == [(0, 1), (10, 1)]
     assert heard.series("flow", past=True) == [(-60, 9)]
+
+
+def test_a_stored_value_from_the_future_gives_no_row_that_would_make_the_live_ones_late():
+    heard = Listener().born().hear("DDATA", payload(2, 1, metric("flow", 9, at=86_400, is_historical=True)))
+    heard.hear("DDATA", payload(3, 3600, metric("flow", 8, at=3590, is_historical=True)))  # as in a backlog
+    assert heard.series("flow", past=True) == [(3590, 8)]
+    assert heard.warnings.dropped_counts() == {device.FUTURE: 1}
+
+
+def test_a_receipt_waits_for_the_messages_before_it_but_not_for_later_ones():
+    first, second = Event(), Event()
+    heard = Listener().born().flow(3, 1, 3)
+    assert heard.reader.due_receipts(first) == []
+    heard.wait(1).flow(5, 2, 5)
+    assert heard.reader.due_receipts(second) == []
+    assert heard.flow(2, 0.5, 2).reader.due_receipts(None) == [first]
+    assert heard.wait(3).reader.due_receipts(None) == [second]
 
 
 def test_a_retained_birth_names_aliases_but_does_not_show_life():
