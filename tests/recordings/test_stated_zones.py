@@ -104,6 +104,7 @@ def test_what_only_looks_like_a_zone_leaves_the_setting_in_force(read, content):
 
 def test_a_stated_zone_that_is_not_understood_is_pointed_out(read):
     assert "'Time zone: Plant 4' is no zone that is known" in read(table(above="Time zone: Plant 4\n")).warnings
+    assert "'Time..GMT.05.00' is no zone that is known" in read(table("Time..GMT.05.00")).warnings
 
 
 @pytest.mark.parametrize(

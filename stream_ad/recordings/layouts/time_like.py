@@ -56,9 +56,8 @@ class TimeLikeColumns:
         if time.unit is None or not re.search(r"(?i)time|stamp|date|(?<![a-z])(tmx|tmn|end|start)", name):
             return False
         own, rows = (typical_number(self._table.sample[each]) or 0 for each in (column, time.columns[0]))
-        return (
-            likely_unit(self._table.sample[column]) == time.unit and abs(own - rows) * UNIT_MS[time.unit] < 32 * DAY_MS
-        )
+        is_near = abs(own - rows) * UNIT_MS[time.unit] < 32 * DAY_MS
+        return is_near and likely_unit(self._table.sample[column]) == time.unit
 
     def time_of_day_for(self, dates: int) -> int | None:
         """The column of times of day that completes a column, if that holds bare dates."""

@@ -7,7 +7,7 @@ import polars as pl
 
 from stream_ad.errors import StreamAdError
 from stream_ad.recordings.table import SAMPLE_ROWS, Table
-from stream_ad.recordings.times.metadata_zone import ZoneStatement, zone_in_heading, zones_in_metadata
+from stream_ad.recordings.times.metadata_zone import damaged_zones, zone_in_heading, zones_in_metadata
 from stream_ad.recordings.times.table_zone import TableZone, table_zone
 from stream_ad.recordings.times.zone_column import find_zone_columns, zone_under_key
 from stream_ad.zones.abbreviations import MEANINGS_MS, UnsettledZone, abbreviation_offset_ms, seasonal_zone
@@ -23,6 +23,7 @@ class FileZones:
 
     def __init__(self, table: Table, columns: Sequence[int], read_clock: ClockReader, timezone: str) -> None:
         self._table = table
+        self._columns = columns
         self._read_clock = read_clock
         self._timezone = timezone
         self._heading = zone_in_heading(table, columns)
@@ -147,7 +148,8 @@ class FileZones:
 
     @cached_property
     def _table_zone(self) -> TableZone:
-        statements: list[ZoneStatement] = [*filter(None, [self._heading]), *zones_in_metadata(self._table)]
+        headings = [self._heading] if self._heading else damaged_zones(self._table, self._columns)
+        statements = [*headings, *zones_in_metadata(self._table)]
         return table_zone(statements, self._wall_times_ms, self._timezone)
 
     def _wall_times_ms(self) -> Iterator[pl.Series]:

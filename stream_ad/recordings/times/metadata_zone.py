@@ -42,6 +42,12 @@ def zone_in_heading(table: Table, columns: Sequence[int]) -> ZoneStatement | Non
     return None
 
 
+def damaged_zones(table: Table, columns: Sequence[int]) -> list[ZoneStatement]:
+    """Headings whose offset cannot be read, as when R has made `GMT.05.00` of `GMT-05:00`."""
+    names = [table.names[column] for column in columns]
+    return [ZoneStatement("the heading", name, None) for name in names if re.search(r"(?i)(utc|gmt)[\W_]*[0-9]", name)]
+
+
 def zones_in_metadata(table: Table) -> Iterator[ZoneStatement]:
     """What the lines above the header, and between it and the rows, say of the zone, in their order."""
     rows = [[(cell or "").strip() for cell in row] for row in (*table.preamble, *_rows_under_header(table))]
