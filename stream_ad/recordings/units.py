@@ -18,7 +18,7 @@ HEAD_ROWS = 3  # under the header, among which one may be of units
 CAPTIONED_ROWS = 12  # above or under the header, among which one may begin with the word `Unit`
 UNIT_COLUMN_NAMES = (
     *("engineering units", "engineering unit", "eng units", "eng unit", "eu", "egu", "uom", "einheit"),
-    *("unit of measure", "unit of measurement", "units of measure", "units", "unit"),
+    *("unit of measure", "unit of measurement", "units of measure", "units abbreviation", "units", "unit"),
 )
 _UNIT_HEADINGS = {fold_name(name) for name in UNIT_COLUMN_NAMES}
 _NO_UNIT = ("", "-", "--", "–", "—", "1", "none", "null", "nan", "na", "n/a")

@@ -15,6 +15,7 @@ from stream_ad.wording import counted, listed
 LONGEST_FOOTER = 1000  # rows
 MOST_HEADINGS = 20  # rows under the header, of units and the like, which are known when they come again
 _COMMENT = r"^\s*#(\s|[A-Z]?[a-z]{2})"  # and not `#N/A` or `#REF!`
+_ROW_NUMBERS = {"#", "no", "no.", "nr", "nr.", "number", "index"}  # headings that unrelated tables share
 _NAMED_DAY = "mon|tue|wed|thu|fri|sat|sun|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
 _STARTS_AS_TIME = rf"(?i)^[\s\[('\"+.-]*(?:[0-9]|(?:{_NAMED_DAY})[a-z]*[ ,./-]+(?:[a-z]+ +)?[0-9])"
 
@@ -34,6 +35,7 @@ class TableEnd:
         )
         self._is_known = self._column in body.numeric_columns and self._column < len(names)
         self._header = [re.sub(r" \(\d+\)$", "", name) for name in names]  # as the file has it
+        self._numeric_names = {fold_name(self._header[own]) for own in body.numeric_columns if own < len(names)}
         self._warnings = warnings
 
     def rows_before(self, batches: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
@@ -87,12 +89,13 @@ class TableEnd:
     def _heads_another_table(self, line: int, cells: list[str]) -> bool:
         """Raises if the row heads more of the same sensors in other columns, which would be mistaken for each other."""
         others = [cell for column, cell in enumerate(cells) if cell and column != self._column]
-        if set(_folded(others)) & set(_folded(self._header)):
+        shared = set(_folded(others)) & set(_folded(self._header))
+        if shared & self._numeric_names - _ROW_NUMBERS:
             raise StreamAdError(
                 f"line {line} is a second header with other columns, {listed(filter(None, cells))}; "
                 "save each table as a file of its own"
             )
-        return bool(others) and not any(cell[0].isdigit() for cell in others)
+        return bool(shared) or (bool(others) and not any(cell[0].isdigit() for cell in others))
 
     def _without_footer(self, last_rows: pl.DataFrame) -> pl.DataFrame:
         """A footer starts with a word. Without times, it must also follow a blank line, since values may be words."""

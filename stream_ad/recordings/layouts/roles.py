@@ -21,7 +21,7 @@ ASSET_NAMES = [
 ]
 TAG_NAMES = ("tag", "tag name", "tag path", "var name", "field", "sensor", "sensor name", "variable", "signal")
 LOOSE_TAG_NAMES = ("metric", "point", "item", "channel", "parameter", "path", "name")
-TAG_ID_NAMES = ("tag id", "sensor id", "tag", "tag name")  # under which tags may be numbers
+TAG_ID_NAMES = ("tag id", "tag index", "sensor id", "tag", "tag name")  # under which tags may be numbers
 VALUE_NAMES = ("value", "var value", "val", "tag value", "reading", "float value", "int value")
 QUALITY_NAMES = (
     "quality",
@@ -34,6 +34,8 @@ QUALITY_NAMES = (
     "status",
     "status code",
 )
+OPC_QUALITY_NAMES = ("opc quality", "quality detail")
+GOODNESS_NAMES = ("good", "is good", "valid", "is valid")
 _INDEX_NAME = re.compile(r"|unnamed:\d+|index|indexlevel\d+|id|row|record|sample|scan(number)?|number|no\.?|nr\.?|#")
 
 
@@ -91,7 +93,7 @@ def find_roles(table: Table, settings: RecordingSettings) -> ColumnRoles:
     else:
         roles.values = value_columns
         if roles.tag is not None:
-            roles.quality = _claim(table, free, QUALITY_NAMES)
+            roles.quality = _claim_quality(table, free, settings)
             roles.unit = _claim_units(table, free)
         roles.unused = [column for column in free if column not in value_columns]
         roles.left_out |= {column: "no part of a long table" for column in roles.unused if table.sample[column]}
@@ -116,6 +118,20 @@ def _claim(table: Table, free: list[int], names: Sequence[str], fits: Callable[[
             free.remove(column)
             return column
     return None
+
+
+def _claim_quality(table: Table, free: list[int], settings: RecordingSettings) -> int | None:
+    """Likewise, a long table's quality. Beside a historian's own numbers, the column of OPC's codes is taken."""
+    column = _claim(table, free, QUALITY_NAMES)
+    if column is None:
+        return _claim(table, free, GOODNESS_NAMES, fits=lambda cells: "true" in map(str.lower, cells))
+    codes = table.sample[column]
+    if settings.good_quality is None and "192" not in codes and typical_number(codes) is not None:
+        of_opc = _claim(table, free, OPC_QUALITY_NAMES, fits=lambda cells: "192" in cells)
+        if of_opc is not None:
+            free.append(column)
+            return of_opc
+    return column
 
 
 def _claim_units(table: Table, free: list[int]) -> int | None:

@@ -1,5 +1,6 @@
 """Gives each of a table's rows its instant. Rows that cannot have one are left out, and counted."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 
@@ -15,6 +16,7 @@ from stream_ad.wording import counted
 
 FEW_ROWS = 5  # that any table may have without a time, such as units, totals and footers
 _PADDING = " \t\n\0\u00a0"
+_LIKE_DATA = re.compile(r"^[\s+−.-]*[0-9]+(?![0-9]*[a-z]$)|[0-9][:/.][0-9]")  # and not a format such as `14n`
 _WINCC_MARKER = r"^\$RT_.*\$$"  # a tag such as $RT_OFF$, which marks an event of the logger itself
 
 
@@ -33,6 +35,7 @@ def timed_rows(
         notes.within.use_zone(notes.local_zone)
     rows_by_series: Counter[tuple[str, ...]] = Counter()
     kept = lost = 0
+    first_line = 0  # that was kept
     examples: list[pl.DataFrame] = []  # the first rows that were left out
     for batch in table.batches():
         batch = _tidy_series(batch, roles)
@@ -47,6 +50,8 @@ def timed_rows(
             lost += len(lost_rows)
             examples += lost_rows.head(FEW_ROWS - len(examples)).iter_slices(1)
             batch = batch.filter(is_complete)
+        if len(batch) and not kept:
+            first_line = batch[LINE][0]
         kept += len(batch)
         yield zone.convert(batch)
     if (held_back := zone.finish()) is not None:
@@ -59,8 +64,10 @@ def timed_rows(
         raise StreamAdError(f"{problem}; {_cause(table, roles, example)}")
     if not kept:
         raise StreamAdError("it has no rows")
-    if lost:
-        notes.warnings.append(f"left out {counted(lost, 'row')} with no {lack}, as on {_quote_first_row(examples[0])}")
+    missed = [row for row in examples if row[LINE][0] > first_line or not _only_describes(row, roles)]
+    if lost := lost - len(examples) + len(missed):
+        quoted = _quote_first_row((missed or examples)[0])
+        notes.warnings.append(f"left out {counted(lost, 'row')} with no {lack}, as on {quoted}")
     _note_zones(roles, zone, notes)
 
 
@@ -79,6 +86,13 @@ def _typical_row(examples: list[pl.DataFrame], roles: ColumnRoles) -> pl.DataFra
     """The first with a digit for its time, since rows of units and the like are not what is wrong."""
     time = str(roles.time.columns[0]) if roles.time else LINE
     return next((row for row in examples if any(map(str.isdigit, str(row[time][0])))), examples[0])
+
+
+def _only_describes(row: pl.DataFrame, roles: ColumnRoles) -> bool:
+    """Whether a row under the header has neither a value nor a time, as a logger's `Avg` and `Max` have not."""
+    columns = [*roles.values, *(roles.time.columns if roles.time else ())]
+    cells = row.select(map(str, columns)).cast(pl.String).row(0)
+    return not any(_LIKE_DATA.search(cell or "") for cell in cells)
 
 
 def _cause(table: Table, roles: ColumnRoles, row: pl.DataFrame) -> str:

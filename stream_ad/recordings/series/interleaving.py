@@ -16,6 +16,7 @@ from stream_ad.recordings.series.candidates import Kind
 HALF = 0.5
 MOST = 0.8
 FEWEST_TURNS = 4
+FEWEST_STEPS = 3  # that show a pace. A text that happens to come twice has one step, which is always its usual one
 LEFT_OVER = 0.1  # the share of repeated times, or of steps back, that a separating column may leave unexplained
 PACE_TOLERANCE = 0.25  # of a series' usual step
 PACED_SHARE = 0.7
@@ -164,7 +165,8 @@ class Split:
         frame = pl.DataFrame(
             {"part": self._parts[self._own.later], "step": rows_on if is_mostly_repeats else self._own_ms}
         )
-        ratios = frame.select(pl.col("step") / pl.col("step").median().over("part")).to_series().to_numpy()
+        usual = pl.when(pl.len() >= FEWEST_STEPS).then(pl.col("step").median()).over("part")
+        ratios = frame.select(pl.col("step") / usual).to_series().to_numpy()
         is_usual = np.abs(ratios[rows_on > 1] - 1) <= PACE_TOLERANCE
         return len(is_usual) >= FEWEST_TURNS and bool(is_usual.mean() >= PACED_SHARE)
 

@@ -12,6 +12,7 @@ from stream_ad.recordings.layouts.roles import ColumnRoles
 from stream_ad.recordings.series.candidates import Kind
 from stream_ad.recordings.series.search import find_separators
 from stream_ad.recordings.table import Table
+from stream_ad.recordings.times.spellings import NUMBER
 from stream_ad.settings.recording import RecordingSettings
 
 MOST_TRIED = 6  # columns, from the left
@@ -33,7 +34,7 @@ def check_numbered_sensors(
     """
     sensors = {column: kind for column, kind in candidates.items() if column in roles.values and roles.tag is None}
     for column in sensors:
-        cells = table.sample[column]
+        cells = list(filter(NUMBER.fullmatch, table.sample[column]))  # without the rows under the header
         if names_no_quantity(table.names[column]) and 1 < len(set(cells)) <= len(cells) / 4:
             yield f"{table.title(column)!r} is read as a sensor; if its numbers stand for machines or tags, {_REMEDY}"
 

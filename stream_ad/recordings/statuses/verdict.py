@@ -17,6 +17,7 @@ from stream_ad.recordings.statuses.evidence import StatusEvidence
 
 MOST_FLAGS = 10  # different numbers, beyond which they are a score
 OFTEN = 0.25  # of the rows. A status that is 0 in more of them is likelier a machine at rest than a broken sensor
+SELDOM = 0.1  # of the rows. Several codes that together have more, beside readings, are likelier grades than faults
 
 
 class Verdict(NamedTuple):
@@ -90,8 +91,12 @@ def _judge_numbers(numbers: dict[str, int], evidence: StatusEvidence) -> Verdict
     if heading.may_be_of_a_thing:
         return _doubt(numbers, evidence) if any(evidence.silences(bad, False) for bad in bad_beside.values()) else None
     usual = _commonest(numbers, evidence)
-    is_usual = usual in (0, 1) and evidence.share_of(bad_beside[usual]) < 0.5
-    return Verdict(bad_beside[usual]) if is_usual else _doubt(numbers, evidence)
+    most_bad = 0.5 if len(numbers) <= 2 else SELDOM
+    if usual in (0, 1) and evidence.share_of(bad_beside[usual]) < most_bad:
+        return Verdict(bad_beside[usual])
+    # Grades such as 0, 1 and 2 for best, fair and poor do not say where the usable ones end.
+    silent = {code for code, number in numbers.items() if number != usual and evidence.silences({code}, False)}
+    return Verdict(silent) if silent else _doubt(numbers, evidence)
 
 
 def _doubt(numbers: dict[str, int], evidence: StatusEvidence) -> Verdict | None:
