@@ -84,15 +84,16 @@ class WaveformIntake:
         pieces: list[WaveformPiece] = []
         describing_keys: set[str] = set()
         others: list[Row | TagValue] = []
+        trusts_source = not self._settings.aligner.use_arrival_time  # also if the producer has applied that itself
 
         def is_taken(item: TagValue) -> bool:
             value: Any = item.value
             if not may_be_waveform(value):
                 return False
             stated = Stated() if isinstance(value, TimedSamples) else stated_of(item.tag, value)
-            own_time = time if stated.start is None else stated.start
+            own_time = stated.start if trusts_source and stated.start is not None else time
             array = item._replace(time=own_time).with_unit(item.unit)
-            is_start = packet.is_dated or stated.start is not None
+            is_start = trusts_source and (packet.is_dated or stated.start is not None)
             own_pieces = self._read(array, stated, clock_ms, is_start)
             if own_pieces is not None:
                 pieces.extend(own_pieces)

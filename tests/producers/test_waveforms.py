@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from producers.payloads import MessageProducer
+from producers.runtime.dating import dated
 from producers.runtime.runner import ProducerRunner
 from stream_ad import Producer, Row, Settings, TagValue, Waveform
 from stream_ad.clock import now_ms
@@ -218,3 +219,18 @@ def test_a_short_burst_gives_its_row_without_waiting_for_the_next(feed):
     producer = feed(Bursts())
     wait_for(lambda: producer.rows)
     assert producer.values("fan", "x.rms") == [RMS]
+
+
+@pytest.mark.parametrize("key", ["ts", "t0"])
+def test_with_arrival_times_a_producer_that_dates_its_values_ends_a_waveform_whatever_its_message_says(key):
+    class Source(MessageProducer):
+        def with_aligner(self, settings):
+            return self
+
+        def read(self):
+            message = json.dumps({key: START_MS - 86_400_000, "fs": RATE_HZ, "x": TONE}).encode()
+            return [dated(item, START_MS) for item in self.decode("fan", message, self.run_warnings())]
+
+    sent = []
+    ProducerRunner(Source(), sent.extend, Settings(aligner={"use_arrival_time": True})).run(Event())
+    assert [json.loads(each.value)["time"] for each in sent] == [START_MS]
