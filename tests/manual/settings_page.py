@@ -73,7 +73,8 @@ def _sections(name, table, root, shown):
     rows, within = [], []
     for key, field in table["properties"].items():
         path, inner = f"{name}.{key}".lstrip("."), _inner_table(field, root)
-        if inner and inner["title"] not in shown:
+        only_overrides = inner and inner["properties"].keys() < table["properties"].keys()
+        if inner and not only_overrides and inner["title"] not in shown:
             shown.add(inner["title"])
             within.append((path + (".NAME" if "additionalProperties" in field else ""), inner))
             if "description" not in field:
