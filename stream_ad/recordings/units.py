@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
@@ -75,10 +75,15 @@ def units_in_headings(names: Sequence[str]) -> dict[str, str]:
     return units
 
 
-def unit_columns(table: Table, columns: Sequence[int]) -> dict[int, int]:
-    """By sensor among a wide table's `columns`: the column after it, if that is such as `Unit` or `Flow unit`."""
+def unit_columns(table: Table, columns: Sequence[int], statuses: Collection[int] = ()) -> dict[int, int]:
+    """By sensor among a wide table's `columns`: the column after it, if that is such as `Unit` or `Flow unit`.
+
+    Only one of `statuses` may stand between them.
+    """
     found = {}
-    for sensor, column in pairwise(columns):
+    for sensor, column in pairwise(column for column in columns if column not in statuses):
+        if any(between not in statuses for between in range(sensor + 1, column)):
+            continue
         name = fold_heading(table.names[column]).removeprefix(fold_heading(table.names[sensor]))
         if name in _UNIT_HEADINGS:
             units = {unit for cell in table.sample[column] if (unit := tidy_unit(cell))}

@@ -65,6 +65,8 @@ def test_cells_with_units(read, cells, values, unit):
         ("lot", ["1 A", "1 B"]),
         ("x", ["8 am", "9 pm"]),
         ("remark", ["2 h", *["checked"] * 20]),
+        ("Comment", ["5 m", "", "2 h stop"]),
+        ("Product", ["1 L", "500 ml"]),
     ],
     ids=str,
 )
@@ -141,3 +143,10 @@ def test_a_column_of_one_unit_changes_no_value(read):
 def test_a_wide_tables_column_of_units(read):
     found = read("time,x,x unit,y,Unit\n2024-01-01,900,W,5,kPa\n2024-01-02,1.1,kW,6,kPa\n").only
     assert (found.values.tolist(), found.units) == ([[900, 5], [1100, 6]], {"x": "W", "y": "kPa"})
+
+
+def test_a_column_of_units_belongs_only_to_its_own_sensor(read):
+    rows = [f"2024-01-01 00:0{row},60,2,OK,{unit}\n" for row, unit in enumerate(["W", "kW"])]
+    content = "time,Temp,Power,Power Status,Unit\n" + "".join(rows)
+    assert read(content).only.values.tolist() == [[60, 2], [60, 2000]]
+    assert read(content, ignore=["Power", "Power Status"]).only.values.tolist() == [[60], [60]]

@@ -93,6 +93,13 @@ def test_a_status_for_the_whole_row(read, name, good, bad, faulted_temp):
         ("Flow,Quality,Temp", 7, 5),
         ("Flow,Quality,Temp", "A", "C"),
         ("I,I_q,Temp", 0.5, 1.25),
+        ("Flow,Q1,Temp", 0, 1),
+        ("Flow,DQ2,Temp", 1, 0),
+        ("Flow,Good,Temp", 1, 0),
+        ("Flow,Status code,Temp", 0, 17),
+        ("Flow,Quality,Temp", "Pass", "Fail"),
+        ("Flow,Flow status,Temp", "Normal", "Abnormal"),
+        ("Flow,Flow status,Temp", "Normal", "Too low"),
     ],
 )
 def test_other_columns_blank_nothing(read, header, good, bad):
@@ -142,3 +149,31 @@ def test_typed_columns_of_parquet(read, tmp_path):
 def test_a_table_of_only_bad_values(read):
     with pytest.raises(StreamAdError, match=r"only 12 values of bad quality \(Bad\).*recording.good_quality"):
         read(table("Flow,Flow Quality", "Bad", "Bad", "{flow},{status}"))
+
+
+def test_an_unknown_status_beside_readings_may_be_what_was_measured(read):
+    found = read(table("Temp,Temp Status", "Normal", "Fire", "{temp},{status}"))
+    assert found.only.values[:, 0].tolist() == TEMP
+    assert "values are kept where 'Temp Status' says fire" in found.warnings
+
+
+def test_a_rows_status_spares_its_label(read):
+    found = read(table("Flow,Quality,anomaly", 192, 0, "{flow},{status},1"))
+    np.testing.assert_array_equal(found.only.values, np.column_stack([BLANKED, [1] * len(ROWS)]))
+
+
+def test_an_ignored_sensors_status_does_not_pass_to_the_others(read):
+    content = table("Flow,Status,Temp,Status", "Good", "Bad", "{flow},{status},{temp},{good}")
+    assert read(content, ignore=["Flow"]).only.values[:, 0].tolist() == TEMP
+
+
+@pytest.mark.parametrize(
+    ("first_scans", "sensors"), [((1, 2, 3, 4), ("Flow",)), ((812, 790, 845, 801), ("Scan", "Flow"))]
+)
+def test_a_scan_time_is_no_row_number(read, first_scans, sensors):
+    rows = [f"2024-01-01 00:0{row},{scan},1.5\n" for row, scan in enumerate(first_scans)]
+    assert read("time,Scan,Flow\n" + "".join(rows)).only.sensors == sensors
+
+
+def test_numbered_statuses_after_all_the_sensors(read):
+    assert_flow_is_blanked(read(table("Flow,Temp,Status1,Status2", "Good", "Bad", "{flow},{temp},{status},{good}")))

@@ -5,13 +5,15 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
+import polars as pl
+
 from stream_ad.errors import StreamAdError
 from stream_ad.recordings.layouts.chosen_columns import chosen_column
 from stream_ad.recordings.layouts.time_role import find_time_role
 from stream_ad.recordings.layouts.value_columns import require_value_columns
 from stream_ad.recordings.names import fold_name
 from stream_ad.recordings.table import Table
-from stream_ad.recordings.times.numeric import typical_number
+from stream_ad.recordings.times.numeric import as_floats, typical_number
 from stream_ad.recordings.times.row_times import RowTimes
 from stream_ad.recordings.units import UNIT_COLUMN_NAMES, holds_units
 from stream_ad.settings.recording import RecordingSettings
@@ -36,7 +38,8 @@ QUALITY_NAMES = (
 )
 OPC_QUALITY_NAMES = ("opc quality", "quality detail")
 GOODNESS_NAMES = ("good", "is good", "valid", "is valid")
-_INDEX_NAME = re.compile(r"|unnamed:\d+|index|indexlevel\d+|id|row|record|sample|scan(number)?|number|no\.?|nr\.?|#")
+_INDEX_NAME = re.compile(r"|unnamed:\d+|index|indexlevel\d+|id|row|record|sample|no\.?|nr\.?|#")
+_INDEX_OR_SENSOR_NAME = re.compile(r"scan(number)?|number")  # as a PLC's scan time, or a count of parts
 
 
 @dataclass
@@ -147,7 +150,9 @@ def _assign_sensors(table: Table, free: list[int], roles: ColumnRoles) -> None:
     for column in free:
         name = table.names[column]
         cells = table.sample[column]
-        if _INDEX_NAME.fullmatch(fold_name(name)) and _counts_rows(cells):
+        is_index = _INDEX_NAME.fullmatch(fold_name(name))
+        is_ordered_index = _INDEX_OR_SENSOR_NAME.fullmatch(fold_name(name)) and _mostly_one_way(cells)
+        if (is_index or is_ordered_index) and _counts_rows(cells):
             roles.left_out[column] = "a row number"
         elif name:
             roles.values.append(column)
@@ -158,6 +163,12 @@ def _assign_sensors(table: Table, free: list[int], roles: ColumnRoles) -> None:
 
 def _is_text(cells: list[str]) -> bool:
     return bool(cells) and typical_number(cells) is None
+
+
+def _mostly_one_way(cells: list[str]) -> bool:
+    """Whether the numbers nearly always rise, or nearly always fall."""
+    steps = as_floats(pl.Series(cells, dtype=pl.String)).diff()
+    return 10 * min((steps > 0).sum(), (steps < 0).sum()) <= len(cells)
 
 
 def _counts_rows(cells: list[str]) -> bool:

@@ -40,7 +40,7 @@ def read_wide(
     state_columns = {column for column in roles.values if is_named(table.names[column], states)} - label_columns
     measured = [column for column in roles.values if column not in label_columns | state_columns]
     statuses = StatusColumns(table, measured, settings, is_timed=roles.time is not None)
-    units_beside = unit_columns(table, measured)
+    units_beside = unit_columns(table, measured, set(statuses.columns))
     no_sensors = {*statuses.columns, *units_beside.values()}
     roles.values = [column for column in roles.values if column not in no_sensors]
     names = [table.names[column] for column in roles.values]

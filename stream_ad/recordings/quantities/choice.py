@@ -12,6 +12,7 @@ from stream_ad.wording import counted, listed
 LEAST_SHARE = 0.1  # of a column's cells that must have a unit. Fewer are remarks, such as `2 h`
 COLDEST_KELVIN = 170  # below which `K` more likely means thousands
 _NAMES_THINGS = re.compile(r"batch|charge|recipe|grade|shift|(?<![a-z])(lot|id|code|name|type|class)(?![a-z])", re.I)
+_NAMES_PROSE = re.compile(r"(?:comment|remark|note|message|description|product|kommentar|bemerkung)s?", re.I)
 _NAMES_TEMPERATURE = re.compile(r"(?i:temp|kelvin|superheat|subcool)|(?<![A-Za-z])d?T(?![A-Za-z])")
 _NAMES_MEASUREMENT = re.compile(r"(?i:curr|amp|strom|temp|volt|power|load|level|time|weight|force)|\bI\d?\b")
 
@@ -88,6 +89,8 @@ def _has_units_in_cells(sensor: str, census: UnitCensus, wanted: list[str]) -> b
         return False
     if bases & set(_bases(wanted)):
         return True
+    if _NAMES_PROSE.fullmatch(sensor):
+        return False
     if census.other_suffixes >= cells or (_NAMES_THINGS.search(sensor) and len(bases) > 1):
         return False
     if census.like_codes == cells:

@@ -25,12 +25,16 @@ _WORDS = {
     Meaning.GOOD: r"good.*|ok(ay)?|valid|normal|healthy|pass(ed)?|gut|gültig|i\.?o\.?|no (error|fault|alarm)s?|none|-",
     Meaning.BAD_DATA: (
         r"bad.+|uncertain.*|invalid|questionable|suspect|doubtful|stale|missing|no ?data|not ?connected|disconnected|"
-        r"(comms?|communication|sensor|signal|i/o|probe|wire|config|scan|calc)\b.+|time ?out|burn ?out|ungültig|"
+        r"(comms?|communication|sensor|signal|i/o|probe|wire|config|scan|calc)\b.+|time ?out|burn ?out|"
+        r"ungültig|calibrat.*|"
         r"(over|under) ?(range|flow)|out of (range|service)|open (circuit|loop)"
     ),
     Meaning.BAD: r"bad|schlecht",
     Meaning.FAULT: r"(fault|err|fail|fehler|stör).*|n\.?ok|not ok|offline",
-    Meaning.ALARM: r".*(alarm|warn).*|alert|critical|danger|(hi(gh)?|low?)[ _-]?(hi(gh)?|low?)?( limit)?|hh|ll",
+    Meaning.ALARM: (
+        r".*(alarm|warn|exceed).*|alert|critical|danger|(hi(gh)?|low?)[ _-]?(hi(gh)?|low?)?( limit)?|hh|ll|"
+        r"abnormal|anomal.*|(over|under|too |high |low ).+"
+    ),
     Meaning.OPERATING: (
         r"run(ning)?|stop(ped|ping)?|start(ed|ing|up)?|idle|stand ?by|on|off|open(ed)?|closed?|auto|manual|ready|"
         r"trip(ped)?|(un)?loaded|(in)?active|producing|operating|heating|cooling"

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 
 import polars as pl
 
@@ -25,7 +26,7 @@ class StatusColumns:
         self._blanked: Counter[int] = Counter()  # by sensor's column
         self._codes_used: set[str] = set()
 
-        headings = find_status_headings(table.names, columns)
+        headings = _headings_among(table, columns, settings.ignore)
         headings = [heading for heading in headings if settings.good_quality or _may_be_of_data(heading, table)]
         others = sorted(set(range(len(table.names))) - set(columns)) if is_timed else []
         for evidence in gather_evidence(table, headings, time_among=others):
@@ -83,6 +84,17 @@ class StatusColumns:
         by_sensor = listed(f"{self._table.title(column)} ({count:,})" for column, count in self._blanked.most_common())
         values = counted(self._blanked.total(), "value")
         return f"{values} of bad quality ({listed(sorted(self._codes_used))}) in {by_sensor}"
+
+
+def _headings_among(table: Table, columns: Sequence[int], ignore: Sequence[str]) -> list[StatusHeading]:
+    """The status of an ignored sensor is still that sensor's, and must not pass to its neighbours."""
+    ignored = {column for column in map(table.find, ignore) if column is not None} - set(columns)
+    headings = []
+    for heading in find_status_headings(table.names, sorted({*columns, *ignored})):
+        sensors = tuple(sensor for sensor in heading.sensors if sensor not in ignored)
+        if sensors and heading.column not in ignored:
+            headings.append(replace(heading, sensors=sensors))
+    return headings
 
 
 def _may_be_of_data(heading: StatusHeading, table: Table) -> bool:

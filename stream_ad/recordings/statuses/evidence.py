@@ -13,6 +13,7 @@ from stream_ad.recordings.table import Table
 
 MOST_CODES = 40  # of one column. With more, it holds measurements or remarks
 NEARLY_ALWAYS = 0.8
+CLEAR_RISE = 0.4  # in the share of placeholders. A slow, rounded sensor often repeats its value under any code
 
 
 class StatusEvidence:
@@ -42,13 +43,19 @@ class StatusEvidence:
         """Of all rows: those that have one of these codes."""
         return sum(self.rows[code] for code in codes) / self.rows.total()
 
+    def has_placeholders(self, code: str) -> bool:
+        """Whether some sensor mostly has placeholders under this code."""
+        return bool((self._placeholder_shares([code]) >= 0.5).any())
+
     def silences(self, codes: Collection[str], every_sensor: bool) -> bool:
         """Whether under these codes some sensor, or every one, has placeholders where it otherwise has readings."""
         others = self.rows.keys() - set(codes)
         if not codes or not others:
             return False
-        is_silent = self._placeholder_shares(codes) >= NEARLY_ALWAYS
-        falls_silent = is_silent & (self._placeholder_shares(others) < NEARLY_ALWAYS)
+        shares = self._placeholder_shares(codes)
+        is_silent = shares >= NEARLY_ALWAYS
+        least_rise = CLEAR_RISE if self.heading.may_be_of_a_thing else 1 - NEARLY_ALWAYS
+        falls_silent = is_silent & (shares - self._placeholder_shares(others) > least_rise)
         return bool(falls_silent.any() and (is_silent.all() or not every_sensor))
 
     def _placeholder_shares(self, codes: Collection[str]) -> NDArray[np.float64]:

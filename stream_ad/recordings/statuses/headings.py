@@ -6,10 +6,12 @@ from dataclasses import dataclass
 from typing import Literal
 
 from stream_ad.recordings.names import fold_heading
+from stream_ad.recordings.survey import LABEL_NAME
 
 # `quality` can only be the data's, or a product's. `status` may be a machine's. `valid` says that 1 is good.
 Sense = Literal["quality", "status", "valid"]
 
+LONGEST_HEADING = 300  # characters. The time that the patterns take grows with its square
 _WORDS: dict[Sense, str] = {
     "quality": r"(?:data|opc|signal)?[ _]?(?:quality|qualität|qual)(?:[ _]?(?:code|flag))?|q[cfa]?|qc?[ _]?flag|dq",
     "status": r"(?:sensor[ _]?)?(?:status|sts|stat)(?:[ _]?(?:code|flag))?|flag",
@@ -22,9 +24,13 @@ _AFTER = re.compile(rf"(?P<stem>.+?)(?:{_GAP}*[(\[]|{_GAP}+|(?<=[a-z0-9])(?=[A-Z
 _BEFORE = re.compile(rf"{_WORD}(?:{_GAP}*[(\[](?P<bracketed>.+)[)\]]|{_GAP}+(?:of )?(?P<stem>.+))")
 _VALUE_WORD = re.compile(r"(?:value|val|pv|cv|wert|v|avg|mean)$")
 _OF_THE_ROW = re.compile(r"row|record|sample|data|logger|measurement|reading|comms?|communication|opc(ua)?|sensor")
+# Also a PLC's output, a breaker, a reactive power, or a count of good parts.
+_OTHER_MEANING = re.compile(r"(?:d?q|qf|qa|good)[\W_]*\d*", re.IGNORECASE)
+_SAID_OF_THINGS = re.compile(r"(?:status(?:[ _]?code)?|sts|stat|quality|qualität|flag|qc)[\W_]*\d*", re.IGNORECASE)
 _MACHINE = re.compile(
     r"(?:pump|motor|fan|blower|compressor|valve|drive|vfd|machine|engine|turbine|generator|inverter|boiler|chiller|"
-    r"heater|burner|conveyor|mixer|breaker|door|line|unit|plant|run)[a-z]?\d*$"
+    r"heater|burner|conveyor|mixer|agitator|spindle|oven|furnace|robot|breaker|door|line|unit|plant|run)"
+    r"[a-z]?\d*$"
 )
 
 
@@ -41,40 +47,56 @@ class StatusHeading:
 
 def find_status_headings(names: Sequence[str], columns: Sequence[int]) -> list[StatusHeading]:
     """Among the `columns` of a table that has these `names`."""
-    bare = {column: match for column in columns if (match := _BARE.fullmatch(names[column]))}
-    by_name = {fold_heading(names[column]): column for column in reversed(columns) if column not in bare}
-    by_name = {_VALUE_WORD.sub("", name).rstrip("/\\"): column for name, column in by_name.items()} | by_name
+    columns = [column for column in columns if len(names[column]) <= LONGEST_HEADING]
+    bare = {column: _sense(match) for column in columns if (match := _BARE.fullmatch(names[column]))}
+    paired, of_rows = _named_after_something(names, [column for column in columns if column not in bare])
+    values = [column for column in columns if column not in bare and column not in paired and column not in of_rows]
+    row_sensors = tuple(column for column in values if not LABEL_NAME.search(names[column]))
 
+    headings = list(paired.values())
+    headings += [StatusHeading(column, sense, row_sensors, False, False) for column, sense in of_rows.items()]
+    own_sensors = _sensors_by_place(bare, values)
+    numbered = {column for column in bare if re.search(r"\d", names[column])}
+    for column, sense in bare.items():
+        has_other_meaning = bool(_OTHER_MEANING.fullmatch(names[column]))
+        if column in own_sensors:
+            headings.append(StatusHeading(column, sense, (own_sensors[column],), True, has_other_meaning))
+        elif column not in numbered or (len(numbered) == 1 and not has_other_meaning):
+            may_be_of_a_thing = has_other_meaning or bool(_SAID_OF_THINGS.fullmatch(names[column]))
+            headings.append(StatusHeading(column, sense, row_sensors, False, may_be_of_a_thing))
+    return [heading for heading in headings if heading.sensors]
+
+
+def _named_after_something(
+    names: Sequence[str], columns: Sequence[int]
+) -> tuple[dict[int, StatusHeading], dict[int, Sense]]:
+    """By column: the statuses that name their sensor, as `Flow Status` does, and those such as `Row status`."""
+    by_name = {fold_heading(names[column]): column for column in reversed(columns)}
+    by_name = {_VALUE_WORD.sub("", name).rstrip("/\\"): column for name, column in by_name.items()} | by_name
     paired: dict[int, StatusHeading] = {}
-    of_rows: dict[int, tuple[Sense, bool]] = {}
+    of_rows: dict[int, Sense] = {}
     for column in columns:
-        matches = [match for pattern in (_AFTER, _BEFORE) if (match := pattern.fullmatch(names[column]))]
-        for match in matches if column not in bare else ():
+        for match in filter(None, (pattern.fullmatch(names[column]) for pattern in (_AFTER, _BEFORE))):
             stem = fold_heading(match["stem"] or match["bracketed"])
             sensor = by_name.get(stem)
             if sensor is not None and sensor != column:
                 is_of_machine = bool(match["status"] and _MACHINE.fullmatch(stem))
                 paired[column] = StatusHeading(column, _sense(match), (sensor,), True, is_of_machine)
             elif _OF_THE_ROW.fullmatch(stem):
-                of_rows[column] = (_sense(match), False)
+                of_rows[column] = _sense(match)
+    return paired, {column: sense for column, sense in of_rows.items() if column not in paired}
 
-    values = set(columns) - bare.keys() - paired.keys() - of_rows.keys()
-    are_repeated = len(bare) > 1 and all(column + 1 not in bare for column in bare)
-    side = next((side for side in (-1, 1) if all(column + side in values for column in bare)), None)
-    for column, match in bare.items():
-        if are_repeated and side and len({_sense(match) for match in bare.values()}) == 1:
-            paired[column] = StatusHeading(column, _sense(match), (column + side,), True, False)
-        else:
-            of_rows[column] = (_sense(match), names[column].lower() in ("status", "quality", "flag", "q", "qc", "qa"))
 
-    return [
-        *paired.values(),
-        *(
-            StatusHeading(column, sense, tuple(sorted(values)), False, may_be_of_a_thing)
-            for column, (sense, may_be_of_a_thing) in of_rows.items()
-            if values and column not in paired
-        ),
-    ]
+def _sensors_by_place(bare: dict[int, Sense], values: Sequence[int]) -> dict[int, int]:
+    """By status: its sensor, where like statuses stand beside their sensors, or follow them all in the same order."""
+    if len(bare) < 2 or len(set(bare.values())) > 1:
+        return {}
+    for side in (-1, 1):
+        if {column + side for column in bare} <= set(values):
+            return {column: column + side for column in bare}
+    if len(bare) == len(values) and max(values) < min(bare):
+        return dict(zip(bare, values, strict=True))
+    return {}
 
 
 def _sense(match: re.Match[str]) -> Sense:

@@ -52,8 +52,8 @@ def _judge_words(codes: set[str], evidence: StatusEvidence) -> Verdict | None:
     if Meaning.GOOD not in said and "" not in codes and Meaning.UNKNOWN in said:
         return Verdict(bad, is_sure=False) if heading.is_paired else None  # which of its words is the good one?
     if not heading.may_be_of_a_thing:
-        return Verdict(bad)
-    if not bad:
+        return _judge_unknown_words(bad, meanings, evidence) if heading.sense == "status" else Verdict(bad)
+    if not bad or (heading.sense == "quality" and codes & {"pass", "passed"}):  # which only a product does
         return None
 
     of_data = {Meaning.BAD_DATA} if heading.sense == "quality" else {Meaning.BAD_DATA, Meaning.BAD}
@@ -65,18 +65,28 @@ def _judge_words(codes: set[str], evidence: StatusEvidence) -> Verdict | None:
     return Verdict(surely_bad) if surely_bad else Verdict(bad, is_sure=False)
 
 
+def _judge_unknown_words(bad: set[str], meanings: dict[str, Meaning], evidence: StatusEvidence) -> Verdict:
+    """A sensor's status such as `Leak` may say what it has measured, so it is bad only beside placeholders."""
+    unknown = {code for code in bad if meanings[code] is Meaning.UNKNOWN}
+    beside_readings = {code for code in unknown if not evidence.has_placeholders(code)}
+    if beside_readings and beside_readings == bad:
+        return Verdict(bad, is_sure=False)
+    return Verdict(bad - beside_readings)
+
+
 def _judge_numbers(numbers: dict[str, int], evidence: StatusEvidence) -> Verdict | None:
     heading = evidence.heading
     if (good_numbers := good_opc_numbers(set(numbers.values()))) is not None:
         return Verdict({code for code, number in numbers.items() if number not in good_numbers})
     if len(numbers) > MOST_FLAGS or not {0, 1} & set(numbers.values()):
         return None
+    every_sensor = heading.may_be_of_a_thing
     # Some systems write 0 for good, and others 1.
     bad_beside = {good: {code for code, number in numbers.items() if number != good} for good in (0, 1)}
     if heading.sense == "valid":
-        return Verdict(bad_beside[1]) if heading.is_paired or evidence.silences(bad_beside[1], False) else None
+        is_sensors_own = heading.is_paired and not heading.may_be_of_a_thing
+        return Verdict(bad_beside[1]) if is_sensors_own or evidence.silences(bad_beside[1], every_sensor) else None
 
-    every_sensor = heading.may_be_of_a_thing
     shown = next((good for good in (0, 1) if evidence.silences(bad_beside[good], every_sensor)), None)
     if heading.sense == "status":
         if shown is None:
