@@ -5,7 +5,8 @@ from datetime import UTC, datetime
 import numpy as np
 import pytest
 
-from producers.runtime.collecting import ItemCollector, ProducedBatch
+from producers.runtime.batch import ProducedBatch
+from producers.runtime.collecting import ItemCollector
 from producers.values import epoch_ms
 from stream_ad import Settings
 from stream_ad.console.report.month import Month

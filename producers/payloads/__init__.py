@@ -19,6 +19,7 @@ from producers.waveforms.packets import with_packets
 from stream_ad.producer import Row, TagValue
 
 LARGEST_BYTES = 16_000_000
+_BYTE_ORDER_MARK = "\ufeff"  # the codec utf-8-sig removes it too, but slowly
 UNREADABLE = "left out messages that cannot be read"
 UNREADABLE_LINES = "left out lines that are neither JSON nor line protocol"
 
@@ -87,7 +88,7 @@ def _read_payload(payload: bytes, message: Message) -> Items:
     """Read JSON, line protocol or a bare value."""
     if len(payload) > LARGEST_BYTES:
         raise ValueError(f"larger than {LARGEST_BYTES:,} bytes")
-    text = payload.decode("utf-8-sig").strip()
+    text = payload.decode().removeprefix(_BYTE_ORDER_MARK).strip()
     if text.startswith(("{", "[", '"')):
         place = origin_place(message.origin)
         for document in documents_in(text, message):

@@ -11,6 +11,7 @@ from producers.payloads.separating import learn_from_list
 from producers.payloads.times import adopt_time, latest, pop_time
 
 _PLAIN_VALUE_KEYS = frozenset(("tag", "name", *keys.TIMES, "value", "quality", "q", "unit"))
+_READING_KEYS = plain_json.READING_KEYS | {"asset"}
 _TELEGRAF_KEYS = ("name", "tags", "fields", "timestamp")
 # Of the formats that name their devices in their own way.
 _OWN_NAMING_KEYS = frozenset(
@@ -26,12 +27,17 @@ def read(document: Any, place: Place, message: Message) -> Items:
     """Read one document. The readers remove the keys that they have used from it."""
     if isinstance(document, list) and any(isinstance(part, dict) for part in document):
         return _read_parts(document, place, message)
-    if isinstance(document, dict):
+    if isinstance(document, dict) and not _is_own_reading(document):
         if not _FORMAT_KEYS.isdisjoint(document) and (items := _read_known_format(document, place, message)):
             return items
         if thingsboard.is_keyed_by_device(document, message.origin):
             return thingsboard.read(document, place, message)
     return plain_json.read(document, place, message)
+
+
+def _is_own_reading(document: dict[str, Any]) -> bool:
+    """Whether it is a plain row, which is common enough to be spared the search for its format."""
+    return _READING_KEYS.issuperset(document) and isinstance(document.get("values"), dict)
 
 
 def _read_known_format(document: dict[str, Any], place: Place, message: Message) -> Items | None:

@@ -13,13 +13,17 @@ _ENTRY_KEYS = frozenset(("id", "v", "q", "t"))
 
 def are_entries(values: list[Any]) -> bool:
     """Whether the list is Kepware's. A tag that could not be read may come without `v`."""
-    if not all(isinstance(entry, dict) and "id" in entry for entry in values):
-        return False
-    return any("v" in entry for entry in values) or all(map(_ENTRY_KEYS.issuperset, values))
+    has_value = False
+    for entry in values:
+        if not isinstance(entry, dict) or "id" not in entry:
+            return False
+        has_value = has_value or "v" in entry
+    return has_value or all(map(_ENTRY_KEYS.issuperset, values))
 
 
 def read(values: list[dict[str, Any]], place: Place, message: Message) -> Iterator[TagValue]:
     """A value for each entry, whose `id` is its tag."""
+    is_good = message.dialect.is_good
     for entry in values:
         tag = str(entry["id"])
         value = entry.get("v")
@@ -27,7 +31,7 @@ def read(values: list[dict[str, Any]], place: Place, message: Message) -> Iterat
             value = _as_array(value, place)
         if not _ENTRY_KEYS.issuperset(entry):
             message.drop_other_keys(entry, _ENTRY_KEYS, "values")
-        good = message.dialect.is_good(entry.get("q"))
+        good = is_good(entry.get("q"))
         yield TagValue((place.asset, tag) if place.is_named else tag, value, entry.get("t", place.time), good)
 
 

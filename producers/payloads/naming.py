@@ -55,8 +55,6 @@ class NamingKey(NamedTuple):
 def naming_keys(document: dict[str, Any], written: dict[str, str]) -> list[NamingKey]:
     """The keys that may name the object, the surest first. `written` has its keys by their lower case."""
     found: list[NamingKey] = []
-    if _WORDS.isdisjoint(written):
-        return found
     for word in _WORDS.intersection(written):
         key = written[word]
         value = document.get(key)

@@ -7,7 +7,7 @@ from producers.payloads import keys
 from producers.payloads.lists import place_objects
 from producers.payloads.message import NO_VALUES, Message, Place
 from producers.payloads.times import SampleTimes, is_time, latest, pop_time
-from producers.runtime.collecting import BAD_QUALITY
+from producers.runtime.losses import BAD_QUALITY
 from producers.waveforms.packets import axes_of
 from stream_ad.aligning.tags import Tag, full_name
 from stream_ad.producer import Row, TagValue

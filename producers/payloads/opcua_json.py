@@ -18,12 +18,11 @@ _HEADER_KEYS = frozenset(
 
 
 def is_pubsub(document: dict[str, Any]) -> bool:
-    match document:
-        case {"Messages": [*messages]}:
-            return any(isinstance(each, dict) and "Payload" in each for each in messages) or _has_ua_type(document)
-        case {"Messages": {"Payload": _}} | {"Payload": dict()}:
+    frames = document.get("Messages")
+    for frame in frames if isinstance(frames, list) else [frames]:
+        if isinstance(frame, dict) and "Payload" in frame:
             return True
-    return _has_ua_type(document)
+    return isinstance(document.get("Payload"), dict) or str(document.get("MessageType")).startswith("ua-")
 
 
 def read(document: dict[str, Any], place: Place, message: Message) -> Iterator[TagValue]:
@@ -68,18 +67,14 @@ def _read_fields(asset: str, prefix: str, fields: dict[str, Any], outer_time: An
             time = field.get("SourceTimestamp") or field.get("ServerTimestamp") or outer_time
             status = field.get("StatusCode", field.get("Status"))
             good = usable and (status is None or _severity(status) == _GOOD)
-        while isinstance(value, dict) and "Body" in value:
+        while type(value) is dict and "Body" in value:
             value = value["Body"]
-        if isinstance(value, list):
+        if type(value) is list:
             value = MessageArray(value, fields)
-        elif isinstance(value, dict) and value:
+        elif type(value) is dict and value:
             yield from _read_fields(asset, f"{prefix}{name}.", value, time, good)
             continue
         yield TagValue((asset, prefix + name), value, time, good)
-
-
-def _has_ua_type(document: dict[str, Any]) -> bool:
-    return str(document.get("MessageType")).startswith("ua-")
 
 
 def _severity(status: Any) -> int:

@@ -18,6 +18,7 @@ from producers.values import as_number
 from stream_ad.aligning.tags import Tag
 from stream_ad.producer import TagValue
 
+READING_KEYS = frozenset((*keys.TIMES, "values", "units", "version"))
 _SEPARATOR = re.compile("[./]")
 _UMH = re.compile(r"umh[./]v1[./](?P<location>.+?)[./]_[a-z]\w*(?:[./](?P<tag>.+))?")
 
@@ -53,7 +54,8 @@ def value_name(document: dict[str, Any], written: dict[str, str]) -> str:
 
 
 def _read_reading(document: dict[str, Any], written: dict[str, str], outer: Place, message: Message) -> Items:
-    place = identify(document, naming_keys(document, written), outer, message)
+    has_other_keys = not READING_KEYS.issuperset(document)
+    place = identify(document, naming_keys(document, written), outer, message) if has_other_keys else outer
     if place.group != outer.group:  # rows of one asset and time cannot be joined later
         place = place._replace(asset=f"{place.asset}/{place.group}", group="")
     if "times" not in document:

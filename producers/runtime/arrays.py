@@ -10,6 +10,7 @@ from stream_ad.aligning.tags import Tag
 
 LONGEST_ARRAY = 32  # elements, with those of nested arrays
 DEEPEST_ARRAY = 4
+_SEQUENCES = (list, tuple)
 
 
 class MessageArray(list[Any]):
@@ -21,7 +22,7 @@ class MessageArray(list[Any]):
 
 
 def is_array(value: object) -> bool:
-    return isinstance(value, list | tuple) or (isinstance(value, np.ndarray) and value.ndim > 0)
+    return isinstance(value, _SEQUENCES) or (isinstance(value, np.ndarray) and value.ndim > 0)
 
 
 def elements_by_suffix(array: Any) -> dict[str, Any] | None:

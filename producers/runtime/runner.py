@@ -9,7 +9,8 @@ from pydantic_core import PydanticSerializationError
 
 from producers.log import RecurringWarnings, ReportingProducer, log
 from producers.runtime.backfill import Backfill
-from producers.runtime.collecting import ItemCollector, ProducedBatch
+from producers.runtime.batch import ProducedBatch
+from producers.runtime.collecting import ItemCollector
 from producers.runtime.dating import DatesOwnValues
 from producers.runtime.delivery import Deliver
 from producers.runtime.thread import ProducerThread

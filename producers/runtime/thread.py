@@ -4,7 +4,8 @@ import threading
 from collections.abc import Generator
 
 from producers.log import log
-from producers.runtime.collecting import ItemCollector, ProducedBatch
+from producers.runtime.batch import ProducedBatch
+from producers.runtime.collecting import ItemCollector
 from stream_ad.clock import now_ms
 from stream_ad.producer import Produced, Producer
 from stream_ad.retrying import Backoff, keep_running
@@ -27,7 +28,8 @@ class ProducerThread:
         self._producer = producer
         self._collector = collector
         self._batch = ProducedBatch()
-        self._batch_changed = threading.Condition()
+        self._batch_lock = threading.Lock()
+        self._batch_changed = threading.Condition(self._batch_lock)
         self._halted = threading.Event()
         self._closed = threading.Event()
         self._backoff = Backoff(FIRST_PAUSE_S, LONGEST_PAUSE_S)
@@ -90,7 +92,7 @@ class ProducerThread:
         if self._backoff.last_s:
             log.info("the source is back")
             self._backoff.reset()
-        with self._batch_changed:
+        with self._batch_lock:  # which is quicker to take than through its condition
             self._collector.put(item, self._batch, now_ms())
             while self._batch.size >= BATCH_SIZE and not self._halted.is_set():
                 self._batch_changed.notify_all()

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from producers.log import RecurringWarnings
 from producers.runtime.arrays import LONGEST_ARRAY, elements_by_suffix
-from producers.runtime.collecting import BAD_QUALITY
+from producers.runtime.losses import BAD_QUALITY
 from producers.sparkplug import datatypes
 from producers.sparkplug.datatypes import NO_MEASUREMENTS, TEXT_TYPES, DataType, SampleValue, Scalar, scalar, text
 from producers.sparkplug.message import Message, stamp_ms

@@ -9,7 +9,8 @@ from uuid import UUID
 import pytest
 
 from producers.log import RecurringWarnings
-from producers.runtime.collecting import ItemCollector, ProducedBatch
+from producers.runtime.batch import ProducedBatch
+from producers.runtime.collecting import ItemCollector
 from stream_ad.aligning.tags import TagRules
 from tests.producers.test_payloads import NOW, Messages, T
 

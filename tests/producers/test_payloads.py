@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 
 from producers.log import RecurringWarnings
 from producers.payloads import MessageProducer
-from producers.runtime.collecting import ItemCollector, ProducedBatch
+from producers.runtime.batch import ProducedBatch
+from producers.runtime.collecting import ItemCollector
 from producers.values import epoch_ms
 from stream_ad.aligning.tags import TagRules
 
