@@ -20,7 +20,7 @@ from producers.log import RecurringWarnings, log
 from producers.payloads import MessageProducer
 from producers.runtime.thread import FIRST_PAUSE_S, LONGEST_PAUSE_S
 from producers.sparkplug import SparkplugReader
-from producers.sparkplug.options import SparkplugOptions
+from producers.sparkplug.options import COPIED_SILENCE_S, SparkplugOptions
 from stream_ad.broker.interface import BrokerError
 from stream_ad.broker.kafka.cluster import REQUEST_S
 from stream_ad.broker.kafka.python.clients import explained, open_client
@@ -98,7 +98,10 @@ class Bridge(MessageProducer):
     def _sparkplug_reader(self) -> SparkplugReader:
         if self._sparkplug is None:
             options = SparkplugOptions(
-                self.good_quality, self._aligner, why_no_requests="the Kafka bridge cannot request one"
+                self.good_quality,
+                self._aligner,
+                longest_silence_s=COPIED_SILENCE_S,
+                why_no_requests="the Kafka bridge cannot request one",
             )
             self._sparkplug = SparkplugReader(options, self.run_warnings())
         return self._sparkplug

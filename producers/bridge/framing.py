@@ -16,7 +16,7 @@ _OTHER_FRAMINGS = {
 }
 
 
-class Unreadable(Exception):
+class UnreadableRecord(Exception):
     """A key or value will not be read, however often it is tried. `reason` is one of a few fixed texts."""
 
     def __init__(self, reason: str, name: str, detail: str) -> None:

@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, closing, nullcontext, suppress
 from datetime import date
 from typing import TYPE_CHECKING, Any
 
-from producers.bridge.framing import Framed, Unreadable, other_framing, unframe
+from producers.bridge.framing import Framed, UnreadableRecord, other_framing, unframe
 from producers.bridge.registry_settings import RegistrySettings
 from producers.log import RecurringWarnings
 from producers.payloads import LARGEST_BYTES, UNREADABLE, MessageProducer
@@ -66,7 +66,7 @@ class RecordReader:
             return []
         try:
             return self._read(record)
-        except Unreadable as error:
+        except UnreadableRecord as error:
             example = f"{error} (partition {record.partition}, offset {record.offset})"
             self._warnings.drop(record.topic, error.reason, error.name, example)
             return []
@@ -85,14 +85,14 @@ class RecordReader:
     def _items(self, record: Any) -> list[Row | TagValue]:
         framed = unframe(record.value, "value", record.headers)
         if framed is None and (name := other_framing(record.value)):
-            raise Unreadable(OTHER_FRAMING, name, f"it begins with {record.value[:9].hex(' ')}")
+            raise UnreadableRecord(OTHER_FRAMING, name, f"it begins with {record.value[:9].hex(' ')}")
         content = record.value if framed is None else self._content(framed)
         try:
             origin = self._origin(record, has_schema=framed is not None)
-        except Unreadable as error:
+        except UnreadableRecord as error:
             items = self._decode(_UNREAD_KEY, content, record.topic)
             if any(_UNREAD_KEY in str(item[0]) for item in items):
-                raise Unreadable(error.reason, error.name, "the record's key") from error
+                raise UnreadableRecord(error.reason, error.name, "the record's key") from error
             return items
         return self._decode(origin, content, record.topic)
 
@@ -112,7 +112,7 @@ class RecordReader:
         if framed and self._registry:
             try:
                 return "/".join(_key_parts(self._content(framed))) or str(record.topic)
-            except Unreadable:
+            except UnreadableRecord:
                 if not may_be_integer:  # one of eight bytes begins like a schema's id, from 2**24 on
                     raise
         elif framed:
@@ -121,15 +121,15 @@ class RecordReader:
 
     def _content(self, framed: Framed) -> Any:
         if len(framed.body) > LARGEST_BYTES:
-            raise Unreadable(UNREADABLE, "", f"larger than {LARGEST_BYTES:,} bytes")
+            raise UnreadableRecord(UNREADABLE, "", f"larger than {LARGEST_BYTES:,} bytes")
         if self._registry:
             return self._registry.read(framed)
         if framed.body.startswith(b'{"'):  # written with a JSON Schema, which it takes no schema to read
             with suppress(ValueError, RecursionError):
                 return json.loads(framed.body)
         if not framed.is_likely:
-            raise Unreadable(UNREADABLE, "", "it is binary; if it is Avro, set registry.url")
-        raise Unreadable(NO_REGISTRY, f"schema {framed.schema_id}", "it cannot be looked up")
+            raise UnreadableRecord(UNREADABLE, "", "it is binary; if it is Avro, set registry.url")
+        raise UnreadableRecord(NO_REGISTRY, f"schema {framed.schema_id}", "it cannot be looked up")
 
 
 def _may_be_integer(key: bytes) -> bool:

@@ -14,7 +14,7 @@ from confluent_kafka.schema_registry import SchemaRegistryClient
 from confluent_kafka.schema_registry.error import SchemaRegistryError
 
 from producers.bridge.avro import AvroSchema
-from producers.bridge.framing import Framed, Unreadable
+from producers.bridge.framing import Framed, UnreadableRecord
 from producers.bridge.registry_settings import RegistrySettings
 from stream_ad.errors import StreamAdError, TryLater
 
@@ -58,12 +58,12 @@ class Registry:
         self._client.close()
 
     def read(self, framed: Framed) -> Any:
-        """What it holds. Raises `Unreadable`, `TryLater` in an outage, or `StreamAdError` if the login is refused."""
+        """What it holds. Raises `UnreadableRecord`, `TryLater` in an outage, or `StreamAdError` at a refused login."""
         reader = self._reader(framed.schema_id)
         try:
             return reader(framed.body)
         except (ValueError, RecursionError) as error:
-            raise Unreadable(CORRUPT, f"schema {framed.schema_id}", str(error)) from error
+            raise UnreadableRecord(CORRUPT, f"schema {framed.schema_id}", str(error)) from error
 
     def _reader(self, schema_id: int | UUID) -> Reader:
         if schema_id in self._readers:
@@ -73,14 +73,14 @@ class Registry:
         if time.monotonic() >= again_s:
             try:
                 reader = self._fetch(schema_id)
-            except Unreadable as error:
+            except UnreadableRecord as error:
                 reason = error.reason
                 detail = str(error)
                 _remember(self._failures, schema_id, (time.monotonic() + ASK_AGAIN_S, reason, detail))
             else:
                 _remember(self._readers, schema_id, reader)
                 return reader
-        raise Unreadable(reason, f"schema {schema_id}", detail)
+        raise UnreadableRecord(reason, f"schema {schema_id}", detail)
 
     def _fetch(self, schema_id: int | UUID) -> Reader:
         self._client.clear_caches()  # which have no bound
@@ -94,12 +94,12 @@ class Registry:
         if schema.schema_type == "JSON":
             return json.loads
         if schema.schema_type == "PROTOBUF":
-            raise Unreadable(PROTOBUF, "", "its type is PROTOBUF")
+            raise UnreadableRecord(PROTOBUF, "", "its type is PROTOBUF")
         references = list(self._references(schema, set()))
         try:
             return AvroSchema(schema.schema_str, references).read
         except ValueError as error:
-            raise Unreadable(UNUSABLE_SCHEMA, "", str(error)) from error
+            raise UnreadableRecord(UNUSABLE_SCHEMA, "", str(error)) from error
 
     def _references(self, schema: Any, seen: set[tuple[str, int]]) -> Iterator[str]:
         """The texts of the schemas that it refers to, each once, and after those that they refer to."""
@@ -108,7 +108,7 @@ class Registry:
                 continue
             seen.add((reference.subject, reference.version))
             if len(seen) > MOST_REFERENCES:
-                raise Unreadable(UNUSABLE_SCHEMA, "", f"it refers to more than {MOST_REFERENCES} others")
+                raise UnreadableRecord(UNUSABLE_SCHEMA, "", f"it refers to more than {MOST_REFERENCES} others")
             with self._explained():
                 referenced = self._client.get_version(reference.subject, reference.version, deleted=True).schema
             yield from self._references(referenced, seen)
@@ -126,7 +126,7 @@ class Registry:
                 remedy = "check registry.username and registry.password, and that the user may read schemas"
                 raise StreamAdError(f"{problem}; {remedy}") from error
             if error.error_code in _NOT_FOUND_CODES:
-                raise Unreadable(UNKNOWN_SCHEMA, "", f"{self._name} says: {error.error_message}") from error
+                raise UnreadableRecord(UNKNOWN_SCHEMA, "", f"{self._name} says: {error.error_message}") from error
             advice = ", so check registry.url" if status < 500 and status not in (408, 429) else ""
             raise TryLater(f"{self._name} answers with HTTP {status}{advice}") from error
         except (ValueError, TypeError, AttributeError, KeyError) as error:

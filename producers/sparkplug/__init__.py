@@ -28,6 +28,8 @@ TICK_MS = 200
 # A longer pause between two calls is a stall of ours. Messages may have queued, so it does not count as silence.
 LONGEST_PAUSE_MS = 3000
 
+ALL_SILENT = "unchanged values are not repeated while no Sparkplug message comes, since a death might not come either"
+
 
 class SparkplugReader:
     """Offer it every message, and `tick` it whenever the source has been asked for more. It outlasts a connection."""
@@ -43,6 +45,7 @@ class SparkplugReader:
         self._called_ms = round(monotonic() * 1000)
         self._listened_ms = 0
         self._ticked_ms = 0
+        self._heard_ms = 0
         self._receipts: deque[tuple[int, Event]] = deque()  # that are held back, each with its `listened_ms`
 
     def read(
@@ -62,7 +65,9 @@ class SparkplugReader:
         if (host := self._started_host()) is None:
             self._warnings.drop(topic, f"left out messages, since {self._lacking}")
             return []
-        values = host.receive(parts, payload, is_retained, self._arrival(clock_ms))
+        arrival = self._arrival(clock_ms)
+        self._heard_ms = arrival.listened_ms
+        values = host.receive(parts, payload, is_retained, arrival)
         asset = parts.asset  # messages that waited for this one bring other devices' values too
         self._warnings.note_topic(topic, (value for value in values if value.tag[0] == asset))
         return values
@@ -75,6 +80,10 @@ class SparkplugReader:
         if now.listened_ms - self._ticked_ms < TICK_MS:
             return []
         self._ticked_ms = now.listened_ms
+        silence_s = (now.listened_ms - self._heard_ms) / 1000
+        if silence_s > self._options.longest_silence_s:
+            self._warnings.warn(ALL_SILENT, f"none for {silence_s:.0f} s")
+            return []
         return self._host.tick(now)
 
     def due_receipts(self, receipt: Event | None) -> list[Event]:

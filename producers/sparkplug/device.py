@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from producers.log import RecurringWarnings
 from producers.runtime.backfill import PastValue
 from producers.sparkplug.datatypes import is_waveform
-from producers.sparkplug.message import Message, stamp_ms
-from producers.sparkplug.metrics import MetricTable, Sample
+from producers.sparkplug.message import SparkplugMessage, stamp_ms
+from producers.sparkplug.metrics import MetricSample, MetricTable
 from producers.sparkplug.node_clock import NodeClock
 from producers.sparkplug.options import SparkplugOptions
 from producers.sparkplug.present_values import PresentValues
@@ -20,7 +20,7 @@ FUTURE = "left out historical and retained values that are dated after their mes
 NARROW_TOPICS = "the topics leave out Sparkplug births or deaths, which name aliases and end unchanged values"
 
 
-class Device:
+class SparkplugDevice:
     """Reads a device's messages, and keeps its present values apart from its past ones."""
 
     def __init__(
@@ -48,7 +48,7 @@ class Device:
         """How many names, aliases, units and values it remembers."""
         return self.metrics.entries + self.values.entries
 
-    def receive(self, message: Message) -> Iterator[TagValue]:
+    def receive(self, message: SparkplugMessage) -> Iterator[TagValue]:
         """Take a birth, data or a death whose turn has come."""
         sent_ms = self._clock.follow(message)
         if message.topic.kind == "DDEATH":
@@ -65,7 +65,7 @@ class Device:
             yield from self.values.change(live, sent_ms)
         yield from self._past([sample for sample in samples if sample.is_historical], message)
 
-    def receive_outdated(self, message: Message) -> Iterator[TagValue]:
+    def receive_outdated(self, message: SparkplugMessage) -> Iterator[TagValue]:
         """Take a message that says nothing of the present: a retained one, or one that later ones have overtaken."""
         return self._past(self.metrics.read(message), message)
 
@@ -78,7 +78,7 @@ class Device:
         self.metrics.clear()
         self.values.stop_repeating()
 
-    def _past(self, samples: Iterable[Sample], message: Message) -> Iterator[TagValue]:
+    def _past(self, samples: Iterable[MetricSample], message: SparkplugMessage) -> Iterator[TagValue]:
         topic = str(message.topic)
         asset = message.topic.asset
         for sample in samples:

@@ -4,7 +4,7 @@ from collections import OrderedDict
 
 from producers.log import RecurringWarnings, log
 from producers.payloads import UNREADABLE
-from producers.sparkplug.message import Arrival, Message
+from producers.sparkplug.message import Arrival, SparkplugMessage
 from producers.sparkplug.node import EdgeNode
 from producers.sparkplug.options import SparkplugOptions
 from producers.sparkplug.payload import read_payload, rebirth_request
@@ -30,7 +30,7 @@ class Host:
             return []
         is_certificate = topic.prefix == CERTIFICATES
         topic = topic._replace(prefix="") if is_certificate else topic
-        message = Message(topic, payload, now, hash((topic, encoded)))
+        message = SparkplugMessage(topic, payload, now, hash((topic, encoded)))
         node = self._node(topic)
         values = list(node.receive_retained(message) if is_retained or is_certificate else node.receive(message))
         return [] if is_certificate else values  # the birth itself has the values

@@ -17,7 +17,7 @@ class Arrival(NamedTuple):
     listened_ms: int  # how long messages have been listened for, which no setting of the clock changes
 
 
-class Message(NamedTuple):
+class SparkplugMessage(NamedTuple):
     topic: SparkplugTopic
     payload: Any
     arrival: Arrival

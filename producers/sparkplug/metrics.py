@@ -8,7 +8,7 @@ from producers.runtime.arrays import LONGEST_ARRAY, elements_by_suffix
 from producers.runtime.losses import BAD_QUALITY
 from producers.sparkplug import datatypes
 from producers.sparkplug.datatypes import NO_MEASUREMENTS, TEXT_TYPES, DataType, SampleValue, Scalar, scalar, text
-from producers.sparkplug.message import Message, stamp_ms
+from producers.sparkplug.message import SparkplugMessage, stamp_ms
 from producers.sparkplug.properties import TemplateUnits, has_good_quality, stated_unit
 
 LONGEST_NAME = 1000
@@ -17,7 +17,7 @@ _CONTROLS = ("node control/", "device control/")
 _DESCRIPTIONS = ("properties/", "node properties/", "device properties/", "node info/", "device info/")
 
 
-class Sample(NamedTuple):
+class MetricSample(NamedTuple):
     """One value of one sensor."""
 
     sensor: str
@@ -68,7 +68,7 @@ class MetricTable:
             table.clear()
         self._part_count = 0
 
-    def read(self, message: Message) -> list[Sample]:
+    def read(self, message: SparkplugMessage) -> list[MetricSample]:
         self._topic = str(message.topic)
         self._is_birth = message.topic.is_birth
         self.has_met_unknown_alias = False
@@ -76,7 +76,7 @@ class MetricTable:
             self.clear()
         return [sample for metric in message.payload.metrics for sample in self._samples(metric, _Instance())]
 
-    def _samples(self, metric: Any, instance: _Instance) -> Iterator[Sample]:
+    def _samples(self, metric: Any, instance: _Instance) -> Iterator[MetricSample]:
         name = self._name_of(metric, instance)
         if name is None or not self._is_measurement(name, metric):
             return
@@ -99,12 +99,12 @@ class MetricTable:
             return
         for sensor, value in self._values(name, metric).items():
             if is_good:
-                yield Sample(sensor, value, time_ms, is_historical, unit)
+                yield MetricSample(sensor, value, time_ms, is_historical, unit)
                 continue
             if not metric.is_null:
                 self._warnings.drop(self._topic, BAD_QUALITY, sensor)
             if not datatypes.is_waveform(value):
-                yield Sample(sensor, self._missing(sensor, value), time_ms, is_historical, unit)
+                yield MetricSample(sensor, self._missing(sensor, value), time_ms, is_historical, unit)
 
     def _name_of(self, metric: Any, instance: _Instance) -> str | None:
         if not metric.name:

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator
 
 from producers.log import RecurringWarnings, log
-from producers.sparkplug.device import Device
-from producers.sparkplug.message import Arrival, Message
+from producers.sparkplug.device import SparkplugDevice
+from producers.sparkplug.message import Arrival, SparkplugMessage
 from producers.sparkplug.node_clock import NodeClock
 from producers.sparkplug.options import SparkplugOptions
 from producers.sparkplug.properties import TemplateUnits
@@ -34,7 +34,7 @@ class EdgeNode:
         self._sequence = Sequence(round(options.reorder_s * 1000))
         self._clock = NodeClock(options.aligner.use_arrival_time)
         self._template_units = TemplateUnits()
-        self._devices: dict[str, Device] = {}  # by name; the node's own is ""
+        self._devices: dict[str, SparkplugDevice] = {}  # by name; the node's own is ""
         self._bd_seq: int | None = None
         self._has_reconnected = False  # whether we have, since the node's latest message
         self._doubted_ms: int | None = None  # since when it may be dead
@@ -49,7 +49,7 @@ class EdgeNode:
     def waiting_since_ms(self) -> int | None:
         return self._sequence.waiting_since_ms
 
-    def receive(self, message: Message) -> Iterator[TagValue]:
+    def receive(self, message: SparkplugMessage) -> Iterator[TagValue]:
         if message.topic.kind == "NDEATH":
             return self._receive_death(message)
         if not self._checks_sequence:
@@ -58,7 +58,7 @@ class EdgeNode:
             return self._take_turns(self._sequence.restart(message))
         return self._take_turns(self._sequence.add(message))
 
-    def receive_retained(self, message: Message) -> Iterator[TagValue]:
+    def receive_retained(self, message: SparkplugMessage) -> Iterator[TagValue]:
         """A retained message may be years old. It names aliases, and its values count at their own times only."""
         device = self._device(message.topic)
         if device.is_born or message.topic.kind.endswith("DEATH"):
@@ -102,7 +102,7 @@ class EdgeNode:
             if message.topic.is_data and device.metrics.has_met_unknown_alias and device.shows_birth:
                 self.rebirth.arise("an alias is unknown")
 
-    def _note_turn(self, message: Message, lost_before: int) -> None:
+    def _note_turn(self, message: SparkplugMessage, lost_before: int) -> None:
         self.rebirth.note_message()
         self._doubted_ms = None
         self._is_dead = False
@@ -115,7 +115,7 @@ class EdgeNode:
             self._forget_births()  # one that was missed may have given the aliases to other metrics
         self._has_reconnected = False
 
-    def _note_birth(self, birth: Message) -> None:
+    def _note_birth(self, birth: SparkplugMessage) -> None:
         if birth.topic.kind == "NBIRTH":
             self._forget_births()
             self._template_units.clear()
@@ -126,7 +126,7 @@ class EdgeNode:
         elif "" not in self._devices or not self._devices[""].is_born:
             self.rebirth.arise("a device was born without its node")
 
-    def _receive_death(self, death: Message) -> Iterator[TagValue]:
+    def _receive_death(self, death: SparkplugMessage) -> Iterator[TagValue]:
         if None not in (death.bd_seq, self._bd_seq) and death.bd_seq != self._bd_seq:
             # It is a former connection's. But some nodes number theirs wrongly, so silence now proves nothing.
             if self._doubted_ms is None and not self._is_dead:
@@ -158,9 +158,9 @@ class EdgeNode:
         for device in self._devices.values():
             device.forget_birth()
 
-    def _device(self, topic: SparkplugTopic) -> Device:
+    def _device(self, topic: SparkplugTopic) -> SparkplugDevice:
         if topic.device not in self._devices:
-            self._devices[topic.device] = Device(
+            self._devices[topic.device] = SparkplugDevice(
                 topic, self._clock, self._template_units, self._options, self._warnings
             )
         return self._devices[topic.device]

@@ -1,5 +1,6 @@
 """What the reading of Sparkplug needs to know of the producer that it serves."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
@@ -8,6 +9,7 @@ from stream_ad.settings.aligner import AlignerSettings
 
 REPEAT_S = 10.0
 REORDER_S = 2.0
+COPIED_SILENCE_S = 600.0  # after which whatever copies the messages to Kafka is taken to have stopped
 
 
 @dataclass(frozen=True)
@@ -16,6 +18,7 @@ class SparkplugOptions:
     aligner: AlignerSettings = field(default_factory=AlignerSettings)
     repeat_s: float = REPEAT_S
     reorder_s: float = REORDER_S
+    longest_silence_s: float = math.inf  # of all nodes together, after which no value is repeated
     is_subscribed: IsSubscribed = lambda topic: True
     publish: Callable[[str, bytes], None] | None = None  # without it, no rebirth is requested
     why_no_requests: str = "none is requested without rebirth=true"

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from producers.runtime.backfill import PastValue
 from producers.sparkplug.datatypes import Scalar, is_waveform
 from producers.sparkplug.message import FURTHEST_AHEAD_MS
-from producers.sparkplug.metrics import Sample
+from producers.sparkplug.metrics import MetricSample
 from stream_ad.producer import TagValue
 
 LONGEST_BATCH_MS = 600_000  # for which the repeats wait
@@ -38,7 +38,7 @@ class PresentValues:
     def entries(self) -> int:
         return len(self._given)
 
-    def begin(self, samples: Sequence[Sample], born_ms: int) -> Iterator[TagValue]:
+    def begin(self, samples: Sequence[MetricSample], born_ms: int) -> Iterator[TagValue]:
         """Take a birth's values. They hold at its time, however long ago they last changed."""
         born_ms = self._not_before(born_ms, max((given.time_ms for given in self._given.values()), default=0))
         former = self._given
@@ -51,7 +51,7 @@ class PresentValues:
             if sensor not in self._given and not _is_missing(given.value):
                 yield TagValue((self._asset, sensor), _missing_like(given.value), born_ms)
 
-    def change(self, samples: Sequence[Sample], sent_ms: int) -> Iterator[TagValue]:
+    def change(self, samples: Sequence[MetricSample], sent_ms: int) -> Iterator[TagValue]:
         """Take the live values of a message, which may hold several of one sensor."""
         timed = sorted(((_own_time_ms(sample, sent_ms), sample) for sample in samples), key=lambda pair: pair[0])
         last_ms = {sample.sensor: time_ms for time_ms, sample in timed}
@@ -100,9 +100,11 @@ class PresentValues:
         died_ms = self._not_before(died_ms, next_row_ms)
         for sensor, given in list(self._given.items()):
             if not _is_missing(given.value):
-                yield self._give(Sample(sensor, _missing_like(given.value), died_ms, False, None), died_ms, died_ms)
+                yield self._give(
+                    MetricSample(sensor, _missing_like(given.value), died_ms, False, None), died_ms, died_ms
+                )
 
-    def _give(self, sample: Sample, time_ms: int, sent_ms: int) -> TagValue:
+    def _give(self, sample: MetricSample, time_ms: int, sent_ms: int) -> TagValue:
         if is_waveform(sample.value):  # which is not true for longer than it lasts
             return TagValue((self._asset, sample.sensor), sample.value, time_ms).with_unit(sample.unit)
         # A stamp from ahead of the node's clock may be a stray one, which must not hold back those that follow.
@@ -125,7 +127,7 @@ class PresentValues:
         return given_ms if time_ms < given_ms <= time_ms + SET_BACK_MS else time_ms
 
 
-def _own_time_ms(sample: Sample, sent_ms: int) -> int:
+def _own_time_ms(sample: MetricSample, sent_ms: int) -> int:
     if sample.time_ms is None or sample.time_ms > sent_ms + FURTHEST_AHEAD_MS:
         return sent_ms
     return sample.time_ms

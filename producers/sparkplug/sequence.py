@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from producers.sparkplug.message import Message, stamp_ms
+from producers.sparkplug.message import SparkplugMessage, stamp_ms
 
 NUMBERS = 256  # 0 follows 255
 MOST_WAITING = NUMBERS // 2  # with more, a number that is ahead could not be told from one that is behind
@@ -12,7 +12,7 @@ MOST_WAITING = NUMBERS // 2  # with more, a number that is ahead could not be to
 class Turn(NamedTuple):
     """A message whose turn has come."""
 
-    message: Message
+    message: SparkplugMessage
     lost_before: int = 0  # how many numbers were skipped
     is_overtaken: bool = False  # it was given up for lost, and later ones have been read
 
@@ -25,7 +25,7 @@ class Sequence:
         self._wait_ms = wait_ms
         self._expected: int | None = None
         self._latest_ms = 0  # the timestamp of the latest message that had its turn
-        self._waiting: dict[int, Message] = {}  # by number, in the order of arrival
+        self._waiting: dict[int, SparkplugMessage] = {}  # by number, in the order of arrival
         self._digests: dict[int, int | None] = {}  # by number: of its latest message, or `None` if that was lost
 
     @property
@@ -37,7 +37,7 @@ class Sequence:
         """When the message came that has waited for longest, as an `Arrival`'s `listened_ms`."""
         return next((message.arrival.listened_ms for message in self._waiting.values()), None)
 
-    def restart(self, birth: Message) -> Iterator[Turn]:
+    def restart(self, birth: SparkplugMessage) -> Iterator[Turn]:
         """Begin again at a node's birth, after what waited from before it, and before what overtook it."""
         born_ms = stamp_ms(birth.payload) or 0
         newer = [number for number, each in self._waiting.items() if 0 < born_ms < (stamp_ms(each.payload) or 0)]
@@ -49,7 +49,7 @@ class Sequence:
         for message in overtaking:
             yield from self.add(message)
 
-    def add(self, message: Message) -> Iterator[Turn]:
+    def add(self, message: SparkplugMessage) -> Iterator[Turn]:
         if message.seq is None:
             yield Turn(message)
             return
@@ -82,11 +82,11 @@ class Sequence:
         """Take the next number as it comes."""
         self._expected = None
 
-    def _is_copy(self, number: int, message: Message) -> bool:
+    def _is_copy(self, number: int, message: SparkplugMessage) -> bool:
         waiting = self._waiting.get(number)
         return message.digest in (self._digests.get(number), waiting and waiting.digest)
 
-    def _is_overtaken(self, number: int, message: Message) -> bool:
+    def _is_overtaken(self, number: int, message: SparkplugMessage) -> bool:
         was_lost = self._digests.get(number, 0) is None
         return was_lost and 0 < (stamp_ms(message.payload) or 0) < self._latest_ms
 
@@ -103,17 +103,17 @@ class Sequence:
         while (number := self._expected) in self._waiting and number is not None:
             yield self._turn_of(number, self._take(number))
 
-    def _take(self, number: int) -> Message:
+    def _take(self, number: int) -> SparkplugMessage:
         message = self._waiting.pop(number)
         self.waiting_bytes -= _size_bytes(message)
         return message
 
-    def _turn_of(self, number: int, message: Message, lost_before: int = 0) -> Turn:
+    def _turn_of(self, number: int, message: SparkplugMessage, lost_before: int = 0) -> Turn:
         self._expected = (number + 1) % NUMBERS
         self._digests[number] = message.digest
         self._latest_ms = stamp_ms(message.payload) or 0
         return Turn(message, lost_before)
 
 
-def _size_bytes(message: Message) -> int:
+def _size_bytes(message: SparkplugMessage) -> int:
     return int(message.payload.ByteSize())

@@ -22,6 +22,13 @@ def test_a_silent_device_is_repeated_by_its_nodes_clock():
     assert heard.requests == []
 
 
+def test_nothing_is_repeated_once_the_copying_of_messages_seems_to_have_stopped(caplog):
+    heard = Listener(longest_silence_s=25).born().wait(60)
+    assert heard.series("level") == [(0, 50), (10, 50), (20, 50)]
+    assert "a death might not come either" in caplog.text
+    assert heard.flow(2, 60, 2).wait(15).series("level")[3:] == [(60, 50), (70, 50)]
+
+
 def test_beside_changing_values_an_unchanged_one_is_repeated_in_their_rows_and_before_it_is_too_old():
     heard = Listener(aligner=AlignerSettings(max_age_s=6)).born()
     for second in range(1, 8):
