@@ -105,13 +105,14 @@ class ProducerRunner:
         """Send the batch's whole rows, give its tag values to the aligner, and queue its receipts."""
         warn_of_fast_samples(batch.tag_values, batch.readings, self.warnings)
         self._vibration.add(batch.waveforms, batch.tag_values, clock_ms)
+        receipts = self._vibration.pass_receipts(batch.receipts, clock_ms)
         if is_last:
             self._vibration.finish(batch.tag_values)
         self._send(batch.readings)
         batch.tag_values.add_to(self._aligner, clock_ms)
         self._backfill.add(batch.past_values, clock_ms)
-        if batch.receipts and self._confirm:
-            self._receipts.append((clock_ms, batch.receipts))
+        if receipts and self._confirm:
+            self._receipts.append((clock_ms, receipts))
 
     def _send_aligned(self, clock_ms: int | None) -> None:
         """Send the rows whose wait is over, or without `clock_ms` all that are open."""

@@ -1,15 +1,17 @@
 """Runs the vibration stage on the pieces of all of a producer's channels."""
 
+import math
 from collections import deque
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from threading import Event
 
 from producers.log import RecurringWarnings
 from producers.waveforms.intake import WaveformPiece
 from stream_ad.aligning.tag_values import TagValueColumns
 from stream_ad.aligning.tags import PlacedTag, TagTarget
 from stream_ad.settings.vibration import VibrationSettings
-from stream_ad.vibration.blocks import JITTER_MS
+from stream_ad.vibration.blocks import DEFAULT_BLOCK_S, JITTER_MS, LONGEST_BURST_S
 from stream_ad.vibration.channel import BlockRow, Channel
 
 MOST_CHANNELS = 20_000
@@ -19,7 +21,7 @@ COARSEST_TIME_MS = 1500  # by which a piece may seem to overlap the last, since 
 REMEMBERED_PIECES = 32
 
 REPEATED = "left out pieces of waveforms that came twice"
-LEFT_OVER = "left out samples that filled no block before a gap; see vibration.block_s"
+LEFT_OVER = "left out samples that filled no block before a gap or the end; see vibration.block_s"
 CROWDED_OUT = "left out samples, since too many channels hold unfinished blocks; lower vibration.block_s"
 
 
@@ -28,6 +30,7 @@ class _LiveChannel:
     channel: Channel
     topic: str
     stated_start_ms: float | None = None  # of its last piece
+    held_since_ms: int = 0  # the arrival of the oldest sample that it holds
     fingerprints: deque[int] = field(default_factory=lambda: deque(maxlen=REMEMBERED_PIECES))  # of its last pieces
 
 
@@ -40,6 +43,7 @@ class VibrationStage:
         self._channels: dict[TagTarget, _LiveChannel] = {}  # the one that was heard longest ago comes first
         self._quiet_at_ms: dict[TagTarget, float] = {}  # of the channels that hold samples
         self._held = 0
+        self._receipts: deque[tuple[int, list[Event]]] = deque()  # with their arrival
 
     def add(self, pieces: Iterable[WaveformPiece], values: TagValueColumns, clock_ms: int) -> None:
         """Append to `values` the rows that the pieces complete, and those of short bursts that are over by now."""
@@ -50,6 +54,20 @@ class VibrationStage:
             channel = self._channels[target].channel
             self._held -= channel.cutter.held
             self._put(target, channel.pause(), values)
+
+    def pass_receipts(self, receipts: list[Event], clock_ms: int) -> list[Event]:
+        """Take a batch's receipts, after its pieces. Returns those before which no sample still waits for its block.
+
+        A channel that has fallen silent keeps none waiting, since its block may never fill.
+        """
+        if receipts:
+            self._receipts.append((clock_ms, receipts))
+        arrivals_ms = (self._channels[target].held_since_ms for target in self._quiet_at_ms if self._receipts)
+        held_since_ms = min(arrivals_ms, default=math.inf)
+        passed = []
+        while self._receipts and self._receipts[0][0] < held_since_ms:
+            passed += self._receipts.popleft()[1]
+        return passed
 
     def finish(self, values: TagValueColumns) -> None:
         """The source has ended."""
@@ -63,6 +81,8 @@ class VibrationStage:
         live = self._channels.pop(target, None)
         if live is None:
             live = _LiveChannel(Channel(self._settings, target.asset, target.sensor), piece.topic)
+            if DEFAULT_BLOCK_S < len(piece.samples) / piece.rate_hz <= LONGEST_BURST_S:  # it may be a whole burst
+                live.channel.cutter.hold_first_run(len(piece.samples))
         self._channels[target] = live
         if piece.is_dated:
             fingerprint = hash((piece.start_ms, piece.samples.tobytes()))
@@ -77,8 +97,12 @@ class VibrationStage:
         live.stated_start_ms = piece.start_ms
         self._held -= channel.cutter.held
         self._put(target, channel.add(piece.samples, piece.rate_hz, start_ms), values)
+        if channel.cutter.held <= len(piece.samples):
+            live.held_since_ms = clock_ms
         if channel.cutter.held:
             self._quiet_at_ms[target] = clock_ms + max(QUIET_MS, 1.5 * (piece.end_ms - piece.start_ms))
+        else:
+            self._quiet_at_ms.pop(target, None)
         while len(self._channels) > MOST_CHANNELS or self._held > MOST_HELD_SAMPLES:
             self._forget(next(iter(self._channels)))
 

@@ -23,11 +23,6 @@ class Block(NamedTuple):
     end_ms: int  # just after its last sample, so that its row tells nothing of the future
 
 
-def is_burst(run_s: float, pause_s: float) -> bool:
-    """Whether a run that is longer than a block, and that such a pause follows, is better taken whole."""
-    return DEFAULT_BLOCK_S < run_s <= min(pause_s, LONGEST_BURST_S)
-
-
 class BlockCutter:
     """A run is samples of one rate without a gap. It is cut into whole blocks, and what remains is left out.
 
@@ -44,6 +39,7 @@ class BlockCutter:
         self._cut_samples = 0  # of the run, which are in blocks or left out
         self._pieces: list[Floats] = []  # the others
         self._burst_samples: int | None = None
+        self._most_uncut = 0  # samples of the first run, while it is unknown whether that is a burst
         self._last_block_s = 0.0
         self._fragments = 0  # since the last block
         self.left_over = 0  # samples that were in no block
@@ -54,19 +50,26 @@ class BlockCutter:
         return self._run_samples - self._cut_samples
 
     @property
+    def is_new(self) -> bool:
+        """Whether it has had no samples yet."""
+        return math.isnan(self._next_ms)
+
+    @property
     def next_ms(self) -> float:
         """When the sample after the last is due. NaN before the first."""
         return self._next_ms
 
-    def expect_burst(self, samples: int) -> None:
-        """Before the first piece: the first run is a burst of this length, as a recording can tell in advance."""
-        self._burst_samples = samples
+    def hold_first_run(self, most_samples: int) -> None:
+        """Before the first piece: cut nothing until a pause shows a burst, or more samples than these show a stream."""
+        if self._block_s is None:
+            self._most_uncut = most_samples
 
     def add(self, samples: Floats, rate_hz: float, start_ms: float) -> list[Block]:
         """Take a piece whose first sample was measured at `start_ms`. Returns the blocks that it completes."""
         blocks = []
         same_rate = math.isclose(rate_hz, self._rate_hz, rel_tol=RATE_TOLERANCE)
         if not same_rate or abs(start_ms - self._next_ms) > JITTER_MS:
+            blocks += self._cut_first_run(pause_s=(start_ms - self._next_ms) / 1000)
             blocks += self.finish()
             self._begin_run(rate_hz if not same_rate else self._rate_hz, start_ms)
         elif abs(start_ms - self._time_ms(self._run_samples)) > JITTER_MS:  # the sampling clock has drifted
@@ -74,9 +77,29 @@ class BlockCutter:
         self._next_ms = start_ms + 1000 * len(samples) / rate_hz
         self._run_samples += len(samples)
         self._pieces.append(samples)
-        if self.held < self._block_samples():
+        if self.held > self._most_uncut:
+            self._most_uncut = 0
+        if self._most_uncut or self.held < self._block_samples():
             self._pieces[-1] = samples.copy()  # the caller may use its array again
             return blocks
+        return blocks + self._whole_blocks()
+
+    def pause(self) -> list[Block]:
+        """No samples have come for longer than the last piece took. Returns the run as a block, if it is a burst."""
+        return self._cut_first_run(pause_s=math.inf) + self._short_run()
+
+    def finish(self) -> list[Block]:
+        """The run is surely over. Returns its last blocks, and leaves out what remains."""
+        blocks = self._cut_first_run(pause_s=0) + self._short_run()
+        if self.held and not self._cut_samples:
+            self._fragments += 1
+        self.left_over += self.held
+        self._cut_samples = self._run_samples
+        self._pieces = []
+        return blocks
+
+    def _whole_blocks(self) -> list[Block]:
+        blocks = []
         rest = np.concatenate(self._pieces)
         while len(rest) >= (length := self._block_samples()):
             blocks.append(self._block(rest[:length]))
@@ -84,8 +107,17 @@ class BlockCutter:
         self._pieces = [rest.copy()]
         return blocks
 
-    def pause(self) -> list[Block]:
-        """No samples have come for a while. Returns the run as a block, if it is a short one that counts."""
+    def _cut_first_run(self, pause_s: float) -> list[Block]:
+        """The blocks of the first run, if that was held until this pause."""
+        if not (self._most_uncut and self.held):
+            return []
+        self._most_uncut = 0
+        if DEFAULT_BLOCK_S < self.held / self._rate_hz <= min(pause_s, LONGEST_BURST_S):
+            self._burst_samples = self.held
+        return self._whole_blocks()
+
+    def _short_run(self) -> list[Block]:
+        """A run that is shorter than a block as one, unless it is a fragment."""
         if self._cut_samples or self.held < FEWEST_SAMPLES:
             return []
         expected_s = max(self._last_block_s, (self._burst_samples or 0) / self._rate_hz)
@@ -95,16 +127,6 @@ class BlockCutter:
         samples = np.concatenate(self._pieces)
         self._pieces = []
         return [self._block(samples)]
-
-    def finish(self) -> list[Block]:
-        """As `pause`, but the run is surely over, so what remains of it is left out."""
-        blocks = self.pause()
-        if self.held and not self._cut_samples:
-            self._fragments += 1
-        self.left_over += self.held
-        self._cut_samples = self._run_samples
-        self._pieces = []
-        return blocks
 
     def _begin_run(self, rate_hz: float, start_ms: float) -> None:
         run_s = self._run_samples / self._rate_hz

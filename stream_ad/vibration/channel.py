@@ -28,7 +28,7 @@ class BlockRow(NamedTuple):
 
 
 class Channel:
-    """Takes samples in pieces of any size, and gives a row for each block. It holds less than a block."""
+    """Takes samples in pieces of any size, and gives a row for each block."""
 
     def __init__(self, settings: VibrationSettings, asset: str, name: str, unit: str | None = None) -> None:
         """The sensors are called `NAME.rms` and so on, or just `rms` if `name` is empty."""
@@ -51,11 +51,11 @@ class Channel:
         return [self._row(block) for block in blocks]
 
     def pause(self) -> list[BlockRow]:
-        """Call this when a live source falls silent. A burst that is shorter than a block then gives its row."""
+        """Call this when a live source falls silent. A burst that is still held then gives its row."""
         return [self._row(block) for block in self.cutter.pause()]
 
     def finish(self) -> list[BlockRow]:
-        """Call this when the samples end. It is as `pause`, and counts what is left over."""
+        """Call this when the samples end. It gives the last rows, and counts what is left over."""
         return [self._row(block) for block in self.cutter.finish()]
 
     def take_problems(self) -> dict[str, int]:

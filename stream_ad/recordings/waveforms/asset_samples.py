@@ -13,7 +13,7 @@ from stream_ad.recordings.spool import Spool
 from stream_ad.recordings.waveforms.kinds import is_level, is_summarised
 from stream_ad.recordings.waveforms.rates import FASTEST_ROWS_HZ
 from stream_ad.recordings.waveforms.samples import MILLISECOND_NS, SECOND_NS, SampleFacts, Samples, Times
-from stream_ad.recordings.waveforms.waveform import RecordedWaveform
+from stream_ad.recordings.waveforms.waveform import recorded_rows
 from stream_ad.settings.states import is_state
 from stream_ad.vibration.channel import BlockRow, Channel
 from stream_ad.wording import counted, listed
@@ -31,7 +31,7 @@ class AssetSamples:
         self.blocks = Spool(recordings.store)
         self.levels = Spool(recordings.store)
         self.units: dict[str, dict[str, None]] = defaultdict(dict)  # by sensor: each that is stated
-        self.waveforms: dict[str, RecordedWaveform] = {}
+        self.waveforms: dict[str, Channel] = {}
         self.rates_hz: dict[str, float | None] = {}  # by channel: its first
         self.counts: Counter[str] = Counter()  # by channel: its samples
         self.block_counts: Counter[str] = Counter()  # by channel
@@ -65,7 +65,7 @@ class AssetSamples:
         channels_by_problem: dict[tuple[str, int], list[str]] = defaultdict(list)
         for name, waveform in self.waveforms.items():
             self._rows[name] += waveform.finish()
-            for problem, blocks in waveform.channel.take_problems().items():
+            for problem, blocks in waveform.take_problems().items():
                 channels_by_problem[problem, blocks].append(name)
         self._store_rows()
         for (problem, blocks), names in channels_by_problem.items():
@@ -86,15 +86,15 @@ class AssetSamples:
             if settings.recording.waveforms is None:
                 is_fast = is_fast and not is_level(name, facts.units.get(name), columns[name])
             if is_fast or name in facts.waveforms:
-                self.waveforms[name] = RecordedWaveform(Channel(settings.vibration, self.asset, name))
+                self.waveforms[name] = Channel(settings.vibration, self.asset, name)
 
     def _add_waveforms(self, columns: dict[str, NDArray[np.float64]], samples: Samples, facts: SampleFacts) -> None:
         for name, values in columns.items():
             waveform = self.waveforms[name]
-            waveform.channel.unit = facts.units.get(name)
+            waveform.unit = facts.units.get(name)
             rate_hz = samples.rate_hz or self.rates_hz[name]
             assert rate_hz is not None
-            self._rows[name] += waveform.add(values, samples.times_ns, rate_hz)
+            self._rows[name] += recorded_rows(waveform, values, samples.times_ns, rate_hz)
         if sum(map(len, self._rows.values())) > STORED_TOGETHER:
             self._store_rows()
 

@@ -20,7 +20,7 @@ def describe_samples(samples: AssetSamples, notes: SourceNotes) -> None:
         notes.facts["layout"] = f"slow samples, {in_rows}"
         return
     longest = max(samples.waveforms, key=samples.counts.__getitem__)
-    channel, count, blocks = samples.waveforms[longest].channel, samples.counts[longest], samples.block_counts[longest]
+    channel, count, blocks = samples.waveforms[longest], samples.counts[longest], samples.block_counts[longest]
     if not samples.blocks.rows:
         raise StreamAdError(
             f"{notes.facts['samples']} are too fast to be rows, and too few to summarise: "
@@ -68,7 +68,7 @@ def _channels_by_rate(samples: AssetSamples) -> list[str]:
     for rate_hz, names in by_rate.items():
         count = max(samples.counts[name] for name in names)
         rate = f" at {float(f'{rate_hz:.6g}'):,.10g} Hz" if rate_hz else ""
-        units = [samples.waveforms[name].channel.unit if name in samples.waveforms else None for name in names]
+        units = [samples.waveforms[name].unit if name in samples.waveforms else None for name in names]
         with_units = listed(f"{name} in {unit}" if unit else name for name, unit in zip(names, units, strict=True))
         phrases.append(f"{counted(count, 'sample')} of {counted(len(names), 'channel')}{rate} ({with_units})")
     return phrases

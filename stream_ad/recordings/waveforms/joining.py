@@ -43,7 +43,7 @@ def add_rows(samples: AssetSamples, recordings: Recordings, within: SpanFilter |
 
 
 def _block_rows(samples: AssetSamples, recordings: Recordings) -> Iterator[Chunk]:
-    block_s = min(each.channel.settings.block_s or DEFAULT_BLOCK_S for each in samples.waveforms.values())
+    block_s = min(each.settings.block_s or DEFAULT_BLOCK_S for each in samples.waveforms.values())
     levels = _Levels(samples, recordings, block_s * 1000)
     times_ms: list[int] = []
     rows: list[NDArray[np.float64]] = []
