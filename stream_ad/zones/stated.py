@@ -44,6 +44,8 @@ _DATABASE_NAME = re.compile(r"[A-Za-z]+(?:/[\w+-]+){1,2}")
 _PAIR = re.compile(r"(?<![A-Z])([A-Z]{3,4})(?=\s*[/_-]\s*([A-Z]{3,4})(?![A-Z]))")
 # In small letters these are words, and mean a zone only where nothing else can stand.
 _ALSO_WORDS = ("art", "bot", "cat", "cot", "eat", "met", "pet", "vet", "west", "wet", "wit", "sst", "ict", "amt")
+# `Est. time` is an estimate, and German's `Ist-Zeit` the actual time.
+_NO_ZONE = re.compile(r"^(?:[Ee]st|Ist)(?![a-z])|\b[Ee]st\.|(?i:(?<=zeit)[\W_]*ist|ist(?=[\W_]*zeit))")
 
 
 class StatedZone(NamedTuple):
@@ -131,6 +133,7 @@ def _abbreviations_within(text: str) -> list[str]:
     """Those that are words of the text, as in `time_utc` and `DateTimeUTC`. `GMT.05.00` has lost its sign."""
     if re.search(r"(?i)(utc|gmt)[\W_]*[0-9]", text):
         return []
+    text = _NO_ZONE.sub("", text)
     words = re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", re.sub(r"(?i)(utc|gmt)", r" \1 ", text))
     zones = [word for word in words if len(word) > 2 and (word.isupper() or word.lower() not in _ALSO_WORDS)]
     zones += re.findall(r"[(\[](Z|UT)[)\]]", text)

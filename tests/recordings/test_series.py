@@ -289,3 +289,31 @@ def test_names_in_merged_cells_are_refused(read):
     rows = [(time, name if time == at(0) else "", value) for time, name, value in arranged("ab", "concatenated")]
     with pytest.raises(StreamAdError, match=r"'station' .* only in the first row of each; fill it down"):
         read(table("time,station,flow", rows))
+
+
+@pytest.mark.parametrize(("heading", "codes"), [("Alarm 2", (0, 1)), ("Lager", ("cool", "hot"))])
+@pytest.mark.parametrize("direction", [1, -1])
+def test_a_fault_just_after_the_clock_was_set_back_is_no_second_series(read, heading, codes, direction):
+    faults = [130 <= row < 150 for row in range(ROWS)]
+    rows = [(at(CLOCKS["set back"][row]), 9 * fault + noise(row), codes[fault]) for row, fault in enumerate(faults)]
+    found = read(table(f"time,flow,{heading}", rows[::direction]))
+    assert (found.only.sensors[0], len(found.only.times)) == ("flow", ROWS)
+
+
+def test_rounded_readings_under_a_machines_name_are_no_machines(read):
+    random = np.random.default_rng(3)
+    levels_now = 20 + np.arange(40) / 10 + random.normal(0, 0.3, 40)
+    times_s = np.cumsum(random.integers(1, 100, 40))
+    rows = [(at(time_s), round(level), 9 * round(level)) for time_s, level in zip(times_s, levels_now, strict=True)]
+    assert read(table("time,Motor,Load", rows)).only.sensors == ("Motor", "Load")
+
+
+@pytest.mark.parametrize(("heading", "cell"), [("Status", "Running"), ("label", "normal")])
+def test_series_with_a_machines_state_or_a_label_are_assets(read, heading, cell):
+    rows = [(*row, cell) for row in arranged("ab", "interleaved", 6)]
+    assert levels(read(table(f"time,Kessel,temp,{heading}", rows))) == {("a", "temp"): 0, ("b", "temp"): 1}
+
+
+def test_named_machines_that_follow_each_other_are_pointed_out(read):
+    rows = [(at(step), ["north", "south"][step // 10], noise(step)) for step in range(20)]
+    assert "north, south in 'station' do not run side by side" in read(table("time,station,flow", rows)).warnings

@@ -228,3 +228,8 @@ def test_a_count_since_1970_has_no_use_for_a_stated_zone(read):
 def test_a_heading_that_lost_its_quotes_is_refused(read):
     with pytest.raises(StreamAdError, match="'Date Time, GMT-05:00' is split at its comma"):
         read(f"Date Time, GMT-05:00,a,b\n{SUMMER} 08:00,1,2\n")
+
+
+@pytest.mark.parametrize("heading", ["Est. Time", "est_time", "Time (est.)", "Ist-Zeit", "Zeit IST"])
+def test_an_estimated_or_actual_time_states_no_zone(read, heading):
+    assert read(table(heading)).only.times[0][11:16] == "08:00"

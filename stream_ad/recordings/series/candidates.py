@@ -4,13 +4,20 @@ import re
 from collections.abc import Iterable
 from enum import IntEnum
 
-from stream_ad.recordings.layouts.headings import suggests_assets, suggests_identifiers, suggests_labels, suggests_tags
+from stream_ad.recordings.layouts.headings import (
+    names_no_quantity,
+    suggests_assets,
+    suggests_identifiers,
+    suggests_labels,
+    suggests_tags,
+)
 from stream_ad.recordings.layouts.value_columns import holds_numbers, named_value_columns
 from stream_ad.recordings.table import Table
 from stream_ad.texts import SWITCH_WORDS
 
 MOST_CANDIDATES = 16
 FEW_CELLS = 10  # more whole numbers than this, of which none repeats, count rows
+FEW_NUMBERS = 4  # more of them, if they do not start at 1, may be rounded readings
 _WHOLE_NUMBER = re.compile(r"[0-9]+(\.0)?")
 _ADDRESS = re.compile(r"[0-9]+(\.[0-9]+){3,}")
 _STATE_WORDS = {
@@ -62,7 +69,10 @@ def _kind(heading: str, cells: list[str]) -> Kind | None:
 def _kind_of_numbers(heading: str, distinct: set[str], cells: int) -> Kind | None:
     if suggests_labels(heading) or len(distinct) == cells > FEW_CELLS:
         return None
-    is_like_a_switch = {float(cell) for cell in distinct} == {0, 1}  # as under `pump`
-    if suggests_identifiers(heading) and not is_like_a_switch:
+    numbers = {float(cell) for cell in distinct}
+    is_like_a_switch = numbers == {0, 1}  # as under `pump`
+    may_be_measured = suggests_assets(heading) and not names_no_quantity(heading)
+    is_like_readings = may_be_measured and len(numbers) > FEW_NUMBERS and min(numbers - {0}) > 1  # as under `room`
+    if suggests_identifiers(heading) and not is_like_a_switch and not is_like_readings:
         return Kind.NUMBERED
     return Kind.NUMBER if 2 * len(distinct) <= cells else None

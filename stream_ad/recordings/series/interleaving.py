@@ -12,6 +12,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from stream_ad.recordings.series.candidates import Kind
+from stream_ad.recordings.series.set_backs import repeats_earlier_times
 
 HALF = 0.5
 MOST = 0.8
@@ -192,13 +193,20 @@ class Split:
 
 
 def _overlapping(rows: Rows, parts: Codes) -> NDArray[np.bool_]:
-    """[row]: whether it lies between the second start and the last end but one among its known series' parts."""
-    frame = pl.DataFrame({"known": rows.known, "part": parts, "time": rows.times_ms})
-    spans = frame.group_by("part").agg(pl.first("known"), start=pl.min("time"), end=pl.max("time"))
+    """[row]: whether it lies between the second start and the last end but one among its known series' parts.
+
+    Rows that only repeat earlier times do not count.
+    """
+    frame = pl.DataFrame({"known": rows.known, "part": parts, "time": rows.times_ms, "line": rows.lines})
+    is_first_pass = ~repeats_earlier_times(frame)
+    spans = (
+        frame.filter(is_first_pass).group_by("part").agg(pl.first("known"), start=pl.min("time"), end=pl.max("time"))
+    )
     spans = spans.filter(pl.len().over("known") > 1)
     bounds = spans.group_by("known").agg(pl.col("start").bottom_k(2).max(), pl.col("end").top_k(2).min())
     frame = frame.join(bounds, on="known", how="left", maintain_order="left")
-    return frame.select(pl.col("time").is_between("start", "end").fill_null(False)).to_series().to_numpy()
+    is_between = frame.select(pl.col("time").is_between("start", "end").fill_null(False)).to_series()
+    return is_between.to_numpy() & is_first_pass
 
 
 def _mean_size(changes: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -13,7 +13,9 @@ from stream_ad.recordings.series.candidates import Kind
 from stream_ad.recordings.series.search import find_separators
 from stream_ad.recordings.table import Table
 from stream_ad.recordings.times.spellings import NUMBER
+from stream_ad.recordings.units import HEAD_ROWS, is_unit
 from stream_ad.settings.recording import RecordingSettings
+from stream_ad.wording import listed
 
 MOST_TRIED = 6  # columns, from the left
 STEADY_SHARE = 0.9
@@ -37,6 +39,13 @@ def check_numbered_sensors(
         cells = list(filter(NUMBER.fullmatch, table.sample[column]))  # without the rows under the header
         if names_no_quantity(table.names[column]) and 1 < len(set(cells)) <= len(cells) / 4:
             yield f"{table.title(column)!r} is read as a sensor; if its numbers stand for machines or tags, {_REMEDY}"
+    for column, kind in sensors.items():
+        names = {cell for cell in table.sample[column][HEAD_ROWS:] if not is_unit(cell)}
+        if kind == Kind.NAME and 1 < len(names) <= len(table.sample[column]) / 4:
+            yield (
+                f"the rows of {listed(sorted(names))} in {table.title(column)!r} do not run side by side, and are read "
+                f"as one series; if they are several, {_REMEDY}"
+            )
 
     first = table.first_batch
     if first is None or roles.time is None:

@@ -17,6 +17,8 @@ from stream_ad.recordings.series.influx import with_influx_series
 from stream_ad.recordings.series.joining import joined, name_part, with_names
 from stream_ad.recordings.series.numbered import check_numbered_sensors
 from stream_ad.recordings.series.search import find_separators
+from stream_ad.recordings.statuses.codes import Meaning, meaning_of
+from stream_ad.recordings.survey import LABEL_NAME
 from stream_ad.recordings.table import Table
 from stream_ad.settings.recording import RecordingSettings
 from stream_ad.settings.sensor_names import is_named
@@ -54,7 +56,7 @@ def separate_series(
         usable = {column: kind for column, kind in candidates.items() if kind != Kind.NUMBER or column in roles.unused}
         timed = partial(timed_rows, table, roles, settings, SourceNotes(""))
         if found := find_separators(table, roles, usable, settings, lambda: map(with_finer_times, timed())).columns:
-            table, roles, more_facts = _use_separators(table, roles, found, settings, default_asset)
+            table, roles, more_facts = _use_separators(table, roles, found, settings, default_asset, recordings)
             facts = more_facts | facts
     roles.left_out |= left_out
     warnings = list(check_numbered_sensors(table, roles, candidates, settings, with_finer_times))
@@ -71,12 +73,17 @@ def _spare_columns(table: Table, roles: ColumnRoles, recordings: Recordings) -> 
 
 
 def _use_separators(
-    table: Table, roles: ColumnRoles, found: list[int], settings: RecordingSettings, default_asset: str
+    table: Table,
+    roles: ColumnRoles,
+    found: list[int],
+    settings: RecordingSettings,
+    default_asset: str,
+    recordings: Recordings,
 ) -> tuple[Table, ColumnRoles, dict[str, str]]:
     """Join the columns `found` to the asset or the tag, and give out the roles again."""
     for column in found:
         _require_filled_down(table, column)
-    of_tags = _tag_columns(table, roles, found, settings)
+    of_tags = _tag_columns(table, roles, found, settings, recordings)
     assets = [*([] if roles.asset is None else [roles.asset]), *(column for column in found if column not in of_tags)]
     tags = sorted([*of_tags, *([] if roles.tag is None else [roles.tag])])
 
@@ -101,7 +108,9 @@ def _use_separators(
     return table, find_roles(table, settings.model_copy(update=chosen)), facts
 
 
-def _tag_columns(table: Table, roles: ColumnRoles, found: list[int], settings: RecordingSettings) -> list[int]:
+def _tag_columns(
+    table: Table, roles: ColumnRoles, found: list[int], settings: RecordingSettings, recordings: Recordings
+) -> list[int]:
     """Those of the columns `found` that name tags. The others name assets."""
     like_tags = [column for column in found if suggests_tags(table.names[column])]
     unlike_assets = [column for column in found if not suggests_assets(table.names[column]) or column == roles.unit]
@@ -116,7 +125,18 @@ def _tag_columns(table: Table, roles: ColumnRoles, found: list[int], settings: R
         return []  # InfluxQL's measurement and tags, beside one field
     if len(like_tags) > 1:  # as in ThingsBoard's tables, whose entities are devices
         return [column for column in like_tags if column != table.find("entity id")]
+    if not like_tags and not settings.value_column and any(_is_of_machine(table, own, recordings) for own in rest):
+        return []
     return like_tags or unlike_assets
+
+
+def _is_of_machine(table: Table, column: int, recordings: Recordings) -> bool:
+    """Whether a column holds labels or a machine's states, for which a table of tags has no place."""
+    name = table.names[column]
+    if recordings.is_label(name) or LABEL_NAME.search(name) or is_named(name, all_state_names(recordings.settings)):
+        return True
+    is_status = table.find("status") == column
+    return is_status and any(meaning_of(cell.lower()) is Meaning.OPERATING for cell in set(table.sample[column]))
 
 
 def _require_filled_down(table: Table, column: int) -> None:
