@@ -193,3 +193,15 @@ def test_a_refusal_names_the_real_cause(read, content, name, settings, cause):
 def test_a_workbook_under_the_name_of_a_csv_file(read, tmp_path):
     with pytest.raises(StreamAdError, match=r"an Excel workbook; end its name in \.xlsx"):
         read(save_as_workbook(tmp_path / "pump.csv", TABLE))
+
+
+@pytest.mark.parametrize(
+    ("head", "row"),
+    [
+        ('# Time zone: UTC\n"time" "a" "b"\n', '"{0}" "2024-01-01 00:0{0}" 1.5 2.5\n'),
+        ("# time a b\n", "170406720{0} 1.5 2.5\n"),  # as numpy's savetxt writes it
+    ],
+)
+def test_comments_above_columns_that_spaces_part(read, head, row):
+    found = read(head + "".join(map(row.format, range(1, 6))))
+    assert (found.only.sensors, found.only.values[0].tolist()) == (("a", "b"), [1.5, 2.5])

@@ -41,7 +41,10 @@ class SplitHead:
     @cached_property
     def rows(self) -> list[tuple[list[str], int]]:
         """Each row's cells and its last line, since a quoted cell can span several."""
-        lines = self.separated("".join(self.lines)).split("\n")[: len(self.lines)] if self.cell_pattern else self.lines
+        lines = self.lines
+        if self.cell_pattern:
+            text = re.sub(r"(?m)^# +", "#", "".join(lines))  # so that a comment's sign is no cell of its own
+            lines = self.separated(text).split("\n")[: len(lines)]
         reader = csv.reader(_without_open_quotes(lines), delimiter=self.separator, skipinitialspace=True)
         return [(cells, reader.line_num) for cells in reader]
 
