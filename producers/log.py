@@ -54,7 +54,7 @@ class RecurringWarnings:
             self._dropped[reason].add(topic, name, example or name or topic, count, quietly)
 
     def advise(self, topic: str, reason: str, name: str, example: str) -> None:
-        """Log and count a doubt about how a topic is read, as if it were a loss."""
+        """Log a doubt about how a topic is read. It is counted and limited for each topic, as a loss is."""
         self.drop(topic, reason, name, example)
 
     def note_topic(self, topic: str, items: Iterable[tuple[Any, ...]]) -> None:
@@ -76,7 +76,7 @@ class RecurringWarnings:
         self.drop(self.topic_of(tag), reason, full_name(tag), example, count, quietly=quietly)
 
     def dropped_counts(self) -> dict[str, int]:
-        """By reason, over all topics."""
+        """How much was dropped for each reason, over all topics."""
         with self._lock:
             return {reason: dropped.total for reason, dropped in self._dropped.items()}
 
@@ -92,10 +92,11 @@ class ReportingProducer(Producer):
     _warnings: RecurringWarnings | None = PrivateAttr(None)
 
     def with_warnings(self, warnings: RecurringWarnings) -> Self:
+        """A copy of the producer that reports to the warnings of a run."""
         producer = self.model_copy()
         producer._warnings = warnings
         return producer
 
     def run_warnings(self) -> RecurringWarnings:
-        """Those of the run, which outlast a connection. Call this once in `read`."""
+        """The warnings of the run, which outlast a connection. Outside a run each call gives new ones, so keep them."""
         return self._warnings or RecurringWarnings()

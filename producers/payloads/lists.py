@@ -40,7 +40,7 @@ def place_objects(
     are_samples = word not in keys.PART_LISTS and all(is_time(own_time(document)) for document in objects)
     if word in keys.WRAPPERS:
         needs_numbers = not learn_from_list(placed, message) and not are_samples
-    else:
+    else:  # parts are numbered without a search for other names, so that one more part renames none
         needs_numbers = (is_unnamed and not are_samples) or not learn_from_list(placed, message)
     if is_unnamed and needs_numbers:
         yield from _numbered(key, objects, parent, message)
@@ -68,7 +68,7 @@ def _holds_names(value: Any) -> bool:
 
 
 def _is_left_out_of_names(key: str, parent: Place) -> bool:
-    """A key such as `data` is, unless a second such list beside it could hold the same names."""
+    """Whether a list's key is a mere wrapper, such as `data`, with no second one beside it to hold the same names."""
     if key.lower() in keys.DEVICE_LISTS:
         return True
     siblings = parent.around[0] if parent.around else {}
@@ -105,7 +105,7 @@ def _named_place(document: dict[str, Any], list_word: str, place: Place, message
 
 
 def _is_label(value: Any) -> bool:
-    """Under a key such as `name`, a word like `running` is a sensor's name too."""
+    """Whether a value can name a sensor. Under a key such as `name`, even a state's word like `running` can."""
     return is_name(value) or (isinstance(value, str) and value != "")
 
 
@@ -134,6 +134,7 @@ def _device_keys(
 def _numbered(
     key: str, objects: list[dict[str, Any]], parent: Place, message: Message
 ) -> Iterator[tuple[dict[str, Any], Place]]:
+    """Each object with a place that is named by its position, as in `emeters_0`."""
     if len(objects) > LONGEST_ARRAY:
         message.drop(LONG_LISTS, parent.within(key).group)
         return

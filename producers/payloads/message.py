@@ -57,7 +57,7 @@ class Message:
                 self.drop(UNUSED_KEYS, f"{group}.{key}" if group else key)
 
     def named_place(self, document: dict[str, Any], written: Mapping[str, str], place: Place) -> Place:
-        """The place of an object that may have the `asset_key`, which it loses. `written` is as for the dialect."""
+        """The place of an object that may have the `asset_key`, which it loses. `written` is from `by_lower_case`."""
         asset = self.dialect.pop_asset(document, written)
         return place if asset is None else Place(asset, place.group, place.time, True, place.around)
 
