@@ -317,3 +317,9 @@ def test_series_with_a_machines_state_or_a_label_are_assets(read, heading, cell)
 def test_named_machines_that_follow_each_other_are_pointed_out(read):
     rows = [(at(step), ["north", "south"][step // 10], noise(step)) for step in range(20)]
     assert "north, south in 'station' do not run side by side" in read(table("time,station,flow", rows)).warnings
+
+
+def test_a_stop_that_begins_and_ends_within_coarse_stamps_is_no_second_series(read):
+    stops = [21 <= row < 31 for row in range(60)]
+    rows = [(at(row // 2 * 60), 0 if stop else 20 + noise(row), int(stop)) for row, stop in enumerate(stops)]
+    assert read(table("time,flow,Halt", rows)).only.sensors == ("flow", "Halt")

@@ -16,7 +16,7 @@ STARTS_AS_NUMBER = re.compile(r"[-+−]? ?[.,]?[0-9]")  # as times and numbers w
 HINTS_AT_TIME = re.compile(r"(?i:time|\bdat[eu]|when|stamp|\bday\b|zeit|fecha|hora|heure|tijd|^data$)|^t$")
 
 
-class Shape(NamedTuple):
+class RowShape(NamedTuple):
     """What the rows of one table have in common, and most lines of metadata do not share with them."""
 
     starts_with_text: bool
@@ -60,7 +60,7 @@ class HeadRow:
         return any(map(NUMBER.fullmatch, self.cells.values()))
 
     @cached_property
-    def shape(self) -> Shape | None:
+    def shape(self) -> RowShape | None:
         """`None` for a row that is no data. Beside the name of a time, numbers are the names of channels."""
         if self.is_comment:
             return None
@@ -71,14 +71,14 @@ class HeadRow:
             is_data = self.has_number and not any(is_time_name(cell) for _, cell in telling)
             if not is_data and (self.time_names or not self.has_number) and not any(map(is_date, self.cells.values())):
                 return None
-        return Shape(starts_with_text, time_column)
+        return RowShape(starts_with_text, time_column)
 
 
 @dataclass(frozen=True)
 class Run:
     """Rows of data of one shape, with only blank rows between them."""
 
-    shape: Shape
+    shape: RowShape
     rows: list[HeadRow]
 
     @property

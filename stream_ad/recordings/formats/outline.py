@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from stream_ad.recordings.formats.head import HINTS_AT_TIME, STARTS_AS_NUMBER, HeadRow, Run, Shape, find_runs
+from stream_ad.recordings.formats.head import HINTS_AT_TIME, STARTS_AS_NUMBER, HeadRow, Run, RowShape, find_runs
 from stream_ad.recordings.names import fold_name
 from stream_ad.recordings.units import is_clearly_unit, tidy_unit
 
@@ -112,7 +112,7 @@ def _text_above(body: Run, rows: Sequence[HeadRow]) -> Iterator[tuple[HeadRow, i
             breaks += len(row.cells) == 1 and (row.length == 1 or bool(_SECTION.search(row.first)))
         else:  # a caption with a number for each column, such as `Max,10,250`, belongs to the header
             has_only_numbers = all(map(STARTS_AS_NUMBER.match, list(row.cells.values())[1:]))
-            breaks += not (row.shape == Shape(starts_with_text=True, time_column=None) and has_only_numbers)
+            breaks += not (row.shape == RowShape(starts_with_text=True, time_column=None) and has_only_numbers)
 
 
 def _merit(row: HeadRow, breaks: int, body: Run, follows_list: bool) -> tuple[int, ...]:

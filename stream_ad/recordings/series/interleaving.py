@@ -79,7 +79,7 @@ class Split:
             return False
         if kind == Kind.NAME:
             return self._shared_times >= HALF or (len(self._turns.later) > 1 and self._near_a_turn >= HALF)
-        if self._are_copies:
+        if self._are_copies or self._is_one_episode:
             return False
         explains_repeats = self._shared_times >= HALF and not self._are_coarse and self._near_a_turn >= MOST
         if kind == Kind.LABEL:
@@ -149,6 +149,11 @@ class Split:
         time_numbers = np.append(0, np.cumsum(np.diff(self._rows.times_ms) != 0))
         goes_on = (self._own.across(time_numbers) <= 1) & self._is_minor[self._own.later]
         return bool(2 * goes_on.sum() >= self._is_minor.sum())
+
+    @property
+    def _is_one_episode(self) -> bool:
+        """Whether a part only comes and goes once, as a fault does. With coarse stamps it shares its first time."""
+        return len(self._turns.later) <= 2 and len(self._parts) > FEWEST_TURNS
 
     @property
     def _are_copies(self) -> bool:

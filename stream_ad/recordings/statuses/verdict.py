@@ -20,27 +20,27 @@ OFTEN = 0.25  # of the rows. A status that is 0 in more of them is likelier a ma
 SELDOM = 0.1  # of the rows. Several codes that together have more, beside readings, are likelier grades than faults
 
 
-class Verdict(NamedTuple):
+class StatusVerdict(NamedTuple):
     bad: set[str]  # the codes
     is_sure: bool = True  # if not, the column may be a machine's status or a product's quality, and is not used
 
 
-def judge(name: str, evidence: StatusEvidence, good_quality: tuple[str | int, ...] | None) -> Verdict | None:
+def judge(name: str, evidence: StatusEvidence, good_quality: tuple[str | int, ...] | None) -> StatusVerdict | None:
     """`None` for a column that says nothing about the data."""
     codes = set(evidence.rows)
     if good_quality is not None:
         good = listed_codes(good_quality)
         if codes & good - {""}:
-            return Verdict(codes - good)
+            return StatusVerdict(codes - good)
     if are_factory_talk_flags(name, codes):
-        return Verdict(codes - {""})
+        return StatusVerdict(codes - {""})
     numbers = {code: number for code in codes if (number := as_number(code)) is not None}
     if numbers and numbers.keys() >= codes - {""}:
         return _judge_numbers(numbers, evidence)
     return _judge_words(codes, evidence)
 
 
-def _judge_words(codes: set[str], evidence: StatusEvidence) -> Verdict | None:
+def _judge_words(codes: set[str], evidence: StatusEvidence) -> StatusVerdict | None:
     heading = evidence.heading
     meanings = {code: Meaning.GOOD if _is_good_number(code) else meaning_of(code) for code in codes}
     said = {meaning for code, meaning in meanings.items() if code}
@@ -50,34 +50,34 @@ def _judge_words(codes: set[str], evidence: StatusEvidence) -> Verdict | None:
         return None
     bad = {code for code in codes if meanings[code] not in (Meaning.GOOD, Meaning.ALARM, Meaning.OPERATING)}
     if Meaning.GOOD not in said and "" not in codes and Meaning.UNKNOWN in said:
-        return Verdict(bad, is_sure=False) if heading.is_paired else None  # which of its words is the good one?
+        return StatusVerdict(bad, is_sure=False) if heading.is_paired else None  # which of its words is the good one?
     if not heading.may_be_of_a_thing:
-        return _judge_unknown_words(bad, meanings, evidence) if heading.sense == "status" else Verdict(bad)
+        return _judge_unknown_words(bad, meanings, evidence) if heading.sense == "status" else StatusVerdict(bad)
     if not bad or (heading.sense == "quality" and codes & {"pass", "passed"}):  # which only a product does
         return None
 
     of_data = {Meaning.BAD_DATA} if heading.sense == "quality" else {Meaning.BAD_DATA, Meaning.BAD}
     if heading.sense == "quality":  # a bad product has readings, and bad data has placeholders
-        return Verdict(bad, is_sure=bool(said & of_data) or evidence.silences(bad, every_sensor=False))
+        return StatusVerdict(bad, is_sure=bool(said & of_data) or evidence.silences(bad, every_sensor=False))
     if not heading.is_paired and evidence.silences(bad, every_sensor=True):  # a tripped machine still has a temperature
-        return Verdict(bad)
+        return StatusVerdict(bad)
     surely_bad = {code for code in bad if meanings[code] in of_data}
-    return Verdict(surely_bad) if surely_bad else Verdict(bad, is_sure=False)
+    return StatusVerdict(surely_bad) if surely_bad else StatusVerdict(bad, is_sure=False)
 
 
-def _judge_unknown_words(bad: set[str], meanings: dict[str, Meaning], evidence: StatusEvidence) -> Verdict:
+def _judge_unknown_words(bad: set[str], meanings: dict[str, Meaning], evidence: StatusEvidence) -> StatusVerdict:
     """A sensor's status such as `Leak` may say what it has measured, so it is bad only beside placeholders."""
     unknown = {code for code in bad if meanings[code] is Meaning.UNKNOWN}
     beside_readings = {code for code in unknown if not evidence.has_placeholders(code)}
     if beside_readings and beside_readings == bad:
-        return Verdict(bad, is_sure=False)
-    return Verdict(bad - beside_readings)
+        return StatusVerdict(bad, is_sure=False)
+    return StatusVerdict(bad - beside_readings)
 
 
-def _judge_numbers(numbers: dict[str, int], evidence: StatusEvidence) -> Verdict | None:
+def _judge_numbers(numbers: dict[str, int], evidence: StatusEvidence) -> StatusVerdict | None:
     heading = evidence.heading
     if (good_numbers := good_opc_numbers(set(numbers.values()))) is not None:
-        return Verdict({code for code, number in numbers.items() if number not in good_numbers})
+        return StatusVerdict({code for code, number in numbers.items() if number not in good_numbers})
     if len(numbers) > MOST_FLAGS or not {0, 1} & set(numbers.values()):
         return None
     every_sensor = heading.may_be_of_a_thing
@@ -85,7 +85,9 @@ def _judge_numbers(numbers: dict[str, int], evidence: StatusEvidence) -> Verdict
     bad_beside = {good: {code for code, number in numbers.items() if number != good} for good in (0, 1)}
     if heading.sense == "valid":
         is_sensors_own = heading.is_paired and not heading.may_be_of_a_thing
-        return Verdict(bad_beside[1]) if is_sensors_own or evidence.silences(bad_beside[1], every_sensor) else None
+        return (
+            StatusVerdict(bad_beside[1]) if is_sensors_own or evidence.silences(bad_beside[1], every_sensor) else None
+        )
 
     shown = next((good for good in (0, 1) if evidence.silences(bad_beside[good], every_sensor)), None)
     if heading.sense == "status":
@@ -95,24 +97,24 @@ def _judge_numbers(numbers: dict[str, int], evidence: StatusEvidence) -> Verdict
             return None  # 1 while it runs, and 0 while it rests
         is_often_off = shown == 1 and evidence.share_of(bad_beside[1]) > OFTEN
         is_of_machine = heading.is_paired and heading.may_be_of_a_thing
-        return Verdict(bad_beside[shown], is_sure=not (is_often_off or is_of_machine))
+        return StatusVerdict(bad_beside[shown], is_sure=not (is_often_off or is_of_machine))
     if shown is not None:
-        return Verdict(bad_beside[shown])
+        return StatusVerdict(bad_beside[shown])
     if heading.may_be_of_a_thing:
         return _doubt(numbers, evidence) if any(evidence.silences(bad, False) for bad in bad_beside.values()) else None
     usual = _commonest(numbers, evidence)
     most_bad = 0.5 if len(numbers) <= 2 else SELDOM
     if usual in (0, 1) and evidence.share_of(bad_beside[usual]) < most_bad:
-        return Verdict(bad_beside[usual])
+        return StatusVerdict(bad_beside[usual])
     # Grades such as 0, 1 and 2 for best, fair and poor do not say where the usable ones end.
     silent = {code for code, number in numbers.items() if number != usual and evidence.silences({code}, False)}
-    return Verdict(silent) if silent else _doubt(numbers, evidence)
+    return StatusVerdict(silent) if silent else _doubt(numbers, evidence)
 
 
-def _doubt(numbers: dict[str, int], evidence: StatusEvidence) -> Verdict | None:
+def _doubt(numbers: dict[str, int], evidence: StatusEvidence) -> StatusVerdict | None:
     usual = _commonest(numbers, evidence)
     rare = {code for code, number in numbers.items() if number != usual}
-    return Verdict(rare, is_sure=False) if rare else None
+    return StatusVerdict(rare, is_sure=False) if rare else None
 
 
 def _commonest(numbers: dict[str, int], evidence: StatusEvidence) -> int:
