@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 import xlsxwriter
 
-from stream_ad import StreamAdError
+from stream_ad import Settings, StreamAdError
+from stream_ad.recordings.formats.opening import open_table
 
 TIMES = [f"2024-03-13 08:0{row}:00" for row in range(6)]
 VALUES = [[20.5 + row, 600.25 - row] for row in range(6)]
@@ -205,3 +206,16 @@ def test_a_workbook_under_the_name_of_a_csv_file(read, tmp_path):
 def test_comments_above_columns_that_spaces_part(read, head, row):
     found = read(head + "".join(map(row.format, range(1, 6))))
     assert (found.only.sensors, found.only.values[0].tolist()) == (("a", "b"), [1.5, 2.5])
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "start\tasset\n13.03.2025 08:00\tpump 2\n",
+        "start;asset\n1741913000;pump 2\n",
+        "Pump log\nstart,asset\n1,pump 2\n",
+    ],
+)
+def test_spaces_in_a_short_lists_cells_part_nothing(tmp_path, content):
+    (path := tmp_path / "log.csv").write_text(content)
+    assert open_table(path, Settings().recording).names == ["start", "asset"]

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from stream_ad.recordings.formats.head import HINTS_AT_TIME, STARTS_AS_NUMBER, HeadRow, Run, RowShape, find_runs
+from stream_ad.recordings.formats.head import HINTS_AT_TIME, STARTS_AS_NUMBER, HeadRow, RowShape, Run, find_runs
 from stream_ad.recordings.names import fold_name
 from stream_ad.recordings.units import is_clearly_unit, tidy_unit
 

@@ -65,7 +65,7 @@ def split_head(lines: Sequence[str], separator: str | None) -> SplitHead:
     if separator:
         return SplitHead(lines, separator)
     splits = [SplitHead(lines, mark) for mark in SEPARATORS if any(mark in line for line in lines)]
-    if not any(_merit(split) >= (True, TIMES_AND_VALUES) for split in splits):
+    if not any(map(_is_plainly_a_table, splits)):
         splits += filter(_is_even, [_split_at_spaces(lines)])
     best = max(map(_merit, splits), default=(False, 0))
     if not best[0]:
@@ -118,6 +118,16 @@ def _merit(split: SplitHead) -> tuple[bool, int]:
     if outline is None or len(outline.body.columns) < 2:
         return False, 0
     return outline.fits or _is_short_of_one_name(outline), outline.weight or outline.kind
+
+
+def _is_plainly_a_table(split: SplitHead) -> bool:
+    """Whether a mark parts the header as it does the rows, so that the spaces in cells such as `pump 2` are text."""
+    if _merit(split) >= (True, TIMES_AND_VALUES):
+        return True
+    outline = split.outline
+    if outline is None or outline.header is None or outline.header.is_comment:
+        return False
+    return outline.fits and len(outline.header.cells) > 1 and outline.header.index + 1 == outline.body.start
 
 
 def _split_at_spaces(lines: Sequence[str]) -> SplitHead:

@@ -32,7 +32,7 @@ class InfluxSeries(NamedTuple):
     left_out: dict[int, str]  # by column: the reason
 
 
-class _Columns(NamedTuple):
+class _InfluxColumns(NamedTuple):
     """What an export's columns are for."""
 
     measurement: int | None
@@ -63,7 +63,7 @@ def with_influx_series(table: Table, settings: RecordingSettings, default_asset:
     left_out = {}
     if "_time" in by_name and (is_long or "_measurement" in by_name or {"result", "table"} <= by_name.keys()):
         tags = _flux_tags(table, by_name, is_long)
-        columns = _Columns(
+        columns = _InfluxColumns(
             by_name.get("_measurement"), tags, by_name["_field"] if is_long else None, by_name.get("result")
         )
         # Where a query has dropped all tags, the tables' numbers may still tell series apart.
@@ -72,7 +72,7 @@ def with_influx_series(table: Table, settings: RecordingSettings, default_asset:
         settings = _ignoring(table, settings, left_out)
         settings = settings.model_copy(update={"time_column": settings.time_column or by_name["_time"] + 1})
     elif list(by_name)[:3] == ["name", "tags", "time"]:
-        columns = _Columns(by_name["name"], [by_name["tags"]], are_tags_packed=True)
+        columns = _InfluxColumns(by_name["name"], [by_name["tags"]], are_tags_packed=True)
     else:
         return InfluxSeries(table, settings, {}, {})
     if settings.tag_column or settings.value_column or not columns.keys:
@@ -80,7 +80,7 @@ def with_influx_series(table: Table, settings: RecordingSettings, default_asset:
     return _name_series(InfluxSeries(table, settings, {}, left_out), columns, default_asset)
 
 
-def _name_series(unnamed: InfluxSeries, columns: _Columns, default_asset: str) -> InfluxSeries:
+def _name_series(unnamed: InfluxSeries, columns: _InfluxColumns, default_asset: str) -> InfluxSeries:
     table, settings, _, left_out = unnamed
     distinct = _distinct(table, columns.keys if columns.field is None else [*columns.keys, columns.field])
     parts = _name_parts(table, columns, distinct, settings)
@@ -115,7 +115,9 @@ def _name_series(unnamed: InfluxSeries, columns: _Columns, default_asset: str) -
     return InfluxSeries(with_names(table, names), settings.model_copy(update=chosen), {"assets": fact}, left_out)
 
 
-def _name_parts(table: Table, columns: _Columns, distinct: pl.DataFrame, settings: RecordingSettings) -> _NameParts:
+def _name_parts(
+    table: Table, columns: _InfluxColumns, distinct: pl.DataFrame, settings: RecordingSettings
+) -> _NameParts:
     if columns.are_tags_packed:
         tags = _unpacked(distinct, columns.tags[0])
     else:

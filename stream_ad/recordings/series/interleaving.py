@@ -36,19 +36,19 @@ class Rows(NamedTuple):
     values: NDArray[np.float64]  # [row, some columns of measurements]
 
 
-class _Steps(NamedTuple):
+class _TimeSteps(NamedTuple):
     """Pairs of rows that follow each other in time. Arrays are [step], and hold row numbers."""
 
     earlier: NDArray[np.intp]
     later: NDArray[np.intp]
 
     @staticmethod
-    def within(groups: Codes) -> "_Steps":
+    def within(groups: Codes) -> "_TimeSteps":
         order = np.argsort(groups, kind="stable")
-        return _Steps(order[:-1], order[1:]).where(np.diff(groups[order]) == 0)
+        return _TimeSteps(order[:-1], order[1:]).where(np.diff(groups[order]) == 0)
 
-    def where(self, is_kept: NDArray[np.bool_]) -> "_Steps":
-        return _Steps(self.earlier[is_kept], self.later[is_kept])
+    def where(self, is_kept: NDArray[np.bool_]) -> "_TimeSteps":
+        return _TimeSteps(self.earlier[is_kept], self.later[is_kept])
 
     def across(self, cells: NDArray[Any]) -> NDArray[Any]:
         """By how much each step changes `cells`, which are [row]."""
@@ -64,8 +64,8 @@ class Split:
         is_kept = _overlapping(rows, parts)
         self._rows = Rows(rows.known[is_kept], rows.times_ms[is_kept], rows.lines[is_kept], rows.values[is_kept])
         self._parts = parts[is_kept]
-        self._merged = _Steps.within(self._rows.known)  # as the rows would be read without the split
-        self._own = _Steps.within(self._parts)
+        self._merged = _TimeSteps.within(self._rows.known)  # as the rows would be read without the split
+        self._own = _TimeSteps.within(self._parts)
         self._turns = self._merged.where(self._merged.across(self._parts) != 0)  # from one part to another
         self._merged_ms = self._merged.across(self._rows.times_ms)
         self._own_ms = self._own.across(self._rows.times_ms)
@@ -191,7 +191,7 @@ class Split:
         merged, own = (_against_the_file(steps.across(self._rows.lines)) for steps in (self._merged, self._own))
         return merged >= FEWEST_TURNS and own <= LEFT_OVER * merged
 
-    def _differ(self, steps: _Steps) -> NDArray[np.bool_]:
+    def _differ(self, steps: _TimeSteps) -> NDArray[np.bool_]:
         """[step]: whether some measurement that both rows have differs."""
         differs: NDArray[np.bool_] = (np.abs(steps.across(self._rows.values)) > 0).any(axis=1)
         return differs

@@ -63,7 +63,7 @@ def find_separators(
 
     measured = [column for column in roles.values if roles.tag is not None or holds_numbers(table.sample[column])]
     compared = sorted(measured, key=candidates.__contains__)[:COMPARED_COLUMNS]
-    search = _Search(suspects, compared, found=tags)
+    search = _SeparatorSearch(suspects, compared, found=tags)
     numbers = NumberReader(table, compared, settings.decimal_mark)
     for chunk in _in_time_order(timed_batches(), roles, list(suspects), compared, numbers):
         search.add(chunk)
@@ -104,7 +104,7 @@ def _leading_numbers(numbers: NumberReader, batch: pl.DataFrame, column: int) ->
     return read.fill_null(as_floats(cells.str.extract(r"^\s*(-?[0-9]+(?:[.,][0-9]+)?)")))
 
 
-class _Search:
+class _SeparatorSearch:
     """Adds to `found` the suspects that separate series in some chunk of rows."""
 
     def __init__(self, suspects: Mapping[int, Kind], compared: Sequence[int], found: Sequence[int]) -> None:
