@@ -36,6 +36,8 @@ _UNIT = re.compile(rf"(?:1?/)?{_FACTOR}(?:\s?[/*·⋅. -]\s?{_FACTOR}){{0,3}}(?:
 # Spelt as units, but more often meant otherwise, as in `Current (L1)`, `Pump (B)`, `Flow (in)` and `Level (PV)`.
 _QUALIFIER = re.compile(r"(?!N?M[23])[A-Z]{1,2}[1-4]|[BDUbu]|[PC]V|[pc]v|(?i:in|rms|abs|pk)")
 _HEADING = re.compile(r"(?P<stem>.*\S)\s*(?:\[(?P<square>[^\[\]]+)\]|\((?P<round>[^()]+)\))")
+_UNIT_AFTER_COMMA = re.compile(r"(?P<stem>[^,]+), (?P<unit>[^,()]*[^,()\s])\s*(?:\(.*\))?")
+_NO_UNIT_AFTER_COMMA = re.compile(r"(?i)min|days?|hours?|counts?|[a-z]")  # as in `Wind, Min`, and phases: `Current, A`
 
 
 def is_unit(text: str) -> bool:
@@ -60,14 +62,19 @@ def holds_units(name: str, cells: Sequence[str]) -> bool:
 
 
 def units_in_headings(names: Sequence[str]) -> dict[str, str]:
-    """By heading: the unit in one such as `flow [m³/h]` or `oil (°C)`.
+    """By heading: the unit in one such as `flow [m³/h]`, `oil (°C)` or `Temp, °F (S/N: 1)`.
 
     Brackets also tell namesakes apart. `Pump (A)` is not in amperes, as `Pump (B)` beside it shows.
     """
     by_stem: dict[str, dict[str, str]] = defaultdict(dict)
     for name in names:
-        if parts := _HEADING.fullmatch(name):
-            by_stem[parts["stem"]][name] = (parts["square"] or parts["round"]).strip()
+        parts = _HEADING.fullmatch(name)
+        bracketed = (parts["square"] or parts["round"]).strip() if parts else ""
+        after_comma = _UNIT_AFTER_COMMA.fullmatch(name)
+        if after_comma and not is_unit(bracketed) and not _NO_UNIT_AFTER_COMMA.fullmatch(after_comma["unit"]):
+            by_stem[after_comma["stem"]][name] = after_comma["unit"]
+        elif parts:
+            by_stem[parts["stem"]][name] = bracketed
     units: dict[str, str] = {}
     for namesakes in by_stem.values():
         if all(map(is_clearly_unit, namesakes.values())):

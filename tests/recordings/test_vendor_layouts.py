@@ -67,3 +67,63 @@ def test_descriptions_under_the_header_get_no_warning(read, description):
 def test_a_first_row_of_values_without_a_time_gets_one(read, first):
     found = read(table(f"time,power,flow\n{first}", lambda row, time: f"{time},{row},{row / 2}"))
     assert "left out 1 row with no readable time, as on line 2" in found.warnings
+
+
+def test_tags_that_share_their_milliseconds(read):
+    text = table(
+        "Date,Time,Millitm,Tagname,Value",
+        lambda row, time: "\n".join(f"{time.replace(' ', ',')},711,{tag},{row}" for tag in ("flow", "level")),
+    )
+    assert "Millitm" not in read(text).warnings
+
+
+@pytest.mark.parametrize(
+    ("heading", "first", "second", "expected"),
+    [
+        ("time", "2024071523", "2024071600", "2024-07-15T23:00"),
+        ("MESS_DATUM", "2024071523", "2024071600", "2024-07-15T23:00"),
+        ("date", "20240731", "20240801", "2024-07-31T00:00"),
+        ("time", "2024071523", "2024071583", "2034-02-20T18:05"),
+    ],
+)
+def test_dates_without_separators(read, heading, first, second, expected):
+    found = read(f"{heading};level\n{first};1\n{second};2\n")
+    assert found.only.times[0].replace(" ", "T").startswith(expected)
+
+
+def test_units_after_a_comma(read):
+    names = ["Temp, °F (S/N: 1, LBL: pipe)", "RH , %", "Wind, Min (m/s)", "Wind, Min", "Current, A", "Pump, north"]
+    found = read(table("time;" + ";".join(names), lambda row, time: time + f";{row}" * len(names)))
+    assert found.only.units == dict(zip(names, ["°F", "%", "m/s"], strict=False))
+
+
+def test_files_whose_rows_of_units_differ(read, tmp_path):
+    (tmp_path / "july.csv").write_text("time,power,oil\n,kW,°C\n2024-07-01,1.5,20\n2024-07-02,2,21\n")
+    (tmp_path / "june.csv").write_text("time,power,oil\n,W,°F\n2024-06-01,900,70\n2024-06-02,950,71\n")
+    found = read(tmp_path, asset="pump")
+    assert found.only.values.tolist() == [[900, 70], [950, 71], [1500, 20], [2000, 21]]
+    assert found.only.units == {"power": "W"}
+    assert "'power' is converted from kW to W" in found.warnings
+    assert "'oil' is stated in" in found.warnings
+
+
+@pytest.mark.parametrize("date", ["2024-07-15", "20240715"])
+def test_a_date_and_its_hour(read, date):
+    found = read(table("date,Hour,level", lambda row, _: f"{date},{row + 13},{row / 2}"))
+    assert found.only.sensors == ("level",)
+    assert [time[8:13].replace("T", " ") for time in found.only.times[-2:]] == ["15 23", "16 00"]
+
+
+@pytest.mark.parametrize(("pattern", "day"), [("DD/MM/YYYY h:mm", "2024-07-03"), ("m/d/yyyy", "2024-03-07")])
+def test_the_order_of_a_date_in_its_heading(read, pattern, day):
+    assert read(f"Time({pattern}),level\n03/07/2024 1:00,1\n03/07/2024 2:00,2\n").only.times[0].startswith(day)
+
+
+def test_a_status_in_braces(read):
+    text = table("time,Status,Value", lambda row, time: f"{time},{{fault}},0" if row == 4 else f"{time},{{ok}},{row}.5")
+    assert np.flatnonzero(np.isnan(read(text).only.values)).tolist() == [4]
+
+
+def test_times_of_day_without_separators_are_not_dropped(read):
+    with pytest.raises(StreamAdError, match="times of day in 'time' are numbers such as 1030"):
+        read("date,time,level\n20240715,1020,1\n20240715,1030,2\n")

@@ -8,7 +8,8 @@ import polars as pl
 from stream_ad.recordings.layouts.time_choice import JUDGED_ROWS, names_a_part_of_a_row, names_an_extreme
 from stream_ad.recordings.names import fold_name
 from stream_ad.recordings.table import Table
-from stream_ad.recordings.times.numeric import UNIT_MS, as_floats, likely_unit, typical_number
+from stream_ad.recordings.times.column import HOUR_NAMES
+from stream_ad.recordings.times.numeric import UNIT_MS, are_packed_dates, as_floats, likely_unit, typical_number
 from stream_ad.recordings.times.row_times import RowTimes
 from stream_ad.recordings.times.spellings import DAY_MS, is_date, is_time_name, is_time_of_day
 from stream_ad.settings.recording import RecordingSettings
@@ -36,7 +37,7 @@ class TimeLikeColumns:
             elif is_time_name(name) and cells:
                 self.named.append(column)
         if not (self.dates or self.named or settings.period_s or settings.time_column):
-            self.named = [column for column in columns if self._counts_from_1970(column)]
+            self.named = [own for own in columns if self._counts_from_1970(own) or self._holds_packed_dates(own)]
 
     def __contains__(self, column: object) -> bool:
         return column in self.times_of_day or column in self.dates or column in self.named
@@ -61,7 +62,10 @@ class TimeLikeColumns:
 
     def time_of_day_for(self, dates: int) -> int | None:
         """The column of times of day that completes a column, if that holds bare dates."""
-        return None if any(map(_has_time_of_day, self._table.sample[dates])) else self.time_of_day_beside(dates)
+        if any(map(_has_time_of_day, self._table.sample[dates])):
+            return None
+        beside = self.time_of_day_beside(dates)
+        return self._hours_after(dates) if beside is None else beside
 
     def time_of_day_beside(self, dates: int) -> int | None:
         """The nearest column of times of day. Of two as near, the one that does not follow another date."""
@@ -87,9 +91,9 @@ class TimeLikeColumns:
         milliseconds = as_floats(rows[str(column)])
         is_same_second = rows[str(time)] == rows[str(time)].shift()
         rises = milliseconds.diff().filter(is_same_second).drop_nulls() > 0
-        is_plausible = milliseconds.count() and milliseconds.is_between(0, 999).all() and rises.all()
+        is_plausible = milliseconds.count() and milliseconds.is_between(0, 999).all()
         has_fraction = rows.select(pl.col(str(time)).str.contains(r":[0-9]{2}[.,][0-9]").any()).item()
-        is_meant = len(rises) > 2 or "&" in names[time] or fold_name(names[column]) == "millitm"
+        is_meant = fold_name(names[column]) == "millitm" or (rises.all() and (len(rises) > 2 or "&" in names[time]))
         return column if is_plausible and is_meant and not has_fraction else None
 
     def _times_an_extreme(self, column: int, dates: int) -> bool:
@@ -101,6 +105,23 @@ class TimeLikeColumns:
             return False
         days = self._table.head(JUDGED_ROWS)[str(dates)].drop_nulls()
         return days.n_unique() == len(days)
+
+    def _holds_packed_dates(self, column: int) -> bool:
+        """Whether a column such as `MESS_DATUM` holds dates such as 20240715."""
+        is_named = re.search(r"(?i)dat[eu]|day|time|yyyymmdd", self._table.names[column])
+        return bool(is_named) and are_packed_dates(self._table.sample[column])
+
+    def _hours_after(self, dates: int) -> int | None:
+        """The next column, if it is headed `Hour` and its whole hours tell apart the rows of one date."""
+        names = self._table.names
+        column = dates + 1
+        if column not in self._columns or fold_name(names[column]) not in HOUR_NAMES:
+            return None
+        rows = self._table.head(JUDGED_ROWS).select(str(dates), str(column))
+        hours = as_floats(rows[str(column)])
+        are_whole = hours.is_between(0, 24).all() and (hours == hours.round()).all()
+        has_minutes = self._table.find("minute", "min", "mm") == column + 1
+        return column if are_whole and not has_minutes and rows.n_unique() > 2 * rows[str(dates)].n_unique() else None
 
     def _counts_from_1970(self, column: int) -> bool:
         """Whether a column such as `start_time` or `created_at` holds such counts."""

@@ -48,6 +48,7 @@ def read_wide(
     quantities = QuantityReader(ledger, reader, notes.name)
     present: Counter[int] = Counter()  # by column: its numbers
     filled_assets: set[str] = set()
+    header_units = {table.names[column]: table.units[column] for column in roles.values if column in table.units}
     for batch in timed_rows(table, roles, settings, notes):
         if notes.within:
             assets = [default_asset] if roles.asset is None else batch[str(roles.asset)].unique()
@@ -71,13 +72,17 @@ def read_wide(
         rows = pl.DataFrame([batch["time_ms"], *values])
         by_asset = {default_asset: rows} if roles.asset is None else _split_by_asset(rows, owning)
         for asset, own_rows in by_asset.items():
-            recordings.add(asset, names, own_rows["time_ms"].to_numpy(), own_rows.drop("time_ms").to_numpy())
+            own_values = own_rows.drop("time_ms").to_numpy()
+            if factors := ledger.header_factors(asset, header_units):
+                own_values = own_values * [factors.get(name, 1.0) for name in names]
+            recordings.add(asset, names, own_rows["time_ms"].to_numpy(), own_values)
         filled_assets.update(by_asset)
 
-    units = units_in_headings(names)
-    units |= {table.names[column]: table.units[column] for column in roles.values if column in table.units}
+    units = units_in_headings(names) | header_units
     for asset in filled_assets:
         recordings.state_units(asset, units)
+        for name, unit in header_units.items():
+            ledger.census[asset, name].in_headers[unit] += 1
         for name in (table.names[column] for column in units_beside):
             for unit in ledger.census[asset, name].in_column:
                 recordings.state_units(asset, {name: unit})

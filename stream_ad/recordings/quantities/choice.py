@@ -23,6 +23,7 @@ class UnitCensus:
 
     in_cells: Counter[str] = field(default_factory=Counter)  # by unit
     in_column: Counter[str] = field(default_factory=Counter)  # by unit: the values beside it in a column of units
+    in_headers: Counter[str] = field(default_factory=Counter)  # by unit: the files whose row of units states it
     like_codes: int = 0  # of the cells with a unit: those such as `1A`, which may be names
     other_suffixes: int = 0  # cells such as `2 Fault` and `3rd`
     other_texts: int = 0
@@ -79,6 +80,13 @@ def choose_conversion(sensor: str, census: UnitCensus, configured: str | None, s
         cure = "" if unit == configured else "; set its unit for another scale"
         warnings.append(f"{sensor!r} is converted from {listed(converted)} to {unit}{plain}{cure}")
     return Conversion(unit, factors, warnings)
+
+
+def reconcile_headers(sensor: str, census: UnitCensus, configured: str | None) -> Conversion | None:
+    """For a sensor that some files state in kW and others in W. Any other difference is not converted."""
+    if len(census.in_headers) < 2 or census.in_cells or census.in_column:
+        return None
+    return choose_conversion(sensor, UnitCensus(in_column=census.in_headers), configured, None)
 
 
 def _has_units_in_cells(sensor: str, census: UnitCensus, wanted: list[str]) -> bool:

@@ -1,11 +1,11 @@
 """Keeps what the files say of each sensor's units, from a first reading of them to the second."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from stream_ad.recordings.quantities.choice import Conversion, UnitCensus, choose_conversion
+from stream_ad.recordings.quantities.choice import Conversion, UnitCensus, choose_conversion, reconcile_headers
 from stream_ad.recordings.recordings import Recordings, SourceNotes
 from stream_ad.recordings.table import BATCH_CELLS
 from stream_ad.recordings.track import Track
@@ -23,12 +23,23 @@ class UnitLedger:
         self.census: dict[Sensor, UnitCensus] = defaultdict(UnitCensus)
         self.decimal_marks: dict[str, Counter[str]] = defaultdict(Counter)  # by file: those that its quantities show
         self.conversions: dict[Sensor, Conversion] = {}  # empty during the first reading
+        self._of_headers: set[Sensor] = set()  # those converted because their files' headers differ
+
+    def header_factors(self, asset: str, units: Mapping[str, str]) -> dict[str, float]:
+        """By sensor: the factor, if it needs one, of the values of a file whose header states these `units`."""
+        return {
+            sensor: self.conversions[asset, sensor].factors[unit]
+            for sensor, unit in units.items()
+            if (asset, sensor) in self._of_headers
+        }
 
     def choose_scales(self, recordings: Recordings) -> bool:
         """After the first reading. Returns whether a second is needed."""
         by_asset = defaultdict(list)
         for (asset, sensor), census in self.census.items():
-            if (census.in_cells or len(census.in_column) > 1) and not recordings.ignores(sensor):
+            if (census.in_cells or len(census.in_column) > 1 or len(census.in_headers) > 1) and not recordings.ignores(
+                sensor
+            ):
                 by_asset[asset].append(sensor)
         for asset, sensors in by_asset.items():
             track = recordings.assets.get(asset)
@@ -40,7 +51,10 @@ class UnitLedger:
                 if not census.in_column:
                     census.plain_numbers = plain_numbers[sensor]
                     stated = track.stated_units.get(sensor) if track and sensor not in track.other_units else None
-                if conversion := choose_conversion(sensor, census, monitor.sensor(sensor).unit, stated):
+                configured = monitor.sensor(sensor).unit
+                if conversion := reconcile_headers(sensor, census, configured):
+                    self._of_headers.add((asset, sensor))
+                if conversion := conversion or choose_conversion(sensor, census, configured, stated):
                     self.conversions[asset, sensor] = conversion
         return bool(self.conversions)
 

@@ -58,9 +58,8 @@ def listed_codes(good_quality: Iterable[str | int]) -> set[str]:
 def meaning_of(code: str) -> Meaning:
     if not code:
         return Meaning.GOOD
-    return next(
-        (meaning for meaning, words in _PATTERNS.items() if words.fullmatch(code.rstrip(".!") or code)), Meaning.UNKNOWN
-    )
+    bare = code.strip("{}[] ").rstrip(".!") or code  # Niagara writes `{ok}`
+    return next((meaning for meaning, words in _PATTERNS.items() if words.fullmatch(bare)), Meaning.UNKNOWN)
 
 
 def as_number(code: str) -> int | None:

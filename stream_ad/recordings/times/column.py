@@ -5,14 +5,24 @@ import re
 import polars as pl
 
 from stream_ad.errors import StreamAdError
+from stream_ad.recordings.names import fold_name
 from stream_ad.recordings.table import Table
 from stream_ad.recordings.times.date_order import DATE_ORDERS, find_date_order
-from stream_ad.recordings.times.numeric import UNIT_MS, as_floats, likely_unit, read_numeric_times, typical_number
+from stream_ad.recordings.times.numeric import (
+    UNIT_MS,
+    are_packed_dates,
+    as_floats,
+    likely_unit,
+    read_numeric_times,
+    typical_number,
+    unpack_dates,
+)
 from stream_ad.recordings.times.row_times import RowTimes
 from stream_ad.recordings.times.spellings import DAY_MS, day_start_ms, is_date, split_dates
 from stream_ad.recordings.times.unreadable import why_no_time
 from stream_ad.settings.recording import RecordingSettings
 
+HOUR_NAMES = ("hour", "hh", "stunde")  # under which a time of day may be a whole number
 _ISO = re.compile(r"\d{4}-\d\d-\d\d([T ])\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:?\d\d)?")
 
 
@@ -39,6 +49,11 @@ class TimeColumn(RowTimes):
         cells = table.sample[column]
         self._iso_example = next(filter(None, map(_ISO.fullmatch, cells)), None) if time_of_day is None else None
 
+        self._is_packed = not settings.time_unit and are_packed_dates(cells)
+        if self._is_packed:
+            if time_of_day is None:
+                _refuse_packed_times(table, column + 1)
+            return
         is_text = typical_number(cells) is None or any(map(is_date, cells))
         if is_text:
             self.order = settings.date_order or (None if self._iso_example else find_date_order(table, column))
@@ -73,7 +88,10 @@ class TimeColumn(RowTimes):
         wall_ms = pl.col("wall_ms")
         if self._time_of_day is not None:
             midnight_ms = times["wall_ms"] // DAY_MS * DAY_MS
-            times_of_day = read_times_of_day(batch[str(self._time_of_day)].cast(pl.String))
+            cells = batch[str(self._time_of_day)].cast(pl.String)
+            if fold_name(self._table.names[self._time_of_day]) in HOUR_NAMES:
+                cells = cells.str.replace(r"^\s*([0-9]{1,2})(\.0)?\s*$", "${1}:00")
+            times_of_day = read_times_of_day(cells)
             times = times_of_day.with_columns(wall_ms + midnight_ms)
         if self._milliseconds is not None:
             rest_ms = as_floats(batch[str(self._milliseconds)]).cast(pl.Int64, strict=False).fill_null(0)
@@ -82,6 +100,8 @@ class TimeColumn(RowTimes):
 
     def _read_dates(self, batch: pl.DataFrame) -> pl.DataFrame:
         cells = batch[str(self._column)]
+        if self._is_packed:
+            cells = unpack_dates(cells)
         return read_numeric_times(cells, self.unit) if self.unit else self._read_texts(cells.cast(pl.String))
 
     def _read_texts(self, cells: pl.Series) -> pl.DataFrame:
@@ -94,6 +114,16 @@ class TimeColumn(RowTimes):
         return split_dates(cells).select(
             wall_ms=midnight_ms + pl.col("time_of_day_ms"), offset_ms="offset_ms", zone_text="zone_text"
         )
+
+
+def _refuse_packed_times(table: Table, column: int) -> None:
+    """After a date such as 20240715, the time 1030 may be 10:30 or 00:10:30."""
+    if column < len(table.names) and fold_name(table.names[column]) in ("time", "uhrzeit", "hhmm", "hhmmss"):
+        cells = table.sample[column]
+        if 0 < (typical_number(cells) or 0) < 240_000:
+            raise StreamAdError(
+                f"the times of day in {table.title(column)!r} are numbers such as {cells[-1]}; write them as 08:00:00"
+            )
 
 
 def _read_iso(cells: pl.Series, example: re.Match[str]) -> pl.DataFrame | None:

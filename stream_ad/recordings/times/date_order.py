@@ -1,5 +1,7 @@
 """Decides whether a column's dates, such as 01/02/2026, have the day, the month or the year first."""
 
+import re
+
 import polars as pl
 
 from stream_ad.errors import StreamAdError
@@ -47,11 +49,20 @@ def find_date_order(table: Table, column: int) -> str | None:
                 return "dmy"
     if doubtful_example is None:
         return orders[0]
+    if (stated := _order_in_heading(table, column)) in orders:
+        return stated
     choices = " or ".join(f'"{order}" ({DATE_ORDERS[order]})' for order in orders)
     raise UnknownDateOrder(
         f"day and month cannot be told apart in dates such as {doubtful_example!r}; "
         f"set recording.date_order to {choices}"
     )
+
+
+def _order_in_heading(table: Table, column: int) -> str | None:
+    """The order that a pattern such as `DD/MM/YYYY` gives, in the column's name or under it."""
+    heading = f"{table.names[column]} {table.units.get(column, '')}".lower()
+    pattern = re.search(r"(?<![a-z])([dmy])\1{0,3}[-/.]([dm])\2?[-/.]([dy])\3{0,3}(?![a-z])", heading)
+    return "".join(pattern.groups()) if pattern else None
 
 
 def _confirmed_by_wincc(orders: list[str], days: pl.DataFrame, table: Table, batch: pl.DataFrame) -> list[str]:

@@ -1,5 +1,6 @@
-"""Times that are written as numbers: counts since 1970, and Excel's days."""
+"""Times that are written as numbers: counts since 1970, Excel's days, and dates without separators."""
 
+import re
 from statistics import median
 
 import polars as pl
@@ -16,6 +17,18 @@ UNIT_RANGES = {
     "us": (3e14, 4.1e15),
     "ns": (3e17, 4.1e18),
 }
+_PACKED_DATE = r"^\s*((?:19|20)[0-9]{2})(0[1-9]|1[0-2])(0[1-9]|[12][0-9]|3[01])([01][0-9]|2[0-4])?\s*$"
+
+
+def are_packed_dates(cells: list[str]) -> bool:
+    """Whether the numbers are all such as 20240715 or, with the hour, 2024071510. As seconds, that is in 2034."""
+    numbers = list(filter(NUMBER.fullmatch, cells))
+    return 2 * len(numbers) > len(cells) and all(re.match(_PACKED_DATE, number) for number in numbers)
+
+
+def unpack_dates(cells: pl.Series) -> pl.Series:
+    """Such cells as text of the form 2024-07-15 10."""
+    return cells.cast(pl.String).str.replace(_PACKED_DATE, "${1}-${2}-${3} ${4}")
 
 
 def typical_number(cells: list[str]) -> float | None:
