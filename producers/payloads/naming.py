@@ -12,6 +12,7 @@ from producers.payloads.keys import Certainty
 from producers.payloads.message import Message, Place
 from producers.payloads.names import is_name, is_number, is_record_id, may_be_counter
 from producers.payloads.shared_origins import Change
+from producers.waveforms.packets import keys_naming_channel
 
 SEPARATED = "several series share a topic or key, and are named by their own key from now on"
 MAY_BE_MERGED = "several devices may be merged into one series; if so, set asset_key to the key that differs"
@@ -70,8 +71,11 @@ def identify(document: dict[str, Any], found: list[NamingKey], place: Place, mes
 
     `found` are its `naming_keys`, and `tag` is the name that a single value already has.
     """
+    channel_keys = keys_naming_channel(document) if found else ()
     for naming in found:
         scope = scope_of(place, naming.is_device, tag)
+        if naming.path in channel_keys:  # the waveform's channel is named by it, from the first message
+            continue
         if naming.path in message.shared_origins.separating_keys(scope):
             place = naming.take(place, message)
         elif change := message.shared_origins.note_name(scope, naming.path, naming.name, document):

@@ -5,7 +5,8 @@ from collections import defaultdict
 from typing import Any, NamedTuple
 
 from producers.runtime.arrays import LONGEST_ARRAY, MessageArray, is_array
-from producers.waveforms.stated import Stated, stated_beside
+from producers.values import as_number
+from producers.waveforms.stated import SOURCE_KEYS, Stated, folded, is_moment, stated_beside
 from producers.waveforms.timed_samples import TimedSamples, with_timed_samples
 from stream_ad.aligning.tags import Tag
 from stream_ad.producer import Row, TagValue
@@ -73,6 +74,21 @@ def stated_of(tag: Tag, array: Any) -> Stated:
     """What an array's message says of it. An array from elsewhere has only its name."""
     name = tag.rpartition("/")[2] if isinstance(tag, str) else tag[1]
     return stated_beside(name, len(array), array.beside if isinstance(array, MessageArray) else {})
+
+
+def keys_naming_channel(document: dict[str, Any]) -> set[str]:
+    """The keys such as `axis` of an object whose only values are waveforms, and which so cannot be merged by them."""
+    if list not in map(type, document.values()):
+        return set()
+    arrays = {key: value for key, value in document.items() if isinstance(value, list)}
+    statements = [stated_beside(key, len(array), document) for key, array in arrays.items() if may_be_waveform(array)]
+    if len(statements) < len(arrays) or not all(each.rate_hz and each.is_waveform for each in statements):
+        return set()
+    describing = frozenset().union(*(each.keys for each in statements))
+    others = (value for key, value in document.items() if key not in arrays and folded(key) not in describing)
+    if any(isinstance(value, dict) or (as_number(value) is not None and not is_moment(value)) for value in others):
+        return set()
+    return {key for key in document if folded(key) in SOURCE_KEYS}
 
 
 def _may_hold_waveform(item: Row | TagValue) -> bool:

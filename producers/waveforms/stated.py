@@ -27,7 +27,7 @@ _SECONDS |= {"us": 1e-6, "µs": 1e-6, "micros": 1e-6, "ns": 1e-9}
 _START_KEYS = ("t0", "start", "starttime", "starttimestamp", "startts", "tstart", "wfstarttime")
 _UNIT_KEYS = ("unit", "units", "eu", "engineeringunits")
 _COUNT_KEYS = ("n", "count", "length", "size", "samples", "nsamples", "numsamples", "samplecount", "numberofsamples")
-_SOURCE_KEYS = ("sensor", "axis", "channel", "ch")  # of which several may share a topic
+SOURCE_KEYS = ("sensor", "axis", "channel", "ch")  # of which several may share a topic
 _OFFSET_KEYS = ("t", "times", "offsets")
 _KIND_KEYS = ("type", "kind", "datatype", "domain", "format", "mode")
 _NO_WAVEFORM = re.compile(r"fft|spectr|psd|freq|harmonic|histogram|(?<![a-z])bins(?![a-z])", re.IGNORECASE)
@@ -60,12 +60,12 @@ def stated_beside(name: str, length: int, beside: Mapping[str, Any]) -> Stated:
     rates = {key: rate for key, value in values.items() if (rate := _rate(key, value))}
     rates |= {key: rate for key in _OFFSET_KEYS if (rate := _rate_of_offsets(values.get(key), length))}
     rate_hz, is_plain = max(rates.values(), key=lambda rate: rate[1], default=(None, False))
-    start = next((values[key] for key in _START_KEYS if _is_time(values.get(key))), None)
+    start = next((values[key] for key in _START_KEYS if is_moment(values.get(key))), None)
     own = {folded(str(key)): value for key, value in beside.items()}  # another object's unit is its own
     unit = next((own[key] for key in _UNIT_KEYS if key in own), None)
     if isinstance(unit, Mapping):
         unit = unit.get(re.split(r"[./]", name)[-1])
-    source = {key: str(own[key]) for key in _SOURCE_KEYS if isinstance(own.get(key), str | int)}
+    source = {key: str(own[key]) for key in SOURCE_KEYS if isinstance(own.get(key), str | int)}
     kinds = [name, *(own[key] for key in _KIND_KEYS if isinstance(own.get(key), str))]
     is_waveform = folded(name) not in _OTHER_ARRAYS and not any(map(_NO_WAVEFORM.search, kinds))
 
@@ -99,7 +99,7 @@ def _is_description(value: Any) -> bool:
     return isinstance(value, dict) and not any(isinstance(member, list) for member in value.values())
 
 
-def _is_time(value: Any) -> bool:
+def is_moment(value: Any) -> bool:
     """Whether it may be a moment, unlike a `t0` of 0."""
     number = as_number(value)
     return isinstance(value, str) if number is None else number > 1e9

@@ -24,7 +24,7 @@ from stream_ad.recordings.table import Table
 from stream_ad.recordings.units import with_row_of_units
 from stream_ad.recordings.waveforms.files import SampleFile, read_sample_files
 from stream_ad.recordings.waveforms.labview_segments import is_labview_text
-from stream_ad.recordings.waveforms.opening import holds_samples
+from stream_ad.recordings.waveforms.opening import holds_bare_samples, holds_samples
 from stream_ad.settings import Settings
 from stream_ad.wording import counted, did_you_mean, listed
 
@@ -122,6 +122,8 @@ def _read_rows(path: Path, default_asset: str, recordings: Recordings, notes: So
         if holds_messages(path, recordings.settings):
             read_messages(path, recordings, notes)
             return True
+        if holds_bare_samples(path, recordings):
+            return False
         table = with_row_of_units(open_table(path, recordings.settings.recording))
         if holds_samples(path, table, recordings):
             return False

@@ -3,6 +3,7 @@
 from threading import Event
 
 import numpy as np
+import pytest
 
 from producers.log import RecurringWarnings
 from producers.runtime.runner import ProducerRunner
@@ -12,6 +13,7 @@ from stream_ad import Producer, Settings, Waveform
 from stream_ad.aligning.tag_values import TagValueColumns
 from stream_ad.aligning.tags import TagTarget
 from stream_ad.settings.vibration import VibrationSettings
+from tests.producers.test_waveforms import START_MS, TONE, rows_of, stems
 
 RATE_HZ = 1000
 NOISE = np.random.default_rng(0).standard_normal(5 * RATE_HZ)
@@ -91,3 +93,17 @@ def test_samples_that_a_stop_leaves_in_no_row_are_not_acknowledged(caplog):
     ProducerRunner(Stream(), lambda messages: None, Settings(aligner={"wait_s": 0})).run(Event())
     assert not unfinished.is_set()
     assert "filled no block before a gap or the end; see vibration.block_s (300 so far)" in caplog.text
+
+
+@pytest.mark.parametrize(("key", "names"), [("channel", (1, 2)), ("axis", "xy"), ("sensor", ("de", "nde"))])
+def test_a_key_that_names_a_channel_does_so_in_every_message_and_merges_nothing(key, names, caplog):
+    messages = [
+        {"ts": START_MS + 1000 * second, "fs": len(TONE), key: name, "data": TONE}
+        for second in range(4)
+        for name in names
+    ]
+    rows, _ = rows_of(*messages)
+    assert [(asset, stems(values)) for asset, _, values in rows] == [("fan", {f"data.{name}" for name in names})] * 4
+    assert not caplog.text
+    rows_of(*(message | {"temp": number} for number, message in enumerate(messages)))
+    assert "several" in caplog.text

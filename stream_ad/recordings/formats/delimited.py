@@ -58,7 +58,7 @@ def open_csv(path: Path, settings: RecordingSettings, keep_footer: bool = False)
     warnings = rival_warnings(outline)
 
     def batches() -> Iterator[pl.DataFrame]:
-        cells = _cells_below(path, encoding, head, header.index, len(names))
+        cells = cells_from_line(path, encoding, head, head.rows[header.index][1] + 1, len(names))
         if outline and not keep_footer:
             cells = TableEnd(outline.body, names, warnings).rows_before(cells)
         return _without_surplus(cells, head, header.index, len(names))
@@ -77,7 +77,8 @@ def open_csv_list(path: Path, is_header: HeaderTest) -> Table:
     names = names_from_header(head.rows[header][0])
 
     def batches() -> Iterator[pl.DataFrame]:
-        return _without_surplus(_cells_below(path, encoding, head, header, len(names)), head, header, len(names))
+        cells = cells_from_line(path, encoding, head, head.rows[header][1] + 1, len(names))
+        return _without_surplus(cells, head, header, len(names))
 
     return Table(_describe(head, header, encoding), names, batches)
 
@@ -120,10 +121,10 @@ def _separator_of_header(lines: Sequence[str], is_header: HeaderTest) -> str | N
     return None
 
 
-def _cells_below(path: Path, encoding: str, head: SplitHead, header: int, width: int) -> Iterator[pl.DataFrame]:
-    """The rows below the header, with one column more than `width`, in which a row with too many values shows."""
+def cells_from_line(path: Path, encoding: str, head: SplitHead, line: int, width: int) -> Iterator[pl.DataFrame]:
+    """The rows from this line on, with one column more than `width`, in which a row with too many values shows."""
     with open_text(path, encoding) as text:
-        skipped_lines = sum(1 for _ in islice(read_lines(text), head.rows[header][1]))
+        skipped_lines = sum(1 for _ in islice(read_lines(text), line - 1))
         first_line = skipped_lines + 1
         while block := read_whole_rows(text):
             try:

@@ -56,6 +56,7 @@ def no_header(first_line: int) -> StreamAdError:
     return StreamAdError(
         f"no line names the columns of the values that begin on line {first_line}; "
         "add one, or set recording.header_line if the names are numbers"
+        + (", or vibration.rate_hz if the file is a waveform's samples" if first_line == 1 else "")
     )
 
 

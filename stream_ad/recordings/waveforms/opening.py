@@ -19,6 +19,7 @@ from stream_ad.recordings.recordings import Recordings
 from stream_ad.recordings.table import Table
 from stream_ad.recordings.units import with_row_of_units
 from stream_ad.recordings.waveforms.arrays import ArrayTable, find_array_table
+from stream_ad.recordings.waveforms.bare_samples import open_bare_samples
 from stream_ad.recordings.waveforms.file_names import burst_assets
 from stream_ad.recordings.waveforms.labview import read_labview
 from stream_ad.recordings.waveforms.labview_segments import is_labview_text
@@ -36,6 +37,12 @@ def holds_samples(path: Path, table: Table, recordings: Recordings) -> bool:
     return _as_samples(path, table, asset, recordings) is not None
 
 
+def holds_bare_samples(path: Path, recordings: Recordings) -> bool:
+    """Whether a file is only numbers, without a header, and the settings give them a rate."""
+    table = _bare_table(path, recordings)
+    return table is not None and holds_samples(path, table, recordings)
+
+
 def open_samples(path: Path, recordings: Recordings, facts: SampleFacts) -> Iterator[Samples]:
     """The file's samples. Each `Samples` has at least one."""
     settings = recordings.settings
@@ -50,11 +57,17 @@ def open_samples(path: Path, recordings: Recordings, facts: SampleFacts) -> Iter
         elif suffix in LABVIEW_TEXT or is_labview_text(path):
             yield from read_labview(path, settings.recording, facts)
         else:
-            table = with_row_of_units(open_table(path, settings.recording))
+            table = _bare_table(path, recordings) or with_row_of_units(open_table(path, settings.recording))
             if sample_table := _as_samples(path, table, facts.asset, recordings):
                 yield from sample_table.read(facts)
     except OverflowError as error:
         raise StreamAdError("a time in it lies outside the years 1685 to 2255, or is no number") from error
+
+
+def _bare_table(path: Path, recordings: Recordings) -> Table | None:
+    vibration = recordings.settings.vibration
+    has_rate = any(table.rate_hz for table in (vibration, *vibration.assets.values()))
+    return open_bare_samples(path, recordings.settings.recording) if has_rate else None
 
 
 def _as_samples(path: Path, table: Table, asset: str, recordings: Recordings) -> ArrayTable | SampleTable | None:

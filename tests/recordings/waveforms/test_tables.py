@@ -195,3 +195,40 @@ def test_the_set_rate_stands_for_times_that_are_of_no_use(read, times):
 def test_a_table_without_times_names_the_rate_among_its_remedies(read):
     with pytest.raises(StreamAdError, match=r"vibration\.rate_hz"):
         read(csv(x=X, y=X))
+
+
+def lines(*columns, separator=","):
+    return "".join(separator.join(f"{value:.6f}" for value in row) + "\n" for row in zip(*columns, strict=True))
+
+
+@pytest.mark.parametrize(
+    ("text", "channels"),
+    [
+        (lines(X), 1),
+        ("\ufeff" + lines(X, X), 2),
+        (lines(X, X, X, separator="\t"), 3),
+        (lines(X, X, separator="  "), 2),
+        (lines(X, X, separator=";").replace(".", ","), 2),
+        (lines(SECONDS, X), 1),
+        (lines(np.arange(len(X)), X), 1),
+    ],
+    ids=["one", "commas", "tabs", "spaces", "decimal commas", "times", "count"],
+)
+def test_bare_samples_need_the_rate_and_no_header(read, text, channels):
+    asset = read(text, settings=Settings(vibration={"rate_hz": RATE_HZ})).only
+    names = [name for name in asset.sensors if name.endswith(".rms")]
+    assert names == ["ch1.rms", "ch2.rms", "ch3.rms"][:channels]
+    assert [column(asset, name) for name in names] == [[1, 2]] * channels
+
+
+def test_bare_numbers_that_may_be_something_else_are_refused(read):
+    with pytest.raises(StreamAdError, match=r"vibration\.rate_hz"):
+        read(lines(X))
+    vibration = {"rate_hz": RATE_HZ}
+    with pytest.raises(StreamAdError, match="no line names the columns"):
+        read(lines(1_773_475_200 + np.arange(len(X)), X), settings=Settings(vibration=vibration))
+    commas = lines(X).replace(".", ",")
+    with pytest.raises(StreamAdError, match="decimal commas"):
+        read(commas, settings=Settings(vibration=vibration))
+    asset = read(commas, settings=Settings(vibration=vibration, recording={"separator": ";"})).only
+    assert column(asset, "ch1.rms") == [1, 2]
