@@ -219,3 +219,15 @@ def test_comments_above_columns_that_spaces_part(read, head, row):
 def test_spaces_in_a_short_lists_cells_part_nothing(tmp_path, content):
     (path := tmp_path / "log.csv").write_text(content)
     assert open_table(path, Settings().recording).names == ["start", "asset"]
+
+
+@pytest.mark.parametrize("name", ["#4", "#2 boiler", "#REF!"])
+def test_rows_that_begin_with_a_numbered_name_are_no_comments(read, name):
+    rows = [f"{name},{time},{first},{second}\n" for time, (first, second) in zip(TIMES, VALUES, strict=True)]
+    assert read("Exported,2024-04-01 10:00\nsite,time,a,b\n" + "".join(rows)).only.values.tolist() == VALUES
+
+
+def test_one_decimal_comma_beside_text_is_no_separator(read):
+    rows = [f'"2025031408{row:02}00";"{row},5";"north";"auto"\n' for row in range(6)]
+    found = read('"Date Time";"T";"site";"Mode"\n' + "".join(rows))
+    assert found.only.values[:2].tolist() == [[0.5], [1.5]]

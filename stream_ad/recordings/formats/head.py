@@ -12,6 +12,8 @@ from stream_ad.recordings.times.spellings import NUMBER, is_date, is_time_name, 
 TELLING_CELLS = 8  # at the start of a row, among which its time is sought
 TELLING_ROWS = 20  # at the start of a run, which show its columns
 STARTS_AS_NUMBER = re.compile(r"[-+−]? ?[.,]?[0-9]")  # as times and numbers with units do too
+# The heading of row numbers, a name such as `#2 pump`, and a spreadsheet's errors.
+_NO_COMMENT = re.compile(r"#(?:|[0-9]{1,3}(?: \w+){0,2}|N/A|[A-Z/0]+[!?])")
 # In headings such as `when` and `Zeitpunkt`, which are too loose to choose a time column by.
 HINTS_AT_TIME = re.compile(r"(?i:time|\bdat[eu]|when|stamp|\bday\b|zeit|fecha|hora|heure|tijd|^data$)|^t$")
 
@@ -47,8 +49,7 @@ class HeadRow:
 
     @property
     def is_comment(self) -> bool:
-        """A `#` alone heads a column of row numbers, and `#N/A` is a spreadsheet's missing value."""
-        return self.first.startswith("#") and self.first not in ("#", "#N/A")
+        return self.first.startswith("#") and not _NO_COMMENT.fullmatch(self.first)
 
     @cached_property
     def time_names(self) -> list[int]:

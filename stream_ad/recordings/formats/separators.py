@@ -70,9 +70,11 @@ def split_head(lines: Sequence[str], separator: str | None) -> SplitHead:
     best = max(map(_merit, splits), default=(False, 0))
     if not best[0]:
         return SplitHead(lines, _commonest_separator(lines))
-    equals = [(split, split.outline.size) for split in splits if split.outline and _merit(split) == best]
-    largest = max(size for _, size in equals)
-    return next(split for split, size in equals if 3 * size >= largest)
+    equals = [(split, split.outline) for split in splits if split.outline and _merit(split) == best]
+    # At a decimal comma, the rows have one cell more than the header, as they would with row names.
+    equals = [(split, outline) for split, outline in equals if outline.fits] or equals
+    largest = max(outline.size for _, outline in equals)
+    return next(split for split, outline in equals if 3 * outline.size >= largest)
 
 
 def require_columns(split: SplitHead) -> None:
