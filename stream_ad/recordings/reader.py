@@ -58,8 +58,8 @@ def read_recordings(
             close_on_failure.close()
             recordings = close_on_failure.enter_context(Recordings(settings, labels))
             filters = _read_files(files, recordings, units)
-            units.state_units(recordings)
-        adopt_local_zone(recordings)
+        adopt_local_zone(recordings)  # while `recordings.sources` are only the files
+        units.state_units(recordings)
         for stream in streams:
             recordings.has_live_source = True
             recordings.add_readings(stream)

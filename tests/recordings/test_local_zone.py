@@ -68,3 +68,8 @@ def test_a_file_of_ranges_may_state_its_own(opened, tmp_path):
     with opened(FILES["heading"]) as recordings:
         (span_ms,) = read_ranges(tmp_path / "faults.txt", recordings).by_asset[None]
     assert list(map(instant, span_ms)) == ["2026-01-14T12:00:00Z", "2026-01-14T15:00:00Z"]
+
+
+def test_a_conversion_of_units_leaves_the_files_zone_alone(read):
+    found = read('"Time, GMT-05:00",power\n2026-01-14 08:00,900 W\n2026-01-14 08:01,1.1 kW\n')
+    assert found.warnings == "pump: 'power' is converted from kW to W; set its unit for another scale"
