@@ -211,7 +211,7 @@ def _overlapping(rows: Rows, parts: Codes) -> NDArray[np.bool_]:
     bounds = spans.group_by("known").agg(pl.col("start").bottom_k(2).max(), pl.col("end").top_k(2).min())
     frame = frame.join(bounds, on="known", how="left", maintain_order="left")
     is_between = frame.select(pl.col("time").is_between("start", "end").fill_null(False)).to_series()
-    return is_between.to_numpy() & is_first_pass
+    return np.asarray(is_between.to_numpy() & is_first_pass)
 
 
 def _mean_size(changes: NDArray[np.float64]) -> NDArray[np.float64]:
