@@ -107,9 +107,9 @@ def test_files_whose_rows_of_units_differ(read, tmp_path):
     assert "'oil' is stated in" in found.warnings
 
 
-@pytest.mark.parametrize("date", ["2024-07-15", "20240715"])
+@pytest.mark.parametrize("date", ["2024-07-15", "20240715", "20240715.0"])
 def test_a_date_and_its_hour(read, date):
-    found = read(table("date,Hour,level", lambda row, _: f"{date},{row + 13},{row / 2}"))
+    found = read(table("Hour,level,date", lambda row, _: f"{row + 13},{row / 2},{date}"))
     assert found.only.sensors == ("level",)
     assert [time[8:13].replace("T", " ") for time in found.only.times[-2:]] == ["15 23", "16 00"]
 

@@ -65,7 +65,7 @@ class TimeLikeColumns:
         if any(map(_has_time_of_day, self._table.sample[dates])):
             return None
         beside = self.time_of_day_beside(dates)
-        return self._hours_after(dates) if beside is None else beside
+        return self._hours_of(dates) if beside is None else beside
 
     def time_of_day_beside(self, dates: int) -> int | None:
         """The nearest column of times of day. Of two as near, the one that does not follow another date."""
@@ -111,16 +111,15 @@ class TimeLikeColumns:
         is_named = re.search(r"(?i)dat[eu]|day|time|yyyymmdd", self._table.names[column])
         return bool(is_named) and are_packed_dates(self._table.sample[column])
 
-    def _hours_after(self, dates: int) -> int | None:
-        """The next column, if it is headed `Hour` and its whole hours tell apart the rows of one date."""
-        names = self._table.names
-        column = dates + 1
-        if column not in self._columns or fold_name(names[column]) not in HOUR_NAMES:
+    def _hours_of(self, dates: int) -> int | None:
+        """A column headed `Hour`, if its whole hours tell apart the rows of one date."""
+        column = self._table.find(*HOUR_NAMES)
+        if column is None or column == dates or column not in self._columns:
             return None
         rows = self._table.head(JUDGED_ROWS).select(str(dates), str(column))
         hours = as_floats(rows[str(column)])
         are_whole = hours.is_between(0, 24).all() and (hours == hours.round()).all()
-        has_minutes = self._table.find("minute", "min", "mm") == column + 1
+        has_minutes = self._table.find("minute") is not None or self._table.find("min", "mm") == column + 1
         return column if are_whole and not has_minutes and rows.n_unique() > 2 * rows[str(dates)].n_unique() else None
 
     def _counts_from_1970(self, column: int) -> bool:
