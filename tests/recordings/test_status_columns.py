@@ -175,5 +175,10 @@ def test_a_scan_time_is_no_row_number(read, first_scans, sensors):
     assert read("time,Scan,Flow\n" + "".join(rows)).only.sensors == sensors
 
 
+def test_statuses_of_different_names_are_not_one_for_each_sensor(read):
+    found = read(table("Flow,Status,Temp,Status code", "OK", "Fault", "{flow},{good},{temp},{status}"))
+    assert found.only.values[:, 1].tolist() == TEMP
+
+
 def test_numbered_statuses_after_all_the_sensors(read):
     assert_flow_is_blanked(read(table("Flow,Temp,Status1,Status2", "Good", "Bad", "{flow},{temp},{status},{good}")))

@@ -55,7 +55,7 @@ def find_status_headings(names: Sequence[str], columns: Sequence[int]) -> list[S
 
     headings = list(paired.values())
     headings += [StatusHeading(column, sense, row_sensors, False, False) for column, sense in of_rows.items()]
-    own_sensors = _sensors_by_place(bare, values)
+    own_sensors = _sensors_by_place(names, list(bare), values)
     numbered = {column for column in bare if re.search(r"\d", names[column])}
     for column, sense in bare.items():
         has_other_meaning = bool(_OTHER_MEANING.fullmatch(names[column]))
@@ -87,9 +87,10 @@ def _named_after_something(
     return paired, {column: sense for column, sense in of_rows.items() if column not in paired}
 
 
-def _sensors_by_place(bare: dict[int, Sense], values: Sequence[int]) -> dict[int, int]:
+def _sensors_by_place(names: Sequence[str], bare: Sequence[int], values: Sequence[int]) -> dict[int, int]:
     """By status: its sensor, where like statuses stand beside their sensors, or follow them all in the same order."""
-    if len(bare) < 2 or len(set(bare.values())) > 1:
+    words = {re.sub(r"[\W\d_]", "", names[column].lower()) for column in bare}
+    if len(bare) < 2 or len(words) > 1:
         return {}
     for side in (-1, 1):
         if {column + side for column in bare} <= set(values):
