@@ -1,7 +1,7 @@
 """Which bands are measured in a block, and what they are called."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -13,12 +13,15 @@ Band = tuple[float, float]  # in Hz
 OCTAVE_EDGES_HZ = (0, 11, 22, 45, 90, 180, 355, 710, 1400, 2800, 5600, 11_200, 22_400, 45_000, 90_000)
 ENVELOPE_EDGES_HZ = (5, 11, 18, 28, 36, 45, 56, 71, 90, 112, 140, 180, 224, 280, 355, 450, 560, 710)
 DEMODULATED_HZ = (1000, 20_000)  # above a shaft's harmonics, where impacts ring a housing
+# Impacts can raise a quiet octave tenfold. In the channel's unit, an alarm would then name it before the defect's band.
+DECIBELS_FROM_HZ = 710
 FEWEST_LINES = 4  # of the spectrum in a band: the Hann window spreads one tone over as many
 
 
 @dataclass(frozen=True)
 class Bands:
     spectrum: Mapping[str, Band]
+    in_decibels: Collection[str]  # of those
     envelope: Mapping[str, Band]
     demodulated: Band
     problems: Sequence[str]  # what the settings ask for and the samples cannot give
@@ -43,6 +46,7 @@ def bands_for(settings: ChannelSettings, rate_hz: float, block_s: float) -> Band
     if orders and settings.shaft_rpm is None:
         problems.append("no shaft_rpm is set for it, so the bands of its bearing are left out")
     spectrum = dict(settings.bands) or _octaves(nyquist_hz, narrowest_hz)
+    in_decibels = {name for name, band in spectrum.items() if band[0] >= DECIBELS_FROM_HZ} - settings.bands.keys()
     spectrum |= _around_orders(SHAFT_BANDS, settings, narrowest_hz)
     envelope = _around_orders(orders, settings, narrowest_hz) | settings.envelope_bands
     if not envelope:
@@ -53,7 +57,7 @@ def bands_for(settings: ChannelSettings, rate_hz: float, block_s: float) -> Band
         for name in [name for name, (low_hz, _) in bands.items() if low_hz >= highest_hz]:
             problems.append(f"bands that the samples cannot show are left out: {name} lies above {highest_hz:g} Hz")
             del bands[name]
-    return Bands(spectrum, envelope, demodulated, problems)
+    return Bands(spectrum, in_decibels, envelope, demodulated, problems)
 
 
 def defect_orders(bearing: BearingSettings) -> dict[str, float]:

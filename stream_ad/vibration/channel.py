@@ -76,6 +76,7 @@ class Channel:
         units = {prefix + feature: "%" for feature in bands.envelope}
         if self.unit:
             units |= {prefix + feature: self.unit for feature in ("rms", "peak", *bands.spectrum)}
+        units |= {prefix + feature: "dB" for feature in bands.spectrum if feature in bands.in_decibels}
 
         samples = _filled(block.samples)
         if samples is None:

@@ -1,20 +1,23 @@
 """Measures one block of samples."""
 
+from collections.abc import Collection
 from functools import lru_cache
 
 import numpy as np
 from scipy import fft
 
 from stream_ad.arrays import Floats
-from stream_ad.vibration.bands import Bands
+from stream_ad.vibration.bands import Band, Bands
 
-PEAK_REACH = 0.025  # to either side, as a share of its frequency. Slip and a wandering speed smear a peak so far
+PEAK_REACH = 0.012  # to either side, as a share of its frequency. Slip and a wandering speed smear a peak so far
+FAINTEST_BAND = 1e-7  # of the peak: a band in decibels reads no lower, since rounding alone leaves nearly as much
 
 
 def measure(samples: Floats, rate_hz: float, bands: Bands) -> Floats:
     """RMS, peak, crest factor and kurtosis, then each band of the spectrum, then each band of the envelope."""
     if samples.min() == samples.max():  # a flat signal has a size, which is 0, but no shape
-        return np.array([0, 0, np.nan, np.nan] + [0] * len(bands.spectrum) + [np.nan] * len(bands.envelope))
+        levels = [np.nan if name in bands.in_decibels else 0 for name in bands.spectrum]
+        return np.array([0, 0, np.nan, np.nan, *levels] + [np.nan] * len(bands.envelope))
     centred = samples - samples.mean()  # the mean is gravity, or an amplifier's bias
     peak = np.abs(centred).max()
     scaled = centred / peak  # so that no power overflows
@@ -25,8 +28,11 @@ def measure(samples: Floats, rate_hz: float, bands: Bands) -> Floats:
 
     line_hz = rate_hz / len(samples)
     spectrum = PowerSpectrum(scaled, line_hz)
-    band_rms = [peak * np.sqrt(spectrum.between(*band)) for band in bands.spectrum.values()]
-    return np.array([rms, peak, peak / rms, kurtosis, *band_rms, *_envelope_peaks(scaled, line_hz, bands)])
+    levels = []
+    for name, band in bands.spectrum.items():
+        band_rms = peak * float(np.sqrt(spectrum.between(*band)))
+        levels.append(20 * np.log10(max(band_rms, FAINTEST_BAND * peak)) if name in bands.in_decibels else band_rms)
+    return np.array([rms, peak, peak / rms, kurtosis, *levels, *_envelope_peaks(scaled, line_hz, bands)])
 
 
 class PowerSpectrum:
@@ -38,6 +44,7 @@ class PowerSpectrum:
         powers[0] /= 2  # these lines have no twin among the negative frequencies
         if length % 2 == 0:
             powers[-1] /= 2
+        self._powers = powers  # [line]
         self._line_hz = line_hz
         self._line_edges_hz = np.maximum(np.arange(len(powers) + 1) - 0.5, 0) * line_hz
         self._power_below = np.concatenate([[0], np.cumsum(powers)])  # each of those edges
@@ -47,12 +54,24 @@ class PowerSpectrum:
         below_low, below_high = np.interp([low_hz, high_hz], self._line_edges_hz, self._power_below)
         return np.asarray(np.maximum(below_high - below_low, 0))
 
-    def strongest_peak(self, low_hz: float, high_hz: float) -> float:
-        """The most power in any narrow stretch of a band. The rest of the band would add only noise to a defect."""
-        centres_hz = np.arange(low_hz, min(high_hz, self._line_edges_hz[-1]), self._line_hz)
+    def strongest_peaks(self, bands: Collection[Band]) -> list[float]:
+        """For each band, the most power in any narrow stretch. The rest of the band would add only noise to a defect.
+
+        A stretch belongs to the band that holds its mean frequency, so a peak at an edge counts there in full.
+        """
+        highest_hz = min(max((high_hz for _, high_hz in bands), default=0), self._line_edges_hz[-1])
+        middles_hz = [(low_hz + high_hz) / 2 for low_hz, high_hz in bands]
+        centres_hz = np.concatenate([middles_hz, np.arange(0, highest_hz + self._line_hz, self._line_hz)])
         reach_hz = np.maximum(PEAK_REACH * centres_hz, 1.5 * self._line_hz)
-        powers = self.between(np.maximum(centres_hz - reach_hz, low_hz), np.minimum(centres_hz + reach_hz, high_hz))
-        return float(powers.max(initial=0))
+        ends_hz = [centres_hz - reach_hz, centres_hz + reach_hz]
+        powers = self.between(*ends_hz)
+        moments_below = np.concatenate([[0], np.cumsum(self._powers * np.arange(len(self._powers)) * self._line_hz)])
+        below_low, below_high = np.interp(ends_hz, self._line_edges_hz, moments_below)
+        means_hz = np.divide(below_high - below_low, powers, out=centres_hz.copy(), where=powers > 0)
+        return [
+            float(powers.max(where=(low_hz <= means_hz) & (means_hz < high_hz), initial=at_middle))
+            for (low_hz, high_hz), at_middle in zip(bands, powers, strict=False)
+        ]
 
 
 def _envelope_peaks(samples: Floats, line_hz: float, bands: Bands) -> list[float]:
@@ -69,7 +88,7 @@ def _envelope_peaks(samples: Floats, line_hz: float, bands: Bands) -> list[float
     if mean == 0:
         return [np.nan] * len(bands.envelope)
     spectrum = PowerSpectrum(envelope / mean - 1, line_hz)
-    return [100 * spectrum.strongest_peak(*band) for band in bands.envelope.values()]
+    return [100 * power for power in spectrum.strongest_peaks(bands.envelope.values())]
 
 
 @lru_cache(maxsize=8)

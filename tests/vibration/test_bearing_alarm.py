@@ -6,8 +6,10 @@ from stream_ad.settings.vibration import VibrationSettings
 from tests.vibration.bearings import Accelerometer, Machine, calls, readings_of, rows_of
 
 
-def test_a_small_outer_race_defect_is_named_by_its_band():
-    machine = Machine()
+@pytest.mark.parametrize(
+    "machine", [Machine(), Machine(noise=0.02, damping=0.02, load_wander=0)], ids=["noisy", "quiet"]
+)
+def test_a_small_outer_race_defect_is_named_by_its_band(machine):
     assert 90 < machine.frequency_hz("outer_race") < 112
     settings = {"default": VibrationSettings(), "geometry": machine.settings}
     accelerometer = Accelerometer(machine, seed=0)

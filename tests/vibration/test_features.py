@@ -43,7 +43,9 @@ def test_white_noise_at_any_rate_fills_bands_that_add_up(rate_hz):
     features, problems = measured(np.random.default_rng(1).standard_normal(rate_hz), rate_hz)
     error = 5 / rate_hz**0.5
     assert features["kurtosis"] == pytest.approx(3, abs=5 * error)
-    assert np.linalg.norm(starting("band_", features)) == pytest.approx(features["rms"], rel=error / 2)
+    octaves = starting("band_", features)
+    octaves[7:] = 10 ** (octaves[7:] / 20)  # from 710 Hz
+    assert np.linalg.norm(octaves) == pytest.approx(features["rms"], rel=error / 2)
     assert len(starting("envelope_", features)) >= 5
     assert len(features) <= 36
     assert np.isfinite(list(features.values())).all()
@@ -54,6 +56,21 @@ def test_modulation_of_a_resonance_shows_in_the_envelope_band_of_its_frequency()
     features, _ = measured((1 + 0.2 * tone(107)) * tone(3000) + 20 * tone(29.5))
     assert features.pop("envelope_90-112Hz") == pytest.approx(100 * 0.2**2 / 2, rel=0.01)
     assert starting("envelope_", features).max() < 0.01
+
+
+@pytest.mark.parametrize(("frequency_hz", "band"), [(111.7, "envelope_90-112Hz"), (112.3, "envelope_112-140Hz")])
+def test_a_peak_at_an_edge_belongs_whole_to_its_own_band(frequency_hz, band):
+    features, _ = measured((1 + 0.2 * tone(frequency_hz)) * tone(3000))
+    assert features.pop(band) == pytest.approx(2, rel=0.02)
+    assert starting("envelope_", features).max() < 1.6  # the next band has its flank
+
+
+def test_high_octaves_are_in_decibels_and_named_bands_never():
+    [row] = Channel(VibrationSettings(), "fan", "", "g").add(0.1 * 2**0.5 * tone(3000), RATE_HZ, 0)
+    assert row.values[row.sensors.index("band_2800-6400Hz")] == pytest.approx(-20)
+    assert (row.units["band_355-710Hz"], row.units["band_710-1400Hz"]) == ("g", "dB")
+    assert np.isfinite(row.values).all()
+    assert measured(tone(3000), bands={"ringing": (2000, 4000)})[0]["ringing"] == pytest.approx(0.5**0.5)
 
 
 def test_only_the_demodulated_band_counts():
