@@ -14,6 +14,7 @@ from stream_ad.settings.monitor import FEWEST_WARMUP_ROWS
 from stream_ad.wording import listed, parse_duration
 
 SHOWN_EVIDENCE = 12  # lines for one key
+WAVEFORM_WARMUP_ROWS = 64  # after fewer, a bearing's alarm comes later and often names a harmonic
 
 
 class _WarmupChoice(NamedTuple):
@@ -93,7 +94,9 @@ def _warmups(advice: Sequence[AssetAdvice]) -> dict[str, _WarmupChoice]:
         rows = shortest.track.spool.rows
         reason = f"{shortest.monitor.warmup_in_words} would leave little of {rows:,} rows to watch"
         for own in short:
-            choices[own.track.asset] = _WarmupChoice(max(FEWEST_WARMUP_ROWS, rows // 3), reason)
+            has_waveform = any(sensor.endswith(".crest_factor") for sensor in own.track.sensors)
+            wanted = min(WAVEFORM_WARMUP_ROWS, rows // 2) if has_waveform else 0
+            choices[own.track.asset] = _WarmupChoice(max(FEWEST_WARMUP_ROWS, rows // 3, wanted), reason)
     return choices
 
 

@@ -43,7 +43,8 @@ def is_level(channel: str, unit: str | None, values: NDArray[np.float64]) -> boo
         return True
     if not len(present) or _VIBRATION_NAME.search(channel) or _VIBRATION_UNIT.fullmatch(unit or ""):
         return False
-    is_steady = abs(present.mean()) >= 3 * present.std()
+    with np.errstate(over="ignore", invalid="ignore"):  # a damaged file may hold any number
+        is_steady = abs(present.mean()) >= 3 * present.std()
     if _LEVEL_UNIT.fullmatch(unit or "") or (_LEVEL_NAME.search(channel) and is_steady):
         return True
     if not present.any():

@@ -27,7 +27,7 @@ from stream_ad.recordings.waveforms.tdms_times import (
 from stream_ad.settings import Settings
 from stream_ad.wording import counted, listed
 
-# What nptdms raises for bytes that make no sense.
+# What nptdms raises for bytes that make no sense, besides a plain `Exception`.
 _DAMAGE = (ValueError, KeyError, IndexError, TypeError, ZeroDivisionError, MemoryError, RuntimeError, struct.error)
 
 
@@ -47,7 +47,9 @@ def read_tdms(path: Path, settings: Settings, facts: SampleFacts) -> Iterator[Sa
             file.seek(0)
             with TdmsFile.open(file) as tdms:
                 yield from _read(tdms, starts, settings, facts)
-        except _DAMAGE as error:
+        except Exception as error:
+            if not isinstance(error, _DAMAGE) and type(error) is not Exception:
+                raise
             raise StreamAdError(f"it is damaged: {str(error)[:200] or type(error).__name__}") from error
 
 

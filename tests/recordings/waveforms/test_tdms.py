@@ -111,3 +111,12 @@ def test_damage_anywhere_gives_a_message_or_rows(read, tdms):
         except StreamAdError as error:
             refusals.append(str(error))
     assert any("it is damaged" in refusal for refusal in refusals)
+
+
+def test_the_plain_exception_of_a_damaged_scale_is_a_refusal(read, tdms, monkeypatch):
+    def damaged(channel):
+        raise Exception("Invalid scaling input source for DAQmx data")
+
+    monkeypatch.setattr("nptdms.TdmsChannel.data_chunks", damaged)
+    with pytest.raises(StreamAdError, match="it is damaged: Invalid scaling"):
+        read(tdms([waveform("x", steps(2048, 1), 2048)]))

@@ -156,3 +156,8 @@ def test_damage_is_named(read, wav):
         read(whole[:20], "cut.wav")
     with pytest.raises(StreamAdError, match=r"recording\.full_scale lists 2"):
         read(whole, "fan.wav", full_scale=[1, 2])
+
+
+def test_inspect_suggests_a_warm_up_that_is_long_enough_for_the_bands(read, wav):
+    noise = np.random.default_rng(0).uniform(-1, 1, 120 * 2048)
+    assert "warmup = 60 " in read(wav("fan.wav", noise)).inspected
