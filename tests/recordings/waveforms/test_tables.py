@@ -209,10 +209,13 @@ def lines(*columns, separator=","):
         (lines(X, X, X, separator="\t"), 3),
         (lines(X, X, separator="  "), 2),
         (lines(X, X, separator=";").replace(".", ","), 2),
-        (lines(SECONDS, X), 1),
+        ("sep=,\n" + lines(X, X), 2),
+        (lines(X, X).replace("-", "\u2212"), 2),
+        ('"' + lines(X, X, separator='","').replace("\n", '"\n"')[:-1], 2),
+        (lines(SECONDS, X, separator=";").replace(".", ","), 1),
         (lines(np.arange(len(X)), X), 1),
     ],
-    ids=["one", "commas", "tabs", "spaces", "decimal commas", "times", "count"],
+    ids=["one", "commas", "tabs", "spaces", "decimal commas", "sep", "minus", "quotes", "times", "count"],
 )
 def test_bare_samples_need_the_rate_and_no_header(read, text, channels):
     asset = read(text, settings=Settings(vibration={"rate_hz": RATE_HZ})).only
