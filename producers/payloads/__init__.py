@@ -11,7 +11,7 @@ from producers.payloads.decoded import like_json
 from producers.payloads.dialect import PayloadDialect, tag_warning
 from producers.payloads.json_text import documents_in
 from producers.payloads.merging import warn_of_other_origin, warn_of_repeats
-from producers.payloads.message import NO_VALUES, Message
+from producers.payloads.message import NO_VALUES, MessageContext
 from producers.payloads.objects import Items
 from producers.payloads.plain_json import origin_place
 from producers.payloads.shared_origins import SharedOrigins
@@ -44,14 +44,14 @@ class MessageProducer(ReportingProducer):
         `origin` is its topic or key, which names what the message does not. What is dropped is counted for `topic`, or
         else for `origin`.
         """
-        message = Message(origin, topic or origin, self._dialect(warnings), warnings, self._shared_origins)
+        message = MessageContext(origin, topic or origin, self._dialect(warnings), warnings, self._shared_origins)
         return _checked(_read_payload(payload, message), message)
 
     def decode_document(
         self, origin: str, document: Any, warnings: RecurringWarnings, topic: str | None = None
     ) -> list[Row | TagValue]:
         """As `decode`, for a message that a library has made dicts and lists of, with datetimes, decimals and bytes."""
-        message = Message(origin, topic or origin, self._dialect(warnings), warnings, self._shared_origins)
+        message = MessageContext(origin, topic or origin, self._dialect(warnings), warnings, self._shared_origins)
         return _checked(_read_decoded(document, message), message)
 
     @cached_property
@@ -84,7 +84,7 @@ class MessageProducer(ReportingProducer):
         )
 
 
-def _read_payload(payload: bytes, message: Message) -> Items:
+def _read_payload(payload: bytes, message: MessageContext) -> Items:
     """Read JSON, line protocol or a bare value."""
     if len(payload) > LARGEST_BYTES:
         raise ValueError(f"larger than {LARGEST_BYTES:,} bytes")
@@ -105,11 +105,11 @@ def _read_payload(payload: bytes, message: Message) -> Items:
         message.drop(NO_VALUES, quietly=True)
 
 
-def _read_decoded(document: Any, message: Message) -> Items:
+def _read_decoded(document: Any, message: MessageContext) -> Items:
     yield from documents.read(like_json(document), origin_place(message.origin), message)
 
 
-def _checked(reading: Items, message: Message) -> list[Row | TagValue]:
+def _checked(reading: Items, message: MessageContext) -> list[Row | TagValue]:
     """All the items of a message, or none if it cannot be read. The log tells if any would be merged with others."""
     try:
         items = list(reading)

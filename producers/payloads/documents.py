@@ -4,7 +4,7 @@ from typing import Any
 
 from producers.payloads import kepware, keys, lorawan, opcua_json, plain_json, quirks, senml, sitewise, thingsboard
 from producers.payloads.lists import adopt_value
-from producers.payloads.message import NO_VALUES, Message, Place
+from producers.payloads.message import NO_VALUES, MessageContext, Place
 from producers.payloads.naming import identify_envelope
 from producers.payloads.objects import Items, read_object
 from producers.payloads.separating import learn_from_list
@@ -23,7 +23,7 @@ _FORMAT_KEYS = _OWN_NAMING_KEYS.union(
 )
 
 
-def read(document: Any, place: Place, message: Message) -> Items:
+def read(document: Any, place: Place, message: MessageContext) -> Items:
     """Read one document. The readers remove the keys that they have used from it."""
     if isinstance(document, list) and any(isinstance(part, dict) for part in document):
         return _read_parts(document, place, message)
@@ -40,7 +40,7 @@ def _is_own_reading(document: dict[str, Any]) -> bool:
     return _READING_KEYS.issuperset(document) and isinstance(document.get("values"), dict)
 
 
-def _read_known_format(document: dict[str, Any], place: Place, message: Message) -> Items | None:
+def _read_known_format(document: dict[str, Any], place: Place, message: MessageContext) -> Items | None:
     """Returns `None` for plain JSON, whose keys it may have put right."""
     items: Items | None = None
     match document:
@@ -81,7 +81,7 @@ def _read_known_format(document: dict[str, Any], place: Place, message: Message)
     return items
 
 
-def _read_parts(parts: list[Any], place: Place, message: Message) -> Items:
+def _read_parts(parts: list[Any], place: Place, message: MessageContext) -> Items:
     """Read a list of documents, each of which could have been a message."""
     if not all(isinstance(part, dict) for part in parts):
         raise ValueError("a list must hold objects, or else only values")
@@ -97,7 +97,7 @@ def _read_parts(parts: list[Any], place: Place, message: Message) -> Items:
             yield from read(part, place, message)
 
 
-def _prepared(parts: list[dict[str, Any]], place: Place, message: Message) -> list[dict[str, Any]]:
+def _prepared(parts: list[dict[str, Any]], place: Place, message: MessageContext) -> list[dict[str, Any]]:
     """The parts with their times and values under the usual keys, once the keys that tell them apart are learnt."""
     plain = [part for part in parts if _OWN_NAMING_KEYS.isdisjoint(part)]
     has_named_values = _has_named_values(plain, place, message)
@@ -110,7 +110,7 @@ def _prepared(parts: list[dict[str, Any]], place: Place, message: Message) -> li
     return thingsboard.in_order(parts)
 
 
-def _has_named_values(parts: list[dict[str, Any]], place: Place, message: Message) -> bool:
+def _has_named_values(parts: list[dict[str, Any]], place: Place, message: MessageContext) -> bool:
     """Whether a list of this origin has had two names, so that `v` in `{"name": "flow", "v": 1}` is no sensor."""
     scope = f"named values of {place.asset}"
     if message.shared_origins.separating_keys(scope):
@@ -125,7 +125,7 @@ def _sensor_name(part: dict[str, Any]) -> str | None:
     return next((name for key, name in part.items() if key.lower() in keys.SENSORS and isinstance(name, str)), None)
 
 
-def _with_names(part: dict[str, Any], place: Place, message: Message) -> tuple[dict[str, Any], Place, str]:
+def _with_names(part: dict[str, Any], place: Place, message: MessageContext) -> tuple[dict[str, Any], Place, str]:
     """A part of a list, with the place and the tag that it has in any case."""
     written = keys.by_lower_case(part)
     if (asset := message.dialect.asset(part, written)) is not None:
@@ -133,7 +133,7 @@ def _with_names(part: dict[str, Any], place: Place, message: Message) -> tuple[d
     return part, place, plain_json.value_name(part, written) if "value" in written else ""
 
 
-def _open_envelope(document: dict[str, Any], key: str, place: Place, message: Message) -> Place:
+def _open_envelope(document: dict[str, Any], key: str, place: Place, message: MessageContext) -> Place:
     """The place of the list under `key`, with the time and the device that stand beside it."""
     time = latest(pop_time(document, place.time))
     others = {other: value for other, value in document.items() if other != key}
@@ -142,7 +142,7 @@ def _open_envelope(document: dict[str, Any], key: str, place: Place, message: Me
     return Place(place.asset, place.group, time, place.is_named, (document, *place.around))
 
 
-def _read_devices_by_name(document: dict[str, Any], place: Place, message: Message) -> Items:
+def _read_devices_by_name(document: dict[str, Any], place: Place, message: MessageContext) -> Items:
     """Read `{"devices": {"pump-1": {...}}}`. What stands beside `devices` is the gateway's own."""
     devices = document.pop("devices")
     place = place._replace(time=latest(pop_time(document, place.time)))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from producers.payloads.message import Message
+from producers.payloads.message import MessageContext
 
 REPEATED_KEYS = "left out all but the last value of keys that stand twice in one object"
 
@@ -14,7 +14,7 @@ class _RepeatedKey(Exception):
     pass
 
 
-def documents_in(text: str, message: Message) -> Iterator[Any]:
+def documents_in(text: str, message: MessageContext) -> Iterator[Any]:
     """Each document of the text, since Telegraf writes one after another. Raises `ValueError` if it is not JSON."""
     position = 0
     while position < len(text):
@@ -35,7 +35,7 @@ def _with_unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return document
 
 
-def _with_last_values(message: Message, pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def _with_last_values(message: MessageContext, pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     document = dict(pairs)
     for key, value in pairs:
         if value is not document[key] and value != document[key]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from producers.payloads.message import Message, Place
+from producers.payloads.message import MessageContext, Place
 from stream_ad.producer import TagValue
 
 _ENTRY_KEYS = frozenset(("id", "v", "q", "t"))
@@ -21,7 +21,7 @@ def are_entries(values: list[Any]) -> bool:
     return has_value or all(map(_ENTRY_KEYS.issuperset, values))
 
 
-def read(values: list[dict[str, Any]], place: Place, message: Message) -> Iterator[TagValue]:
+def read(values: list[dict[str, Any]], place: Place, message: MessageContext) -> Iterator[TagValue]:
     """A value for each entry, whose `id` is its tag."""
     is_good = message.dialect.is_good
     for entry in values:

@@ -5,7 +5,7 @@ from typing import Any
 
 from producers.payloads import keys
 from producers.payloads.keys import Certainty
-from producers.payloads.message import Message, Place
+from producers.payloads.message import MessageContext, Place
 from producers.payloads.names import is_name, is_readable_name, may_number_samples
 from producers.payloads.naming import NamingKey, identify, naming_keys
 from producers.payloads.quirks import adopt_siemens_quality
@@ -21,7 +21,7 @@ _BESIDE_A_VALUE = frozenset((*keys.TIMES, *keys.TIME_LISTS, *keys.SENSORS, *keys
 
 
 def place_objects(
-    key: str, objects: list[dict[str, Any]], parent: Place, message: Message
+    key: str, objects: list[dict[str, Any]], parent: Place, message: MessageContext
 ) -> Iterator[tuple[dict[str, Any], Place]]:
     """Each object with its place. `parent` is the place of the object that has the list under `key`."""
     message.has_lists = True
@@ -80,7 +80,7 @@ def is_list_of_objects(value: Any) -> bool:
     return isinstance(value, list) and bool(value) and isinstance(value[0], dict)
 
 
-def _named_place(document: dict[str, Any], list_word: str, place: Place, message: Message) -> Place:
+def _named_place(document: dict[str, Any], list_word: str, place: Place, message: MessageContext) -> Place:
     """The place of an object, with the device and the sensor or part that it names, whose keys it loses."""
     written = keys.by_lower_case(document)
     outer_group = place.group
@@ -132,7 +132,7 @@ def _device_keys(
 
 
 def _numbered(
-    key: str, objects: list[dict[str, Any]], parent: Place, message: Message
+    key: str, objects: list[dict[str, Any]], parent: Place, message: MessageContext
 ) -> Iterator[tuple[dict[str, Any], Place]]:
     """Each object with a place that is named by its position, as in `emeters_0`."""
     if len(objects) > LONGEST_ARRAY:

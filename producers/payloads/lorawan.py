@@ -4,7 +4,7 @@ import json
 from typing import Any
 
 from producers.payloads import keys
-from producers.payloads.message import Message, Place
+from producers.payloads.message import MessageContext, Place
 from producers.payloads.objects import Items, read_sensors
 
 RADIO_DATA = "left out the radio's own data in LoRaWAN uplinks"
@@ -20,7 +20,7 @@ def is_chirpstack(document: dict[str, Any]) -> bool:
     return False
 
 
-def read_chirpstack(event: dict[str, Any], place: Place, message: Message) -> Items:
+def read_chirpstack(event: dict[str, Any], place: Place, message: MessageContext) -> Items:
     device = event["deviceInfo"] if isinstance(event.get("deviceInfo"), dict) else event
     eui = str(device.get("devEui", device.get("devEUI")))
     _drop_radio_data(event, "rxInfo", message)
@@ -33,7 +33,7 @@ def read_chirpstack(event: dict[str, Any], place: Place, message: Message) -> It
     return _read_decoded(event.get("object"), own_place._replace(time=event.get("time")), message)
 
 
-def read_things_stack(event: dict[str, Any], place: Place, message: Message) -> Items:
+def read_things_stack(event: dict[str, Any], place: Place, message: MessageContext) -> Items:
     device_id = str(event["end_device_ids"]["device_id"])
     uplink = event["uplink_message"] if isinstance(event.get("uplink_message"), dict) else {}
     _drop_radio_data(uplink, "rx_metadata", message)
@@ -46,17 +46,17 @@ def read_things_stack(event: dict[str, Any], place: Place, message: Message) -> 
     return _read_decoded(uplink.get("decoded_payload"), _device_place(event, device_id, place, message), message)
 
 
-def _read_whole(event: dict[str, Any], place: Place, message: Message) -> Items:
+def _read_whole(event: dict[str, Any], place: Place, message: MessageContext) -> Items:
     """On a topic of the device's own, an event is an object like any other."""
     return read_sensors(event, message.named_place(event, keys.by_lower_case(event), place), message)
 
 
-def _device_place(event: dict[str, Any], name: str, place: Place, message: Message) -> Place:
+def _device_place(event: dict[str, Any], name: str, place: Place, message: MessageContext) -> Place:
     named = message.named_place(event, keys.by_lower_case(event), place)
     return message.device(place, name) if named is place else named
 
 
-def _read_decoded(values: Any, place: Place, message: Message) -> Items:
+def _read_decoded(values: Any, place: Place, message: MessageContext) -> Items:
     if isinstance(values, dict) and values:
         message.drop(RADIO_DATA, quietly=True)
         yield from read_sensors(values, place, message)
@@ -64,6 +64,6 @@ def _read_decoded(values: Any, place: Place, message: Message) -> Items:
         message.drop(UNDECODED, place.asset)
 
 
-def _drop_radio_data(holder: dict[str, Any], key: str, message: Message) -> None:
+def _drop_radio_data(holder: dict[str, Any], key: str, message: MessageContext) -> None:
     if holder.pop(key, None) is not None:
         message.drop(RADIO_DATA, key, quietly=True)

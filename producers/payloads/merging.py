@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from producers.payloads.message import Message
+from producers.payloads.message import MessageContext
 from stream_ad.aligning.tags import full_name
 from stream_ad.producer import Row, TagValue
 
@@ -14,7 +14,7 @@ REPEATED = (
 TWO_ORIGINS = "a device's name comes from two topics or keys; if those are two devices, set origin_in_names"
 
 
-def warn_of_repeats(items: Sequence[Row | TagValue], message: Message) -> None:
+def warn_of_repeats(items: Sequence[Row | TagValue], message: MessageContext) -> None:
     """Report each item that has the name and time of an earlier one, but not its values."""
     first: dict[tuple[Any, Any], Any] = {}  # the values, by name and time
     for item in items:
@@ -26,7 +26,7 @@ def warn_of_repeats(items: Sequence[Row | TagValue], message: Message) -> None:
             message.drop(REPEATED, full_name(owner))
 
 
-def warn_of_other_origin(items: Sequence[Row | TagValue], message: Message) -> None:
+def warn_of_other_origin(items: Sequence[Row | TagValue], message: MessageContext) -> None:
     if found := message.shared_origins.other_origin(message.origin, items):
         owner, former = found
         name = full_name(owner)

@@ -34,7 +34,7 @@ class Place(NamedTuple):
 
 
 @dataclass(slots=True)
-class Message:
+class MessageContext:
     """One message while it is read."""
 
     origin: str  # its topic or key, which names what the message does not

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 
 from producers.payloads import keys
 from producers.payloads.keys import Certainty
-from producers.payloads.message import Message, Place
+from producers.payloads.message import MessageContext, Place
 from producers.payloads.names import is_name, is_number, is_record_id, may_be_counter
-from producers.payloads.shared_origins import Change
+from producers.payloads.shared_origins import KeyChange
 from producers.waveforms.packets import keys_naming_channel
 
 SEPARATED = "several series share a topic or key, and are named by their own key from now on"
@@ -43,13 +43,13 @@ class NamingKey(NamedTuple):
         """
         return self.certainty is Certainty.SURE and self.key.lower() not in keys.SENSOR_IDS
 
-    def take(self, place: Place, message: Message) -> Place:
+    def take(self, place: Place, message: MessageContext) -> Place:
         """Remove the key from its object, and make its value a part of the names."""
         named = self.place_within(place, message)
         del self.holder[self.key]
         return named
 
-    def place_within(self, place: Place, message: Message) -> Place:
+    def place_within(self, place: Place, message: MessageContext) -> Place:
         return message.device(place, self.name) if self.is_device else place.within(str(self.name))
 
 
@@ -66,7 +66,9 @@ def naming_keys(document: dict[str, Any], written: dict[str, str]) -> list[Namin
     return sorted(found, key=_preference) if len(found) > 1 else found
 
 
-def identify(document: dict[str, Any], found: list[NamingKey], place: Place, message: Message, tag: str = "") -> Place:
+def identify(
+    document: dict[str, Any], found: list[NamingKey], place: Place, message: MessageContext, tag: str = ""
+) -> Place:
     """The place of an object, with each key that is known to tell series apart taken into its names.
 
     `found` are its `naming_keys`, and `tag` is the name that a single value already has.
@@ -91,7 +93,7 @@ def identify(document: dict[str, Any], found: list[NamingKey], place: Place, mes
     return place
 
 
-def identify_envelope(keys_beside: dict[str, Any], place: Place, message: Message) -> Place:
+def identify_envelope(keys_beside: dict[str, Any], place: Place, message: MessageContext) -> Place:
     """The place of a format that names its own tags, by the further keys that a sender has put beside them."""
     written = keys.by_lower_case(keys_beside)
     if message.dialect.has_chosen_asset_key:
@@ -140,7 +142,7 @@ def scope_of(place: Place, is_device: bool, tag: str) -> str:
     return f"{place.asset}/{place.group}/{tag}"
 
 
-def _shows_second_series(naming: NamingKey, change: Change, place: Place, tag: str, message: Message) -> bool:
+def _shows_second_series(naming: NamingKey, change: KeyChange, place: Place, tag: str, message: MessageContext) -> bool:
     """Whether this change of the key's value proves that it tells series apart."""
     if naming.is_device and (message.dialect.has_chosen_asset_key or place.is_named):
         return False
@@ -152,7 +154,7 @@ def _shows_second_series(naming: NamingKey, change: Change, place: Place, tag: s
     return change.has_come_again and change.shares_sensors
 
 
-def _is_worth_a_warning(naming: NamingKey, place: Place, message: Message) -> bool:
+def _is_worth_a_warning(naming: NamingKey, place: Place, message: MessageContext) -> bool:
     """Whether a key that changes, and proves nothing, may still be all that tells two series apart."""
     if naming.certainty is Certainty.SURE:
         return True
@@ -162,7 +164,7 @@ def _is_worth_a_warning(naming: NamingKey, place: Place, message: Message) -> bo
     return not is_record_id(naming.name)
 
 
-def separate_by(naming: NamingKey, scope: str, message: Message) -> None:
+def separate_by(naming: NamingKey, scope: str, message: MessageContext) -> None:
     if naming.path not in message.shared_origins.separating_keys(scope):
         message.shared_origins.separate_by(scope, naming.path)
         advice = f"; asset_key={naming.path} does so from the first message" if naming.is_device else ""

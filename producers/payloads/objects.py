@@ -5,7 +5,7 @@ from typing import Any
 
 from producers.payloads import keys
 from producers.payloads.lists import place_objects
-from producers.payloads.message import NO_VALUES, Message, Place
+from producers.payloads.message import NO_VALUES, MessageContext, Place
 from producers.payloads.times import SampleTimes, is_time, latest, pop_time
 from producers.runtime.losses import BAD_QUALITY
 from producers.waveforms.packets import axes_of
@@ -21,7 +21,7 @@ _VALUE_KEYS = frozenset(("value", "quality", "q", "unit", "units"))
 _NESTED = frozenset((dict, list))
 
 
-def read_object(document: dict[str, Any], place: Place, message: Message) -> Items:
+def read_object(document: dict[str, Any], place: Place, message: MessageContext) -> Items:
     """Read an object that has been given its place: a row, one value, or an object of sensors."""
     if isinstance(document.get("values"), dict) and not place.group:
         return read_row(document, place, message)
@@ -30,7 +30,7 @@ def read_object(document: dict[str, Any], place: Place, message: Message) -> Ite
     return read_sensors(document, place, message)
 
 
-def read_sensors(document: dict[str, Any], place: Place, message: Message) -> Items:
+def read_sensors(document: dict[str, Any], place: Place, message: MessageContext) -> Items:
     """A value for each key of an object. The keys of nested objects are joined by dots."""
     asset, group, time, is_named, around = place
     time = pop_time(document, time)
@@ -52,7 +52,7 @@ def read_sensors(document: dict[str, Any], place: Place, message: Message) -> It
                 yield from read_sensors(value, inner, message)
 
 
-def read_value(tag: Tag, document: dict[str, Any], place: Place, message: Message) -> Items:
+def read_value(tag: Tag, document: dict[str, Any], place: Place, message: MessageContext) -> Items:
     """Read an object that holds one `value`, perhaps with its time, quality and unit."""
     fields = {key.lower(): value for key, value in document.items()}
     time = place.time if _VALUE_KEYS.issuperset(fields) else pop_time(fields, place.time)
@@ -81,7 +81,7 @@ def read_value(tag: Tag, document: dict[str, Any], place: Place, message: Messag
             yield item
 
 
-def read_list(tag: Tag, key: str, elements: list[Any], parent: Place, message: Message) -> Items:
+def read_list(tag: Tag, key: str, elements: list[Any], parent: Place, message: MessageContext) -> Items:
     """Read a list of objects, a sensor's samples with their times, or else an array, which stays one value."""
     objects = [element for element in elements if isinstance(element, dict)]
     if axes := axes_of(elements):
@@ -105,7 +105,7 @@ def read_list(tag: Tag, key: str, elements: list[Any], parent: Place, message: M
         yield TagValue(tag, parent.array(elements), parent.time)
 
 
-def read_row(document: dict[str, Any], place: Place, message: Message) -> Items:
+def read_row(document: dict[str, Any], place: Place, message: MessageContext) -> Items:
     """Read an object whose `values` were measured together: stream-ad's own reading, or ThingsBoard's."""
     time = pop_time(document, place.time)
     values = document["values"]
@@ -131,7 +131,7 @@ def read_window(asset: str, times: Any, columns: dict[str, Any], units: Any) -> 
         )
 
 
-def _read_nested_row(values: dict[str, Any], units: Any, place: Place, message: Message) -> Items:
+def _read_nested_row(values: dict[str, Any], units: Any, place: Place, message: MessageContext) -> Items:
     """A row of all the values within `values`. Those of another time or device go on singly."""
     row = {key: value for key, value in values.items() if type(value) not in _NESTED}
     row_units = dict(units) if isinstance(units, dict) else {}

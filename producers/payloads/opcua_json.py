@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from producers.payloads.message import NO_VALUES, Message, Place
+from producers.payloads.message import NO_VALUES, MessageContext, Place
 from producers.payloads.naming import identify_envelope
 from producers.runtime.arrays import MessageArray
 from stream_ad.producer import TagValue
@@ -25,7 +25,7 @@ def is_pubsub(document: dict[str, Any]) -> bool:
     return isinstance(document.get("Payload"), dict) or str(document.get("MessageType")).startswith("ua-")
 
 
-def read(document: dict[str, Any], place: Place, message: Message) -> Iterator[TagValue]:
+def read(document: dict[str, Any], place: Place, message: MessageContext) -> Iterator[TagValue]:
     """A value for each field of a key or delta frame. Metadata and keep-alive messages have none."""
     if not _HEADER_KEYS.issuperset(document):
         others = {key: value for key, value in document.items() if key not in _HEADER_KEYS}
@@ -48,7 +48,7 @@ def read(document: dict[str, Any], place: Place, message: Message) -> Iterator[T
         yield from _read_fields(str(asset), "", payload, frame.get("Timestamp"), usable)
 
 
-def read_sample(sample: dict[str, Any], place: Place, message: Message) -> Iterator[TagValue]:
+def read_sample(sample: dict[str, Any], place: Place, message: MessageContext) -> Iterator[TagValue]:
     """Read one node's value from Azure's OPC Publisher. Its server is the asset."""
     server = sample.get("ApplicationUri") or sample.get("EndpointUrl")
     asset = message.device(place, server).asset if server else place.asset

@@ -10,7 +10,7 @@ from typing import Any
 from producers.payloads import keys
 from producers.payloads.keys import Certainty
 from producers.payloads.lists import is_list_of_objects
-from producers.payloads.message import Message, Place
+from producers.payloads.message import MessageContext, Place
 from producers.payloads.naming import identify, naming_keys
 from producers.payloads.objects import Items, read_list, read_row, read_sensors, read_value, read_window
 from producers.payloads.times import adopt_time, pop_time
@@ -30,7 +30,7 @@ def origin_place(origin: str) -> Place:
     return Place(origin)
 
 
-def read(document: Any, place: Place, message: Message) -> Items:
+def read(document: Any, place: Place, message: MessageContext) -> Items:
     """Read one document, which loses its keys for the asset and the time."""
     if not isinstance(document, dict):
         tag = _origin_tag(place, message)
@@ -53,7 +53,7 @@ def value_name(document: dict[str, Any], written: dict[str, str]) -> str:
     return "" if key is None else str(document[key])
 
 
-def _read_reading(document: dict[str, Any], written: dict[str, str], outer: Place, message: Message) -> Items:
+def _read_reading(document: dict[str, Any], written: dict[str, str], outer: Place, message: MessageContext) -> Items:
     has_other_keys = not READING_KEYS.issuperset(document)
     place = identify(document, naming_keys(document, written), outer, message) if has_other_keys else outer
     if place.group != outer.group:  # rows of one asset and time cannot be joined later
@@ -64,7 +64,9 @@ def _read_reading(document: dict[str, Any], written: dict[str, str], outer: Plac
     return read_window(place.asset, document["times"], document["values"], document.get("units"))
 
 
-def _read_single_value(document: dict[str, Any], written: dict[str, str], place: Place, message: Message) -> Items:
+def _read_single_value(
+    document: dict[str, Any], written: dict[str, str], place: Place, message: MessageContext
+) -> Items:
     name_key = _name_key(document, written)
     name = "" if name_key is None else str(document.pop(written.pop(name_key.lower())))
     tag: Tag
@@ -94,11 +96,13 @@ def _name_key(document: dict[str, Any], written: dict[str, str]) -> str | None:
     return None
 
 
-def _origin_tag(place: Place, message: Message) -> Tag:
+def _origin_tag(place: Place, message: MessageContext) -> Tag:
     return message.origin if place.asset == message.origin else (place.asset, place.group or "value")
 
 
-def _place_of_sensors(document: dict[str, Any], written: dict[str, str], place: Place, message: Message) -> Place:
+def _place_of_sensors(
+    document: dict[str, Any], written: dict[str, str], place: Place, message: MessageContext
+) -> Place:
     """A device whose values all stand in lists of objects is named at once, since its origin has named none so far."""
     candidates = naming_keys(document, written)
     is_sure = bool(candidates) and candidates[0].certainty is Certainty.SURE and not place.is_named

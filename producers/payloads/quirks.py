@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from producers.payloads.message import Message
+from producers.payloads.message import MessageContext
 from producers.payloads.times import is_time
 
 SCHEMAS = "left out the fields of Kafka Connect's schemas"
@@ -10,7 +10,7 @@ _SIEMENS_KEYS = frozenset(("id", "val", "qc"))
 _SIEMENS_GOOD = (2, 3)  # 0 is bad, and 1 uncertain
 
 
-def drop_connect_schema(document: dict[str, Any], message: Message) -> None:
+def drop_connect_schema(document: dict[str, Any], message: MessageContext) -> None:
     """Kafka Connect's `{"schema": ..., "payload": ...}` describes each field in an object that holds no measurement."""
     match document:
         case {"schema": {"type": "struct", "fields": list()} as schema, "payload": _}:

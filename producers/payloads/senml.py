@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from producers.payloads.message import Message, Place
+from producers.payloads.message import MessageContext, Place
 from stream_ad.clock import now_ms
 from stream_ad.producer import TagValue
 
@@ -27,7 +27,7 @@ def is_draft(document: dict[str, Any]) -> bool:
     return "n" in records[0] and document.keys() <= {"e", "ver", *_BASE_KEYS}
 
 
-def read(records: list[dict[str, Any]], place: Place, message: Message) -> Iterator[TagValue]:
+def read(records: list[dict[str, Any]], place: Place, message: MessageContext) -> Iterator[TagValue]:
     """The base name is the asset and the name the sensor. A record without a name is called after its unit."""
     message.has_lists = True
     arrived_s = now_ms() / 1000
@@ -50,7 +50,7 @@ def read(records: list[dict[str, Any]], place: Place, message: Message) -> Itera
             yield TagValue((asset, f"{sensor}.sum"), _sum(base.get("bs", 0), record["s"]), time)
 
 
-def _names(base_name: str, name: str, place: Place, message: Message) -> tuple[str, str]:
+def _names(base_name: str, name: str, place: Place, message: MessageContext) -> tuple[str, str]:
     if base_name.startswith("/"):  # a path within one device, as in LwM2M
         return place.asset, (base_name + name).strip("/")
     if not base_name and name.startswith("urn:"):

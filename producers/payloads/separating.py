@@ -6,7 +6,7 @@ from typing import Any
 
 from producers.payloads import keys
 from producers.payloads.keys import Certainty
-from producers.payloads.message import Message, Place
+from producers.payloads.message import MessageContext, Place
 from producers.payloads.names import is_readable_name, is_record_id, may_number_samples
 from producers.payloads.naming import NamingKey, naming_keys, scope_of, separate_by
 from producers.payloads.shared_origins import sensor_keys
@@ -19,7 +19,7 @@ _MOST_CANDIDATES = 16  # keys that are tried on the objects of one list
 _NO_NAMES = frozenset((*keys.TIMES, "value", "unit", "units", "quality", "q", "status", "state", "mode"))
 
 
-def learn_from_list(objects: Sequence[PlacedObject], message: Message) -> bool:
+def learn_from_list(objects: Sequence[PlacedObject], message: MessageContext) -> bool:
     """Learn the keys by which the objects' series differ. Returns whether each can now be told from the others."""
     namesakes = defaultdict(list)
     for placed in objects:
@@ -45,7 +45,7 @@ def learn_from_list(objects: Sequence[PlacedObject], message: Message) -> bool:
     return True
 
 
-def _learn_plain_names(objects: Sequence[PlacedObject], message: Message) -> None:
+def _learn_plain_names(objects: Sequence[PlacedObject], message: MessageContext) -> None:
     """Learn each key that plainly names a device or a sensor, and has two values among the objects."""
     first_names: dict[tuple[str, str, str], Any] = {}  # by scope, key, and sensor
     for document, place, tag in objects:

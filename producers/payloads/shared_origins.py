@@ -15,7 +15,7 @@ SENSORS_PER_NAME = 4
 KEYS_PER_SCOPE = 8
 
 
-class Change(NamedTuple):
+class KeyChange(NamedTuple):
     """What it shows that a key has another value than in the last message."""
 
     has_come_again: bool  # in a new message, as no message's id does
@@ -59,7 +59,7 @@ class SharedOrigins:
         _make_room(self._separating)
         self._separating[hash(scope)] = (*self.separating_keys(scope), key)[:KEYS_PER_SCOPE]
 
-    def note_name(self, scope: str, key: str, name: object, document: dict[str, Any]) -> Change | None:
+    def note_name(self, scope: str, key: str, name: object, document: dict[str, Any]) -> KeyChange | None:
         """Note the value that a key has in an object. Returns `None` unless it differs from the last one."""
         name_hash = hash(str(name))
         history = self._histories.get(hash((scope, key)))
@@ -78,7 +78,7 @@ class SharedOrigins:
         if former is None and len(history.first) < NAMES_PER_KEY:
             history.first.append(_sighting(name_hash, key, document))
         has_come_again = former is not None and former.content != hash(repr(document))  # or it was delivered twice
-        return Change(has_come_again, shares_sensors, history.changes)
+        return KeyChange(has_come_again, shares_sensors, history.changes)
 
     def other_origin(self, origin: str, items: Iterable[tuple[Any, ...]]) -> tuple[Any, str] | None:
         """Note where rows and values came from. Returns an asset or tag that last came from elsewhere, and whence."""

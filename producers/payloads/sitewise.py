@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from typing import Any
 
-from producers.payloads.message import NO_VALUES, Message
+from producers.payloads.message import NO_VALUES, MessageContext
 from stream_ad.aligning.tags import Tag, full_name
 from stream_ad.producer import TagValue
 
 _ENTRY_KEYS = ("entryId", "assetId", "propertyId", "propertyAlias", "propertyValues", "values")
 
 
-def read(entry: Any, message: Message) -> Iterator[TagValue]:
+def read(entry: Any, message: MessageContext) -> Iterator[TagValue]:
     """The values of one entry. Its alias is the tag, or else its ids are the asset and the sensor."""
     message.has_lists = True
     tag: Tag

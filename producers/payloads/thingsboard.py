@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from producers.payloads import keys
-from producers.payloads.message import NO_VALUES, Message, Place
+from producers.payloads.message import NO_VALUES, MessageContext, Place
 from producers.payloads.objects import Items, read_row, read_sensors
 from producers.payloads.times import own_time
 
@@ -45,7 +45,7 @@ def is_sample(document: Any) -> bool:
     return isinstance(document, dict) and document.keys() == _SAMPLE_KEYS and isinstance(document["values"], dict)
 
 
-def read(document: dict[str, Any], place: Place, message: Message) -> Items:
+def read(document: dict[str, Any], place: Place, message: MessageContext) -> Items:
     """A row for each sample with a `ts`, and single values for the others."""
     message.has_lists = True
     for name, samples in document.items():
