@@ -145,10 +145,19 @@ def test_milliseconds_in_a_column_of_their_own_are_no_sensor_but_a_delay_is(read
     assert read(table("time,ms,a", lambda row: (at(row), SCATTER[row], 1.5))).only.sensors == ("ms", "a")
 
 
+def test_the_end_of_an_interval_is_not_taken_for_a_zone(read):
+    with pytest.raises(StreamAdError, match="'2026-03-14 05:00-06:00' is an interval"):
+        read("time,a\n" + "".join(f"2026-03-14 0{hour}:00-0{hour + 1}:00,1\n" for hour in range(5, 9)))
+    in_chicago = read("time,a\n" + "".join(f"2026-03-14 0{hour}:00-06:00,1\n" for hour in range(5, 9)))
+    assert in_chicago.only.times[0] == "2026-03-14T11:00:00Z"
+
+
 @pytest.mark.parametrize(
     ("header", "cells", "cause"),
     [
-        ("time,a", "2026-03-14 08:00 Plant 4,1", "'Plant 4' stands for its zone, but is none"),
+        ("time,a", "2026-03-14 08:00 Plant 4,1", "'Plant 4' is neither AM, PM nor a zone"),
+        ("time,a", "2026-03-14 08:00:00 fm,1", "'fm' is neither AM, PM nor a zone"),
+        ("time,a", "14.03.2026 08:00 - 14.03.2026 08:15,1", "is an interval; keep only its start"),
         ("when,a", "14 Okt 2026 08:00,1", "the times in 'when' cannot be read: .* month's name is not in English"),
         ("time,a", "2026-02-30 08:00,1", "'2026-02-30 08:00' is no day of the calendar"),
         ("time,a", "week 11,1", "'week 11' is not spelt as a time"),

@@ -19,7 +19,7 @@ from stream_ad.recordings.times.numeric import (
 )
 from stream_ad.recordings.times.row_times import RowTimes
 from stream_ad.recordings.times.spellings import DAY_MS, day_start_ms, is_date, split_dates
-from stream_ad.recordings.times.unreadable import why_no_time
+from stream_ad.recordings.times.unreadable import IS_INTERVAL, are_intervals, why_no_time
 from stream_ad.settings.recording import RecordingSettings
 
 HOUR_NAMES = ("hour", "hh", "stunde")  # under which a time of day may be a whole number
@@ -56,6 +56,8 @@ class TimeColumn(RowTimes):
             return
         is_text = typical_number(cells) is None or any(map(is_date, cells))
         if is_text:
+            if are_intervals(cells):
+                raise StreamAdError(f"the times in {table.title(column)!r} cannot be read: {cells[0]!r} {IS_INTERVAL}")
             self.order = settings.date_order or (None if self._iso_example else find_date_order(table, column))
             return
         self.unit = settings.time_unit or likely_unit(cells)
