@@ -28,7 +28,6 @@ from stream_ad.broker.topics import Topic
 from stream_ad.errors import TryLater
 from stream_ad.producer import Produced, Row, TagValue
 from stream_ad.retrying import Backoff
-from stream_ad.settings.aligner import AlignerSettings
 from stream_ad.settings.service import KafkaSettings
 
 DISCOVER_S = 10  # between looks for new partitions
@@ -48,7 +47,6 @@ class Bridge(MessageProducer):
     registry: RegistrySettings = RegistrySettings()
     """The schema registry, for records in Avro: its `url`, and its login and TLS keys."""
 
-    _aligner: AlignerSettings = PrivateAttr(AlignerSettings())
     _sparkplug: SparkplugReader | None = PrivateAttr(None)  # which keeps the nodes' births through an outage
 
     @model_validator(mode="after")
@@ -59,11 +57,6 @@ class Bridge(MessageProducer):
 
     def for_dry_run(self) -> Self:
         return self.model_copy(update={"group": ""})
-
-    def with_aligner(self, settings: AlignerSettings) -> Self:
-        producer = self.model_copy()
-        producer._aligner = settings
-        return producer
 
     @property
     def _group(self) -> str | None:

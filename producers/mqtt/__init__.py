@@ -18,7 +18,6 @@ from producers.sparkplug import SparkplugReader
 from producers.sparkplug.options import REORDER_S, REPEAT_S, SparkplugOptions
 from stream_ad.clock import now_ms
 from stream_ad.producer import Produced, Row, TagValue
-from stream_ad.settings.aligner import AlignerSettings
 
 require("paho", "mqtt")
 
@@ -42,18 +41,12 @@ class Mqtt(MqttConnection):
     repeat_s: float = Field(REPEAT_S, ge=1)
     """A Sparkplug value that has not changed for this long is repeated, as long as its node and device live."""
 
-    _aligner: AlignerSettings = PrivateAttr(AlignerSettings())
     _heard_ms: int | None = PrivateAttr(None)  # when the last message came, also in an earlier connection
     _sparkplug: SparkplugLink | None = PrivateAttr(None)
 
     def for_dry_run(self) -> Self:
         """With its `client_id` it would take over the live run's session, and a rebirth would reach every host."""
         return self.model_copy(update={"client_id": "", "rebirth": self.rebirth and "rebirth" in self.model_fields_set})
-
-    def with_aligner(self, settings: AlignerSettings) -> Self:
-        producer = self.model_copy()
-        producer._aligner = settings
-        return producer
 
     def read(self) -> Iterator[Produced]:
         messages: deque[paho.MQTTMessage] = deque()  # emptied after each read of the socket

@@ -1,9 +1,9 @@
 """Decodes the messages that plants publish into rows and tag values. Each format is recognised by its shape."""
 
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
-from pydantic import Field
+from pydantic import Field, PrivateAttr
 
 from producers.log import RecurringWarnings, ReportingProducer
 from producers.payloads import documents, line_protocol
@@ -17,6 +17,7 @@ from producers.payloads.plain_json import origin_place
 from producers.payloads.shared_origins import SharedOrigins
 from producers.waveforms.packets import with_packets
 from stream_ad.producer import Row, TagValue
+from stream_ad.settings.aligner import AlignerSettings
 
 LARGEST_BYTES = 16_000_000
 _BYTE_ORDER_MARK = "\ufeff"  # the codec utf-8-sig removes it too, but slowly
@@ -35,6 +36,13 @@ class MessageProducer(ReportingProducer):
     """Tags of Telegraf or line protocol to keep out of names, such as `host` and `id`. If unset, it warns."""
     origin_in_names: bool = False
     """Put the topic or key before the name of each device that a message names, other than by `asset_key`."""
+
+    _aligner: AlignerSettings = PrivateAttr(AlignerSettings())
+
+    def with_aligner(self, settings: AlignerSettings) -> Self:
+        producer = self.model_copy()
+        producer._aligner = settings
+        return producer
 
     def decode(
         self, origin: str, payload: bytes, warnings: RecurringWarnings, topic: str | None = None
