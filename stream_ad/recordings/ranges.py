@@ -9,7 +9,7 @@ from stream_ad.recordings.entries import ASSET_COLUMNS, AbsentColumn, AssetMatch
 from stream_ad.recordings.formats.opening import errors_naming
 from stream_ad.recordings.layouts.wide import LABEL_WORDS
 from stream_ad.recordings.recordings import Recordings
-from stream_ad.recordings.times.spellings import DAY_MS, is_date
+from stream_ad.recordings.times.spellings import DAY_MS, is_bare_date
 from stream_ad.wording import listed
 
 # The columns of a file of ranges, each with its other spellings.
@@ -81,8 +81,7 @@ def _range_ms(entry: TimedEntry) -> tuple[int, int]:
         raise StreamAdError(f"line {entry.line}: the range has no start")
     start_ms = entry.times_ms["start"]
     end_ms = entry.times_ms.get("end", FOR_EVER_MS)
-    end = entry.cells.get("end", "")
-    if is_date(end) and is_date(f"{end} 00:00:00"):  # a bare date, which includes its day
+    if is_bare_date(entry.cells.get("end", "")):  # which includes its day
         end_ms += DAY_MS - 1
     if end_ms < start_ms:
         raise StreamAdError(f"line {entry.line}: the range ends before it starts")

@@ -39,7 +39,8 @@ _REGIONS = {
 _SEASON = r"(?: (?:(?P<standard>standard)|(?P<summer>summer|daylight(?: savings?)?)))?(?: time)?"
 _SIZE = r"[0-9]{1,2}(?::?[0-9]{2}(?::00)?|\.[0-9]{1,2})?(?![0-9:])"
 _OFFSET = re.compile(rf"(?:utc|gmt)\s*[-+−–±]\s*{_SIZE}|(?<![^\s(\[,])[-+−](?=[0-9]{{2}}:?[0-9]{{2}}){_SIZE}", re.I)
-_LEADING_OFFSET = re.compile(rf"((?:(?:utc|gmt)\s*[-+−–±]\s*|[-+−]){_SIZE}|z\b)\s*(\(.*\)|\[.*\]|\S*)", re.I)
+_NAME_AFTER_OFFSET = r"\(.*\)|\[.*\]|[a-z][\w/+-]*|[-+][0-9]{2,4}|"  # Go names some zones by their offset
+_LEADING_OFFSET = re.compile(rf"((?:(?:utc|gmt)\s*[-+−–±]\s*|[-+−]){_SIZE}|z\b)\s*({_NAME_AFTER_OFFSET})", re.I)
 _DATABASE_NAME = re.compile(r"[A-Za-z]+(?:/[\w+-]+){1,2}")
 _PAIR = re.compile(r"(?<![A-Z])([A-Z]{3,4})(?=\s*[/_-]\s*([A-Z]{3,4})(?![A-Z]))")
 # In small letters these are words, and mean a zone only where nothing else can stand.

@@ -158,6 +158,7 @@ def test_the_end_of_an_interval_is_not_taken_for_a_zone(read):
         ("time,a", "2026-03-14 08:00 Plant 4,1", "'Plant 4' is neither AM, PM nor a zone"),
         ("time,a", "2026-03-14 08:00:00 fm,1", "'fm' is neither AM, PM nor a zone"),
         ("time,a", "14.03.2026 08:00 - 14.03.2026 08:15,1", "is an interval; keep only its start"),
+        ("time,a", "2026-03-14T08:00:00Z/2026-03-14T09:00:00Z,1", "'Z/2026-03-14T09:00:00Z' is neither"),
         ("when,a", "14 Okt 2026 08:00,1", "the times in 'when' cannot be read: .* month's name is not in English"),
         ("time,a", "2026-02-30 08:00,1", "'2026-02-30 08:00' is no day of the calendar"),
         ("time,a", "week 11,1", "'week 11' is not spelt as a time"),

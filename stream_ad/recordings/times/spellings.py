@@ -73,6 +73,11 @@ def is_date(cell: str) -> bool:
     return parts is not None and (parts["zone_text"] is None or read_zone(parts["zone_text"]) is not None)
 
 
+def is_bare_date(cell: str) -> bool:
+    """Whether a cell is a date without a time of day."""
+    return is_date(cell) and bool(re.fullmatch(_DATE, cell.lower()))
+
+
 def is_time_of_day(cell: str) -> bool:
     """Whether a cell is a time of day alone, which a workbook puts on its day zero."""
     if parts := re.fullmatch(rf"(?:1899-12-3[01] |1904-01-01 )?{_TIME_OF_DAY}", cell.lower()):
