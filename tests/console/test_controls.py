@@ -3,7 +3,7 @@
 from typing import get_args
 
 import pytest
-from playwright.sync_api import expect
+from playwright.sync_api import Error, expect
 
 from stream_ad import Command
 from stream_ad.alarms.commands import ENGINEERS_ACTIONS, Action
@@ -73,7 +73,12 @@ def press_all(page, stage, address, within="main"):
     while name := next((name for name in controls(page, within) if name not in pressed), None):
         pressed.append(name)
         before = page.url
-        press(page, control(page, name, within))
+        try:
+            press(page, control(page, name, within))
+        except Error as error:
+            if "ElementHandle.click: Element is not attached" not in error.message:
+                raise
+            press(page, control(page, name, within))  # the page was drawn anew between finding it and the click
         expect_sound_page(page)
         if page.url != before and not any(word in name for word in ("segments", "Next", "Previous")):
             visit(page, stage.url, before.split("#/")[1])
