@@ -18,6 +18,7 @@ from stream_ad.recordings.states import RecordedTexts
 from stream_ad.recordings.table import BATCH_CELLS
 from stream_ad.recordings.track import LABEL, Track, TrackCursor
 from stream_ad.settings import Settings
+from stream_ad.settings.recording import RecordingSettings
 from stream_ad.settings.sensor_names import is_named
 from stream_ad.texts import without_codes
 from stream_ad.wording import did_you_mean, listed
@@ -128,6 +129,11 @@ class Recordings:
 
     def is_label(self, name: str) -> bool:
         return self.labels is not None and fold_name(name) == fold_name(self.labels)
+
+    def keeping_labels(self, settings: RecordingSettings) -> RecordingSettings:
+        """The settings without the labels' column in `ignore`, since that must be read even if it is listed."""
+        ignored = tuple(name for name in settings.ignore if not self.is_label(name))
+        return settings.model_copy(update={"ignore": ignored})
 
     def ignores(self, name: str) -> bool:
         """Whether a column, tag or sensor that a source has is left out. The labels never are."""

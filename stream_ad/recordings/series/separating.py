@@ -45,9 +45,7 @@ def separate_series(
 
     A table of samples has `settings` of its own, and times that only `with_finer_times` tells apart.
     """
-    settings = settings or recordings.settings.recording
-    ignored_except_labels = tuple(name for name in settings.ignore if not recordings.is_label(name))
-    settings = settings.model_copy(update={"ignore": ignored_except_labels})
+    settings = recordings.keeping_labels(settings or recordings.settings.recording)
     table, settings, facts, left_out = with_influx_series(table, settings, default_asset)
     roles = find_roles(table, settings)
     candidates = find_candidates(table, _spare_columns(table, roles, recordings))

@@ -84,8 +84,7 @@ def find_array_table(table: Table, asset: str, recordings: Recordings) -> ArrayT
     arrays = [column for column in arrays if not recordings.ignores(table.names[column])]
     if not arrays or settings.recording.waveforms == ():
         return None
-    ignored = tuple(name for name in settings.recording.ignore if not recordings.is_label(name))
-    roles = find_roles(table, settings.recording.model_copy(update={"ignore": ignored}))
+    roles = find_roles(table, recordings.keeping_labels(settings.recording))
     if roles.tag is not None:
         return None
     rate_column = table.find(*RATE_NAMES)
