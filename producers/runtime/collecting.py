@@ -15,11 +15,11 @@ from producers.runtime.batch import ProducedBatch
 from producers.runtime.item_times import ItemTimes
 from producers.runtime.losses import BAD_QUALITY, NO_NUMBERS, TEXT_FOR_NUMBER, TagLosses
 from producers.values import as_number
-from producers.waveforms.intake import WaveformIntake, tag_values_of
+from producers.waveforms.intake import WaveformIntake
 from producers.waveforms.packets import Packet
 from stream_ad.aligning.aligner import REMEMBERED_TAGS
 from stream_ad.aligning.state_tags import StateTags
-from stream_ad.aligning.tags import Tag
+from stream_ad.aligning.tags import PlacedTag, Tag, TagTarget
 from stream_ad.errors import StreamAdError
 from stream_ad.producer import Produced, Row, TagValue, Time, Value, Waveform
 from stream_ad.readings import Readings
@@ -154,10 +154,10 @@ class ItemCollector:
 def _add_singly(
     asset: str, values: dict[str, float], units: dict[str, str], time_ms: int, batch: ProducedBatch
 ) -> None:
-    """Add a row as tag values, which go through the aligner."""
-    for tag, *_ in tag_values_of(Row(asset, values)):
-        sensor = tag[1]
-        batch.tag_values.append(tag, time_ms, values[sensor])
+    """Add a row as tag values, which go through the aligner. Its rules do not apply to rows."""
+    for sensor, value in values.items():
+        tag = PlacedTag.of(TagTarget(asset, sensor, max_age_s=None))
+        batch.tag_values.append(tag, time_ms, value)
         if sensor in units:
             batch.tag_values.units[tag] = units[sensor]
     batch.size += len(values)

@@ -102,7 +102,7 @@ class WaveformIntake:
 
         for item in packet.items:
             if isinstance(item, Row):
-                values = {value.tag[1]: value.value for value in tag_values_of(item) if not is_taken(value)}
+                values = {value.tag[1]: value.value for value in _tag_values_of(item) if not is_taken(value)}
                 others.append(item._replace(values=values).with_units(item.units))
             elif not is_taken(item):
                 others.append(item)
@@ -183,7 +183,7 @@ class WaveformIntake:
             samples[np.abs(samples) > recording.largest_value] = np.nan
 
 
-def tag_values_of(row: Row) -> Iterator[TagValue]:
+def _tag_values_of(row: Row) -> Iterator[TagValue]:
     """A row's values for the aligner. Rules do not apply to rows."""
     units = row.units if isinstance(row.units, dict) else {}
     for sensor, value in row.values.items():
